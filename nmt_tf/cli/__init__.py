@@ -1,0 +1,1 @@
+"""The edge of the commands: flags, errors and process settings. Nothing below it knows of absl."""

@@ -1,0 +1,101 @@
+"""Turning option groups into absl flags, and errors into one line."""
+
+import dataclasses
+import difflib
+import os
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from absl import flags
+
+from nmt_tf.config.options import Options
+from nmt_tf.errors import UserError
+
+_DEFINE: dict[type, Callable[..., Any]] = {
+    bool: flags.DEFINE_boolean,
+    float: flags.DEFINE_float,
+    int: flags.DEFINE_integer,
+    str: flags.DEFINE_string,
+}
+_HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    """Each command has flags of its own, not absl's global ones, so that all can be imported together."""
+
+    name: str
+    description: str
+    groups: Sequence[type[Options]]
+    action: Callable[[dict[str, Any]], None]  # takes the flags that were given
+
+    def run(self, arguments: Sequence[str]) -> int:
+        """Gives the exit status."""
+        try:
+            if _HELP_FLAGS.intersection(arguments):
+                print(self.help())
+            else:
+                self.action(self.parse(arguments))
+            sys.stdout.flush()
+        except BrokenPipeError:  # as after `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        except UserError as error:
+            return self._fail(str(error))
+        except OSError as error:
+            return self._fail(f"{error.filename}: {error.strerror}; check the path" if error.filename else str(error))
+        except KeyboardInterrupt:
+            return 130
+        return 0
+
+    def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
+        values = flags.FlagValues()
+        for group in self.groups:
+            for field in dataclasses.fields(group):
+                if field.name not in values:  # architectures share some names
+                    _DEFINE[type(field.default)](field.name, None, field.name, flag_values=values)
+        try:
+            # absl leaves a flagfile's BOM on its first line, and then takes a comment there for an argument.
+            lines = [line.removeprefix("\ufeff") for line in values.read_flags_from_files(list(arguments))]
+            kept = [line for line in lines if line not in ("\n", "") and not line.startswith(("#", "//"))]
+            strays = values([self.name, *kept])[1:]
+        except flags.UnrecognizedFlagError as error:
+            close = difflib.get_close_matches(error.flagname, list(values), 1)
+            remedy = f"did you mean --{close[0]}?" if close else "see --help"
+            raise UserError(f"unknown flag --{error.flagname}; {remedy}") from None
+        except flags.Error as error:
+            raise UserError(f"{str(error).removeprefix('ERROR:: ')}; see --help") from None
+        except UnicodeDecodeError:
+            raise UserError("a flagfile is not UTF-8; save it as UTF-8") from None
+        if strays:
+            raise UserError(f"unexpected argument {strays[0]!r}; write flags as --name=value")
+        return {name: values[name].value for name in values if values[name].present}
+
+    def help(self) -> str:
+        lines = [
+            f"usage: python -m nmt_tf.{self.name} [--flagfile=FILE] [--flag=value ...]",
+            "",
+            self.description.strip(),
+        ]
+        for group in self.groups:
+            lines += ["", f"{group.__doc__}:"]
+            for field in dataclasses.fields(group):
+                rules = field.metadata["rules"]
+                choices = f" One of: {', '.join(rules.choices)}." if rules.choices else ""
+                flag = f"  --{field.name}" + ("" if field.default in ("", None) else f"={field.default}")
+                lines.append(
+                    textwrap.fill(rules.help + choices, 120, initial_indent=f"{flag:32} ", subsequent_indent=" " * 33)
+                )
+        return "\n".join(lines)
+
+    def _fail(self, message: str) -> int:
+        print(f"nmt_tf.{self.name}: error: {' '.join(message.splitlines())}", file=sys.stderr)
+        return 1
+
+
+def require(options: Options, *names: str) -> None:
+    for name in names:
+        if not getattr(options, name):
+            raise UserError(f"--{name} is required; see --help")

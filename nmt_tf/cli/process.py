@@ -1,0 +1,49 @@
+"""Loading TensorFlow with the process-wide settings of a command. Whatever the user has set is left alone."""
+
+import contextlib
+import ctypes
+import importlib
+import os
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmt_tf.config.training import usable_cores
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
+
+
+def start_tensorflow(shards: int | None = None) -> None:
+    """`shards` is how many pieces of work will run side by side; by default, enough for every core."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    # Ops get threads of their own only where the shards leave cores idle.
+    has_idle_cores = shards is not None and usable_cores() >= 2 * shards
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(usable_cores() if has_idle_cores else 1))
+    _keep_freed_memory()
+    wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
+    with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
+        importlib.import_module("tensorflow")
+
+
+@contextlib.contextmanager
+def _native_stderr_discarded() -> Iterator[None]:
+    """Some of TensorFlow's libraries write as they load, before they read the log level."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def _keep_freed_memory() -> None:
+    """By default malloc returns large blocks to the system, and every step pays page faults to get them back."""
+    is_set = any(name.startswith("MALLOC_") for name in os.environ) or "malloc" in os.environ.get("GLIBC_TUNABLES", "")
+    if platform.libc_ver()[0] == "glibc" and not is_set:
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**30)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        mallopt(_M_TOP_PAD, 2**28)

@@ -1,0 +1,74 @@
+"""Lines in and out for commands that stream."""
+
+import contextlib
+import os
+import queue
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from nmt_tf.corpus.lines import decode_lines, stream_lines
+from nmt_tf.errors import UserError
+from nmt_tf.files import atomic
+
+
+def input_lines(name: str) -> Iterator[str]:
+    """Of a file, or of standard input if `name` is empty or "-"."""
+    if name in ("", "-"):
+        # Not sys.stdin itself: Python aborts at exit if another thread is still blocked on that.
+        return decode_lines(os.fdopen(sys.stdin.fileno(), "rb", closefd=False), "standard input")
+    path = Path(name).expanduser()
+    if path.is_dir() or not path.exists():
+        raise UserError(f"{path}: no such file; check --input")
+    return stream_lines(path)
+
+
+def ready_batches(lines: Iterator[str], size: int) -> Iterator[list[str]]:
+    """Up to `size` lines at a time, without waiting for more than one: a person or a pipe gets its answer."""
+    arrived: queue.Queue[str | Exception | None] = queue.Queue(2 * size)
+
+    def read() -> None:
+        try:
+            for line in lines:
+                arrived.put(line)
+            arrived.put(None)
+        except Exception as error:
+            arrived.put(error)
+
+    def batches() -> Iterator[list[str]]:
+        batch = []
+        while isinstance(item := arrived.get(), str):
+            batch.append(item)
+            if len(batch) == size or arrived.empty():
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+        if item is not None:
+            raise item
+
+    threading.Thread(target=read, daemon=True).start()
+    return batches()
+
+
+@contextlib.contextmanager
+def output_stream(name: str) -> Iterator[BinaryIO]:
+    """A file that appears only when whole, or standard output if `name` is empty or "-"."""
+    if name in ("", "-"):
+        yield sys.stdout.buffer
+        return
+    path = Path(name).expanduser()
+    if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+        with path.open("wb") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise UserError(f"{path.parent}: no such folder; create it or change --output")
+    with atomic(path) as scratch, scratch.open("wb") as stream:
+        if path.exists():
+            shutil.copymode(path, scratch)
+        yield stream

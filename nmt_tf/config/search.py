@@ -1,0 +1,29 @@
+"""Options of decoding."""
+
+import dataclasses
+
+from nmt_tf.config.options import Options, option
+from nmt_tf.errors import UserError
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchConfig(Options):
+    """Search (a run keeps these as its defaults; an export has them built in)"""
+
+    beam_size: int = option(4, "Hypotheses kept by beam search; 1 is greedy.", minimum=1, maximum=256)
+    length_penalty: float = option(
+        1.0, "Hypotheses are ranked by log-probability / length ** this.", minimum=0, maximum=5
+    )
+    top_k: int = option(0, "Sample among this many likeliest tokens; 0 for all.", minimum=0)
+    top_p: float = option(1.0, "Sample among the likeliest tokens that hold this probability.", above=0, maximum=1)
+    max_source_length: int = option(128, "Text with more tokens is translated in parts.", minimum=8, maximum=4096)
+    max_length_ratio: float = option(
+        3.0, "A translation has at most this many tokens for each source token, plus 10.", above=0, maximum=100
+    )
+    min_output_length: int = option(1, "Tokens before a translation may end.", minimum=0)
+    max_output_length: int = option(512, "Tokens at which the translation of a part is ended.", minimum=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_output_length > self.max_output_length:
+            raise UserError(f"--min_output_length must be at most --max_output_length={self.max_output_length}")

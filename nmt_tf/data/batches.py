@@ -1,0 +1,121 @@
+"""The input pipeline: shuffle, tokenise, group by length, and cut into batches by token count.
+
+An epoch's batches depend only on the seed and the epoch's number, so a position in the data is two integers.
+(An iterator that holds the SentencePiece op cannot be checkpointed.)
+"""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.tokenizer import Tokenizer, with_end
+from nmt_tf.data.vocabulary import Vocabulary
+from nmt_tf.errors import UserError
+
+_POOL = 65_536  # pairs sorted together: the more, the less padding
+
+
+class Batch(NamedTuple):
+    source: tf.Tensor  # [batch, time]: tokens, the end token, padding
+    target: tf.Tensor  # likewise
+
+
+class Position(NamedTuple):
+    epoch: int = 0
+    batch: int = 0  # batches of that epoch already used
+
+
+@dataclasses.dataclass(frozen=True)
+class Statistics:
+    """Of one pool of pairs, which is the whole corpus unless that is large; counts are scaled to the whole."""
+
+    batches: int
+    too_long: int
+    padding_share: float
+    is_estimate: bool
+
+
+class TrainingBatches:
+    def __init__(self, pairs: Pairs, vocabulary: Vocabulary, batch_tokens: int, max_length: int, seed: int) -> None:
+        self._ids = vocabulary.ids
+        self._batch_tokens, self._max_length, self._seed = batch_tokens, max_length, seed
+        self._count = len(pairs)
+        with tf.device("CPU"):
+            self._sides = [
+                (Tokenizer(vocabulary.source, self._ids), tf.constant(pairs.sources)),
+                (Tokenizer(vocabulary.target, self._ids), tf.constant(pairs.targets)),
+            ]
+        self._pool_batches = tf.function(self._cut_pool, autograph=False)
+
+    def stream(self, position: Position) -> Iterator[tuple[Batch, Position]]:
+        """Batches without end, each with the position that follows it."""
+        epoch, used = position
+        while True:
+            for number, batch in enumerate(self.epoch(epoch).skip(used).prefetch(4), used + 1):
+                yield batch, Position(epoch, number)
+            epoch, used = epoch + 1, 0
+
+    def epoch(self, number: int) -> tf.data.Dataset:
+        return self._pools(number).flat_map(self._pool_batches)
+
+    def statistics(self) -> Statistics:
+        pool = self._pools(0).take(1)
+        batches = pairs = cells = padding = 0
+        for source, target in pool.flat_map(self._pool_batches).as_numpy_iterator():
+            batches += 1
+            pairs += len(source)
+            cells += source.size + target.size
+            padding += int((source == self._ids.pad).sum() + (target == self._ids.pad).sum())
+        if not pairs:
+            raise UserError(f"every pair has over --max_length={self._max_length} tokens; raise it, or split the text")
+        seen = min(self._count, _POOL)
+        scale = self._count / seen
+        return Statistics(round(batches * scale), round((seen - pairs) * scale), padding / cells, seen < self._count)
+
+    def _pools(self, epoch: int) -> tf.data.Dataset:
+        """The pairs' numbers in random order, a pool at a time, each pool with a seed of its own."""
+        with tf.device("CPU"):
+            order = _permutation(self._count, tf.constant([self._seed, epoch], tf.int64))
+            starts = tf.range(0, self._count, _POOL, tf.int64)
+            seeds = tf.random.split(tf.constant([~self._seed, epoch], tf.int64), len(starts), alg="philox")
+        pools = tf.data.Dataset.from_tensor_slices(order).batch(_POOL)
+        return tf.data.Dataset.zip(pools, tf.data.Dataset.from_tensor_slices(seeds))
+
+    def _cut_pool(self, pool: tf.Tensor, seed: tf.Tensor) -> tf.data.Dataset:
+        source, target = (tokenizer.encode(tf.gather(text, pool)) for tokenizer, text in self._sides)
+        source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in (source, target))
+        longer = tf.maximum(source_length, target_length)
+        # Longest first. Among equals, pairs whose other side is alike stay together, so both sides pad little.
+        order = _stable_order(target_length - source_length)
+        order = tf.gather(order, _stable_order(-tf.gather(longer, order)))
+        order = tf.boolean_mask(order, tf.gather(longer, order) <= self._max_length + 1)
+        bounds = _batch_bounds(tf.gather(longer, order), self._batch_tokens)
+
+        def batch(number: tf.Tensor) -> Batch:
+            rows = order[bounds[number] : bounds[number + 1]]
+            return Batch(*(with_end(tf.gather(side, rows), self._ids) for side in (source, target)))
+
+        return tf.data.Dataset.from_tensor_slices(_permutation(tf.size(bounds) - 1, seed)).map(batch)
+
+
+def _stable_order(keys: tf.Tensor) -> tf.Tensor:
+    return tf.argsort(keys, stable=True)
+
+
+def _permutation(count: int | tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    return _stable_order(tf.random.stateless_uniform([count], seed, dtype=tf.float64))
+
+
+def _batch_bounds(lengths: tf.Tensor, batch_tokens: int) -> tf.Tensor:
+    """Where each batch starts in `lengths`, which falls, and where the last one ends."""
+    count = tf.size(lengths)
+
+    def add_batch(bounds: tf.Tensor) -> list[tf.Tensor]:
+        rows = tf.maximum(1, batch_tokens // lengths[bounds[-1]])
+        return [tf.concat([bounds, [tf.minimum(bounds[-1] + rows, count)]], 0)]
+
+    start, shape = [tf.zeros(1, tf.int32)], [tf.TensorShape([None])]
+    return tf.while_loop(lambda bounds: bounds[-1] < count, add_batch, start, shape)[0]

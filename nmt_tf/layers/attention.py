@@ -1,0 +1,86 @@
+"""Multi-head attention (Vaswani et al. 2017, section 3.2)."""
+
+from typing import Any, NamedTuple
+
+import keras
+from keras import ops
+
+from nmt_tf.layers.linear import Linear, Tensor
+
+_MASKED = -1e9  # only ever added in float32
+
+
+class KeysValues(NamedTuple):
+    keys: Tensor  # [batch, heads, time, depth]
+    values: Tensor
+
+
+def padding_bias(is_token: Tensor) -> Tensor:
+    """[batch, time] booleans to the [batch, 1, 1, time] term that hides padding from attention."""
+    return ops.expand_dims(ops.where(is_token, 0.0, _MASKED), (1, 2))
+
+
+def causal_bias(length: Tensor) -> Tensor:
+    """The [time, time] term that hides later positions."""
+    positions = ops.arange(length)
+    return ops.where(positions[:, None] >= positions[None, :], 0.0, _MASKED)
+
+
+class _Attention(keras.layers.Layer):
+    """Activations come and go as [tokens, width]; `groups` says how many sequences the tokens form."""
+
+    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)  # the bias must stay float32
+        self.heads, self.depth = heads, width // heads
+        self.merge = Linear(width, width, dtype=self.dtype_policy, name="merge")
+        self.built = True
+
+    def _split(self, x: Tensor, groups: tuple[Tensor, Tensor]) -> list[Tensor]:
+        """[tokens, n * width] to n tensors of [batch, heads, time, depth]."""
+        count = x.shape[-1] // (self.heads * self.depth)
+        if count == 1:
+            return [ops.transpose(ops.reshape(x, (*groups, self.heads, self.depth)), (0, 2, 1, 3))]
+        x = ops.reshape(x, (*groups, count, self.heads, self.depth))
+        return ops.unstack(ops.transpose(x, (2, 0, 3, 1, 4)), count)
+
+    def _attend(self, queries: Tensor, memory: KeysValues, bias: Tensor | None) -> tuple[Tensor, Tensor]:
+        scores = ops.cast(ops.matmul(queries, ops.transpose(memory.keys, (0, 1, 3, 2))), "float32") * self.depth**-0.5
+        weights = ops.softmax(scores if bias is None else scores + bias)
+        context = ops.matmul(ops.cast(weights, self.compute_dtype), memory.values)
+        return self.merge(ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (-1, self.heads * self.depth))), weights
+
+
+class SelfAttention(_Attention):
+    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
+        super().__init__(width, heads, **kwargs)
+        self.query_key_value = Linear(width, 3 * width, dtype=self.dtype_policy, name="query_key_value")
+
+    def over_sequences(self, x: Tensor, groups: tuple[Tensor, Tensor], bias: Tensor) -> Tensor:
+        queries, keys, values = self._split(self.query_key_value(x), groups)
+        return self._attend(queries, KeysValues(keys, values), bias)[0]
+
+    def after(self, x: Tensor, past: KeysValues) -> tuple[Tensor, KeysValues]:
+        """One new position for each row of `past`; also gives `past` extended by it."""
+        queries, keys, values = self._split(self.query_key_value(x), (ops.shape(x)[0], 1))
+        past = KeysValues(ops.concatenate([past.keys, keys], 2), ops.concatenate([past.values, values], 2))
+        return self._attend(queries, past, None)[0], past
+
+    def empty_past(self, rows: Tensor) -> KeysValues:
+        empty = ops.zeros((rows, self.heads, 0, self.depth), self.compute_dtype)
+        return KeysValues(empty, empty)
+
+
+class CrossAttention(_Attention):
+    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
+        super().__init__(width, heads, **kwargs)
+        self.query = Linear(width, width, dtype=self.dtype_policy, name="query")
+        self.key_value = Linear(width, 2 * width, dtype=self.dtype_policy, name="key_value")
+
+    def remember(self, encoded: Tensor, groups: tuple[Tensor, Tensor]) -> KeysValues:
+        return KeysValues(*self._split(self.key_value(encoded), groups))
+
+    def over_memory(
+        self, x: Tensor, groups: tuple[Tensor, Tensor], memory: KeysValues, bias: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The output, and the weights as [batch, heads, queries, source]."""
+        return self._attend(self._split(self.query(x), groups)[0], memory, bias)

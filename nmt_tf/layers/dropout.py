@@ -1,0 +1,28 @@
+"""Dropout that spends one random byte on a value, a quarter of what Keras's does."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from nmt_tf.layers.linear import Tensor
+
+
+class Dropout(keras.layers.Layer):
+    """The rate is rounded to a multiple of 1/256. The last axis must have a fixed size."""
+
+    def __init__(self, rate: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.threshold = round(rate * 256)
+        self.seed_generator = keras.random.SeedGenerator()
+        self.built = True
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        if not training or not self.threshold:
+            return x
+        width = x.shape[-1]
+        shape = (*ops.shape(x)[:-1], -(-width // 4))
+        noise = ops.view(keras.random.randint(shape, -(2**31), 2**31 - 1, seed=self.seed_generator), "uint8")
+        if width % 4:
+            noise = noise[..., :width]
+        return x * (ops.cast(noise >= self.threshold, x.dtype) * (256 / (256 - self.threshold)))

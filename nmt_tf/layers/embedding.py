@@ -1,0 +1,39 @@
+"""Token embeddings that double as the output layer, and sinusoidal positions."""
+
+from typing import Any
+
+import keras
+import keras_nlp
+from keras import ops
+
+from nmt_tf.layers.linear import Tensor
+
+
+def tied_embedding(vocab_size: int, width: int, name: str) -> keras.layers.Layer:
+    """Always float32: half-precision sums would lose the gradient of frequent tokens."""
+    initializer = keras.initializers.RandomNormal(stddev=width**-0.5)
+    return keras_nlp.layers.ReversibleEmbedding(
+        vocab_size, width, embeddings_initializer=initializer, dtype="float32", name=name
+    )
+
+
+class AddPositions(keras.layers.Layer):
+    """Scales embeddings by the root of the width and adds positions (Vaswani et al. 2017, 3.4 and 3.5)."""
+
+    def __init__(self, layout: str, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
+        self.layout = layout
+        # In bfloat16, positions 256 and 257 would be equal.
+        self.sinusoids = keras_nlp.layers.SinePositionEncoding(dtype="float32", name="sinusoids")
+        self.built = True
+
+    def call(self, x: Tensor, start: Tensor | int = 0) -> Tensor:
+        """`x` is [batch, time, width] in float32, and its first position is `start`."""
+        width = x.shape[-1]
+        positions = self.sinusoids(ops.zeros((1, ops.shape(x)[1], width), "float32"), start_index=start)
+        if self.layout == "halves":
+            positions = ops.concatenate([positions[..., 0::2], positions[..., 1::2]], -1)
+        return ops.cast(x * width**0.5 + positions, self.compute_dtype)
+
+    def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return shape

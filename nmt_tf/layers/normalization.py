@@ -1,0 +1,46 @@
+"""Layer normalisation (Ba et al. 2016), with a gradient that takes fewer passes than the automatic one."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from nmt_tf.layers.linear import Tensor
+
+EPSILON = 1e-5
+
+
+class LayerNorm(keras.layers.Layer):
+    """Normalises the last axis, in float32 whatever the policy."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.gain = self.add_weight(name="gain", shape=(width,), initializer="ones", autocast=False)
+        self.bias = self.add_weight(name="bias", shape=(width,), initializer="zeros", autocast=False)
+        self.built = True
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        x = ops.cast(x, "float32")
+        # A SavedModel cannot keep a custom gradient, and needs none.
+        standard = _standardize_for_training(x) if training else _standardize(x)[0]
+        return ops.cast(ops.add(standard * self.gain, self.bias), self.compute_dtype)
+
+
+def _mean(x: Tensor) -> Tensor:
+    return ops.mean(x, axis=-1, keepdims=True)
+
+
+def _standardize(x: Tensor) -> tuple[Tensor, Tensor]:
+    centred = x - _mean(x)
+    inverse_deviation = ops.rsqrt(_mean(ops.square(centred)) + EPSILON)
+    return centred * inverse_deviation, inverse_deviation
+
+
+@ops.custom_gradient
+def _standardize_for_training(x: Tensor) -> tuple[Tensor, Any]:
+    standard, inverse_deviation = _standardize(x)
+
+    def gradient(upstream: Tensor) -> Tensor:
+        return (upstream - _mean(upstream) - standard * _mean(upstream * standard)) * inverse_deviation
+
+    return standard, gradient

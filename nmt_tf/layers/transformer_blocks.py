@@ -1,0 +1,102 @@
+"""The Transformer's encoder and decoder layers (Vaswani et al. 2017, section 3.1)."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from nmt_tf.config.models import TransformerConfig
+from nmt_tf.layers.attention import CrossAttention, KeysValues, SelfAttention, causal_bias, padding_bias
+from nmt_tf.layers.dropout import Dropout
+from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
+from nmt_tf.layers.normalization import LayerNorm
+
+
+class Residual(keras.layers.Layer):
+    """What surrounds a sub-layer: `leave(x, sublayer(enter(x)))`."""
+
+    def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.norm_first = config.norm == "pre"
+        self.norm = LayerNorm(config.width, dtype=self.dtype_policy, name="norm")
+        self.dropout = Dropout(config.dropout, dtype=self.dtype_policy, name="dropout")
+        self.built = True
+
+    def enter(self, x: Tensor, training: bool = False) -> Tensor:
+        return self.norm(x, training=training) if self.norm_first else x
+
+    def leave(self, x: Tensor, branch: Tensor, training: bool = False) -> Tensor:
+        x = x + self.dropout(branch, training=training)
+        return x if self.norm_first else self.norm(x, training=training)
+
+
+class FeedForward(keras.layers.Layer):
+    """The position-wise sub-layer with its residual connection, on [tokens, width]."""
+
+    def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.activation = keras.activations.get(config.activation)
+        self.expand = Linear(config.width, config.ffn_width, dtype=self.dtype_policy, name="expand")
+        self.contract = Linear(config.ffn_width, config.width, dtype=self.dtype_policy, name="contract")
+        self.residual = Residual(config, dtype=self.dtype_policy, name="residual")
+        self.built = True
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        branch = self.contract(self.activation(self.expand(self.residual.enter(x, training))))
+        return self.residual.leave(x, branch, training)
+
+
+class _Block(keras.layers.Layer):
+    def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.self_attention = SelfAttention(config.width, config.heads, dtype=self.dtype_policy, name="self_attention")
+        self.self_residual = Residual(config, dtype=self.dtype_policy, name="self_residual")
+        self.feed_forward = FeedForward(config, dtype=self.dtype_policy, name="feed_forward")
+        self.built = True
+
+    def _attend_to_self(self, x: Tensor, bias: Tensor, training: bool) -> Tensor:
+        """[batch, time, width] to [tokens, width]."""
+        flat = flatten_tokens(x)
+        branch = self.self_attention.over_sequences(self.self_residual.enter(flat, training), ops.shape(x)[:2], bias)
+        return self.self_residual.leave(flat, branch, training)
+
+    def compute_output_spec(self, x: keras.KerasTensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
+        return keras.KerasTensor(x.shape, self.compute_dtype)
+
+
+class EncoderLayer(_Block):
+    def call(self, x: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
+        """`x` is [batch, time, width], and `is_token` [batch, time]."""
+        flat = self._attend_to_self(x, padding_bias(is_token), training)
+        return unflatten_tokens(self.feed_forward(flat, training=training), x)
+
+
+class DecoderLayer(_Block):
+    def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        policy = self.dtype_policy
+        self.cross_attention = CrossAttention(config.width, config.heads, dtype=policy, name="cross_attention")
+        self.cross_residual = Residual(config, dtype=policy, name="cross_residual")
+
+    def call(self, x: Tensor, encoded: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
+        """`x` is [batch, time, width], `encoded` [batch, source, width], and `is_token` [batch, source]."""
+        flat = self._attend_to_self(x, causal_bias(ops.shape(x)[1]), training)
+        flat, _ = self._read_source(flat, ops.shape(x)[:2], self.remember(encoded), padding_bias(is_token), training)
+        return unflatten_tokens(flat, x)
+
+    def remember(self, encoded: Tensor) -> KeysValues:
+        return self.cross_attention.remember(flatten_tokens(encoded), ops.shape(encoded)[:2])
+
+    def step(
+        self, x: Tensor, groups: tuple[Tensor, Tensor], past: KeysValues, memory: KeysValues, bias: Tensor
+    ) -> tuple[Tensor, KeysValues, Tensor]:
+        """One position of [batch * beams, width]. A sentence's beams are so many queries to one copy of its memory."""
+        branch, past = self.self_attention.after(self.self_residual.enter(x), past)
+        x, weights = self._read_source(self.self_residual.leave(x, branch), groups, memory, bias, training=False)
+        return x, past, weights
+
+    def _read_source(
+        self, x: Tensor, groups: tuple[Tensor, Tensor], memory: KeysValues, bias: Tensor, training: bool
+    ) -> tuple[Tensor, Tensor]:
+        branch, weights = self.cross_attention.over_memory(self.cross_residual.enter(x, training), groups, memory, bias)
+        return self.feed_forward(self.cross_residual.leave(x, branch, training), training=training), weights

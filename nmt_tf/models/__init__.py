@@ -1,0 +1,25 @@
+"""One file for each architecture. Importing this package lets Keras load them."""
+
+import zipfile
+from pathlib import Path
+
+import keras
+
+from nmt_tf.config.data import TokenIds
+from nmt_tf.config.models import ModelConfig
+from nmt_tf.errors import UserError
+from nmt_tf.models.base import TranslationModel
+from nmt_tf.models.transformer import Transformer
+
+_MODELS = {model.CONFIG: model for model in (Transformer,)}
+
+
+def build_model(config: ModelConfig, ids: TokenIds, precision: str = "float32") -> TranslationModel:
+    return _MODELS[type(config)](config, ids, precision)
+
+
+def load_model(path: Path) -> TranslationModel:
+    """A saved model, in float32 whatever it was trained in."""
+    if not zipfile.is_zipfile(path):
+        raise UserError(f"{path} is damaged; restore it from a copy")
+    return keras.saving.load_model(path, compile=False)

@@ -1,0 +1,64 @@
+"""What every architecture offers to training and to search."""
+
+import dataclasses
+from typing import Any, ClassVar, NamedTuple, Self
+
+import keras
+
+from nmt_tf.config.data import TokenIds
+from nmt_tf.config.models import ModelConfig
+from nmt_tf.layers.linear import Tensor
+
+
+class Step(NamedTuple):
+    logits: Tensor  # [batch * beams, vocabulary], float32
+    state: Any
+    attention: Tensor | None  # [batch, beams, source], float32
+
+
+class OutputWeights(NamedTuple):
+    """logits = features @ table.T + bias"""
+
+    table: keras.Variable  # [vocabulary, width]
+    bias: keras.Variable | None
+
+
+class TranslationModel(keras.Model):
+    """A functional model from [source, decoder input] ids to logits, which can also be run a step at a time.
+
+    Memory and state are any structures of tensors. Each tensor of the memory has one row for a sentence and stays
+    constant. Each of the state has one row for a hypothesis, with a sentence's beams side by side.
+    """
+
+    CONFIG: ClassVar[type[ModelConfig]]
+
+    def __init__(self, config: ModelConfig, ids: TokenIds, inputs: list[Tensor], features: Tensor, logits: Tensor):
+        super().__init__(inputs=inputs, outputs=logits, name=type(self).__name__.lower())
+        self.config, self.ids, self._features = config, ids, features
+
+    def up_to_features(self) -> keras.Model:
+        """This graph short of its output layer, which training fuses with the loss."""
+        return keras.Model(self.inputs, self._features)
+
+    def output_weights(self) -> OutputWeights:
+        raise NotImplementedError
+
+    def encode(self, source: Tensor) -> Any:
+        """The memory of `source`, which is [batch, time] ids."""
+        raise NotImplementedError
+
+    def initial_state(self, memory: Any, beams: int) -> Any:
+        raise NotImplementedError
+
+    def step(self, tokens: Tensor, position: Tensor, state: Any, memory: Any) -> Step:
+        """Read `tokens`, [batch, beams], at the scalar `position`, and predict what follows them."""
+        raise NotImplementedError
+
+    def get_config(self) -> dict[str, Any]:
+        # Precision belongs to a run on a device, not to the weights, so it is not saved.
+        return {"config": dataclasses.asdict(self.config), "ids": dataclasses.asdict(self.ids)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        constructor: Any = cls  # every architecture's takes these two
+        return constructor(cls.CONFIG(**config["config"]), TokenIds(**config["ids"]))

@@ -1,0 +1,74 @@
+"""Folders of numbered exports, as TF Serving watches them."""
+
+import errno
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from nmt_tf.errors import UserError
+from nmt_tf.files import flush_to_disk, read_json, scratch_beside, write_json
+from nmt_tf.runs.folder import RunFolder, check_format
+
+FORMAT_VERSION = 1
+_DESCRIPTION = Path("assets.extra", "nmt_tf.json")
+
+
+def is_export(path: Path) -> bool:
+    return (path / "saved_model.pb").is_file()
+
+
+def newest_export(export_dir: Path) -> Path | None:
+    return max(filter(is_export, _numbered(export_dir)), key=lambda path: int(path.name), default=None)
+
+
+def find_model(path: Path) -> RunFolder | Path:
+    """What `--model` names: a run folder, or the folder of one SavedModel."""
+    if RunFolder(path).is_started():
+        return RunFolder(path)
+    export = path if is_export(path) else newest_export(path)
+    if export is None:
+        raise UserError(f"{path} holds no model; give a run folder, an export, or a folder of numbered exports")
+    return export
+
+
+def read_description(export: Path) -> dict[str, Any]:
+    if not (export / _DESCRIPTION).is_file():
+        raise UserError(f"{export} has no {_DESCRIPTION}; give a whole export written by nmt_tf")
+    content = read_json(export / _DESCRIPTION)
+    check_format(export / _DESCRIPTION, content, FORMAT_VERSION)
+    return content
+
+
+def is_described_by(export: Path, description: dict[str, Any]) -> bool:
+    return (export / _DESCRIPTION).is_file() and description.items() <= read_json(export / _DESCRIPTION).items()
+
+
+def check_export_dir(export_dir: Path) -> None:
+    """Fail now, not after hours of training."""
+    existing = next(path for path in (export_dir, *export_dir.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise UserError(f"cannot export to {export_dir}, as {existing} is not a writable folder; change --export_dir")
+    if is_export(export_dir):
+        raise UserError(f"{export_dir} is itself an export; give --export_dir the folder above it")
+
+
+def add_version(export_dir: Path, write: Callable[[Path], None], description: dict[str, Any]) -> Path:
+    """Have `write` fill a hidden folder, then give it the next number. A server never sees half a version."""
+    export_dir.mkdir(parents=True, exist_ok=True)
+    with scratch_beside(export_dir / "version") as scratch:
+        write(scratch)
+        (scratch / _DESCRIPTION).parent.mkdir(exist_ok=True)
+        write_json(scratch / _DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
+        flush_to_disk(scratch)
+        while True:
+            number = 1 + max((int(path.name) for path in _numbered(export_dir)), default=0)
+            try:
+                return scratch.rename(export_dir / str(number))
+            except OSError as error:
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # those mean another export took the number
+                    raise
+
+
+def _numbered(export_dir: Path) -> list[Path]:
+    return [path for path in export_dir.glob("*") if path.name.isascii() and path.name.isdigit()]

@@ -1,0 +1,121 @@
+"""The run folder. It holds no path to itself, so it can be moved."""
+
+import contextlib
+import dataclasses
+import fcntl
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from nmt_tf.config.run import RunConfig
+from nmt_tf.errors import UserError
+from nmt_tf.files import read_json, remove_unfinished, write_json
+
+FORMAT_VERSION = 1
+WEIGHTS = ("best", "averaged")
+
+
+def check_format(path: Path, content: dict[str, Any], newest: int) -> None:
+    version = content.get("format_version")
+    if not isinstance(version, int):
+        raise UserError(f"{path} was not written by nmt_tf; give another folder")
+    if version > newest:
+        raise UserError(f"{path} has format {version}, and this nmt_tf reads up to {newest}; upgrade nmt_tf")
+
+
+@dataclasses.dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.json"
+
+    @property
+    def scores_file(self) -> Path:
+        return self.path / "scores.json"
+
+    @property
+    def vocabulary_dir(self) -> Path:
+        return self.path / "vocabulary"
+
+    @property
+    def checkpoint_dir(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def log_dir(self) -> Path:
+        return self.path / "tensorboard"
+
+    @property
+    def export_dir(self) -> Path:
+        return self.path / "export"
+
+    def model_file(self, weights: str) -> Path:
+        return self.path / f"{weights}.keras"
+
+    def is_started(self) -> bool:
+        return self.config_file.is_file()
+
+    def config(self) -> RunConfig:
+        return RunConfig.from_options(self._stored()["options"])
+
+    def scores(self) -> dict[str, Any]:
+        return read_json(self.scores_file) if self.scores_file.is_file() else {}
+
+    def trained_model_file(self, weights: str = "auto") -> Path:
+        """The file of `weights`; by default of those that validated best."""
+        self._stored()
+        path = self.model_file(self.scores().get("selected", "best") if weights == "auto" else weights)
+        if not path.is_file():
+            raise UserError(f"{self.path} has no {path.name} yet; let training go on")
+        return path
+
+    def check_corpus(self, fingerprint: str) -> None:
+        if self._stored()["corpus_sha256"] != fingerprint:
+            raise UserError(
+                f"the training or validation text differs from what {self.path} was started with; "
+                "give the same data or choose a new --run_dir"
+            )
+
+    def save_config(self, config: RunConfig, fingerprint: str) -> None:
+        content = {"format_version": FORMAT_VERSION, "corpus_sha256": fingerprint, "options": config.options()}
+        write_json(self.config_file, content)
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the only writer. The system frees the lock however the process ends."""
+        is_new = not self.path.exists()
+        if self.is_started():
+            self._stored()
+        else:
+            self._refuse_foreign_files()
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock_file = self.path / ".lock"
+        with lock_file.open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(
+                    f"{self.path} is in use by another training process; stop it or choose a new --run_dir"
+                ) from None
+            try:
+                remove_unfinished(self.path)
+                remove_unfinished(self.checkpoint_dir)
+                yield
+            finally:
+                if is_new and list(self.path.iterdir()) == [lock_file]:  # a refused command leaves nothing
+                    lock_file.unlink()
+                    self.path.rmdir()
+
+    def _refuse_foreign_files(self) -> None:
+        for path in (self.scores_file, self.vocabulary_dir, self.checkpoint_dir, *map(self.model_file, WEIGHTS)):
+            if path.exists():
+                raise UserError(f"{self.path} is not a run folder, yet holds {path.name}; choose a new --run_dir")
+
+    def _stored(self) -> dict[str, Any]:
+        if not self.is_started():
+            raise UserError(f"{self.path} is not a run folder, as it has no config.json; give training's --run_dir")
+        content = read_json(self.config_file)
+        check_format(self.config_file, content, FORMAT_VERSION)
+        return content

@@ -1,0 +1,1 @@
+"""Decoding as graph code. It knows a model only by `encode`, `initial_state` and `step`."""

@@ -1,0 +1,88 @@
+"""What the searches share: their limits, their result, and the loop that finished sentences leave."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import tensorflow as tf
+
+from nmt_tf.config.data import TokenIds
+from nmt_tf.models.base import Step
+
+IMPOSSIBLE = -1e9  # a log-probability that stays finite in sums
+_Loop = TypeVar("_Loop")
+
+
+class Stepper(Protocol):
+    """See `TranslationModel`."""
+
+    @property
+    def ids(self) -> TokenIds: ...
+
+    def encode(self, source: tf.Tensor) -> Any: ...
+
+    def initial_state(self, memory: Any, beams: int) -> Any: ...
+
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: Any) -> Step: ...
+
+
+class Limits(NamedTuple):
+    """In tokens, not counting the end token."""
+
+    longest: tf.Tensor  # [batch]
+    shortest: int = 0
+
+
+class Hypotheses(NamedTuple):
+    """Each sentence's best first. Where fewer than n exist, the rest have a log-probability of `IMPOSSIBLE`."""
+
+    tokens: tf.Tensor  # [batch, n, time]; arbitrary past a hypothesis's length
+    lengths: tf.Tensor  # [batch, n], without the end token
+    log_probs: tf.Tensor  # [batch, n], with the end token
+
+    @classmethod
+    def none_yet(cls, limits: Limits, n: int) -> "Hypotheses":
+        batch, time = tf.size(limits.longest), tf.reduce_max(tf.pad(limits.longest, [[0, 1]]))
+        return cls(
+            tf.zeros([batch, n, time], tf.int32), tf.zeros([batch, n], tf.int32), tf.fill([batch, n], IMPOSSIBLE)
+        )
+
+    def best_tokens(self) -> tf.RaggedTensor:
+        return tf.RaggedTensor.from_tensor(self.tokens[:, 0], self.lengths[:, 0])
+
+
+def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits: Limits) -> tf.Tensor:
+    """Rule out the tokens that are not text, and an end that comes too early."""
+    never = np.zeros(ids.size, np.float32)
+    never[list({ids.pad, ids.unknown, ids.start} - {ids.end})] = IMPOSSIBLE
+    not_yet = never.copy()
+    not_yet[ids.end] = IMPOSSIBLE
+    return tf.nn.bias_add(logits, tf.where(position < limits.shortest, not_yet, never))
+
+
+def gather_rows(structure: Any, rows: tf.Tensor) -> Any:
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), structure)
+
+
+def keep_rows(structure: Any, rows: tf.Tensor, count: tf.Tensor) -> Any:
+    """`rows` of a structure that has `count`. Most steps keep them all, and then copy nothing."""
+    return tf.cond(tf.size(rows) < count, lambda: gather_rows(structure, rows), lambda: structure)
+
+
+def while_true(
+    condition: Callable[[_Loop], tf.Tensor],
+    body: Callable[[_Loop], _Loop],
+    start: _Loop,
+    growing: Sequence[tf.Tensor] = (),
+) -> _Loop:
+    """`tf.while_loop` over one structure.
+
+    These axes may change in size: every first one, those that start empty, and the last one of `growing` tensors.
+    """
+
+    def invariant(tensor: tf.Tensor) -> tf.TensorShape:
+        sizes = [size if axis and size else None for axis, size in enumerate(tensor.shape)]
+        return tf.TensorShape([*sizes[:-1], None] if any(tensor is other for other in growing) else sizes)
+
+    invariants = tf.nest.map_structure(invariant, start)
+    return tf.while_loop(condition, lambda loop: [body(loop)], [start], [invariants], parallel_iterations=1)[0]

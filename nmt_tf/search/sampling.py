@@ -1,0 +1,111 @@
+"""Searches that follow one hypothesis: greedy search and ancestral sampling."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.search.common import Hypotheses, Limits, Stepper, allowed_logits, gather_rows, keep_rows, while_true
+from nmt_tf.search.top_k import best_continuations, safe_log, take
+
+_COLDEST = 1e-4  # below this, temperature makes no difference
+
+
+class _Choice(NamedTuple):
+    """What picking the next tokens may depend on."""
+
+    logits: tf.Tensor  # [live, vocabulary]
+    probs: tf.Tensor
+    sentences: tf.Tensor  # [live]: their rows in the batch
+    position: tf.Tensor
+
+
+class _Loop(NamedTuple):
+    position: tf.Tensor
+    result: Hypotheses  # of every sentence; the other fields hold only those not yet ended
+    sentences: tf.Tensor
+    last_tokens: tf.Tensor
+    state: Any
+    memory: Any
+
+
+def greedy_search(model: Stepper, source: tf.Tensor, limits: Limits) -> Hypotheses:
+    def likeliest(choice: _Choice) -> tf.Tensor:
+        return best_continuations(choice.probs, tf.zeros([tf.size(choice.sentences), 1]), 1)[2][:, 0]
+
+    return _follow(model, source, limits, likeliest)
+
+
+def sample(
+    model: Stepper,
+    source: tf.Tensor,
+    limits: Limits,
+    seeds: tf.Tensor,
+    temperatures: tf.Tensor,
+    top_k: int = 0,
+    top_p: float = 1.0,
+) -> Hypotheses:
+    """One sample for each row, which depends only on that row's source, seed ([batch, 2]) and temperature.
+
+    Temperature applies first, then top-k, then top-p. The log-probabilities returned are the model's own.
+    """
+    steps = tf.reduce_max(tf.pad(limits.longest, [[0, 1]])) + 1
+    # Philox counts up from the seed, so a row's first numbers are the same however many are drawn.
+    uniforms = tf.map_fn(
+        lambda seed: tf.random.stateless_uniform([steps], seed, alg="philox"),
+        seeds,
+        fn_output_signature=tf.TensorSpec([None], tf.float32),
+        infer_shape=False,
+    )
+    coldness = 1 / tf.maximum(temperatures, _COLDEST)
+
+    def draw(choice: _Choice) -> tf.Tensor:
+        probs = tf.nn.softmax(choice.logits * tf.gather(coldness, choice.sentences)[:, None])
+        uniform = tf.gather(uniforms[:, choice.position], choice.sentences)
+        if not top_k and top_p == 1:
+            return _inverse_cdf(probs, uniform)
+        probs, tokens = tf.math.top_k(probs, min(top_k or model.ids.size, model.ids.size))
+        in_nucleus = tf.cumsum(probs, 1, exclusive=True) < top_p * tf.reduce_sum(probs, 1, keepdims=True)
+        return take(tokens, _inverse_cdf(tf.where(in_nucleus, probs, 0.0), uniform))
+
+    return _follow(model, source, limits, draw)
+
+
+def _inverse_cdf(weights: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
+    """For each row, a place drawn in proportion to its weight; never one whose weight is zero."""
+    sums = tf.cumsum(tf.cast(weights, tf.float64), 1)
+    threshold = tf.cast(uniform, tf.float64)[:, None] * sums[:, -1:]
+    return tf.minimum(tf.searchsorted(sums, threshold, side="right")[:, 0], tf.shape(weights)[1] - 1)
+
+
+def _follow(model: Stepper, source: tf.Tensor, limits: Limits, choose: Callable[[_Choice], tf.Tensor]) -> Hypotheses:
+    ids = model.ids
+
+    def advance(loop: _Loop) -> _Loop:
+        step = model.step(loop.last_tokens[:, None], loop.position, loop.state, loop.memory)
+        logits = allowed_logits(step.logits, loop.position, ids, limits)
+        probs = tf.nn.softmax(logits)
+        tokens = choose(_Choice(logits, probs, loop.sentences, loop.position))
+        tokens = tf.where(loop.position >= tf.gather(limits.longest, loop.sentences), ids.end, tokens)
+
+        live = tf.cast(tf.where(tokens != ids.end)[:, 0], tf.int32)
+        sentences, last_tokens = gather_rows((loop.sentences, tokens), live)
+        first = tf.zeros_like(sentences)
+        result = Hypotheses(
+            tf.tensor_scatter_nd_update(
+                loop.result.tokens, tf.stack([sentences, first, first + loop.position], 1), last_tokens
+            ),
+            tf.tensor_scatter_nd_add(loop.result.lengths, sentences[:, None], first[:, None] + 1),
+            tf.tensor_scatter_nd_add(
+                loop.result.log_probs, loop.sentences[:, None], safe_log(take(probs, tokens[:, None]))
+            ),
+        )
+        state, memory = keep_rows((step.state, loop.memory), live, tf.size(tokens))
+        return _Loop(loop.position + 1, result, sentences, last_tokens, state, memory)
+
+    batch = tf.shape(source)[0]
+    memory = model.encode(source)
+    empty = Hypotheses.none_yet(limits, 1)._replace(log_probs=tf.zeros([batch, 1]))
+    first_tokens = tf.fill([batch], ids.start)
+    start = _Loop(tf.constant(0), empty, tf.range(batch), first_tokens, model.initial_state(memory, 1), memory)
+    return while_true(lambda loop: tf.size(loop.sentences) > 0, advance, start).result

@@ -1,0 +1,43 @@
+"""Writing a run's model as a SavedModel for stock TF Serving."""
+
+import dataclasses
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+import nmt_tf
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.data.vocabulary import Vocabulary
+from nmt_tf.models import load_model
+from nmt_tf.runs import exports
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.serving.signatures import TranslationModule
+
+
+def export_run(run: RunFolder, model_file: Path, export_dir: Path, search: SearchConfig, reuse: bool = False) -> Path:
+    """Write the next version and give its path. With `reuse`, a newest version that is just the same will do."""
+    model = load_model(model_file)
+    digest = hashlib.sha256()
+    for variable in model.weights:
+        digest.update(variable.numpy().tobytes())
+    data = run.config().data
+    description: dict[str, Any] = {
+        "nmt_tf": nmt_tf.__version__,
+        "tensorflow": tf.__version__,
+        "source_lang": data.source_lang,
+        "target_lang": data.target_lang,
+        "search": dataclasses.asdict(search),
+        "weights_sha256": digest.hexdigest(),
+    }
+    newest = exports.newest_export(export_dir)
+    if reuse and newest and exports.is_described_by(newest, description):
+        return newest
+    module = TranslationModule(model, Vocabulary.load(run.vocabulary_dir), search)
+    return exports.add_version(export_dir, lambda folder: save_module(module, folder), description)
+
+
+def save_module(module: TranslationModule, folder: Path) -> None:
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(folder), module.signature_functions(), options)

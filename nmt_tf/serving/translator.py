@@ -1,0 +1,129 @@
+"""Translating from Python, with a run folder or an export."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.errors import UserError
+from nmt_tf.runs import exports
+from nmt_tf.runs.folder import RunFolder
+
+BATCH_SIZE = 256
+_Signatures = Mapping[str, Callable[..., Any]]
+
+
+class Row(NamedTuple):
+    translation: str
+    error: str  # empty unless the row was refused
+
+
+class Rows:
+    """Calls the signatures, and leaves it to the caller what a refused row means."""
+
+    def __init__(self, signatures: _Signatures, greedy: bool = False, owner: object = None) -> None:
+        self._signatures = signatures
+        self._default = "greedy" if greedy else "serving_default"
+        self._owner = owner  # a loaded SavedModel, whose variables live only as long as it does
+
+    def translate(self, texts: Sequence[str]) -> list[Row]:
+        return self._call(self._default, texts)
+
+    def sample(self, texts: Sequence[str], first_seed: int, temperature: float) -> list[Row]:
+        import tensorflow as tf
+
+        seeds = tf.range(first_seed, first_seed + len(texts), dtype=tf.int64)
+        return self._call("sample", texts, seed=seeds, temperature=tf.fill([len(texts)], float(temperature)))
+
+    def _call(self, signature: str, texts: Sequence[str], **inputs: Any) -> list[Row]:
+        import tensorflow as tf
+
+        text = tf.constant([text.encode(errors="replace") for text in texts], tf.string)
+        outputs = self._signatures[signature](text=text, **inputs)
+        columns = zip(outputs["translation"].numpy(), outputs["error"].numpy(), strict=True)
+        return [Row(translation.decode(), error.decode()) for translation, error in columns]
+
+
+class Translator:
+    """What `nmt_tf.load` returns."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+
+    def translate(self, texts: Iterable[str], *, batch_size: int = BATCH_SIZE) -> list[str]:
+        """One translation for each text, in order. A text over the size limit raises `UserError`."""
+        return _in_batches(texts, batch_size, lambda batch, _: self._rows.translate(batch))
+
+    def sample(
+        self, texts: Iterable[str], *, seed: int = 0, temperature: float = 1.0, batch_size: int = BATCH_SIZE
+    ) -> list[str]:
+        """A random translation of each text. Text number i, from 0, is drawn with `seed + i`."""
+        return _in_batches(texts, batch_size, lambda batch, start: self._rows.sample(batch, seed + start, temperature))
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredModel:
+    """A model that was found and whose options were checked, all before TensorFlow is imported."""
+
+    location: RunFolder | Path
+    search: SearchConfig
+    target_lang: str
+
+    @classmethod
+    def find(cls, path: str | os.PathLike[str], search_options: Mapping[str, Any]) -> "StoredModel":
+        if unknown := sorted(search_options.keys() - SearchConfig.rules().keys()):
+            raise UserError(f"{unknown[0]} is not a search option; those are {', '.join(SearchConfig.rules())}")
+        location = exports.find_model(Path(path).expanduser())
+        if isinstance(location, RunFolder):
+            location.trained_model_file()
+            config = location.config()
+            return cls(location, dataclasses.replace(config.search, **search_options), config.data.target_lang)
+        description = exports.read_description(location)
+        built_in = SearchConfig.pick(description["search"])
+        search = dataclasses.replace(built_in, **search_options)
+        for name, value in search_options.items():
+            if value != getattr(built_in, name) and (name, value) != ("beam_size", 1):
+                raise UserError(
+                    f"--{name}={value} cannot be honoured, as {location} was exported with "
+                    f"--{name}={getattr(built_in, name)}; export again, or use the run folder"
+                )
+        return cls(location, search, description["target_lang"])
+
+    def load(self) -> Rows:
+        import tensorflow as tf
+        import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
+
+        greedy = self.search.beam_size == 1
+        if isinstance(self.location, Path):
+            try:
+                loaded = tf.saved_model.load(str(self.location))
+            except (OSError, ValueError, tf.errors.OpError):
+                raise UserError(f"{self.location} is damaged or incomplete; copy or export it again") from None
+            return Rows(loaded.signatures, greedy, owner=loaded)
+
+        from nmt_tf.data.vocabulary import Vocabulary
+        from nmt_tf.models import load_model
+        from nmt_tf.serving.signatures import TranslationModule
+
+        model = load_model(self.location.trained_model_file())
+        module = TranslationModule(model, Vocabulary.load(self.location.vocabulary_dir), self.search)
+        return Rows(module.signature_functions(), greedy)
+
+
+def _in_batches(texts: Iterable[str], size: int, call: Callable[[list[str], int], list[Row]]) -> list[str]:
+    if isinstance(texts, str | bytes):
+        raise TypeError("give a list of strings, not one string")
+    if size < 1:
+        raise UserError(f"batch_size={size} must be at least 1")
+    texts = list(texts)
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("every text must be a str")
+    translations: list[str] = []
+    for start in range(0, len(texts), size):
+        for row in call(texts[start : start + size], start):
+            if row.error:
+                raise UserError(f"text {len(translations) + 1}: {row.error}")
+            translations.append(row.translation)
+    return translations

@@ -1,0 +1,66 @@
+"""Train a translator on parallel text, and export it as one SavedModel.
+
+Run the same command again to resume. Raise a limit to continue a finished run.
+"""
+
+import dataclasses
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmt_tf.cli.command import Command, require
+from nmt_tf.cli.process import start_tensorflow
+from nmt_tf.config.options import Options, option
+from nmt_tf.config.run import OPTION_GROUPS
+from nmt_tf.runs.exports import check_export_dir
+from nmt_tf.runs.folder import RunFolder
+
+if TYPE_CHECKING:
+    from nmt_tf.training.job import Outcome
+
+_SAMPLES = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class _Folders(Options):
+    """Folders"""
+
+    run_dir: str = option("", "Where the run is kept: configuration, vocabulary, checkpoints, logs and scores.")
+    export_dir: str = option("", "Where numbered exports go; RUN_DIR/export if not given.")
+
+
+def _train(given: dict[str, Any]) -> None:
+    from nmt_tf.training.job import Job
+
+    folders = _Folders.pick(given)
+    require(folders, "run_dir")
+    run = RunFolder(Path(folders.run_dir).expanduser())
+    export_dir = Path(folders.export_dir).expanduser() if folders.export_dir else run.export_dir
+    check_export_dir(export_dir)
+    with run.claimed():
+        job = Job.prepare(run, {name: value for name, value in given.items() if name not in _Folders.rules()})
+        start_tensorflow(job.config.training.cpu_shards)
+        _report(job.carry_out(export_dir), run)
+
+
+def _report(outcome: "Outcome", run: RunFolder) -> None:
+    for (source, reference), translation in list(zip(outcome.pairs, outcome.translations, strict=True))[:_SAMPLES]:
+        print(f"source:      {source}\ntranslation: {translation}\nreference:   {reference}\n")
+    print(f"The export on {len(outcome.pairs):,} {outcome.split} pairs, with 95% intervals:", *outcome.scores, sep="\n")
+    python, export = shlex.quote(sys.executable), outcome.export
+    sentence = shlex.quote(outcome.pairs.sources[0])
+    mount = shlex.quote(f"{export.parent.absolute()}:/models/nmt")
+    print(
+        f"\nExported to {export}. Try next:",
+        f"  echo {sentence} | {python} -m nmt_tf.translate --model={shlex.quote(str(export))}",
+        f"  {python} -m tensorboard.main --logdir={shlex.quote(str(run.log_dir))}",
+        f"  docker run -p 8501:8501 -v {mount} -e MODEL_NAME=nmt tensorflow/serving:2.20.0",
+        sep="\n",
+    )
+
+
+_COMMAND = Command("train", __doc__, (_Folders, *OPTION_GROUPS), _train)
+
+if __name__ == "__main__":
+    sys.exit(_COMMAND.run(sys.argv[1:]))

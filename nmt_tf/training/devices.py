@@ -1,0 +1,24 @@
+"""What the automatic settings come to on this machine."""
+
+import tensorflow as tf
+
+from nmt_tf.config.training import TrainingConfig
+
+_FIRST_WITH_BFLOAT16 = (8, 0)  # Ampere
+
+
+def has_gpu() -> bool:
+    return bool(tf.config.get_visible_devices("GPU"))
+
+
+def shard_count(config: TrainingConfig) -> int:
+    return 1 if has_gpu() else config.cpu_shards
+
+
+def precision(config: TrainingConfig) -> str:
+    if config.precision != "auto":
+        return config.precision
+    if not has_gpu():
+        return "float32"
+    details = tf.config.experimental.get_device_details(tf.config.get_visible_devices("GPU")[0])
+    return "mixed_bfloat16" if details.get("compute_capability", (0, 0)) >= _FIRST_WITH_BFLOAT16 else "mixed_float16"

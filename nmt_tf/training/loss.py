@@ -1,0 +1,66 @@
+"""The output layer and the label-smoothed cross-entropy in one, with their gradient.
+
+Logits are the largest tensor in training. Here they exist only for real tokens and a chunk at a time, and are
+passed over once: the softmax, less the target, is already their gradient.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.search.top_k import safe_log, take
+
+
+class LossGradients(NamedTuple):
+    """The loss summed over tokens, and that sum's gradients, all in float32."""
+
+    loss: tf.Tensor
+    features: tf.Tensor  # [tokens, width]
+    table: tf.Tensor  # [vocabulary, width]
+    bias: tf.Tensor  # [vocabulary]
+
+
+def output_loss(
+    features: tf.Tensor, labels: tf.Tensor, table: tf.Tensor, bias: tf.Tensor | None, smoothing: float, chunk: int
+) -> LossGradients:
+    """The loss of `features @ table.T + bias` against `labels`, [tokens]. Products run in the features' type."""
+    size, width = table.shape
+    count = tf.shape(features)[0]
+    chunks = tf.maximum(1, (count + chunk - 1) // chunk)
+    low_table = tf.cast(table, features.dtype)
+
+    def add_chunk(number: tf.Tensor, total: LossGradients) -> tuple[tf.Tensor, LossGradients]:
+        rows = slice(number * count // chunks, (number + 1) * count // chunks)
+        x, wanted = features[rows], labels[rows]
+        logits = tf.cast(tf.matmul(x, low_table, transpose_b=True), tf.float32)
+        probs = tf.nn.softmax(logits if bias is None else tf.nn.bias_add(logits, bias))
+        loss = -tf.reduce_sum(safe_log(take(probs, wanted)))
+        with tf.control_dependencies([loss]):  # once the probabilities have been read, this can work in place
+            places = tf.stack([tf.range(tf.size(wanted)), wanted], 1)
+            errors = tf.tensor_scatter_nd_sub(probs, places, tf.fill(tf.shape(wanted), 1.0 - smoothing))
+        low_errors = tf.cast(errors, features.dtype)
+        return number + 1, LossGradients(
+            total.loss + loss,
+            tf.concat([total.features, tf.cast(tf.matmul(low_errors, low_table), tf.float32)], 0),
+            total.table + tf.cast(tf.matmul(low_errors, x, transpose_a=True), tf.float32),
+            total.bias if bias is None else total.bias + tf.reduce_sum(errors, 0),
+        )
+
+    zero = LossGradients(tf.zeros([]), tf.zeros([0, width]), tf.zeros([size, width]), tf.zeros([size]))
+    shapes = LossGradients(*map(tf.TensorShape, ([], [None, width], [size, width], [size])))
+    _, total = tf.while_loop(
+        lambda number, _: number < chunks, add_chunk, (0, zero), (tf.TensorShape([]), shapes), parallel_iterations=1
+    )
+
+    # Smoothing adds smoothing * (the label's logit - the mean logit), and the mean needs only the mean embedding.
+    features = tf.cast(features, tf.float32)
+    mean_embedding = tf.reduce_mean(table, 0)
+    margin = tf.reduce_sum(features * (tf.gather(table, labels) - mean_embedding))
+    if bias is not None:
+        margin += tf.reduce_sum(tf.gather(bias, labels) - tf.reduce_mean(bias))
+    return LossGradients(
+        total.loss + smoothing * margin,
+        total.features - smoothing * mean_embedding,
+        total.table - smoothing / size * tf.reduce_sum(features, 0),
+        total.bias - smoothing / size * tf.cast(count, tf.float32),
+    )

@@ -1,0 +1,61 @@
+"""Adam and SGD on TensorFlow's fused kernels: unscale, check, clip, then apply."""
+
+import math
+from collections.abc import Sequence
+
+import keras
+import tensorflow as tf
+
+from nmt_tf.config.training import TrainingConfig
+
+ADAM_EPSILON = 1e-8
+
+
+class Optimizer:
+    def __init__(self, variables: Sequence[keras.Variable], config: TrainingConfig) -> None:
+        self._config = config
+        self._variables = [variable.value for variable in variables]
+        moments = ("first", "second") if config.optimizer == "adam" else ("first",)
+        self._moments = [[tf.Variable(tf.zeros(variable.shape)) for _ in moments] for variable in variables]
+        self._updates = tf.Variable(0, dtype=tf.int64)
+        self._norm = tf.function(lambda flat: tf.sqrt(2 * tf.nn.l2_loss(flat)), autograph=False)
+        self._update = tf.function(self._update_all, autograph=False)
+
+    @property
+    def state(self) -> list[tf.Variable]:
+        return [self._updates, *(moment for moments in self._moments for moment in moments)]
+
+    def apply(self, flat_gradient: tf.Tensor, learning_rate: float, loss_scale: float = 1.0) -> float:
+        """Gives the gradient's norm before clipping. If that is not finite, nothing has changed."""
+        norm = float(self._norm(flat_gradient)) / loss_scale
+        if math.isfinite(norm):
+            clipping = self._config.clip_norm / norm if 0 < self._config.clip_norm < norm else 1.0
+            self._update(flat_gradient, tf.constant(clipping / loss_scale), tf.constant(learning_rate, tf.float32))
+        return norm
+
+    def _update_all(self, flat_gradient: tf.Tensor, factor: tf.Tensor, rate: tf.Tensor) -> None:
+        config = self._config
+        updates = tf.cast(self._updates.assign_add(1), tf.float32)
+        beta1, beta2 = tf.constant(config.momentum, tf.float32), tf.constant(config.adam_beta2, tf.float32)
+        gradients = tf.split(flat_gradient, [variable.shape.num_elements() for variable in self._variables])
+        for variable, moments, gradient in zip(self._variables, self._moments, gradients, strict=True):
+            gradient = tf.reshape(gradient, variable.shape) * factor
+            if config.weight_decay and variable.shape.rank > 1:
+                variable.assign_sub(variable * (rate * config.weight_decay), read_value=False)
+            if config.optimizer == "adam":
+                tf.raw_ops.ResourceApplyAdam(
+                    var=variable.handle,
+                    m=moments[0].handle,
+                    v=moments[1].handle,
+                    beta1_power=beta1**updates,
+                    beta2_power=beta2**updates,
+                    lr=rate,
+                    beta1=beta1,
+                    beta2=beta2,
+                    epsilon=ADAM_EPSILON,
+                    grad=gradient,
+                )
+            else:
+                tf.raw_ops.ResourceApplyKerasMomentum(
+                    var=variable.handle, accum=moments[0].handle, lr=rate, grad=gradient, momentum=beta1
+                )

@@ -1,0 +1,62 @@
+"""How far a run has come: all of a checkpoint that is not a tensor."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+from nmt_tf.config.training import TrainingConfig
+
+_GROW_SCALE_AFTER = 2000  # steps without an overflow
+
+
+class Validation(NamedTuple):
+    step: int
+    seconds: float
+    bleu: float
+    chrf: float
+
+    @property
+    def quality(self) -> tuple[float, float]:
+        return self.bleu, self.chrf  # chrF decides while BLEU is still 0
+
+
+@dataclasses.dataclass
+class Progress:
+    step: int = 0
+    seconds: float = 0.0
+    epoch: int = 0
+    batch: int = 0
+    loss_scale: float = 1.0
+    steps_at_scale: int = 0
+    skipped_steps: int = 0
+    validations: list[Validation] = dataclasses.field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Progress":
+        return cls(**{**content, "validations": [Validation(*row) for row in content["validations"]]})
+
+    def best(self) -> Validation:
+        """Of equals, the latest."""
+        return max(reversed(self.validations), key=lambda validation: validation.quality)
+
+    def validations_without_gain(self) -> int:
+        qualities = [validation.quality for validation in self.validations]
+        return len(qualities) - 1 - qualities.index(max(qualities)) if qualities else 0
+
+    def limit_reached(self, config: TrainingConfig) -> str | None:
+        """The flag that ends the run here, if one does."""
+        if config.max_steps and self.step >= config.max_steps:
+            return f"--max_steps={config.max_steps}"
+        if config.max_minutes and self.seconds >= 60 * config.max_minutes:
+            return f"--max_minutes={config.max_minutes:g}"
+        if config.patience and self.validations_without_gain() >= config.patience:
+            return f"--patience={config.patience}"
+        return None
+
+    def adjust_loss_scale(self, overflowed: bool) -> None:
+        """Dynamic loss scaling (Micikevicius et al. 2018): halve on overflow, double after a calm stretch."""
+        self.steps_at_scale += 1
+        if overflowed:
+            self.skipped_steps += 1
+            self.loss_scale, self.steps_at_scale = self.loss_scale / 2, 0
+        elif self.steps_at_scale >= _GROW_SCALE_AFTER:
+            self.loss_scale, self.steps_at_scale = self.loss_scale * 2, 0

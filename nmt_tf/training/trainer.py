@@ -1,0 +1,208 @@
+"""The training loop."""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+
+import keras
+
+from nmt_tf.config.run import RunConfig
+from nmt_tf.corpus.pairs import Corpus
+from nmt_tf.data.batches import Batch, Position, TrainingBatches
+from nmt_tf.data.vocabulary import Vocabulary
+from nmt_tf.errors import UserError
+from nmt_tf.files import atomic, write_json
+from nmt_tf.models import build_model
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.metrics import Scorer
+from nmt_tf.training import devices
+from nmt_tf.training.checkpoints import Checkpoints
+from nmt_tf.training.display import Meter, ProgressBar, say
+from nmt_tf.training.gradients import GradientComputer
+from nmt_tf.training.optimizer import Optimizer
+from nmt_tf.training.progress import Progress, Validation
+from nmt_tf.training.schedule import learning_rate
+from nmt_tf.training.summaries import Summaries
+from nmt_tf.training.validation import Validator
+
+_LOG_EVERY = 10  # steps
+_SAVE_EVERY = 30.0  # seconds at least
+_SAVING_SHARE = 0.02  # of the time at most, so a large model is saved less often
+
+
+class Trainer:
+    """Takes a run folder from its latest checkpoint to its limit. Construction writes nothing."""
+
+    def __init__(self, run: RunFolder, config: RunConfig, corpus: Corpus, vocabulary: Vocabulary) -> None:
+        self._run, self._options, self._config = run, config.options(), config.training
+        training = config.training
+        self._batches = TrainingBatches(
+            corpus.train, vocabulary, training.batch_tokens, config.data.max_length, training.seed
+        )
+        self.statistics = self._batches.statistics()
+        epoch_steps = self.statistics.batches // training.accumulate
+        self._validate_every = training.validate_every or min(2000, max(100, epoch_steps))
+
+        self.precision = devices.precision(training)
+        keras.utils.set_random_seed(training.seed)
+        self.model = build_model(config.model, vocabulary.ids, self.precision)
+        self._optimizer = Optimizer(self.model.trainable_variables, training)
+        self._checkpoints = Checkpoints(run.checkpoint_dir, self.model, self._optimizer)
+        self.progress = self._checkpoints.restore() or Progress(loss_scale=training.initial_loss_scale)
+        self._validator = Validator(
+            self.model, vocabulary, config.search, corpus.valid, Scorer(config.data.target_lang)
+        )
+        self._next_save = 0.0
+
+    def train(self) -> str:
+        """Train until a limit is reached, leave the best and the averaged model, and give that limit's flag."""
+        summaries = Summaries(self._run.log_dir, self._options)
+        try:
+            if not self.progress.limit_reached(self._config):
+                self._loop(summaries)
+            if not self._is_validated():  # a limit was lowered to below the checkpoint
+                self._validate(summaries)
+                self._save_checkpoint()
+            self._average()
+        finally:
+            summaries.flush()
+        return str(self.progress.limit_reached(self._config))
+
+    def _loop(self, summaries: Summaries) -> None:
+        config, progress = self._config, self.progress
+        gradients = GradientComputer(
+            self.model, config.label_smoothing, config.seed, devices.shard_count(config), devices.has_gpu()
+        )
+        stream = self._batches.stream(Position(progress.epoch, progress.batch))
+        meter = Meter()
+        origin = time.monotonic() - progress.seconds
+        self._next_save = time.monotonic() + _SAVE_EVERY
+        with _deferred_interrupt() as interrupted, contextlib.closing(self._bar()) as bar:
+            while not progress.limit_reached(config):
+                began = time.monotonic()
+                loss, tokens, figures = self._step(gradients, stream)
+                meter.add(loss, tokens, time.monotonic() - began)
+                progress.seconds = time.monotonic() - origin
+                is_due = progress.step % self._validate_every == 0 or bool(progress.limit_reached(config))
+                if is_due or progress.step % _LOG_EVERY == 0:
+                    loss, speed = meter.read()
+                    bar.show(loss, speed)
+                    summaries.scalars(progress.step, {"train/loss": loss, "train/tokens_per_second": speed, **figures})
+                bar.advance()
+                if is_due:
+                    self._validate(summaries)
+                    progress.seconds = time.monotonic() - origin
+                stop = interrupted.is_set()
+                if is_due or stop or time.monotonic() >= self._next_save:
+                    self._save_checkpoint()
+                    summaries.flush()
+                if stop:
+                    say(f"Saved at step {progress.step:,}. Run the same command to go on.")
+                    raise KeyboardInterrupt
+
+    def _bar(self) -> ProgressBar:
+        return ProgressBar(self._config, self.progress, self._validate_every)
+
+    def _step(
+        self, gradients: GradientComputer, stream: Iterator[tuple[Batch, Position]]
+    ) -> tuple[float, int, dict[str, float]]:
+        """One update. Gives its loss, its target tokens, and further figures for TensorBoard."""
+        progress, step = self.progress, self.progress.step + 1
+        is_scaled = self.precision == "mixed_float16"
+        scale = progress.loss_scale if is_scaled else 1.0
+        batches, positions = zip(*(next(stream) for _ in range(self._config.accumulate)), strict=True)
+        gradient = gradients(batches, step, scale)
+        if not math.isfinite(gradient.loss):
+            raise self._diverged("the loss", step)
+        rate = learning_rate(self._config, step, progress.seconds)
+        norm = self._optimizer.apply(gradient.flat, rate, scale)
+        overflowed = not math.isfinite(norm)
+        if overflowed and scale <= 1:
+            raise self._diverged("the gradient", step)
+
+        progress.step, (progress.epoch, progress.batch) = step, positions[-1]
+        figures = {"train/learning_rate": rate} | ({} if overflowed else {"train/gradient_norm": norm})
+        if is_scaled:
+            progress.adjust_loss_scale(overflowed)
+            figures |= {"train/loss_scale": progress.loss_scale, "train/skipped_steps": progress.skipped_steps}
+        return gradient.loss, gradient.tokens, figures
+
+    def _diverged(self, what: str, step: int) -> UserError:
+        return UserError(
+            f"{what} became NaN or infinite at step {step}, so training stopped; the checkpoints in {self._run.path} "
+            "are intact: run again with a lower --learning_rate or with --precision=float32"
+        )
+
+    def _is_validated(self) -> bool:
+        return bool(self.progress.validations) and self.progress.validations[-1].step == self.progress.step
+
+    def _validate(self, summaries: Summaries) -> None:
+        """All that this writes is written again if a kill comes before the checkpoint that follows."""
+        progress = self.progress
+        self._check_weights()
+        translations = self._validator.translate()
+        result = Validation(progress.step, progress.seconds, *self._validator.bleu_and_chrf(translations))
+        progress.validations.append(result)
+        summaries.scalars(progress.step, {"valid/bleu": result.bleu, "valid/chrf": result.chrf})
+        self._validator.show(summaries, progress.step, translations)
+        is_best = progress.best() is result
+        if is_best:
+            self._save_model("best")
+        self._checkpoints.save_weights(progress.step)
+        self._write_scores(selected="best")
+        say(f"step {result.step:,}: validation BLEU {result.bleu:.2f}, chrF {result.chrf:.2f}{' (best)' * is_best}")
+
+    def _check_weights(self) -> None:
+        if not all(keras.ops.all(keras.ops.isfinite(weight)) for weight in self.model.weights):
+            raise self._diverged("a weight", self.progress.step)
+
+    def _save_checkpoint(self) -> None:
+        began = time.monotonic()
+        self._check_weights()
+        self._checkpoints.save(self.progress)
+        self._checkpoints.keep_weights(self._steps_to_average())
+        ended = time.monotonic()
+        self._next_save = ended + max(_SAVE_EVERY, (ended - began) / _SAVING_SHARE)
+
+    def _steps_to_average(self) -> list[int]:
+        return [validation.step for validation in self.progress.validations[-self._config.average_last :]]
+
+    def _average(self) -> None:
+        """Comes last, as it replaces the model's weights."""
+        steps = self._checkpoints.load_average(self._steps_to_average())
+        bleu, chrf = self._validator.bleu_and_chrf(self._validator.translate())
+        self._save_model("averaged")
+        selected = "averaged" if (bleu, chrf) > self.progress.best().quality else "best"
+        self._write_scores(selected=selected, averaged={"steps": steps, "bleu": bleu, "chrf": chrf})
+        say(f"Average of the last {len(steps)}: validation BLEU {bleu:.2f}, chrF {chrf:.2f}. Using the {selected}.")
+
+    def _save_model(self, weights: str) -> None:
+        with atomic(self._run.model_file(weights)) as scratch:
+            self.model.save(scratch)
+
+    def _write_scores(self, **others: object) -> None:
+        validations = [validation._asdict() for validation in self.progress.validations]
+        write_json(
+            self._run.scores_file, {**others, "best": self.progress.best()._asdict(), "validations": validations}
+        )
+
+
+@contextlib.contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C or SIGTERM into an event, so that the step can finish and be saved."""
+    interrupted = threading.Event()
+
+    def note(*_: object) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
