@@ -52,7 +52,7 @@ def _evaluate(given: dict[str, Any]) -> None:
     print(json.dumps({**as_json(scores), "sentences": len(lines)}) if options.json else "\n".join(map(str, scores)))
 
 
-_COMMAND = Command("evaluate", __doc__, (_Options, SearchConfig), _evaluate)
+_COMMAND = Command("nmt_tf.evaluate", __doc__, (_Options, SearchConfig), _evaluate)
 
 if __name__ == "__main__":
     sys.exit(_COMMAND.run(sys.argv[1:]))

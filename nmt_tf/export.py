@@ -38,7 +38,7 @@ def _export(given: dict[str, Any]) -> None:
     print(export_run(run, model_file, export_dir, search))
 
 
-_COMMAND = Command("export", __doc__, (_Options, SearchConfig), _export)
+_COMMAND = Command("nmt_tf.export", __doc__, (_Options, SearchConfig), _export)
 
 if __name__ == "__main__":
     sys.exit(_COMMAND.run(sys.argv[1:]))

@@ -60,7 +60,7 @@ def _report(outcome: "Outcome", run: RunFolder) -> None:
     )
 
 
-_COMMAND = Command("train", __doc__, (_Folders, *OPTION_GROUPS), _train)
+_COMMAND = Command("nmt_tf.train", __doc__, (_Folders, *OPTION_GROUPS), _train)
 
 if __name__ == "__main__":
     sys.exit(_COMMAND.run(sys.argv[1:]))

@@ -55,7 +55,7 @@ def _translate(given: dict[str, Any]) -> None:
         raise UserError(f"{first_refusal} ({refused} such line(s) left blank, all others translated)")
 
 
-_COMMAND = Command("translate", __doc__, (_Options, SearchConfig), _translate)
+_COMMAND = Command("nmt_tf.translate", __doc__, (_Options, SearchConfig), _translate)
 
 if __name__ == "__main__":
     sys.exit(_COMMAND.run(sys.argv[1:]))

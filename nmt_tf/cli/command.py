@@ -75,7 +75,7 @@ class Command:
 
     def help(self) -> str:
         lines = [
-            f"usage: python -m nmt_tf.{self.name} [--flagfile=FILE] [--flag=value ...]",
+            f"usage: python -m {self.name} [--flagfile=FILE] [--flag=value ...]",
             "",
             self.description.strip(),
         ]
@@ -91,7 +91,7 @@ class Command:
         return "\n".join(lines)
 
     def _fail(self, message: str) -> int:
-        print(f"nmt_tf.{self.name}: error: {' '.join(message.splitlines())}", file=sys.stderr)
+        print(f"{self.name}: error: {' '.join(message.splitlines())}", file=sys.stderr)
         return 1
 
 
