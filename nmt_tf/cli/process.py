@@ -8,19 +8,20 @@ import platform
 from collections.abc import Iterator
 from pathlib import Path
 
+from nmt_tf.config.search import LANES
 from nmt_tf.config.training import usable_cores
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
 
 
-def start_tensorflow(shards: int | None = None) -> None:
-    """`shards` is how many pieces of work will run side by side; by default, enough for every core."""
+def start_tensorflow(shards: int = LANES) -> None:
+    """`shards` is how many pieces of work will run side by side."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # oneDNN compiles a kernel for each shape, and an epoch's shapes overflow its default cache of 1,024.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
     # Ops get threads of their own only where the shards leave cores idle.
-    has_idle_cores = shards is not None and usable_cores() >= 2 * shards
+    has_idle_cores = usable_cores() >= 2 * shards
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(usable_cores() if has_idle_cores else 1))
     _keep_freed_memory()
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"

@@ -5,6 +5,8 @@ import dataclasses
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
+LANES = 2  # searches that run side by side for one request
+
 
 @dataclasses.dataclass(frozen=True)
 class SearchConfig(Options):

@@ -60,6 +60,10 @@ def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits
     return tf.nn.bias_add(logits, tf.where(position < limits.shortest, not_yet, never))
 
 
+def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:
+    return (dividend + divisor - 1) // divisor
+
+
 def gather_rows(structure: Any, rows: tf.Tensor) -> Any:
     return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), structure)
 

@@ -11,16 +11,12 @@ from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Hypotheses, Limits
+from nmt_tf.search.groups import search_in_groups
 from nmt_tf.search.sampling import greedy_search, sample
-from nmt_tf.serving.text import divide_up, one_clean_line, size_errors, split_into_parts
+from nmt_tf.serving.text import one_clean_line, size_errors, split_into_parts
 
 _EXTRA_OUTPUT_TOKENS = 10
 _HOTTEST = 100.0
-# Sentences are sorted by length and searched in groups, several groups side by side: a step's ops are too small to
-# share among cores. This also bounds the memory that a large request takes.
-_GROUP_HYPOTHESES = 128
-_FEWEST_GROUPS = 2
-_GROUPS_AT_ONCE = 16
 
 _Outputs = dict[str, tf.Tensor]
 _Search = Callable[[tf.Tensor, Limits, tf.Tensor], Hypotheses]  # of source, limits, and each sentence's row
@@ -87,7 +83,7 @@ class TranslationModule(tf.Module):
         is_good = errors == ""
         tokens = self.source_tokenizer.encode(one_clean_line(tf.where(is_good, text, "")))
         parts, rows = split_into_parts(tokens, self.source_tokenizer, self._config.max_source_length)
-        translated = self._search_in_groups(parts, rows, search, max(1, _GROUP_HYPOTHESES // beams))
+        translated = self._search_parts(parts, rows, search, beams)
 
         batch = tf.size(text)
         joined = tf.strings.unsorted_segment_join(translated.text, rows, batch, separator=" ")
@@ -98,35 +94,20 @@ class TranslationModule(tf.Module):
             "error": errors,
         }
 
-    def _search_in_groups(self, parts: tf.RaggedTensor, rows: tf.Tensor, search: _Search, size: int) -> _Translated:
+    def _search_parts(self, parts: tf.RaggedTensor, rows: tf.Tensor, search: _Search, beams: int) -> _Translated:
         ids, config = self._model().ids, self._config
-        lengths = tf.cast(parts.row_lengths(), tf.int32)
+        source, lengths = with_end(parts, ids), tf.cast(parts.row_lengths(), tf.int32)
         longest = tf.cast(tf.cast(lengths, tf.float32) * config.max_length_ratio, tf.int32) + _EXTRA_OUTPUT_TOKENS
         longest = tf.clip_by_value(longest, config.min_output_length, config.max_output_length)
-        order = tf.argsort(lengths, direction="DESCENDING", stable=True)
-        count = tf.size(order)
-        groups = tf.maximum(_FEWEST_GROUPS, divide_up(count, size))
-        size = divide_up(count, groups)
 
-        def search_group(group: tf.Tensor, results: _Translated) -> tuple[tf.Tensor, _Translated]:
-            members = order[group * size : (group + 1) * size]
+        def search_group(members: tf.Tensor) -> Hypotheses:
+            time = tf.reduce_max(tf.gather(lengths, members)) + 1
             limits = Limits(tf.gather(longest, members), config.min_output_length)
-            found = search(with_end(tf.gather(parts, members), ids), limits, tf.gather(rows, members))
-            new = _Translated(
-                self.target_tokenizer.decode(found.best_tokens()),
-                found.log_probs[:, 0],
-                tf.cast(found.lengths[:, 0] + 1, tf.float32),
-            )
-            updated = (
-                tf.tensor_scatter_nd_update(old, members[:, None], values)
-                for old, values in zip(results, new, strict=True)
-            )
-            return group + 1, _Translated(*updated)
+            return search(tf.gather(source, members)[:, :time], limits, tf.gather(rows, members))
 
-        empty = _Translated(tf.fill([count], ""), tf.zeros([count]), tf.zeros([count]))
-        return tf.while_loop(
-            lambda group, _: group * size < count, search_group, (0, empty), parallel_iterations=_GROUPS_AT_ONCE
-        )[1]
+        found = search_in_groups(search_group, lengths, Limits(longest), beams)
+        text = self.target_tokenizer.decode(found.best_tokens())
+        return _Translated(text, found.log_probs[:, 0], tf.cast(found.lengths[:, 0] + 1, tf.float32))
 
 
 def _hash_rows(tokens: tf.Tensor, pad: int) -> tf.Tensor:

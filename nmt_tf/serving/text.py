@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from nmt_tf.data.tokenizer import Tokenizer
+from nmt_tf.search.common import divide_up
 
 MAX_ROW_BYTES = 100_000
 _LINE_BREAKS = r"[\n\v\f\r\x1c-\x1e\x{85}\x{2028}\x{2029}]"
@@ -43,7 +44,3 @@ def split_into_parts(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int
 def _latest(values: tf.Tensor, marked: tf.Tensor) -> tf.Tensor:
     """At each place, the value at the latest marked place."""
     return tf.gather(tf.boolean_mask(values, marked), tf.cumsum(tf.cast(marked, tf.int32)) - 1)
-
-
-def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:
-    return (dividend + divisor - 1) // divisor
