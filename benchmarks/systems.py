@@ -11,8 +11,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
-from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
-
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.models import TransformerConfig
 from nmt_tf.config.training import TrainingConfig
@@ -21,12 +19,18 @@ from nmt_tf.data.vocabulary import learn_vocabulary
 from nmt_tf.errors import UserError
 
 _HERE = Path(__file__).parent
-_PEER_PACKAGES = ["OpenNMT-tf[tensorflow]==2.32.0", "numpy<2", "setuptools"]
+_PEER_PACKAGES = [
+    "OpenNMT-tf[tensorflow]==2.32.0",
+    "numpy<2",
+    "setuptools<81",
+]  # its tensorflow-hub needs pkg_resources
 _BATCH_TOKENS = 2048
-_STEPS, _UNTIMED_STEPS, _LOG_EVERY = 80, 20, 10  # the first steps trace and compile
+_STEPS, _UNTIMED_STEPS, _LOG_EVERY = 120, 40, 10  # the first steps trace and compile
 _DECODED_SENTENCES = 512
 _DECODING_STEPS = 16  # forced, so that no system gains by ending sooner
-_MALLOC_SETTINGS = {
+_PROCESS_SETTINGS = {  # what our commands set for themselves
+    "TF_ENABLE_ONEDNN_OPTS": "1",
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "16384",
     "MALLOC_MMAP_THRESHOLD_": str(2**30),
     "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1),
     "MALLOC_TOP_PAD_": str(2**28),
@@ -72,6 +76,8 @@ class NmtTf:
         self._workload = workload
 
     def train(self, folder: Path) -> float:
+        from tensorboard.backend.event_processing.event_file_loader import EventFileLoader  # loads TensorFlow
+
         flags = {
             "corpus": "multi30k",
             "data_dir": self._workload.data.data_dir,
@@ -92,15 +98,15 @@ class NmtTf:
         )
 
     def decode(self, folder: Path) -> float:
-        settings = {**_MALLOC_SETTINGS, "TF_ENABLE_ONEDNN_OPTS": "1", "TF_NUM_INTRAOP_THREADS": "1"}
+        settings = {**_PROCESS_SETTINGS, "TF_NUM_INTRAOP_THREADS": "1"}
         return _decode(sys.executable, folder / "export" / "1", self._workload.folder / "decode.txt", settings)
 
 
 class OpenNmtTf:
     def __init__(self, workload: Workload, tuned: bool) -> None:
-        self.name = "OpenNMT-tf" + ", with oneDNN and our malloc settings" * tuned
+        self.name = "OpenNMT-tf" + ", with our process settings" * tuned
         self._data = workload.folder
-        self._settings = {**_MALLOC_SETTINGS, "TF_ENABLE_ONEDNN_OPTS": "1"} if tuned else {}
+        self._settings = _PROCESS_SETTINGS if tuned else {}
         environment = workload.folder / "opennmt_tf"
         self._python = environment / "bin" / "python"
         if not (environment / "bin" / "onmt-main").exists():

@@ -11,10 +11,6 @@ def has_gpu() -> bool:
     return bool(tf.config.get_visible_devices("GPU"))
 
 
-def shard_count(config: TrainingConfig) -> int:
-    return 1 if has_gpu() else config.cpu_shards
-
-
 def precision(config: TrainingConfig) -> str:
     if config.precision != "auto":
         return config.precision

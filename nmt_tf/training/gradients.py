@@ -6,6 +6,7 @@ they are too small to share out, their data stays in that core's cache, and sums
 
 import contextlib
 import functools
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -14,12 +15,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
 from nmt_tf.data.tokenizer import after_start
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.training.loss import output_loss
 
 _CPU_CHUNK, _GPU_CHUNK = 256, 4096  # tokens whose logits exist at once
+_MOST_CHUNKS = 32
 
 
 class Gradient(NamedTuple):
@@ -29,10 +32,12 @@ class Gradient(NamedTuple):
 
 
 class GradientComputer:
-    def __init__(self, model: TranslationModel, smoothing: float, seed: int, shards: int, on_gpu: bool = False) -> None:
+    def __init__(self, model: TranslationModel, config: TrainingConfig, on_gpu: bool = False) -> None:
         self._model, self._trunk = model, model.up_to_features()
-        self._smoothing, self._seed, self._shards, self._on_gpu = smoothing, seed, shards, on_gpu
-        self._threads = ThreadPoolExecutor(shards, thread_name_prefix="shard")
+        self._smoothing, self._seed, self._on_gpu = config.label_smoothing, config.seed, on_gpu
+        self._shards, chunk = (1, _GPU_CHUNK) if on_gpu else (config.cpu_shards, _CPU_CHUNK)
+        self._chunks = min(_MOST_CHUNKS, math.ceil(config.batch_tokens / self._shards / chunk))
+        self._threads = ThreadPoolExecutor(self._shards, thread_name_prefix="shard")
         ids = tf.TensorSpec([None, None], tf.int32)
         with self._executor():
             self._shard_gradient = tf.function(self._differentiate, autograph=False).get_concrete_function(
@@ -85,7 +90,7 @@ class GradientComputer:
             tf.convert_to_tensor(table.value),
             None if bias is None else tf.convert_to_tensor(bias.value),
             self._smoothing,
-            _GPU_CHUNK if self._on_gpu else _CPU_CHUNK,
+            self._chunks,
         )
         upstream = tf.math.unsorted_segment_sum(result.features * weight, real, tf.size(labels))
         gradients = tape.gradient(features, variables, tf.cast(upstream, features.dtype))

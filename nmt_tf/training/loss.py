@@ -21,16 +21,14 @@ class LossGradients(NamedTuple):
 
 
 def output_loss(
-    features: tf.Tensor, labels: tf.Tensor, table: tf.Tensor, bias: tf.Tensor | None, smoothing: float, chunk: int
+    features: tf.Tensor, labels: tf.Tensor, table: tf.Tensor, bias: tf.Tensor | None, smoothing: float, chunks: int
 ) -> LossGradients:
     """The loss of `features @ table.T + bias` against `labels`, [tokens]. Products run in the features' type."""
     size, width = table.shape
     count = tf.shape(features)[0]
-    chunks = tf.maximum(1, (count + chunk - 1) // chunk)
     low_table = tf.cast(table, features.dtype)
 
-    def add_chunk(number: tf.Tensor, total: LossGradients) -> tuple[tf.Tensor, LossGradients]:
-        rows = slice(number * count // chunks, (number + 1) * count // chunks)
+    def add_chunk(total: LossGradients, rows: slice) -> LossGradients:
         x, wanted = features[rows], labels[rows]
         logits = tf.cast(tf.matmul(x, low_table, transpose_b=True), tf.float32)
         probs = tf.nn.softmax(logits if bias is None else tf.nn.bias_add(logits, bias))
@@ -39,18 +37,18 @@ def output_loss(
             places = tf.stack([tf.range(tf.size(wanted)), wanted], 1)
             errors = tf.tensor_scatter_nd_sub(probs, places, tf.fill(tf.shape(wanted), 1.0 - smoothing))
         low_errors = tf.cast(errors, features.dtype)
-        return number + 1, LossGradients(
+        return LossGradients(
             total.loss + loss,
             tf.concat([total.features, tf.cast(tf.matmul(low_errors, low_table), tf.float32)], 0),
             total.table + tf.cast(tf.matmul(low_errors, x, transpose_a=True), tf.float32),
             total.bias if bias is None else total.bias + tf.reduce_sum(errors, 0),
         )
 
-    zero = LossGradients(tf.zeros([]), tf.zeros([0, width]), tf.zeros([size, width]), tf.zeros([size]))
-    shapes = LossGradients(*map(tf.TensorShape, ([], [None, width], [size, width], [size])))
-    _, total = tf.while_loop(
-        lambda number, _: number < chunks, add_chunk, (0, zero), (tf.TensorShape([]), shapes), parallel_iterations=1
-    )
+    # Unrolled, as the single-threaded executor would run the body of a tf.while_loop without oneDNN's kernels.
+    total = LossGradients(tf.zeros([]), tf.zeros([0, width]), tf.zeros([size, width]), tf.zeros([size]))
+    for number in range(chunks):
+        with tf.control_dependencies(total):
+            total = add_chunk(total, slice(number * count // chunks, (number + 1) * count // chunks))
 
     # Smoothing adds smoothing * (the label's logit - the mean logit), and the mean needs only the mean embedding.
     features = tf.cast(features, tf.float32)

@@ -73,9 +73,7 @@ class Trainer:
 
     def _loop(self, summaries: Summaries) -> None:
         config, progress = self._config, self.progress
-        gradients = GradientComputer(
-            self.model, config.label_smoothing, config.seed, devices.shard_count(config), devices.has_gpu()
-        )
+        gradients = GradientComputer(self.model, config, devices.has_gpu())
         stream = self._batches.stream(Position(progress.epoch, progress.batch))
         meter = Meter()
         origin = time.monotonic() - progress.seconds
