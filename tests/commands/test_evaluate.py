@@ -1,0 +1,36 @@
+import json
+
+import pytest
+import sacrebleu
+
+from tests.support import call_command, phrases, write_lines
+
+TEST = phrases("test")
+
+
+def evaluate(capsys, *flags):
+    assert call_command("evaluate", "--json", *flags) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_scores_are_sacrebleus_with_several_references(tmp_path, capsys):
+    hypotheses = [line.replace("the", "a") for line in TEST.targets]
+    references = [TEST.targets, [line.replace("the", "a", 1).lower() for line in TEST.targets]]
+    first, *others = (write_lines(tmp_path / str(n), lines) for n, lines in enumerate([hypotheses, *references]))
+    scores = evaluate(capsys, f"--hypotheses={first}", f"--references={others[0]},{others[1]}")
+    for name in ("bleu", "chrf", "ter"):
+        assert scores[name] == pytest.approx(getattr(sacrebleu, f"corpus_{name}")(hypotheses, references).score)
+        assert 0 < scores["margins"][name] < 5
+    assert scores["signatures"]["bleu"].startswith("nrefs:2|bs:1000")
+
+
+def test_the_tokeniser_follows_the_language(tmp_path, capsys):
+    ours, theirs = write_lines(tmp_path / "a", ["我想要一张票。"]), write_lines(tmp_path / "b", ["我想要一张地图。"])
+    scores = evaluate(capsys, f"--hypotheses={ours}", f"--references={theirs}", "--target_lang=zh-CN")
+    assert "tok:zh" in scores["signatures"]["bleu"] and scores["bleu"] > 40
+
+
+def test_a_model_scores_as_it_did_at_the_end_of_training(run_dir, export, tmp_path, capsys):
+    source, reference = write_lines(tmp_path / "fr", TEST.sources), write_lines(tmp_path / "en", TEST.targets)
+    scores = evaluate(capsys, f"--model={export}", f"--source={source}", f"--references={reference}")
+    assert scores["bleu"] == pytest.approx(json.loads((run_dir / "scores.json").read_text())["export"]["bleu"])

@@ -1,0 +1,70 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, call_command, run_command, small_corpus_flags, snapshot
+
+NEW = "train --run_dir=run"
+REFUSALS = {
+    f"{NEW} --train_source=three --train_target=two": "three has 3 lines but",
+    f"{NEW} --train_source=empty --train_target=empty": "empty",
+    f"{NEW} --train_source=two --train_target=latin1": "latin1, line 2: not UTF-8",
+    f"{NEW} --train_source=two --train_target=absent": "absent: No such file",
+    f"{NEW} --train_source=two": "--train_target",
+    f"{NEW} --corpus=wmt": "multi30k, phrasebook",
+    f"{NEW} --corpus=multi30k --data_dir=.": "holds no multi30k",
+    f"{NEW} --corpus=phrasebook --precision=half": "--precision=half must be one of",
+    f"{NEW} --corpus=phrasebook --max_steps=many": "--max_steps=many",
+    f"{NEW} --corpus=phrasebook --dropout=nan": "finite",
+    f"{NEW} --corpus=phrasebook --width=10": "multiple of --heads",
+    f"{NEW} --corpus=phrasebook --max_step=1": "did you mean --max_steps?",
+    f"{NEW} --corpus=phrasebook --export_dir=two": "--export_dir",
+    f"{NEW} --flagfile=absent": "absent",
+    f"{NEW} phrasebook": "unexpected argument",
+    "train --corpus=phrasebook": "--run_dir is required",
+    "translate --model=.": "holds no model",
+    "translate --model=. --temperature=2": "without --sample",
+    "evaluate --hypotheses=two --references=three": "three has 3 lines but",
+    "evaluate --hypotheses=empty --references=empty": "empty",
+    "evaluate --references=two": "--hypotheses",
+    "export --run_dir=.": "not a run folder",
+}
+
+
+@pytest.mark.parametrize(("command", "cause"), REFUSALS.items(), ids=REFUSALS)
+def test_bad_input_gets_one_line_and_writes_nothing(command, cause, tmp_path, monkeypatch, capfd):
+    for name, content in {"three": b"a\nb\nc\n", "two": b"a\nb\n", "empty": b"", "latin1": b"a\n\xe9\n"}.items():
+        (tmp_path / name).write_bytes(content)
+    monkeypatch.chdir(tmp_path)
+    assert call_command(*command.split()) == 1
+    out, err = capfd.readouterr()
+    assert (out, err.count("\n")) == ("", 1) and cause in err
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+@pytest.mark.parametrize("flag", ["--width=64", "--preset=base", "--vocab_size=700", "--seed=2", "other data"])
+def test_flags_that_contradict_the_run_folder_change_nothing(run_dir, tmp_path, flag):
+    copy = shutil.copytree(run_dir, tmp_path / "run")
+    flags = small_corpus_flags(tmp_path) if flag == "other data" else [flag]
+    result = run_command("train", f"--run_dir={copy}", *flags)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert ("text differs" if flag == "other data" else f"{flag} contradicts the run folder") in result.stderr
+    assert snapshot(copy) == snapshot(run_dir)
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "foreign"),
+    [
+        ("train", "--max_minutes", "--references"),
+        ("translate", "--input", "--max_steps"),
+        ("evaluate", "--references", "--run_dir"),
+        ("export", "--format", "--input"),
+    ],
+)
+def test_help_lists_the_commands_own_flags_without_loading_tensorflow(name, own, foreign):
+    command = [sys.executable, "-X", "importtime", "-m", f"nmt_tf.{name}", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=True)
+    assert own in result.stdout and foreign not in result.stdout and "--logtostderr" not in result.stdout
+    assert "absl" in result.stderr and "tensorflow" not in result.stderr and "keras" not in result.stderr

@@ -1,0 +1,40 @@
+import ast
+
+import pytest
+
+from nmt_tf import train
+from nmt_tf.config.models import TransformerConfig
+from nmt_tf.config.run import RunConfig
+from tests.support import ROOT
+
+LAYERS = ["config", "corpus", "scoring", "runs", "data", "layers", "models", "search", "serving", "training"]
+
+
+@pytest.mark.parametrize("flagfile", sorted(ROOT.glob("pipelines/*.flags")), ids=lambda path: path.stem)
+def test_every_pipeline_is_valid_and_exports_under_its_name(flagfile):
+    given = train._COMMAND.parse([f"--flagfile={flagfile}"])
+    assert (given.pop("run_dir"), given.pop("export_dir")) == (f"runs/{flagfile.stem}", f"saved_models/{flagfile.stem}")
+    assert RunConfig.from_options(given).training.has_limit
+
+
+def test_a_flagfile_from_windows_reads_as_a_clean_one_and_later_flags_win(tmp_path):
+    (flagfile := tmp_path / "a.flags").write_bytes(b"\xef\xbb\xbf# note\r\n--seed=3 \r\n\r\n--width=8\r\n")
+    assert train._COMMAND.parse([f"--flagfile={flagfile}", "--width=16"]) == {"seed": 3, "width": 16}
+
+
+@pytest.mark.parametrize(("preset", "width"), list(zip(TransformerConfig.PRESETS, [128, 256, 512, 1024], strict=True)))
+def test_flags_override_a_preset(preset, width):
+    model = RunConfig.from_options({"corpus": "phrasebook", "preset": preset, "encoder_layers": 1}).model
+    assert (model.width, model.encoder_layers) == (width, 1)
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_package_imports_only_those_before_it(package):
+    barred = [f"nmt_tf.{later}" for later in LAYERS[LAYERS.index(package) + 1 :]] + ["nmt_tf.cli", "absl"]
+    if package in LAYERS[:4]:
+        barred += ["tensorflow", "keras"]
+    for file in (ROOT / "nmt_tf" / package).glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]
+                assert not [name for name in names if name.startswith(tuple(barred))], file

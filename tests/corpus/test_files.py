@@ -1,0 +1,92 @@
+import gzip
+
+import pytest
+
+from nmt_tf.config.data import DataConfig
+from nmt_tf.corpus.lines import read_aligned, read_lines
+from nmt_tf.corpus.loading import load_corpus
+from nmt_tf.corpus.pairs import Pairs, hold_out
+from nmt_tf.errors import UserError
+from tests.support import phrases
+
+PAIRS = [("Où ?", 'Say "where".'), ("a, b; c", "d"), ("007", "1.50")]
+CLEAN = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
+SAVED_AS = {
+    "clean": CLEAN,
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "no last line end": CLEAN[:-1],
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\t\n\n"),
+    "empty last column": CLEAN.replace("\n", "\t\n"),
+    "spaces around cells": CLEAN.replace("\t", " \t "),
+    "header": "Source\tTARGET\n" + CLEAN,
+    "header of languages": "FR\tEN\n" + CLEAN,
+    "title above the header": "Phrases\t\n\nsource\ttarget\n" + CLEAN,
+    "other order and an id": "id\ten\tfr\n" + "".join(f"1\t{target}\t{source}\n" for source, target in PAIRS),
+    "a spreadsheet's quotes": CLEAN.replace('Say "where".', '"Say ""where""."'),
+}
+
+
+def read_tsv(tmp_path, content, name="pairs.tsv", **options):
+    (path := tmp_path / name).write_bytes(content)
+    config = DataConfig(train=str(path), valid=str(path), source_lang="fr", target_lang="en", **options)
+    return list(load_corpus(config).train)
+
+
+@pytest.mark.parametrize("text", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_tsv_reads_the_same_however_it_was_saved(tmp_path, text):
+    assert read_tsv(tmp_path, text.encode()) == PAIRS
+
+
+def test_gzip_reads_as_plain_text(tmp_path):
+    assert read_tsv(tmp_path, gzip.compress(CLEAN.encode()), "pairs.TSV.GZ") == PAIRS
+
+
+def test_columns_are_chosen_by_number(tmp_path):
+    assert read_tsv(tmp_path, b"one\t1\tun\n", columns="3,1") == [("un", "one")]
+
+
+def test_an_unpaired_quote_is_text(tmp_path):
+    assert read_tsv(tmp_path, b'"Oui\t"Yes\nnon"\tno"\n') == [('"Oui', '"Yes'), ('non"', 'no"')]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        (b"un\tone\ndeux;two\n", "a.tsv", "line 2: 1 tab-separated column"),
+        (b"un\tone\tCC BY\n", "a.tsv", "--columns"),
+        ("un\tone\nété\tsummer\n".encode("cp1252"), "a.tsv", "line 2: not UTF-8"),
+        (CLEAN.encode("utf-16"), "a.tsv", "UTF-8"),
+        ("un\tone\n".encode("utf-16-le"), "a.tsv", "UTF-16"),
+        (b"un\tone\rdeux\ttwo\r", "a.tsv", "CR alone"),
+        (gzip.compress(CLEAN.encode())[:-9], "a.tsv.gz", "not a whole gzip"),
+        (b"\n\t\n", "a.tsv", "empty"),
+        (b"a" * 1_000_001, "a.tsv", "line 1: over 1,000,000 bytes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_could_be_misread_is_refused_with_file_and_cause(tmp_path, content, name, cause):
+    with pytest.raises(UserError, match=f"{name}.*{cause}"):
+        read_tsv(tmp_path, content, name)
+
+
+def test_only_lf_ends_a_line(tmp_path):
+    lines = ["a\rb", "c\u2028d\x85e\x0cf", "", "g"]
+    (tmp_path / "text").write_bytes("\n".join(lines).encode())
+    assert read_lines(tmp_path / "text") == lines
+
+
+def test_blank_lines_keep_two_files_aligned(tmp_path):
+    (source := tmp_path / "source").write_text("a\n\nc\nd\n\n\n")
+    (target := tmp_path / "target").write_text("A\nB\nC\nD\n")
+    assert read_aligned(source, target) == [["a", "", "c", "d"], ["A", "B", "C", "D"]]
+    files = {f"{split}_{path.name}": str(path) for split in ("train", "valid") for path in (source, target)}
+    corpus = load_corpus(DataConfig(**files))
+    assert (list(corpus.train), corpus.incomplete) == ([("a", "A"), ("c", "C"), ("d", "D")], 1)
+
+
+def test_held_out_sources_are_unseen_whatever_the_order():
+    rows = list(phrases("train", 200)) * 2
+    train, valid = hold_out(Pairs.of(rows))
+    assert (len(train), len(valid)) == (380, 10)
+    assert not set(train.sources) & set(valid.sources)
+    assert set(hold_out(Pairs.of(reversed(rows)))[1]) == set(valid)

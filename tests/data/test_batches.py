@@ -1,0 +1,53 @@
+import itertools
+
+import pytest
+
+from nmt_tf.data import batches
+from nmt_tf.data.batches import Position, TrainingBatches
+from nmt_tf.data.vocabulary import learn_vocabulary
+from tests.support import phrases
+
+PAIRS = phrases("train", 600)
+
+
+@pytest.fixture(scope="module")
+def vocabulary():
+    return learn_vocabulary(PAIRS, 500)
+
+
+def as_lists(batch):
+    return [side.numpy().tolist() for side in batch]
+
+
+@pytest.mark.parametrize("pool", [65_536, 250])
+def test_an_epoch_holds_each_pair_that_fits_once_within_the_token_budget(vocabulary, monkeypatch, pool):
+    monkeypatch.setattr(batches, "_POOL", pool)
+    end, encode = vocabulary.ids.end, vocabulary.source.processor().encode
+    seen = []
+    for batch in TrainingBatches(PAIRS, vocabulary, 200, 12, seed=1).epoch(0):
+        assert all(side.numpy().size <= 200 for side in batch)
+        seen += ([side[: side.index(end)] for side in pair] for pair in zip(*as_lists(batch), strict=True))
+    fitting = [pair for pair in (encode(list(pair)) for pair in PAIRS) if max(map(len, pair)) <= 12]
+    assert 0 < len(fitting) < len(PAIRS)
+    assert sorted(seen) == sorted(fitting)
+
+
+def test_reported_padding_is_what_the_tokens_leave_over(vocabulary):
+    pipeline = TrainingBatches(PAIRS, vocabulary, 200, 100, seed=1)
+    cells = sum(side.numpy().size for batch in pipeline.epoch(0) for side in batch)
+    tokens = sum(len(ids) + 1 for ids in vocabulary.source.processor().encode(PAIRS.sources + PAIRS.targets))
+    assert pipeline.statistics().padding_share == pytest.approx(1 - tokens / cells)
+    assert tokens / cells > 0.85
+
+
+def test_order_depends_on_seed_and_epoch_and_resumes_anywhere(vocabulary):
+    def take(seed, position, count):
+        stream = TrainingBatches(PAIRS, vocabulary, 1000, 100, seed).stream(position)
+        return [(as_lists(batch), after) for batch, after in itertools.islice(stream, count)]
+
+    whole = take(1, Position(), 20)
+    epoch = sum(after.epoch == 0 for _, after in whole)
+    assert whole[0][0] != whole[epoch][0]
+    assert take(2, Position(), 1) != whole[:1]
+    for done in (3, epoch):
+        assert take(1, whole[done - 1][1], 20 - done) == whole[done:]

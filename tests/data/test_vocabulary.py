@@ -1,0 +1,67 @@
+import random
+import re
+
+import pytest
+import tensorflow as tf
+
+from nmt_tf.config.data import TokenIds
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.tokenizer import Tokenizer
+from nmt_tf.data.vocabulary import Subwords, Vocabulary, learn_vocabulary
+from tests.support import phrases
+
+AWKWARD = [
+    "10\u00a0km\u202f!",
+    "می\u200cخواهم",
+    "👩\u200d👩\u200d👧 ❤\ufe0f",
+    "ﬁ ½ Ⅻ Ａ e\u0301 é",
+    "\ta\tb\r\u2028\x00\x7f\ufeff\ufffd\u00ad\u3000",
+    "<s> </s> <unk> <pad> <0x41> ⁇ \u2585",
+    "  a   b▁c ▁",
+    "",
+]
+
+
+def random_texts(count):
+    rng = random.Random(0)
+    ranges = [(0, 0x7F), (0x20, 0x20), (0x80, 0x7FF), (0x2000, 0x206F), (0x800, 0xD7FF), (0xE000, 0x10FFFF)]
+    return ["".join(chr(rng.randint(*rng.choice(ranges))) for _ in range(rng.randrange(30))) for _ in range(count)]
+
+
+@pytest.fixture(scope="module", params=["unseen", "seen in training"])
+def vocabulary(request):
+    pairs, extra = phrases("train", 500), AWKWARD * 20 * (request.param != "unseen")
+    return learn_vocabulary(Pairs(pairs.sources + extra, pairs.targets + extra), 600)
+
+
+def test_only_runs_of_spaces_and_u2581_change(vocabulary):
+    tokenizer, texts = Tokenizer(vocabulary.source, vocabulary.ids), AWKWARD + random_texts(2000)
+    decoded = [text.decode() for text in tokenizer.decode(tokenizer.encode(tf.constant(texts))).numpy()]
+    assert decoded == [re.sub("[ ▁]+", " ", text).strip(" ") for text in texts]
+
+
+def test_the_op_gives_the_ids_of_the_sentencepiece_package(vocabulary):
+    texts = AWKWARD + random_texts(500) + phrases("test").sources
+    ids = Tokenizer(vocabulary.source, vocabulary.ids).encode(tf.constant(texts))
+    assert ids.to_list() == vocabulary.source.processor().encode(texts)
+
+
+def test_a_side_may_number_its_pieces_differently(vocabulary, tmp_path):
+    last = vocabulary.ids.size - 1
+    ids = TokenIds(last + 1, pad=last, unknown=last - 1, start=last - 2, end=last - 3)
+    mapped = Vocabulary(Subwords(vocabulary.source.proto, tuple(range(last, -1, -1))), vocabulary.target, ids)
+    mapped.save(tmp_path / "vocabulary")
+    assert Vocabulary.load(tmp_path / "vocabulary") == mapped
+    tokenizer = Tokenizer(mapped.source, ids)
+    tokens = tokenizer.encode(tf.constant(["le sac"]))
+    assert tokens.to_list() == [[last - piece for piece in vocabulary.source.processor().encode("le sac")]]
+    assert tokenizer.decode(tokens)[0] == "le sac"
+
+
+def test_a_script_with_more_characters_than_pieces_is_learned_or_refused_by_name():
+    rng = random.Random(0)
+    lines = ["".join(chr(0x4E00 + rng.randrange(2000)) for _ in range(20)) for _ in range(500)]
+    processor = learn_vocabulary(Pairs(lines, lines), 2500).source.processor()
+    assert processor.decode(processor.encode(lines)) == lines
+    with pytest.raises(ValueError, match="--vocab_size=300"):
+        learn_vocabulary(Pairs(lines, lines), 300)

@@ -1,0 +1,89 @@
+"""What several test files need."""
+
+import importlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from nmt_tf.corpus import phrasebook
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+SMALL_MODEL = [
+    "--encoder_layers=1",
+    "--decoder_layers=1",
+    "--width=48",
+    "--ffn_width=64",
+    "--dropout=0.05",
+    "--vocab_size=600",
+    "--batch_tokens=512",
+    "--warmup_steps=40",
+    "--shards=2",
+]
+
+
+def command_line(name, *flags):
+    return [sys.executable, "-m", f"nmt_tf.{name}", *map(str, flags)]
+
+
+def run_command(name, *flags, stdin=b""):
+    """In a process of its own, as a user runs it. Line ends in the output are left as they are."""
+    result = subprocess.run(command_line(name, *flags), input=stdin, capture_output=True, cwd=ROOT, timeout=600)
+    result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+    return result
+
+
+def call_command(name, *flags):
+    """In this process, which saves loading TensorFlow. Gives the exit status."""
+    return importlib.import_module(f"nmt_tf.{name}")._COMMAND.run(list(map(str, flags)))
+
+
+def phrases(split, count=None):
+    pairs = phrasebook.read_split(split, "fr", "en", "")
+    return type(pairs)(pairs.sources[:count], pairs.targets[:count])
+
+
+def write_lines(path, lines):
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def small_corpus_flags(folder):
+    """Few enough pairs that a short run crosses several epochs."""
+    train, valid = (
+        write_lines(folder / f"{split}.tsv", map("\t".join, phrases(split, count)))
+        for split, count in (("train", 200), ("valid", 8))
+    )
+    return [f"--train={train}", f"--valid={valid}"]
+
+
+def snapshot(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def last_checkpoint(run_dir):
+    """Its arrays, and its progress."""
+    with np.load(max((run_dir / "checkpoints").glob("step-*.npz"))) as archive:
+        arrays = dict(archive)
+    return arrays, json.loads(str(arrays.pop("progress")))
+
+
+def read_events(run_dir):
+    """For each TensorBoard tag, its values by step."""
+    from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+
+    events = {}
+    for file in sorted((run_dir / "tensorboard").iterdir()):
+        for event in EventFileLoader(str(file)).Load():
+            for value in event.summary.value:
+                events.setdefault(value.tag, {})[event.step] = value
+    return events
+
+
+def read_scalars(run_dir, tag):
+    import tensorflow as tf
+
+    return {step: float(tf.make_ndarray(value.tensor)) for step, value in read_events(run_dir)[tag].items()}

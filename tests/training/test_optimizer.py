@@ -1,0 +1,63 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from nmt_tf.config.training import TrainingConfig
+from nmt_tf.training.optimizer import ADAM_EPSILON, Optimizer
+from nmt_tf.training.progress import Progress, Validation
+from nmt_tf.training.schedule import learning_rate
+
+
+@pytest.mark.parametrize("name", ["adam", "sgd"])
+def test_updates_equal_those_of_keras_with_clipping_and_decay(name):
+    rng = np.random.default_rng(0)
+    start = {"kernel": rng.normal(size=(3, 4)), "bias": rng.normal(size=4)}
+    ours, theirs = ([keras.Variable(value, dtype="float32", name=key) for key, value in start.items()] for _ in "12")
+    shared = {"learning_rate": 0.01, "weight_decay": 0.05, "global_clipnorm": 1.0}
+    if name == "adam":
+        reference = keras.optimizers.AdamW(beta_2=0.98, epsilon=ADAM_EPSILON, **shared)
+    else:
+        reference = keras.optimizers.SGD(momentum=0.9, **shared)
+    reference.exclude_from_weight_decay([theirs[1]])
+    optimizer = Optimizer(ours, TrainingConfig(optimizer=name))
+    for size in (0.01, 5, 0.1, 2):
+        flat = rng.normal(0, size, 16).astype("float32")
+        assert optimizer.apply(tf.constant(flat * 8), 0.01, loss_scale=8) == pytest.approx(np.linalg.norm(flat))
+        reference.apply([tf.constant(flat[:12].reshape(3, 4)), tf.constant(flat[12:])], theirs)
+    for variable, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(variable.numpy(), expected.numpy(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "step", "seconds", "factor"),
+    [
+        ({}, 25, 0, 0.25),
+        ({}, 400, 0, 0.5),
+        ({"schedule": "constant"}, 400, 0, 1),
+        ({"max_steps": 1099}, 100, 0, 1),
+        ({"max_steps": 1099}, 600, 0, 0.5),
+        ({"max_steps": 20}, 10, 0, 1),
+        ({"max_minutes": 10}, 600, 450, 0.25),
+        ({"max_steps": 1099, "max_minutes": 10}, 600, 400, 0.5),
+        ({"max_steps": 1099, "max_minutes": 10}, 600, 582, 0.1),
+    ],
+)
+def test_the_rate_warms_up_and_falls(options, step, seconds, factor):
+    config = TrainingConfig(learning_rate=2.0, warmup_steps=100, **options)
+    assert learning_rate(config, step, seconds) == pytest.approx(2 * factor)
+
+
+def test_the_loss_scale_doubles_after_a_calm_stretch():
+    progress = Progress(loss_scale=8)
+    for overflowed in [False] * 1999 + [True] + [False] * 1999:
+        progress.adjust_loss_scale(overflowed)
+    assert progress.loss_scale == 4
+    progress.adjust_loss_scale(False)
+    assert progress.loss_scale == 8
+
+
+def test_patience_counts_from_the_last_gain():
+    progress = Progress(validations=[Validation(0, 0, bleu, 0) for bleu in (1, 0, 3, 2, 3)])
+    assert progress.limit_reached(TrainingConfig(patience=2)) == "--patience=2"
+    assert progress.limit_reached(TrainingConfig(patience=3)) is None

@@ -1,0 +1,92 @@
+"""Whole runs of the train command."""
+
+import json
+import math
+import shutil
+
+import numpy as np
+import pytest
+
+import nmt_tf
+from nmt_tf.training.job import Job
+from nmt_tf.training.trainer import Trainer
+from tests.support import SMALL_MODEL, call_command, last_checkpoint, read_scalars, small_corpus_flags, snapshot
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def train(folder, tmp_path):
+    data = small_corpus_flags(tmp_path)
+    return lambda *flags: call_command("train", f"--run_dir={folder}", *data, *SMALL_MODEL, *flags)
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """Most of a short run's time goes to its export."""
+    monkeypatch.setattr("nmt_tf.serving.saved_model.export_run", lambda *_, **__: None)
+    monkeypatch.setattr(Job, "_score", lambda *_: None)
+    monkeypatch.setattr("nmt_tf.train._report", lambda *_: None)
+
+
+@pytest.mark.parametrize("precision", ["mixed_float16", "mixed_bfloat16"])
+def test_half_precision_trains_and_exports(train, folder, precision, capsys):
+    assert train(f"--precision={precision}", "--max_steps=60", "--learning_rate=0.01") == 0
+    assert precision in capsys.readouterr().err
+    loss = read_scalars(folder, "train/loss")
+    assert loss[60] < 0.7 * loss[10]
+    assert json.loads((folder / "scores.json").read_text())["export"]["chrf"] > 5
+    assert nmt_tf.load(folder / "export").translate(["Où est le sac ?"], batch_size=1)[0]
+
+
+def test_an_overflow_skips_the_step_and_the_lower_scale_survives_a_resume(train, folder, no_export):
+    flags = ["--precision=mixed_float16", f"--initial_loss_scale={2.0**40}"]
+    assert train(*flags, "--max_steps=2") == 0
+    before, progress = last_checkpoint(folder)
+    assert (progress["loss_scale"], progress["skipped_steps"]) == (2**38, 2)
+    assert train(*flags, "--max_steps=3") == 0
+    after, _ = last_checkpoint(folder)
+    assert all(np.array_equal(before[name], after[name]) for name in before)
+    assert read_scalars(folder, "train/loss_scale") == {2: 2**38, 3: 2**37}
+    assert train(*flags, "--max_steps=40") == 0
+    after, progress = last_checkpoint(folder)
+    assert after["optimizer_0"] == 40 - progress["skipped_steps"] > 0
+
+
+def test_a_nan_loss_stops_the_run_and_leaves_the_checkpoint(train, folder, no_export, capsys):
+    assert train("--max_steps=5") == 0
+    good = snapshot(folder / "checkpoints"), (folder / "best.keras").read_bytes()
+    assert train("--max_steps=50", "--learning_rate=1e30") == 1
+    assert "NaN" in capsys.readouterr().err.splitlines()[-1]
+    assert (snapshot(folder / "checkpoints"), (folder / "best.keras").read_bytes()) == good
+    assert train("--max_steps=10", "--learning_rate=0.003") == 0
+    assert math.isfinite(read_scalars(folder, "train/loss")[10])
+
+
+def test_minutes_count_across_restarts_and_a_raised_limit_continues(train, folder, no_export, monkeypatch):
+    clock, real_step = [0.0], Trainer._step
+
+    def ten_second_step(*arguments):
+        clock[0] += 10
+        return real_step(*arguments)
+
+    monkeypatch.setattr(Trainer, "_step", ten_second_step)
+    monkeypatch.setattr("nmt_tf.training.trainer.time", type("Clock", (), {"monotonic": lambda: clock[0]}))
+    for minutes, steps in ((1, 6), (1, 6), (1.5, 9)):
+        assert train(f"--max_minutes={minutes}", "--optimizer=sgd", "--accumulate=2") == 0
+        assert last_checkpoint(folder)[1]["step"] == steps
+
+
+def test_a_run_that_stops_improving_stops_early(train, folder, no_export, capsys):
+    assert train("--learning_rate=1e-20", "--validate_every=2", "--patience=2") == 0
+    assert "Reached --patience=2 at step 6" in capsys.readouterr().err
+
+
+def test_a_finished_run_can_be_moved_and_run_again_without_change(run_dir, folder):
+    shutil.copytree(run_dir, folder)
+    assert call_command("train", f"--run_dir={folder}") == 0
+    for part in ("checkpoints", "export"):
+        assert snapshot(folder / part) == snapshot(run_dir / part)
