@@ -149,7 +149,7 @@ class OpenNmtTf:
     def _main(self, folder: Path, *arguments: str) -> str:
         command = ["-m", "opennmt.bin.main", f"--model={_HERE / 'opennmt_model.py'}", "--auto_config"]
         shape = {"BENCHMARK_SHAPE": json.dumps(dataclasses.asdict(TransformerConfig()))}
-        config = ["--config", folder / "config.yml", "--seed=1"]
+        config = ["--config", str(folder / "config.yml"), "--seed=1"]
         return _run([self._python, *command, *config, *arguments], self._settings | shape).stderr
 
 

@@ -1,6 +1,7 @@
 """One file for each architecture. Importing this package lets Keras load them."""
 
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
 import keras
@@ -11,7 +12,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.models.transformer import Transformer
 
-_MODELS = {model.CONFIG: model for model in (Transformer,)}
+_MODELS: dict[type[ModelConfig], Callable[..., TranslationModel]] = {model.CONFIG: model for model in (Transformer,)}
 
 
 def build_model(config: ModelConfig, ids: TokenIds, precision: str = "float32") -> TranslationModel:

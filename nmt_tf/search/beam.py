@@ -85,8 +85,8 @@ def beam_search(
             loop.position + 1,
             Hypotheses(*finished),
             *gather_rows((loop.sentences, ended, history, log_probs), live),
-            state=gather_rows(step.state, parent_rows),
-            memory=keep_rows(loop.memory, live, tf.size(done)),
+            gather_rows(step.state, parent_rows),
+            keep_rows(loop.memory, live, tf.size(done)),
         )
 
     batch = tf.shape(source)[0]
