@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
 from nmt_tf.cli.command import Command, require
@@ -12,7 +11,8 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.lines import read_aligned
 from nmt_tf.errors import UserError
-from nmt_tf.serving.translator import StoredModel, Translator
+from nmt_tf.files import user_path
+from nmt_tf.serving.translator import StoredModel
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _evaluate(given: dict[str, Any]) -> None:
         if options.hypotheses or name in ("top_k", "top_p"):
             raise UserError(f"--{name} has no effect here; remove it")
     names = [options.hypotheses or options.source, *filter(None, options.references.split(","))]
-    lines, *references = read_aligned(*(Path(name).expanduser() for name in names))
+    lines, *references = read_aligned(*(user_path(name) for name in names))
     if not any(line.strip() for reference in references for line in reference):
         raise UserError(f"{options.references}: empty; give one reference translation on each line")
 
@@ -47,7 +47,11 @@ def _evaluate(given: dict[str, Any]) -> None:
     scorer = Scorer(options.target_lang or (stored.target_lang if stored else ""), options.lowercase)
     if stored:
         start_tensorflow()
-        lines = Translator(stored.load()).translate(lines)
+        rows = stored.load().translate(lines)
+        for number, row in enumerate(rows, 1):
+            if row.error:
+                raise UserError(f"{options.source}, line {number}: {row.error}")
+        lines = [row.translation for row in rows]
     scores = scorer.report(lines, references)
     print(json.dumps({**as_json(scores), "sentences": len(lines)}) if options.json else "\n".join(map(str, scores)))
 

@@ -2,13 +2,13 @@
 
 import dataclasses
 import sys
-from pathlib import Path
 from typing import Any
 
 from nmt_tf.cli.command import Command, require
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.options import Options, option
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.files import user_path
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import WEIGHTS, RunFolder
 
@@ -26,11 +26,11 @@ class _Options(Options):
 def _export(given: dict[str, Any]) -> None:
     options = _Options.pick(given)
     require(options, "run_dir")
-    run = RunFolder(Path(options.run_dir).expanduser())
+    run = RunFolder(user_path(options.run_dir))
     model_file = run.trained_model_file(options.weights)
     search = dataclasses.replace(run.config().search, **SearchConfig.among(given))
-    export_dir = Path(options.export_dir).expanduser() if options.export_dir else run.export_dir
-    check_export_dir(export_dir)
+    export_dir = user_path(options.export_dir) if options.export_dir else run.export_dir
+    check_export_dir(export_dir, run)
     start_tensorflow()
 
     from nmt_tf.serving.saved_model import export_run

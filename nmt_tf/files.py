@@ -14,26 +14,24 @@ from nmt_tf.errors import UserError
 _UNFINISHED = ".unfinished-"
 
 
-@contextlib.contextmanager
-def scratch_beside(path: Path) -> Iterator[Path]:
-    """A free, hidden name in the folder of `path`, with its suffix. Whatever is left there is removed."""
-    scratch = path.with_name(f"{_UNFINISHED}{uuid.uuid4().hex[:12]}{path.suffix}")
-    try:
-        yield scratch
-    finally:
-        _remove(scratch)
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With ~ expanded, which a shell does not do after --flag=."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111  (pathlib's raises on an unknown user)
 
 
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a name to write a file or folder to; it becomes `path` if the block succeeds."""
-    with scratch_beside(path) as scratch:
+    """Yield a hidden name to write a file or folder to; it becomes `path` if the block succeeds."""
+    scratch = path.with_name(f"{_UNFINISHED}{uuid.uuid4().hex[:12]}{path.suffix}")
+    try:
         yield scratch
-        flush_to_disk(scratch)
+        _flush_to_disk(scratch)
         scratch.replace(path)
+    finally:
+        _remove(scratch)
 
 
-def flush_to_disk(path: Path) -> None:
+def _flush_to_disk(path: Path) -> None:
     """Without this, a power cut can keep the rename that follows and lose the contents."""
     for file in filter(Path.is_file, [path, *path.rglob("*")]):
         with file.open("rb") as stream:

@@ -6,13 +6,13 @@ Run the same command again to resume. Raise a limit to continue a finished run.
 import dataclasses
 import shlex
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt_tf.cli.command import Command, require
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.options import Options, option
 from nmt_tf.config.run import OPTION_GROUPS
+from nmt_tf.files import user_path
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import RunFolder
 
@@ -35,9 +35,9 @@ def _train(given: dict[str, Any]) -> None:
 
     folders = _Folders.pick(given)
     require(folders, "run_dir")
-    run = RunFolder(Path(folders.run_dir).expanduser())
-    export_dir = Path(folders.export_dir).expanduser() if folders.export_dir else run.export_dir
-    check_export_dir(export_dir)
+    run = RunFolder(user_path(folders.run_dir))
+    export_dir = user_path(folders.export_dir) if folders.export_dir else run.export_dir
+    check_export_dir(export_dir, run)
     with run.claimed():
         job = Job.prepare(run, {name: value for name, value in given.items() if name not in _Folders.rules()})
         start_tensorflow(job.config.training.cpu_shards)

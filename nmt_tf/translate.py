@@ -19,7 +19,7 @@ class _Options(Options):
 
     model: str = option("", "A run folder, an export, or a folder of numbered exports.")
     input: str = option("", "The file to translate, plain or .gz; standard input if not given.")
-    output: str = option("", "The file to write; standard output if not given.")
+    output: str = option("", "The file to write, plain or .gz; standard output if not given.")
     batch_size: int = option(BATCH_SIZE, "The most lines given to the model at once.", minimum=1)
     sample: bool = option(False, "Draw translations at random instead of searching for the best.")
     temperature: float = option(1.0, "With --sample: lower is closer to greedy.", minimum=0)

@@ -2,10 +2,12 @@
 
 import dataclasses
 import difflib
+import io
 import os
+import re
 import sys
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from absl import flags
@@ -19,6 +21,7 @@ _DEFINE: dict[type, Callable[..., Any]] = {
     int: flags.DEFINE_integer,
     str: flags.DEFINE_string,
 }
+_SHELL_SYNTAX = re.compile(r"""\s#|=(["']).*\1$""")  # which a flagfile would take as part of the value
 _HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
 
 
@@ -33,6 +36,8 @@ class Command:
 
     def run(self, arguments: Sequence[str]) -> int:
         """Gives the exit status."""
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a report in another script must not fail a finished run
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             if _HELP_FLAGS.intersection(arguments):
                 print(self.help())
@@ -57,10 +62,7 @@ class Command:
                 if field.name not in values:  # architectures share some names
                     _DEFINE[type(field.default)](field.name, None, field.name, flag_values=values)
         try:
-            # absl leaves a flagfile's BOM on its first line, and then takes a comment there for an argument.
-            lines = [line.removeprefix("\ufeff") for line in values.read_flags_from_files(list(arguments))]
-            kept = [line for line in lines if line not in ("\n", "") and not line.startswith(("#", "//"))]
-            strays = values([self.name, *kept])[1:]
+            strays = values([self.name, *_with_flagfiles(values, arguments)])[1:]
         except flags.UnrecognizedFlagError as error:
             close = difflib.get_close_matches(error.flagname, list(values), 1)
             remedy = f"did you mean --{close[0]}?" if close else "see --help"
@@ -93,6 +95,18 @@ class Command:
     def _fail(self, message: str) -> int:
         print(f"{self.name}: error: {' '.join(message.splitlines())}", file=sys.stderr)
         return 1
+
+
+def _with_flagfiles(values: flags.FlagValues, arguments: Sequence[str]) -> Iterator[str]:
+    for line in values.read_flags_from_files(list(arguments)):
+        if line not in arguments:
+            # absl leaves a BOM on the first line, and then takes a comment there for an argument.
+            line = line.removeprefix("\ufeff")
+            if not line or line.startswith(("#", "//")):
+                continue
+            if _SHELL_SYNTAX.search(line):
+                raise UserError(f"flagfile line {line}: write the value without quotes, and comments on their own line")
+        yield line
 
 
 def require(options: Options, *names: str) -> None:

@@ -17,6 +17,7 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's ma
 def start_tensorflow(shards: int = LANES) -> None:
     """`shards` is how many pieces of work will run side by side."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or the first command takes the whole card
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # oneDNN compiles a kernel for each shape, and an epoch's shapes overflow its default cache of 1,024.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")

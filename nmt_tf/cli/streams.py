@@ -1,18 +1,19 @@
 """Lines in and out for commands that stream."""
 
 import contextlib
+import gzip
+import io
 import os
 import queue
 import shutil
 import sys
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 from nmt_tf.corpus.lines import decode_lines, stream_lines
 from nmt_tf.errors import UserError
-from nmt_tf.files import atomic
+from nmt_tf.files import atomic, user_path
 
 
 def input_lines(name: str) -> Iterator[str]:
@@ -20,7 +21,7 @@ def input_lines(name: str) -> Iterator[str]:
     if name in ("", "-"):
         # Not sys.stdin itself: Python aborts at exit if another thread is still blocked on that.
         return decode_lines(os.fdopen(sys.stdin.fileno(), "rb", closefd=False), "standard input")
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.is_dir() or not path.exists():
         raise UserError(f"{path}: no such file; check --input")
     return stream_lines(path)
@@ -55,14 +56,15 @@ def ready_batches(lines: Iterator[str], size: int) -> Iterator[list[str]]:
 
 
 @contextlib.contextmanager
-def output_stream(name: str) -> Iterator[BinaryIO]:
+def output_stream(name: str) -> Iterator[BinaryIO | io.BufferedIOBase]:
     """A file that appears only when whole, or standard output if `name` is empty or "-"."""
     if name in ("", "-"):
         yield sys.stdout.buffer
         return
-    path = Path(name).expanduser()
-    if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-        with path.open("wb") as stream:
+    path = user_path(name)
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    if is_descriptor or (path.exists() and not path.is_file()):  # a device or a pipe must not be replaced
+        with path.open("ab") as stream:
             yield stream
         return
     path = path.resolve()
@@ -71,4 +73,8 @@ def output_stream(name: str) -> Iterator[BinaryIO]:
     with atomic(path) as scratch, scratch.open("wb") as stream:
         if path.exists():
             shutil.copymode(path, scratch)
-        yield stream
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile(path.name, "wb", fileobj=stream) as compressed:
+                yield compressed
+        else:
+            yield stream

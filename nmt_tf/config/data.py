@@ -33,6 +33,9 @@ class DataConfig(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name, value in dataclasses.asdict(self).items():
+            if any("\ud800" <= character <= "\udfff" for character in str(value)):  # how Python keeps stray bytes
+                raise UserError(f"--{name}={value!a} is not UTF-8, so a run cannot record it; rename it")
         for split in SPLITS:
             both, source, target = self.files(split)
             if bool(source) != bool(target):

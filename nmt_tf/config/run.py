@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from nmt_tf.config.data import SPLITS, DataConfig
@@ -11,6 +10,7 @@ from nmt_tf.config.options import Options
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.errors import UserError
+from nmt_tf.files import user_path
 
 OPTION_GROUPS: tuple[type[Options], ...] = (
     DataConfig,
@@ -71,6 +71,6 @@ class RunConfig:
 def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
     """A run can then be resumed from any working directory."""
     return {
-        name: str(Path(value).expanduser().absolute()) if name in _PATH_OPTIONS and value else value
+        name: str(user_path(value).absolute()) if name in _PATH_OPTIONS and value else value
         for name, value in values.items()
     }

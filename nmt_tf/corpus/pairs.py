@@ -1,5 +1,6 @@
 """Sentence pairs in memory."""
 
+import collections
 import dataclasses
 import hashlib
 import heapq
@@ -49,11 +50,14 @@ class Corpus:
 
 
 def hold_out(pairs: Pairs) -> tuple[Pairs, Pairs]:
-    """Training and validation pairs with no source in common, chosen by hash and so by no seed or order."""
-    sources = set(pairs.sources)
-    if len(sources) < 2:
-        raise UserError("the corpus has only one distinct source sentence; add more, or give a validation set")
+    """Training and validation pairs with no sentence in common, chosen by hash and so by no seed or order."""
+    distinct = set(pairs)
+    sources_of = collections.Counter(target for _, target in distinct)
+    unshared = sorted((source, target) for source, target in distinct if sources_of[target] == 1)
+    sources, candidates = set(pairs.sources), dict(unshared)
+    if len(sources) < 2 or not candidates:
+        raise UserError("the corpus has too few distinct sentences to hold any out; add more, or give a validation set")
     count = max(1, min(_MAX_HELD_OUT, int(len(sources) * _HELD_OUT_SHARE)))
-    held = set(heapq.nsmallest(count, sources, key=lambda source: hashlib.sha256(source.encode()).digest()))
-    valid = {source: target for source, target in pairs if source in held}
-    return Pairs.of(pair for pair in pairs if pair[0] not in held), Pairs.of(valid.items())
+    held = heapq.nsmallest(count, candidates, key=lambda source: hashlib.sha256(source.encode()).digest())
+    valid = {source: candidates[source] for source in held}
+    return Pairs.of(pair for pair in pairs if pair[0] not in valid), Pairs.of(valid.items())

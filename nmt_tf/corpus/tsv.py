@@ -10,14 +10,15 @@ from nmt_tf.errors import UserError
 
 _Row = tuple[int, list[str]]  # line number, cells
 _QUOTED_CELL = re.compile(r'"([^"]|"")*"')
-_LANGUAGE_CODE = re.compile(r"[a-z]{2}([-_][a-z]{2,4})?")
+_LANGUAGE_CODE = re.compile(r"([a-z]{2}|[A-Z]{2})([-_][A-Za-z]{2,4})?")
 _HEADER_WITHIN = 10  # rows; those above a header are its title
 
 
 def read_tsv(path: Path, config: DataConfig) -> Pairs:
     """The pairs under the header, if there is one that names the languages or says source and target."""
     rows = _rows(read_lines(path))
-    header_end, named_columns = _header(rows, config)
+    header_end, named_columns = _header(path, rows, config)
+    header_width = len(rows[header_end - 1][1]) if header_end else None
     rows = rows[header_end:]
     source, target = _given_columns(config) or named_columns or _only_columns(path, rows)
     needed = max(source, target) + 1
@@ -27,6 +28,8 @@ def read_tsv(path: Path, config: DataConfig) -> Pairs:
                 f"{path}, line {number}: {len(cells)} tab-separated column(s) where {needed} are needed; "
                 "write source TAB target on every line"
             )
+        if header_width and any(cell.strip() for cell in cells[header_width:]):
+            raise UserError(f"{path}, line {number}: more columns than the header has; remove the tab in its text")
     return Pairs.of((cells[source], cells[target]) for _, cells in rows)
 
 
@@ -36,6 +39,7 @@ def _rows(lines: list[str]) -> list[_Row]:
     with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
     if all(map(_QUOTED_CELL.fullmatch, with_quotes)) and (
         any('""' in cell for cell in with_quotes)
+        or all("," in cell for cell in with_quotes)
         or len(with_quotes) == sum(bool(cell) for _, cells in rows for cell in cells)
     ):
         return [(number, [_unquote(cell) for cell in cells]) for number, cells in rows]
@@ -46,20 +50,39 @@ def _unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
 
 
-def _header(rows: list[_Row], config: DataConfig) -> tuple[int, tuple[int, int] | None]:
+def _header(path: Path, rows: list[_Row], config: DataConfig) -> tuple[int, tuple[int, int] | None]:
     """How many rows the title and header take, and the source and target columns if the header tells."""
-    source_names = {"source", "src", config.source_lang.lower()} - {""}
-    target_names = {"target", "tgt", "trg", config.target_lang.lower()} - {""}
-    for index, (_, cells) in enumerate(rows[:_HEADER_WITHIN]):
-        names = [cell.strip().lower() for cell in cells]
-        sources = [column for column, name in enumerate(names) if name in source_names]
-        targets = [column for column, name in enumerate(names) if name in target_names]
+    for index, (number, cells) in enumerate(rows[:_HEADER_WITHIN]):
+        names = {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}
+        sources = _named(names, ("source", "src"), config.source_lang)
+        targets = _named(names, ("target", "tgt", "trg"), config.target_lang)
         if len(sources) == len(targets) == 1 and sources != targets:
-            return index + 1, (sources[0], targets[0])
-        filled = [name for name in names if name]
-        if len(filled) > 1:  # more than a title, so the header is this row or there is none
-            return (index + 1 if all(map(_LANGUAGE_CODE.fullmatch, filled)) else 0), None
+            return index + 1, (sources.pop(), targets.pop())
+        if len(names) < 2:  # perhaps a title
+            continue
+        if not all(map(_LANGUAGE_CODE.fullmatch, names.values())):
+            break
+        if config.columns or not (config.source_lang or config.target_lang):
+            return index + 1, None
+        if len(names) == 2 and len(sources | targets) == 1 and not (config.source_lang and config.target_lang):
+            (source,), (target,) = sources or names.keys() - targets, targets or names.keys() - sources
+            return index + 1, (source, target)
+        raise UserError(
+            f"{path}, line {number}: the header names {', '.join(names.values())}; "
+            "give two of those as --source_lang and --target_lang, or give --columns"
+        )
     return 0, None
+
+
+def _named(names: dict[int, str], words: tuple[str, ...], language: str) -> set[int]:
+    """The columns headed by one of `words` or by the language; failing that, by another variant of the language."""
+    wanted = language.lower().replace("_", "-")
+    headings = {column: name.lower().replace("_", "-") for column, name in names.items()}
+    return {column for column, heading in headings.items() if heading in (*words, wanted)} or {
+        column
+        for column, heading in headings.items()
+        if _LANGUAGE_CODE.fullmatch(heading) and heading.partition("-")[0] == wanted.partition("-")[0]
+    }
 
 
 def _given_columns(config: DataConfig) -> tuple[int, int] | None:

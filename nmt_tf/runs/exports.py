@@ -1,13 +1,13 @@
 """Folders of numbered exports, as TF Serving watches them."""
 
-import errno
+import fcntl
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from nmt_tf.errors import UserError
-from nmt_tf.files import flush_to_disk, read_json, scratch_beside, write_json
+from nmt_tf.files import atomic, read_json, remove_unfinished, write_json
 from nmt_tf.runs.folder import RunFolder, check_format
 
 FORMAT_VERSION = 1
@@ -44,30 +44,29 @@ def is_described_by(export: Path, description: dict[str, Any]) -> bool:
     return (export / _DESCRIPTION).is_file() and description.items() <= read_json(export / _DESCRIPTION).items()
 
 
-def check_export_dir(export_dir: Path) -> None:
+def check_export_dir(export_dir: Path, run: RunFolder) -> None:
     """Fail now, not after hours of training."""
     existing = next(path for path in (export_dir, *export_dir.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UserError(f"cannot export to {export_dir}, as {existing} is not a writable folder; change --export_dir")
     if is_export(export_dir):
         raise UserError(f"{export_dir} is itself an export; give --export_dir the folder above it")
+    if export_dir.resolve() == run.path.resolve():
+        raise UserError(f"{export_dir} is the run folder; give --export_dir a folder of its own")
 
 
 def add_version(export_dir: Path, write: Callable[[Path], None], description: dict[str, Any]) -> Path:
     """Have `write` fill a hidden folder, then give it the next number. A server never sees half a version."""
     export_dir.mkdir(parents=True, exist_ok=True)
-    with scratch_beside(export_dir / "version") as scratch:
-        write(scratch)
-        (scratch / _DESCRIPTION).parent.mkdir(exist_ok=True)
-        write_json(scratch / _DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
-        flush_to_disk(scratch)
-        while True:
-            number = 1 + max((int(path.name) for path in _numbered(export_dir)), default=0)
-            try:
-                return scratch.rename(export_dir / str(number))
-            except OSError as error:
-                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # those mean another export took the number
-                    raise
+    with (export_dir / ".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # exports take turns, so anything unfinished is a killed one's
+        remove_unfinished(export_dir)
+        version = export_dir / str(1 + max((int(path.name) for path in _numbered(export_dir)), default=0))
+        with atomic(version) as scratch:
+            write(scratch)
+            (scratch / _DESCRIPTION).parent.mkdir(exist_ok=True)
+            write_json(scratch / _DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
+    return version
 
 
 def _numbered(export_dir: Path) -> list[Path]:

@@ -78,6 +78,13 @@ class RunFolder:
                 "give the same data or choose a new --run_dir"
             )
 
+    def check_checkpoints(self) -> None:
+        if self.model_file("best").exists() and not any(self.checkpoint_dir.glob("step-*")):
+            raise UserError(
+                f"{self.path} has a model but no checkpoint to go on from; restore {self.checkpoint_dir}, "
+                "use the model with nmt_tf.export, or choose a new --run_dir"
+            )
+
     def save_config(self, config: RunConfig, fingerprint: str) -> None:
         content = {"format_version": FORMAT_VERSION, "corpus_sha256": fingerprint, "options": config.options()}
         write_json(self.config_file, content)

@@ -1,6 +1,8 @@
 """BLEU, chrF and TER, as sacrebleu computes them on raw text."""
 
 import dataclasses
+import itertools
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +10,9 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 
 from nmt_tf.errors import UserError
 
-_RESAMPLES = 1000
+_MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 100
+_MOST_DRAWS = 10**7  # sentences in all resamples, which sacrebleu holds at once
+TER_MAX_WORDS = 500  # in a line; TER's time grows faster than the square of this
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,10 +44,16 @@ class Scorer:
         )
 
     def report(self, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> list[Score]:
-        """All three scores with their intervals. `references` holds one list of lines for each reference."""
+        """The scores with their intervals. `references` holds one list of lines for each reference."""
+        metrics = {"BLEU": self._bleu, "chrF": self._chrf, "TER": self._ter}
+        lines = itertools.chain(hypotheses, *references)
+        if any(len(self._ter.tokenizer(line).split()) > TER_MAX_WORDS for line in lines):
+            del metrics["TER"]
+            print(f"TER is left out, as a line has over {TER_MAX_WORDS} words.", file=sys.stderr)
+        resamples = max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _MOST_DRAWS // len(hypotheses)))
         scores = []
-        for name, metric in (("BLEU", self._bleu), ("chrF", self._chrf), ("TER", self._ter)):
-            score = metric.corpus_score(hypotheses, references, n_bootstrap=_RESAMPLES)
+        for name, metric in metrics.items():
+            score = metric.corpus_score(hypotheses, references, n_bootstrap=resamples)
             # sacrebleu has the interval only in this attribute and in formatted text.
             scores.append(Score(name, float(score.score), float(score._ci), metric.get_signature().format()))
         return scores
@@ -51,6 +61,7 @@ class Scorer:
 
 def as_json(scores: Sequence[Score]) -> dict[str, Any]:
     return {
+        **dict.fromkeys(("bleu", "chrf", "ter")),
         **{score.name.lower(): score.value for score in scores},
         "margins": {score.name.lower(): score.margin for score in scores},
         "signatures": {score.name.lower(): score.signature for score in scores},

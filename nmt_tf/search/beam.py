@@ -84,7 +84,10 @@ def beam_search(
         return _Loop(
             loop.position + 1,
             Hypotheses(*finished),
-            *gather_rows((loop.sentences, ended, history, log_probs), live),
+            tf.gather(loop.sentences, live),
+            tf.gather(ended, live),
+            tf.gather(history, live),
+            tf.gather(log_probs, live),
             gather_rows(step.state, parent_rows),
             keep_rows(loop.memory, live, tf.size(done)),
         )

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.errors import UserError
+from nmt_tf.files import user_path
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
 
 BATCH_SIZE = 256
+_MOST_ROWS = 2048
 _Signatures = Mapping[str, Callable[..., Any]]
 
 
@@ -29,7 +31,9 @@ class Rows:
         self._owner = owner  # a loaded SavedModel, whose variables live only as long as it does
 
     def translate(self, texts: Sequence[str]) -> list[Row]:
-        return self._call(self._default, texts)
+        # A call pads every text to the longest, and validation and scoring give whole files.
+        calls = (texts[start : start + _MOST_ROWS] for start in range(0, len(texts), _MOST_ROWS))
+        return [row for call in calls for row in self._call(self._default, call)]
 
     def sample(self, texts: Sequence[str], first_seed: int, temperature: float) -> list[Row]:
         import tensorflow as tf
@@ -75,7 +79,7 @@ class StoredModel:
     def find(cls, path: str | os.PathLike[str], search_options: Mapping[str, Any]) -> "StoredModel":
         if unknown := sorted(search_options.keys() - SearchConfig.rules().keys()):
             raise UserError(f"{unknown[0]} is not a search option; those are {', '.join(SearchConfig.rules())}")
-        location = exports.find_model(Path(path).expanduser())
+        location = exports.find_model(user_path(path))
         if isinstance(location, RunFolder):
             location.trained_model_file()
             config = location.config()

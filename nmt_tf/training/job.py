@@ -44,6 +44,7 @@ class Job:
         corpus = load_corpus(config.data)
         if run.is_started():
             run.check_corpus(corpus.fingerprint())
+            run.check_checkpoints()
         if run.vocabulary_dir.is_dir():
             vocabulary = Vocabulary.load(run.vocabulary_dir)
         else:

@@ -5,9 +5,11 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import keras
+import tensorflow as tf
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.pairs import Corpus
@@ -67,6 +69,8 @@ class Trainer:
                 self._validate(summaries)
                 self._save_checkpoint()
             self._average()
+        except tf.errors.ResourceExhaustedError:
+            raise UserError("out of memory; divide --batch_tokens by N, give --accumulate=N, and run again") from None
         finally:
             summaries.flush()
         return str(self.progress.limit_reached(self._config))
@@ -78,10 +82,14 @@ class Trainer:
         meter = Meter()
         origin = time.monotonic() - progress.seconds
         self._next_save = time.monotonic() + _SAVE_EVERY
+        if not progress.step:  # so that no kill leaves a model without a checkpoint
+            self._save_checkpoint()
         with _deferred_interrupt() as interrupted, contextlib.closing(self._bar()) as bar:
             while not progress.limit_reached(config):
                 began = time.monotonic()
-                loss, tokens, figures = self._step(gradients, stream)
+                batches, positions = zip(*(next(stream) for _ in range(config.accumulate)), strict=True)
+                loss, tokens, figures = self._step(gradients, batches)
+                progress.epoch, progress.batch = positions[-1]
                 meter.add(loss, tokens, time.monotonic() - began)
                 progress.seconds = time.monotonic() - origin
                 is_due = progress.step % self._validate_every == 0 or bool(progress.limit_reached(config))
@@ -90,11 +98,14 @@ class Trainer:
                     bar.show(loss, speed)
                     summaries.scalars(progress.step, {"train/loss": loss, "train/tokens_per_second": speed, **figures})
                 bar.advance()
-                if is_due:
-                    self._validate(summaries)
-                    progress.seconds = time.monotonic() - origin
                 stop = interrupted.is_set()
                 if is_due or stop or time.monotonic() >= self._next_save:
+                    # The loss above was from before the update, which may have ruined the weights.
+                    if not math.isfinite(gradients(batches[:1], progress.step).loss):
+                        raise self._diverged("the loss", progress.step)
+                    if is_due:
+                        self._validate(summaries)
+                        progress.seconds = time.monotonic() - origin
                     self._save_checkpoint()
                     summaries.flush()
                 if stop:
@@ -104,14 +115,11 @@ class Trainer:
     def _bar(self) -> ProgressBar:
         return ProgressBar(self._config, self.progress, self._validate_every)
 
-    def _step(
-        self, gradients: GradientComputer, stream: Iterator[tuple[Batch, Position]]
-    ) -> tuple[float, int, dict[str, float]]:
+    def _step(self, gradients: GradientComputer, batches: Sequence[Batch]) -> tuple[float, int, dict[str, float]]:
         """One update. Gives its loss, its target tokens, and further figures for TensorBoard."""
         progress, step = self.progress, self.progress.step + 1
         is_scaled = self.precision == "mixed_float16"
         scale = progress.loss_scale if is_scaled else 1.0
-        batches, positions = zip(*(next(stream) for _ in range(self._config.accumulate)), strict=True)
         gradient = gradients(batches, step, scale)
         if not math.isfinite(gradient.loss):
             raise self._diverged("the loss", step)
@@ -121,7 +129,7 @@ class Trainer:
         if overflowed and scale <= 1:
             raise self._diverged("the gradient", step)
 
-        progress.step, (progress.epoch, progress.batch) = step, positions[-1]
+        progress.step = step
         figures = {"train/learning_rate": rate} | ({} if overflowed else {"train/gradient_norm": norm})
         if is_scaled:
             progress.adjust_loss_scale(overflowed)
@@ -140,7 +148,6 @@ class Trainer:
     def _validate(self, summaries: Summaries) -> None:
         """All that this writes is written again if a kill comes before the checkpoint that follows."""
         progress = self.progress
-        self._check_weights()
         translations = self._validator.translate()
         result = Validation(progress.step, progress.seconds, *self._validator.bleu_and_chrf(translations))
         progress.validations.append(result)
@@ -150,16 +157,11 @@ class Trainer:
         if is_best:
             self._save_model("best")
         self._checkpoints.save_weights(progress.step)
-        self._write_scores(selected="best")
+        self._write_scores(self._run.scores().get("averaged"))
         say(f"step {result.step:,}: validation BLEU {result.bleu:.2f}, chrF {result.chrf:.2f}{' (best)' * is_best}")
-
-    def _check_weights(self) -> None:
-        if not all(keras.ops.all(keras.ops.isfinite(weight)) for weight in self.model.weights):
-            raise self._diverged("a weight", self.progress.step)
 
     def _save_checkpoint(self) -> None:
         began = time.monotonic()
-        self._check_weights()
         self._checkpoints.save(self.progress)
         self._checkpoints.keep_weights(self._steps_to_average())
         ended = time.monotonic()
@@ -172,20 +174,29 @@ class Trainer:
         """Comes last, as it replaces the model's weights."""
         steps = self._checkpoints.load_average(self._steps_to_average())
         bleu, chrf = self._validator.bleu_and_chrf(self._validator.translate())
-        self._save_model("averaged")
-        selected = "averaged" if (bleu, chrf) > self.progress.best().quality else "best"
-        self._write_scores(selected=selected, averaged={"steps": steps, "bleu": bleu, "chrf": chrf})
-        say(f"Average of the last {len(steps)}: validation BLEU {bleu:.2f}, chrF {chrf:.2f}. Using the {selected}.")
+        kept = self._run.scores().get("averaged")  # a continued run may have had a better one
+        if not kept or (bleu, chrf) >= (kept["bleu"], kept["chrf"]):
+            self._save_model("averaged")
+            kept = {"steps": steps, "bleu": bleu, "chrf": chrf}
+        self._write_scores(kept)
+        say(
+            f"Average of the last {len(steps)}: validation BLEU {bleu:.2f}, chrF {chrf:.2f}. "
+            f"Using {self._run.trained_model_file().name}."
+        )
 
     def _save_model(self, weights: str) -> None:
         with atomic(self._run.model_file(weights)) as scratch:
             self.model.save(scratch)
 
-    def _write_scores(self, **others: object) -> None:
-        validations = [validation._asdict() for validation in self.progress.validations]
-        write_json(
-            self._run.scores_file, {**others, "best": self.progress.best()._asdict(), "validations": validations}
-        )
+    def _write_scores(self, averaged: dict[str, Any] | None) -> None:
+        best = self.progress.best()
+        scores = {
+            "selected": "averaged" if averaged and (averaged["bleu"], averaged["chrf"]) > best.quality else "best",
+            "averaged": averaged,
+            "best": best._asdict(),
+            "validations": [validation._asdict() for validation in self.progress.validations],
+        }
+        write_json(self._run.scores_file, scores)
 
 
 @contextlib.contextmanager

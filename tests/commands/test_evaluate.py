@@ -34,3 +34,9 @@ def test_a_model_scores_as_it_did_at_the_end_of_training(run_dir, export, tmp_pa
     source, reference = write_lines(tmp_path / "fr", TEST.sources), write_lines(tmp_path / "en", TEST.targets)
     scores = evaluate(capsys, f"--model={export}", f"--source={source}", f"--references={reference}")
     assert scores["bleu"] == pytest.approx(json.loads((run_dir / "scores.json").read_text())["export"]["bleu"])
+
+
+def test_a_very_long_line_leaves_out_only_ter(tmp_path, capsys):
+    text = write_lines(tmp_path / "text", [" ".join(TEST.targets)])
+    scores = evaluate(capsys, f"--hypotheses={text}", f"--references={text}")
+    assert (round(scores["bleu"]), scores["ter"]) == (100, None)

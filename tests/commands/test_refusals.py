@@ -9,7 +9,7 @@ from tests.support import ROOT, call_command, run_command, small_corpus_flags, s
 NEW = "train --run_dir=run"
 REFUSALS = {
     f"{NEW} --train_source=three --train_target=two": "three has 3 lines but",
-    f"{NEW} --train_source=empty --train_target=empty": "empty",
+    f"{NEW} --train_source=nil --train_target=nil": "empty",
     f"{NEW} --train_source=two --train_target=latin1": "latin1, line 2: not UTF-8",
     f"{NEW} --train_source=two --train_target=absent": "absent: No such file",
     f"{NEW} --train_source=two": "--train_target",
@@ -23,19 +23,22 @@ REFUSALS = {
     f"{NEW} --corpus=phrasebook --export_dir=two": "--export_dir",
     f"{NEW} --flagfile=absent": "absent",
     f"{NEW} phrasebook": "unexpected argument",
+    f"{NEW} --corpus=phrasebook --export_dir=run": "is the run folder",
+    f"{NEW} --train=caf\udce9": "is not UTF-8",
+    f"{NEW} --train=~nobody9/pairs": "No such file",
     "train --corpus=phrasebook": "--run_dir is required",
     "translate --model=.": "holds no model",
     "translate --model=. --temperature=2": "without --sample",
     "evaluate --hypotheses=two --references=three": "three has 3 lines but",
-    "evaluate --hypotheses=empty --references=empty": "empty",
+    "evaluate --hypotheses=nil --references=nil": "empty",
     "evaluate --references=two": "--hypotheses",
     "export --run_dir=.": "not a run folder",
 }
 
 
-@pytest.mark.parametrize(("command", "cause"), REFUSALS.items(), ids=REFUSALS)
+@pytest.mark.parametrize(("command", "cause"), REFUSALS.items(), ids=map(ascii, REFUSALS))
 def test_bad_input_gets_one_line_and_writes_nothing(command, cause, tmp_path, monkeypatch, capfd):
-    for name, content in {"three": b"a\nb\nc\n", "two": b"a\nb\n", "empty": b"", "latin1": b"a\n\xe9\n"}.items():
+    for name, content in {"three": b"a\nb\nc\n", "two": b"a\nb\n", "nil": b"", "latin1": b"a\n\xe9\n"}.items():
         (tmp_path / name).write_bytes(content)
     monkeypatch.chdir(tmp_path)
     assert call_command(*command.split()) == 1

@@ -5,7 +5,8 @@ import pytest
 from nmt_tf import train
 from nmt_tf.config.models import TransformerConfig
 from nmt_tf.config.run import RunConfig
-from tests.support import ROOT
+from nmt_tf.errors import UserError
+from tests.support import ROOT, write_lines
 
 LAYERS = ["config", "corpus", "scoring", "runs", "data", "layers", "models", "search", "serving", "training"]
 
@@ -20,6 +21,17 @@ def test_every_pipeline_is_valid_and_exports_under_its_name(flagfile):
 def test_a_flagfile_from_windows_reads_as_a_clean_one_and_later_flags_win(tmp_path):
     (flagfile := tmp_path / "a.flags").write_bytes(b"\xef\xbb\xbf# note\r\n--seed=3 \r\n\r\n--width=8\r\n")
     assert train._COMMAND.parse([f"--flagfile={flagfile}", "--width=16"]) == {"seed": 3, "width": 16}
+
+
+@pytest.mark.parametrize("line", ["--run_dir=a  # mine", '--target_lang="zh"'])
+def test_shell_habits_in_a_flagfile_are_refused(tmp_path, line):
+    with pytest.raises(UserError, match="without quotes"):
+        train._COMMAND.parse([f"--flagfile={write_lines(tmp_path / 'a.flags', [line])}"])
+
+
+@pytest.mark.parametrize("value", ["", "//tmp/run", "#1", "a #1"])
+def test_a_value_on_the_command_line_is_taken_as_it_is(value):
+    assert train._COMMAND.parse(["--run_dir", value, "--seed=2"]) == {"run_dir": value, "seed": 2}
 
 
 @pytest.mark.parametrize(("preset", "width"), list(zip(TransformerConfig.PRESETS, [128, 256, 512, 1024], strict=True)))

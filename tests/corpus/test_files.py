@@ -20,6 +20,7 @@ SAVED_AS = {
     "spaces around cells": CLEAN.replace("\t", " \t "),
     "header": "Source\tTARGET\n" + CLEAN,
     "header of languages": "FR\tEN\n" + CLEAN,
+    "header of locales, other order": "en_US\tfr-FR\n" + "".join(f"{target}\t{source}\n" for source, target in PAIRS),
     "title above the header": "Phrases\t\n\nsource\ttarget\n" + CLEAN,
     "other order and an id": "id\ten\tfr\n" + "".join(f"1\t{target}\t{source}\n" for source, target in PAIRS),
     "a spreadsheet's quotes": CLEAN.replace('Say "where".', '"Say ""where""."'),
@@ -28,7 +29,7 @@ SAVED_AS = {
 
 def read_tsv(tmp_path, content, name="pairs.tsv", **options):
     (path := tmp_path / name).write_bytes(content)
-    config = DataConfig(train=str(path), valid=str(path), source_lang="fr", target_lang="en", **options)
+    config = DataConfig(train=str(path), valid=str(path), **{"source_lang": "fr", "target_lang": "en"} | options)
     return list(load_corpus(config).train)
 
 
@@ -45,6 +46,19 @@ def test_columns_are_chosen_by_number(tmp_path):
     assert read_tsv(tmp_path, b"one\t1\tun\n", columns="3,1") == [("un", "one")]
 
 
+@pytest.mark.parametrize("unknown", ["source_lang", "target_lang"])
+def test_one_language_is_enough_to_read_a_header(tmp_path, unknown):
+    assert read_tsv(tmp_path, b"en\tfr\none\tun\n", **{unknown: ""}) == [("un", "one")]
+
+
+def test_short_words_are_not_a_header(tmp_path):
+    assert read_tsv(tmp_path, b"Si\tIf\n") == [("Si", "If")]
+
+
+def test_the_quotes_that_excel_puts_around_commas_are_removed(tmp_path):
+    assert read_tsv(tmp_path, b'"Oui, bien"\tFine\n') == [("Oui, bien", "Fine")]
+
+
 def test_an_unpaired_quote_is_text(tmp_path):
     assert read_tsv(tmp_path, b'"Oui\t"Yes\nnon"\tno"\n') == [('"Oui', '"Yes'), ('non"', 'no"')]
 
@@ -53,6 +67,8 @@ def test_an_unpaired_quote_is_text(tmp_path):
     ("content", "name", "cause"),
     [
         (b"un\tone\ndeux;two\n", "a.tsv", "line 2: 1 tab-separated column"),
+        (b"de\ten\neins\tone\n", "a.tsv", "line 1: the header names de, en"),
+        (b"source\ttarget\nun\tdeux\tone\n", "a.tsv", "line 2: more columns than the header"),
         (b"un\tone\tCC BY\n", "a.tsv", "--columns"),
         ("un\tone\nété\tsummer\n".encode("cp1252"), "a.tsv", "line 2: not UTF-8"),
         (CLEAN.encode("utf-16"), "a.tsv", "UTF-8"),
@@ -82,6 +98,13 @@ def test_blank_lines_keep_two_files_aligned(tmp_path):
     files = {f"{split}_{path.name}": str(path) for split in ("train", "valid") for path in (source, target)}
     corpus = load_corpus(DataConfig(**files))
     assert (list(corpus.train), corpus.incomplete) == ([("a", "A"), ("c", "C"), ("d", "D")], 1)
+
+
+def test_held_out_targets_are_unseen_too():
+    rows = [(f"source {number}", f"target {min(number, 20)}") for number in range(200)]
+    train, valid = hold_out(Pairs.of(rows))
+    assert (len(train), len(valid)) == (190, 10)
+    assert not set(train.targets) & set(valid.targets)
 
 
 def test_held_out_sources_are_unseen_whatever_the_order():

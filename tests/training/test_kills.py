@@ -49,5 +49,6 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(t
     assert [row[2:] for row in progress["validations"]] == [row[2:] for row in expected_progress["validations"]]
     for name in expected:
         np.testing.assert_array_equal(arrays[name], expected[name])
+    assert not list(broken.glob("**/.unfinished-*"))
     descriptions = [(folder / "export/1/assets.extra/nmt_tf.json").read_text() for folder in (broken, unbroken)]
     assert descriptions[0] == descriptions[1]  # with the checksum of the exported weights

@@ -56,14 +56,15 @@ def test_an_overflow_skips_the_step_and_the_lower_scale_survives_a_resume(train,
     assert after["optimizer_0"] == 40 - progress["skipped_steps"] > 0
 
 
-def test_a_nan_loss_stops_the_run_and_leaves_the_checkpoint(train, folder, no_export, capsys):
+@pytest.mark.parametrize("validate_every", [1, 100])
+def test_a_nan_loss_stops_the_run_and_leaves_the_checkpoint(train, folder, no_export, capsys, validate_every):
     assert train("--max_steps=5") == 0
     good = snapshot(folder / "checkpoints"), (folder / "best.keras").read_bytes()
-    assert train("--max_steps=50", "--learning_rate=1e30") == 1
+    assert train("--max_steps=50", "--learning_rate=1e30", f"--validate_every={validate_every}") == 1
     assert "NaN" in capsys.readouterr().err.splitlines()[-1]
     assert (snapshot(folder / "checkpoints"), (folder / "best.keras").read_bytes()) == good
-    assert train("--max_steps=10", "--learning_rate=0.003") == 0
-    assert math.isfinite(read_scalars(folder, "train/loss")[10])
+    assert train("--max_steps=7", "--learning_rate=0.003") == 0
+    assert math.isfinite(read_scalars(folder, "train/loss")[7])
 
 
 def test_minutes_count_across_restarts_and_a_raised_limit_continues(train, folder, no_export, monkeypatch):
@@ -83,6 +84,27 @@ def test_minutes_count_across_restarts_and_a_raised_limit_continues(train, folde
 def test_a_run_that_stops_improving_stops_early(train, folder, no_export, capsys):
     assert train("--learning_rate=1e-20", "--validate_every=2", "--patience=2") == 0
     assert "Reached --patience=2 at step 6" in capsys.readouterr().err
+
+
+def test_training_on_to_a_worse_model_keeps_the_better_ones(run_dir, folder, no_export):
+    shutil.copytree(run_dir, folder)
+    assert (
+        call_command("train", f"--run_dir={folder}", "--max_steps=405", "--learning_rate=1", "--schedule=constant") == 0
+    )
+    before, after = (json.loads((path / "scores.json").read_text()) for path in (run_dir, folder))
+    assert after["validations"][-1]["bleu"] < 10
+    assert all(before[key] == after[key] for key in ("selected", "best", "averaged"))
+    assert all(
+        (folder / name).read_bytes() == (run_dir / name).read_bytes() for name in ("best.keras", "averaged.keras")
+    )
+
+
+def test_a_run_without_its_checkpoints_is_not_trained_over(run_dir, folder, capsys):
+    shutil.copytree(run_dir, folder, ignore=shutil.ignore_patterns("checkpoints"))
+    before = snapshot(folder)
+    assert call_command("train", f"--run_dir={folder}") == 1
+    assert "no checkpoint" in capsys.readouterr().err
+    assert snapshot(folder) == before
 
 
 def test_a_finished_run_can_be_moved_and_run_again_without_change(run_dir, folder):
