@@ -1,13 +1,17 @@
-"""An OpenNMT-tf model definition with nmt_tf's shape, tied embeddings and places of dropout."""
+"""An OpenNMT-tf model definition with nmt_tf's shape and tied embeddings."""
 
 import json
 import os
+from typing import Any
 
 import opennmt
+import tensorflow as tf
+import tensorflow_addons as tfa
+
+_TIED = opennmt.models.EmbeddingsSharingLevel.ALL
 
 
-def model() -> opennmt.models.Transformer:
-    shape = json.loads(os.environ["BENCHMARK_SHAPE"])
+def _transformer(shape: dict[str, Any]) -> opennmt.models.Transformer:
     return opennmt.models.Transformer(
         num_layers=(shape["encoder_layers"], shape["decoder_layers"]),
         num_units=shape["width"],
@@ -16,6 +20,31 @@ def model() -> opennmt.models.Transformer:
         dropout=shape["dropout"],
         attention_dropout=0,
         ffn_dropout=0,
-        share_embeddings=opennmt.models.EmbeddingsSharingLevel.ALL,
+        share_embeddings=_TIED,
         output_layer_bias=shape["output_bias"],
     )
+
+
+class _Luong(opennmt.models.LuongAttention):
+    """The catalogue's model, whose sizes are fixed, with ours."""
+
+    def __init__(self, shape: dict[str, Any]) -> None:
+        cells = {"num_units": shape["width"], "dropout": shape["dropout"], "cell_class": tf.keras.layers.LSTMCell}
+        opennmt.models.SequenceToSequence.__init__(
+            self,
+            source_inputter=opennmt.inputters.WordEmbedder(shape["embedding_width"]),
+            target_inputter=opennmt.inputters.WordEmbedder(shape["embedding_width"]),
+            encoder=opennmt.encoders.RNNEncoder(shape["encoder_layers"], **cells),
+            decoder=opennmt.decoders.AttentionalRNNDecoder(
+                shape["decoder_layers"],
+                bridge_class=opennmt.layers.CopyBridge,
+                attention_mechanism_class=tfa.seq2seq.LuongAttention,
+                **cells,
+            ),
+            share_embeddings=_TIED,
+        )
+
+
+def model() -> opennmt.models.SequenceToSequence:
+    shape = json.loads(os.environ["BENCHMARK_SHAPE"])
+    return _Luong(shape) if shape["model"] == "rnn" else _transformer(shape)

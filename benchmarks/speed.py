@@ -1,4 +1,4 @@
-"""Training and SavedModel decoding speed against OpenNMT-tf, on Multi30k English-German at the tiny shape.
+"""Training and SavedModel decoding speed against OpenNMT-tf, on Multi30k English-German, at one shape.
 
 Installs OpenNMT-tf in an environment of its own, and runs the systems in turn, one process at a time.
 """
@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from benchmarks.systems import NmtTf, OpenNmtTf, System, Workload
+from benchmarks.systems import SHAPES, NmtTf, OpenNmtTf, System, Workload
 from nmt_tf.cli.command import Command
 from nmt_tf.config.options import Options, option
 from nmt_tf.config.training import usable_cores
@@ -25,13 +25,14 @@ class _Options(Options):
 
     data_dir: str = option("", "A local folder that holds Multi30k; without it the corpus is downloaded.")
     work_dir: str = option("runs/benchmark", "Where the peer's environment and the runs go.")
+    model: str = option("transformer", "The tiny Transformer, or Luong's RNN.", choices=tuple(SHAPES))
     rounds: int = option(3, "Times that each system is measured; the median is reported.", minimum=1)
 
 
 def _compare(given: dict[str, Any]) -> None:
     options = _Options.pick(given)
     work_dir = Path(options.work_dir).absolute()
-    workload = Workload.prepare(work_dir, options.data_dir)
+    workload = Workload.prepare(work_dir, options.data_dir, options.model)
     systems: list[System] = [NmtTf(workload), OpenNmtTf(workload, tuned=False), OpenNmtTf(workload, tuned=True)]
     speeds: dict[str, list[tuple[float, float]]] = {system.name: [] for system in systems}
     for number in range(1, options.rounds + 1):
@@ -42,7 +43,7 @@ def _compare(given: dict[str, Any]) -> None:
             training, decoding = system.train(folder), system.decode(folder)
             speeds[system.name].append((training, decoding))
             print(f"round {number}, {system.name}: trains {training:,.0f}, decodes {decoding:,.0f}", file=sys.stderr)
-    (work_dir / "speed.json").write_text(json.dumps(speeds, indent=2))
+    (work_dir / f"speed_{options.model}.json").write_text(json.dumps(speeds, indent=2))
     _print_table(speeds)
 
 

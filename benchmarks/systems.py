@@ -9,21 +9,31 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from nmt_tf.config.data import DataConfig
-from nmt_tf.config.models import TransformerConfig
+from nmt_tf.config.models import RnnConfig, TransformerConfig
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.data.vocabulary import learn_vocabulary
 from nmt_tf.errors import UserError
 
 _HERE = Path(__file__).parent
-_PEER_PACKAGES = [
-    "OpenNMT-tf[tensorflow]==2.32.0",
-    "numpy<2",
-    "setuptools<81",
-]  # its tensorflow-hub needs pkg_resources
+# The peer's tensorflow-hub needs pkg_resources.
+_PEER_PACKAGES = ["OpenNMT-tf[tensorflow]==2.32.0", "numpy<2", "setuptools<81"]
+SHAPES = {
+    "transformer": TransformerConfig(),
+    # The peer's attentional vector has the cells' width, so tied embeddings must have it too.
+    "rnn": RnnConfig(
+        cell="lstm",
+        encoder_layers=2,
+        decoder_layers=2,
+        embedding_width=256,
+        bidirectional=False,
+        residual=False,
+        summary="last",
+    ),
+}
 _BATCH_TOKENS = 2048
 _STEPS, _UNTIMED_STEPS, _LOG_EVERY = 120, 40, 10  # the first steps trace and compile
 _DECODED_SENTENCES = 512
@@ -43,9 +53,10 @@ class Workload:
 
     folder: Path
     data: DataConfig
+    model: str
 
     @classmethod
-    def prepare(cls, folder: Path, data_dir: str) -> "Workload":
+    def prepare(cls, folder: Path, data_dir: str, model: str) -> "Workload":
         folder.mkdir(parents=True, exist_ok=True)
         data = DataConfig(corpus="multi30k", data_dir=data_dir)
         corpus = load_corpus(data)
@@ -56,7 +67,11 @@ class Workload:
             _write(folder / f"{name}.pieces", map(" ".join, subwords.encode(lines, out_type=str)))
         pieces = subwords.id_to_piece(list(range(4, subwords.vocab_size())))  # OpenNMT-tf adds the unknown token
         _write(folder / "vocabulary.txt", ["<blank>", "<s>", "</s>", *pieces])
-        return cls(folder, data)
+        return cls(folder, data, model)
+
+    @property
+    def model_options(self) -> dict[str, Any]:
+        return {"model": self.model, **dataclasses.asdict(SHAPES[self.model])}
 
 
 class System(Protocol):
@@ -79,6 +94,7 @@ class NmtTf:
         from tensorboard.backend.event_processing.event_file_loader import EventFileLoader  # loads TensorFlow
 
         flags = {
+            **self._workload.model_options,
             "corpus": "multi30k",
             "data_dir": self._workload.data.data_dir,
             "run_dir": folder,
@@ -105,7 +121,7 @@ class NmtTf:
 class OpenNmtTf:
     def __init__(self, workload: Workload, tuned: bool) -> None:
         self.name = "OpenNMT-tf" + ", with our process settings" * tuned
-        self._data = workload.folder
+        self._data, self._model_options = workload.folder, workload.model_options
         self._settings = _PROCESS_SETTINGS if tuned else {}
         environment = workload.folder / "opennmt_tf"
         self._python = environment / "bin" / "python"
@@ -131,6 +147,7 @@ class OpenNmtTf:
             },
             "train": {
                 "batch_size": _BATCH_TOKENS,
+                "batch_type": "tokens",
                 "effective_batch_size": None,
                 "max_step": _STEPS,
                 "save_summary_steps": _LOG_EVERY,
@@ -148,7 +165,7 @@ class OpenNmtTf:
 
     def _main(self, folder: Path, *arguments: str) -> str:
         command = ["-m", "opennmt.bin.main", f"--model={_HERE / 'opennmt_model.py'}", "--auto_config"]
-        shape = {"BENCHMARK_SHAPE": json.dumps(dataclasses.asdict(TransformerConfig()))}
+        shape = {"BENCHMARK_SHAPE": json.dumps(self._model_options)}
         config = ["--config", str(folder / "config.yml"), "--seed=1"]
         return _run([self._python, *command, *config, *arguments], self._settings | shape).stderr
 

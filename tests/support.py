@@ -12,6 +12,7 @@ from nmt_tf.corpus import phrasebook
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+CHECKER = SHARED / "tools" / "check_servable.py"
 SMALL_MODEL = [
     "--encoder_layers=1",
     "--decoder_layers=1",

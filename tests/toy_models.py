@@ -2,10 +2,31 @@
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from nmt_tf.config.data import TokenIds
-from nmt_tf.config.models import TransformerConfig
+from nmt_tf.config.models import MODEL_CONFIGS
+from nmt_tf.data.batches import Batch
+from nmt_tf.data.tokenizer import after_start
 from nmt_tf.models import build_model
+
+RNN = {"model": "rnn"}
+VARIANTS = {
+    "transformer": {},
+    "transformer-post-norm": {"norm": "post", "activation": "swish", "position_layout": "halves", "output_bias": True},
+    "rnn-last": RNN | {"attention": "none", "summary": "last", "input_feeding": False, "cell": "lstm"},
+    "rnn-mean": RNN | {"attention": "none", "summary": "mean", "encoder_layers": 1, "decoder_layers": 1},
+    "rnn-max": RNN | {"attention": "none", "summary": "max", "residual": False},
+    "rnn-bahdanau": RNN | {"attention": "bahdanau"},
+    "rnn-dot": RNN | {"attention": "dot", "input_feeding": False, "cell": "elman"},
+    "rnn-general": RNN | {"attention": "general", "cell": "lstm", "bidirectional": False, "summary": "last"},
+    "rnn-concat": RNN | {"attention": "concat", "encoder_layers": 1, "decoder_layers": 1},
+    "convs2s": {"model": "convs2s"},
+    "convs2s-even-kernel": {"model": "convs2s", "kernel_size": 4, "max_positions": 5},
+    "pervasive": {"model": "pervasive", "kernel_size": 5},
+}
+_WIDTHS = {"width": 16, "embedding_width": 12, "ffn_width": 24, "growth": 8}
+_SHAPE = {"layers": 2, "encoder_layers": 2, "decoder_layers": 2, "heads": 2, "dropout": 0.0}
 
 
 def toy_ids(size):
@@ -13,10 +34,14 @@ def toy_ids(size):
     return TokenIds(size=size, pad=size - 1, unknown=size - 2, start=size - 3, end=size - 4)
 
 
+def toy_config(model="transformer", scale=1, **options):
+    config, widths = MODEL_CONFIGS[model], {name: scale * width for name, width in _WIDTHS.items()}
+    return config(**config.among(_SHAPE | widths) | options)
+
+
 def toy_model(vocab_size=24, precision="float32", seed=0, **options):
-    shape = {"encoder_layers": 2, "decoder_layers": 2, "width": 16, "heads": 2, "ffn_width": 24, "dropout": 0.0}
     keras.utils.set_random_seed(seed)
-    model = build_model(TransformerConfig(**shape | options), toy_ids(vocab_size), precision)
+    model = build_model(toy_config(**options), toy_ids(vocab_size), precision)
     rng = np.random.default_rng(seed)
     for weight in model.trainable_variables:  # a bias of 0 or a gain of 1 would hide a mistake
         weight.assign_add(rng.normal(0, 0.1, weight.shape).astype("float32"))
@@ -30,3 +55,18 @@ def random_sentences(ids, lengths, seed=0):
     for row, length in zip(rows, lengths, strict=True):
         row[: length + 1] = [*rng.integers(0, ids.size - 4, length), ids.end]
     return rows
+
+
+BATCH = Batch(random_sentences(toy_ids(24), [6, 2, 4, 1, 3]), random_sentences(toy_ids(24), [2, 5, 1, 4, 4], seed=1))
+
+
+def by_the_book(model, smoothing, training=False):
+    """Keras's loss on the whole model's logits, differentiated automatically."""
+    with tf.GradientTape() as tape:
+        logits = model([tf.constant(BATCH.source), after_start(BATCH.target, model.ids)], training=training)
+        losses = keras.losses.categorical_crossentropy(
+            tf.one_hot(BATCH.target, model.ids.size), logits, from_logits=True, label_smoothing=smoothing
+        )
+        loss = tf.reduce_mean(losses[BATCH.target != model.ids.pad])
+    gradients = tape.gradient(loss, model.trainable_variables)
+    return float(loss), np.concatenate([np.ravel(tf.convert_to_tensor(gradient)) for gradient in gradients])

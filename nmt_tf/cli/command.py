@@ -22,6 +22,7 @@ _DEFINE: dict[type, Callable[..., Any]] = {
     str: flags.DEFINE_string,
 }
 _SHELL_SYNTAX = re.compile(r"""\s#|=(["']).*\1$""")  # which a flagfile would take as part of the value
+ARGUMENTS = "arguments"  # the key, among the given flags, of what is not a flag
 _HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
 
 
@@ -33,6 +34,7 @@ class Command:
     description: str
     groups: Sequence[type[Options]]
     action: Callable[[dict[str, Any]], None]  # takes the flags that were given
+    arguments: str = ""  # how the usage line shows what is not a flag, if the command takes any
 
     def run(self, arguments: Sequence[str]) -> int:
         """Gives the exit status."""
@@ -71,13 +73,14 @@ class Command:
             raise UserError(f"{str(error).removeprefix('ERROR:: ')}; see --help") from None
         except UnicodeDecodeError:
             raise UserError("a flagfile is not UTF-8; save it as UTF-8") from None
-        if strays:
+        if strays and not self.arguments:
             raise UserError(f"unexpected argument {strays[0]!r}; write flags as --name=value")
-        return {name: values[name].value for name in values if values[name].present}
+        given = {name: values[name].value for name in values if values[name].present}
+        return given | {ARGUMENTS: strays} if self.arguments else given
 
     def help(self) -> str:
         lines = [
-            f"usage: python -m {self.name} [--flagfile=FILE] [--flag=value ...]",
+            f"usage: python -m {self.name} [--flagfile=FILE] [--flag=value ...] {self.arguments}".rstrip(),
             "",
             self.description.strip(),
         ]

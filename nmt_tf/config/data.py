@@ -12,7 +12,7 @@ SPLITS = ("train", "valid", "test")
 class DataConfig(Options):
     """Data"""
 
-    corpus: str = option("", "A named corpus, in place of files: multi30k or phrasebook (synthetic).")
+    corpus: str = option("", "A named corpus, in place of files: multi30k, tatoeba or phrasebook (synthetic).")
     data_dir: str = option("", "A local folder that holds the named corpus; without it the corpus is downloaded.")
     train_source: str = option("", "Training text, one sentence a line, plain or .gz.")
     train_target: str = option("", "Its translation, line by line.")

@@ -5,14 +5,14 @@ from pathlib import Path
 from types import ModuleType
 
 from nmt_tf.config.data import DataConfig
-from nmt_tf.corpus import multi30k, phrasebook
+from nmt_tf.corpus import multi30k, phrasebook, tatoeba
 from nmt_tf.corpus.lines import read_aligned
 from nmt_tf.corpus.pairs import Corpus, Pairs, hold_out
 from nmt_tf.corpus.tsv import read_tsv
 from nmt_tf.errors import UserError
 
 # Each has LANGUAGES, whose first two are the default direction, and read_split().
-_NAMED_CORPORA: dict[str, ModuleType] = {"multi30k": multi30k, "phrasebook": phrasebook}
+_NAMED_CORPORA: dict[str, ModuleType] = {"multi30k": multi30k, "phrasebook": phrasebook, "tatoeba": tatoeba}
 
 
 def with_languages(config: DataConfig) -> DataConfig:
@@ -31,7 +31,7 @@ def with_languages(config: DataConfig) -> DataConfig:
 
 def load_corpus(config: DataConfig) -> Corpus:
     config = with_languages(config)
-    train, valid, test = (_read_split(config, split) for split in ("train", "valid", "test"))
+    train, valid, test = (read_split(config, split) for split in ("train", "valid", "test"))
     assert train is not None  # DataConfig demands training data
     complete = Pairs.of(pair for pair in train if all(pair))
     incomplete = len(train) - len(complete)
@@ -40,7 +40,7 @@ def load_corpus(config: DataConfig) -> Corpus:
     return Corpus(complete, valid, test, incomplete)
 
 
-def _read_split(config: DataConfig, split: str) -> Pairs | None:
+def read_split(config: DataConfig, split: str) -> Pairs | None:
     both, source, target = config.files(split)
     if both:
         pairs = read_tsv(Path(both), config)

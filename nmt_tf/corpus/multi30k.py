@@ -1,15 +1,11 @@
 """Multi30k (Elliott et al. 2016): image captions in English, German and French, for research use."""
 
 import hashlib
-import http.client
-import os
-import urllib.request
 from pathlib import Path
 
+from nmt_tf.corpus.downloads import cached_file, local_file
 from nmt_tf.corpus.lines import read_aligned
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.errors import UserError
-from nmt_tf.files import atomic
 
 LANGUAGES = ("en", "de", "fr")
 _URL = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
@@ -29,30 +25,13 @@ _SHA256 = {
 
 def read_split(split: str, source_lang: str, target_lang: str, data_dir: str) -> Pairs:
     names = [f"{_STEMS[split]}.{language}.gz" for language in (source_lang, target_lang)]
-    return Pairs(*read_aligned(*(_local(Path(data_dir), name) if data_dir else _cached(name) for name in names)))
+    return Pairs(*read_aligned(*(_find(name, data_dir) for name in names)))
 
 
-def _local(data_dir: Path, name: str) -> Path:
-    for path in (data_dir / "multi30k" / name, data_dir / name):
-        for candidate in (path, path.with_suffix("")):
-            if candidate.is_file():
-                return candidate
-    raise UserError(f"{data_dir} holds no multi30k/{name}; correct --data_dir, or drop it to download the corpus")
+def _find(name: str, data_dir: str) -> Path:
+    def fault(content: bytes) -> str | None:
+        return None if hashlib.sha256(content).hexdigest() == _SHA256[name] else "the wrong checksum"
 
-
-def _cached(name: str) -> Path:
-    path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nmt_tf", "multi30k", name)
-    if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == _SHA256[name]:
-        return path
-    url, remedy = f"{_URL}/{name}", "try again, or give a local copy with --data_dir"
-    try:
-        with urllib.request.urlopen(url, timeout=30) as response:
-            content = response.read()
-    except (OSError, http.client.HTTPException) as error:
-        raise UserError(f"could not download {url} ({error}); {remedy}") from None
-    if hashlib.sha256(content).hexdigest() != _SHA256[name]:
-        raise UserError(f"{url} arrived with the wrong checksum; {remedy}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(path) as scratch:
-        scratch.write_bytes(content)
-    return path
+    if data_dir:
+        return local_file(Path(data_dir), "multi30k", name)
+    return cached_file(f"{_URL}/{name}", "multi30k", fault)

@@ -1,4 +1,4 @@
-"""Token embeddings that double as the output layer, and sinusoidal positions."""
+"""Token embeddings that double as the output layer, and sinusoidal or learned positions."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from keras import ops
 from nmt_tf.layers.linear import Tensor
 
 
-def tied_embedding(vocab_size: int, width: int, name: str) -> keras.layers.Layer:
+def tied_embedding(vocab_size: int, width: int, name: str, deviation: float | None = None) -> keras.layers.Layer:
     """Always float32: half-precision sums would lose the gradient of frequent tokens."""
-    initializer = keras.initializers.RandomNormal(stddev=width**-0.5)
+    initializer = keras.initializers.RandomNormal(stddev=deviation or width**-0.5)
     return keras_nlp.layers.ReversibleEmbedding(
         vocab_size, width, embeddings_initializer=initializer, dtype="float32", name=name
     )
@@ -34,6 +34,25 @@ class AddPositions(keras.layers.Layer):
         if self.layout == "halves":
             positions = ops.concatenate([positions[..., 0::2], positions[..., 1::2]], -1)
         return ops.cast(x * width**0.5 + positions, self.compute_dtype)
+
+    def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return shape
+
+
+class AddLearnedPositions(keras.layers.Layer):
+    """Gehring et al. 2017, section 3.1. Positions past the table share its last row, so no length is refused."""
+
+    def __init__(self, count: int, width: int, deviation: float, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
+        initializer = keras.initializers.RandomNormal(stddev=deviation)
+        self.table = self.add_weight(name="table", shape=(count, width), initializer=initializer, autocast=False)
+        self.built = True
+
+    def call(self, x: Tensor, position: Tensor | None = None) -> Tensor:
+        """`x` is [batch, time, width] in float32; or [batch, beams, width], all at the one `position`."""
+        positions = ops.arange(ops.shape(x)[1]) if position is None else ops.reshape(position, (1,))
+        rows = ops.take(self.table, ops.minimum(positions, self.table.shape[0] - 1), axis=0)
+        return ops.cast(x + rows, self.compute_dtype)
 
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return shape

@@ -10,9 +10,14 @@ from nmt_tf.config.data import TokenIds
 from nmt_tf.config.models import ModelConfig
 from nmt_tf.errors import UserError
 from nmt_tf.models.base import TranslationModel
+from nmt_tf.models.convs2s import ConvS2S
+from nmt_tf.models.pervasive import Pervasive
+from nmt_tf.models.rnn import Rnn
 from nmt_tf.models.transformer import Transformer
 
-_MODELS: dict[type[ModelConfig], Callable[..., TranslationModel]] = {model.CONFIG: model for model in (Transformer,)}
+_MODELS: dict[type[ModelConfig], Callable[..., TranslationModel]] = {
+    model.CONFIG: model for model in (Transformer, Rnn, ConvS2S, Pervasive)
+}
 
 
 def build_model(config: ModelConfig, ids: TokenIds, precision: str = "float32") -> TranslationModel:

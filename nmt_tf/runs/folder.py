@@ -71,8 +71,11 @@ class RunFolder:
             raise UserError(f"{self.path} has no {path.name} yet; let training go on")
         return path
 
+    def corpus_fingerprint(self) -> str:
+        return self._stored()["corpus_sha256"]
+
     def check_corpus(self, fingerprint: str) -> None:
-        if self._stored()["corpus_sha256"] != fingerprint:
+        if self.corpus_fingerprint() != fingerprint:
             raise UserError(
                 f"the training or validation text differs from what {self.path} was started with; "
                 "give the same data or choose a new --run_dir"

@@ -37,6 +37,13 @@ class Scorer:
         unspaced = language in ("zh", "ja")
         self._ter = TER(normalized=unspaced, asian_support=unspaced)
 
+    @property
+    def quick_metrics(self) -> dict[str, Any]:
+        return {"BLEU": self._bleu, "chrF": self._chrf}
+
+    def sentence_chrf(self, hypothesis: str, reference: str) -> float:
+        return self._chrf.sentence_score(hypothesis, [reference]).score
+
     def bleu_and_chrf(self, hypotheses: Sequence[str], references: Sequence[str]) -> tuple[float, float]:
         return (
             self._bleu.corpus_score(hypotheses, [references]).score,
@@ -45,18 +52,21 @@ class Scorer:
 
     def report(self, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> list[Score]:
         """The scores with their intervals. `references` holds one list of lines for each reference."""
-        metrics = {"BLEU": self._bleu, "chrF": self._chrf, "TER": self._ter}
+        metrics = self.quick_metrics | {"TER": self._ter}
         lines = itertools.chain(hypotheses, *references)
         if any(len(self._ter.tokenizer(line).split()) > TER_MAX_WORDS for line in lines):
             del metrics["TER"]
             print(f"TER is left out, as a line has over {TER_MAX_WORDS} words.", file=sys.stderr)
-        resamples = max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _MOST_DRAWS // len(hypotheses)))
         scores = []
         for name, metric in metrics.items():
-            score = metric.corpus_score(hypotheses, references, n_bootstrap=resamples)
+            score = metric.corpus_score(hypotheses, references, n_bootstrap=resamples_for(len(hypotheses)))
             # sacrebleu has the interval only in this attribute and in formatted text.
             scores.append(Score(name, float(score.score), float(score._ci), metric.get_signature().format()))
         return scores
+
+
+def resamples_for(sentences: int) -> int:
+    return max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _MOST_DRAWS // sentences))
 
 
 def as_json(scores: Sequence[Score]) -> dict[str, Any]:

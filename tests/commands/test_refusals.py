@@ -19,6 +19,10 @@ REFUSALS = {
     f"{NEW} --corpus=phrasebook --max_steps=many": "--max_steps=many",
     f"{NEW} --corpus=phrasebook --dropout=nan": "finite",
     f"{NEW} --corpus=phrasebook --width=10": "multiple of --heads",
+    f"{NEW} --corpus=phrasebook --model=rnn --heads=2": "--heads does not apply to --model=rnn",
+    f"{NEW} --corpus=phrasebook --model=rnn --attention=bahdanau --noinput_feeding": "--input_feeding",
+    f"{NEW} --corpus=phrasebook --model=rnn --noresidual": "--residual",
+    f"{NEW} --corpus=phrasebook --model=pervasive --kernel_size=4": "must be odd",
     f"{NEW} --corpus=phrasebook --max_step=1": "did you mean --max_steps?",
     f"{NEW} --corpus=phrasebook --export_dir=two": "--export_dir",
     f"{NEW} --flagfile=absent": "absent",
@@ -33,6 +37,10 @@ REFUSALS = {
     "evaluate --hypotheses=nil --references=nil": "empty",
     "evaluate --references=two": "--hypotheses",
     "export --run_dir=.": "not a run folder",
+    "compare .": "two or more",
+    "compare . .. --test=": "--test is empty",
+    "compare . .. --test=two --output=two": "ends in .html",
+    "compare . ..": "not a run folder",
 }
 
 
@@ -64,6 +72,7 @@ def test_flags_that_contradict_the_run_folder_change_nothing(run_dir, tmp_path, 
         ("translate", "--input", "--max_steps"),
         ("evaluate", "--references", "--run_dir"),
         ("export", "--format", "--input"),
+        ("compare", "RUN RUN", "--max_steps"),
     ],
 )
 def test_help_lists_the_commands_own_flags_without_loading_tensorflow(name, own, foreign):

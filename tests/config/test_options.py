@@ -3,12 +3,24 @@ import ast
 import pytest
 
 from nmt_tf import train
-from nmt_tf.config.models import TransformerConfig
+from nmt_tf.config.models import MODEL_CONFIGS, TransformerConfig
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
 from tests.support import ROOT, write_lines
 
-LAYERS = ["config", "corpus", "scoring", "runs", "data", "layers", "models", "search", "serving", "training"]
+LAYERS = [
+    "config",
+    "corpus",
+    "scoring",
+    "runs",
+    "data",
+    "layers",
+    "models",
+    "search",
+    "serving",
+    "training",
+    "analysis",
+]
 
 
 @pytest.mark.parametrize("flagfile", sorted(ROOT.glob("pipelines/*.flags")), ids=lambda path: path.stem)
@@ -38,6 +50,18 @@ def test_a_value_on_the_command_line_is_taken_as_it_is(value):
 def test_flags_override_a_preset(preset, width):
     model = RunConfig.from_options({"corpus": "phrasebook", "preset": preset, "encoder_layers": 1}).model
     assert (model.width, model.encoder_layers) == (width, 1)
+
+
+@pytest.mark.parametrize("model", MODEL_CONFIGS)
+def test_every_flag_of_another_model_is_refused_by_name(model):
+    for preset in TransformerConfig.PRESETS:
+        config = RunConfig.from_options({"corpus": "phrasebook", "model": model, "preset": preset})
+        assert MODEL_CONFIGS[model].PRESETS[preset].items() <= config.options().items()
+    foreign = {name: value for other in MODEL_CONFIGS.values() for name, value in vars(other()).items()}
+    for name in foreign.keys() - vars(config.model).keys():
+        for attempt in (RunConfig.from_options, config.resumed_with):
+            with pytest.raises(UserError, match=f"--{name} does not apply to --model={model}"):
+                attempt({"corpus": "phrasebook", "model": model, name: foreign[name]})
 
 
 @pytest.mark.parametrize("package", LAYERS)

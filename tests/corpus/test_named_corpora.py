@@ -1,11 +1,13 @@
 import gzip
 import hashlib
+import random
 import re
+import zipfile
 
 import pytest
 
 from nmt_tf.config.data import DataConfig
-from nmt_tf.corpus import multi30k
+from nmt_tf.corpus import multi30k, tatoeba
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.errors import UserError
 from tests.support import SHARED, phrases
@@ -54,3 +56,35 @@ def test_the_real_multi30k_has_its_checksums_and_sizes():
         assert hashlib.sha256((SHARED / "corpora" / "multi30k" / name).read_bytes()).hexdigest() == digest
     corpus = load_corpus(DataConfig(corpus="multi30k", data_dir=str(SHARED / "corpora")))
     assert (len(corpus.train), len(corpus.valid), len(corpus.test)) == (29_000, 1014, 1000)
+
+
+def assert_no_sentence_is_in_two_parts(corpus):
+    parts = [{*pairs.sources, *pairs.targets} for pairs in (corpus.train, corpus.valid, corpus.test)]
+    assert sum(map(len, parts)) == len(set.union(*parts))
+
+
+def test_tatoeba_is_downloaded_and_split_by_sentence_in_both_directions(tmp_path, monkeypatch):
+    rng = random.Random(0)
+    lines = [f"en {rng.randrange(900)}\tfr {rng.randrange(900)}\tCC-BY 2.0\r\n" for _ in range(1000)]
+    monkeypatch.setattr(tatoeba, "_URL", (tmp_path / "fra-eng.zip").as_uri())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "fra-eng.zip").write_text("<html>Not Acceptable</html>")
+    with pytest.raises(UserError, match=r"no whole fra\.txt"):
+        load_corpus(DataConfig(corpus="tatoeba"))
+    with zipfile.ZipFile(tmp_path / "fra-eng.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("fra.txt", "\ufeff" + "".join(lines))
+    whole = (tmp_path / "fra-eng.zip").read_bytes()
+    for place in range(37, len(whole) - 100, 50):
+        assert tatoeba._fault(whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :])
+    corpus, reverse = (load_corpus(DataConfig(corpus="tatoeba", source_lang=code)) for code in ("", "en"))
+    assert all(re.fullmatch(r"fr \d+ en \d+", " ".join(pair)) for pair in corpus.train)
+    assert len(corpus.train) > 800 and len(corpus.test) > 20
+    assert_no_sentence_is_in_two_parts(corpus)
+    assert (reverse.test.sources, reverse.train.targets) == (corpus.test.targets, corpus.train.sources)
+
+
+@pytest.mark.skipif(not (SHARED / "corpora").is_dir(), reason="needs a copy of Tatoeba in ../shared/corpora")
+def test_the_real_tatoeba_has_no_sentence_in_two_parts():
+    corpus = load_corpus(DataConfig(corpus="tatoeba", data_dir=str(SHARED / "corpora")))
+    assert len(corpus.train) > 160_000 and len(corpus.valid) == len(corpus.test) == 1000
+    assert_no_sentence_is_in_two_parts(corpus)

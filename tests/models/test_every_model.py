@@ -1,16 +1,14 @@
-"""What every architecture and variant must do. A new one joins `VARIANTS`."""
+"""What every architecture and variant must do. A new one joins `VARIANTS` in toy_models.py."""
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from nmt_tf.config.training import TrainingConfig
 from nmt_tf.models import load_model
-from tests.toy_models import random_sentences, toy_model
-
-VARIANTS = {
-    "transformer": {},
-    "transformer-post-norm": {"norm": "post", "activation": "swish", "position_layout": "halves", "output_bias": True},
-}
+from nmt_tf.search.forced import forced_attention
+from nmt_tf.training.gradients import GradientComputer
+from tests.toy_models import BATCH, VARIANTS, by_the_book, random_sentences, toy_model
 
 
 @pytest.fixture(scope="module", params=VARIANTS.values(), ids=VARIANTS)
@@ -39,8 +37,10 @@ def test_steps_give_the_teacher_forced_logits(model, batch, beams):
         tokens = tf.constant(target[:, position].reshape(3, beams))
         logits, state, attention = model.step(tokens, tf.constant(position), state, memory)
         np.testing.assert_allclose(logits, expected[:, position], atol=2e-5)
-        on_real_tokens = attention.numpy() * (source != model.ids.pad)[:, None]
-        np.testing.assert_allclose(on_real_tokens.sum(-1), 1, atol=1e-5)
+        assert (attention is not None) == model.config.attends
+        if attention is not None:
+            on_real_tokens = attention.numpy() * (source != model.ids.pad)[:, None]
+            np.testing.assert_allclose(on_real_tokens.sum(-1), np.ones((3, beams)), atol=1e-5)
 
 
 def test_padding_and_neighbours_do_not_change_logits(model, batch):
@@ -58,7 +58,10 @@ def test_later_target_tokens_do_not_change_logits(model, batch):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("mixed_float16", 0.03), ("mixed_bfloat16", 0.2)])
 def test_half_precision_stays_near_float32(model, options, batch, precision, tolerance):
-    logits = toy_model(precision=precision, **options)(batch)
+    half = toy_model(precision=precision, **options)
+    logits, memory = half(batch), half.encode(tf.constant(batch[0]))
+    step = half.step(batch[1][:, :1], tf.constant(0), half.initial_state(memory, 1), memory)
+    np.testing.assert_allclose(step.logits, logits[:, 0], atol=tolerance)
     assert logits.dtype == tf.float32
     assert 0 < np.abs(logits - model(batch)).max() < tolerance
 
@@ -66,3 +69,27 @@ def test_half_precision_stays_near_float32(model, options, batch, precision, tol
 def test_keras_file_round_trips(model, batch, tmp_path):
     model.save(tmp_path / "model.keras")
     np.testing.assert_array_equal(load_model(tmp_path / "model.keras")(batch), model(batch))
+
+
+def test_only_the_transformers_state_grows_with_the_translation(model, batch):
+    memory = model.encode(tf.constant(batch[0]))
+    states = [model.initial_state(memory, 1)]
+    for position in range(3):
+        states.append(model.step(batch[1][:, :1], tf.constant(position), states[-1], memory).state)
+    sizes = {sum(np.size(tensor) for tensor in tf.nest.flatten(state)) for state in states}
+    assert len(sizes) == (4 if model.name == "transformer" else 1)
+
+
+@pytest.mark.parametrize(("precision", "scale"), [("mixed_float16", 256.0), ("mixed_bfloat16", 1.0)])
+def test_half_precision_gradients_stay_near_the_automatic_float32_ones(model, options, precision, scale):
+    _, expected = by_the_book(model, 0.1, training=True)
+    compute = GradientComputer(toy_model(precision=precision, **options), TrainingConfig(shards=1, batch_tokens=64))
+    assert np.linalg.norm(compute([BATCH], 1, scale).flat / scale - expected) < 0.15 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("name", ["rnn-bahdanau", "convs2s", "pervasive"])
+def test_attention_can_be_traced_for_pictures(name):
+    batch = BATCH
+    model, ids = toy_model(**VARIANTS[name]), tf.TensorSpec([None, None], tf.int32)
+    traced = tf.function(lambda *sides: forced_attention(model, *sides), input_signature=[ids, ids], autograph=False)
+    np.testing.assert_allclose(traced(*batch).numpy().sum(-1), np.ones(batch[1].shape), atol=1e-5)

@@ -12,10 +12,9 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import nmt_tf
 from nmt_tf.serving.text import MAX_ROW_BYTES
-from tests.support import SHARED, call_command, phrases
+from tests.support import CHECKER, call_command, phrases
 
 SENTENCES = phrases("test", 150).sources
-CHECKER = SHARED / "tools" / "check_servable.py"
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""Looking at trained models: comparisons and their pictures."""

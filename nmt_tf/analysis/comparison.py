@@ -1,0 +1,153 @@
+"""Translating one test set with several runs, and measuring how they differ."""
+
+import dataclasses
+import statistics
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+
+from nmt_tf.analysis.entrants import Entrant, inequalities
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.vocabulary import Vocabulary
+from nmt_tf.errors import UserError
+from nmt_tf.models import load_model
+from nmt_tf.scoring.metrics import Scorer
+from nmt_tf.scoring.significance import PairedScore, paired_bootstrap
+from nmt_tf.serving.attention_maps import AttentionMap, AttentionMaps
+from nmt_tf.serving.signatures import TranslationModule
+from nmt_tf.serving.translator import Rows
+from nmt_tf.training.display import say
+
+_LENGTH_GROUPS = 5
+_FEWEST_SENTENCES = 100  # below this, a bootstrap understates chance
+_TIMED_SENTENCES = 256
+_UNSPACED = ("zh", "ja", "th", "km", "lo", "my")
+
+
+class LengthGroup(NamedTuple):
+    shortest: int
+    longest: int
+    sentences: list[int]
+
+
+class Speeds(NamedTuple):
+    training: float | None  # target tokens a second; unknown without the TensorBoard events
+    decoding: float  # sentences a second
+
+
+class System(NamedTuple):
+    entrant: Entrant
+    parameters: int
+    speeds: Speeds
+    scores: dict[str, PairedScore]
+    bleu_by_length: list[float]
+
+
+class Attempt(NamedTuple):
+    translation: str
+    chrf: float
+    attention: AttentionMap | None
+
+
+class Example(NamedTuple):
+    source: str
+    reference: str
+    attempts: list[Attempt]  # one for each system
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    pairs: Pairs
+    systems: list[System]
+    length_unit: str
+    length_groups: list[LengthGroup]
+    examples: list[Example]
+    warnings: list[str]
+
+
+def compare(entrants: Sequence[Entrant], pairs: Pairs, scorer: Scorer, examples: int) -> Comparison:
+    translated = [_Translated.by(entrant, pairs.sources) for entrant in entrants]
+    scores = paired_bootstrap(scorer.quick_metrics, [each.translations for each in translated], pairs.targets)
+    is_unspaced = any(entrant.config.data.source_lang[:2].lower() in _UNSPACED for entrant in entrants)
+    groups = length_groups([len(source if is_unspaced else source.split()) for source in pairs.sources])
+
+    def bleu(translations: list[str], rows: list[int]) -> float:
+        return scorer.bleu_and_chrf([translations[row] for row in rows], [pairs.targets[row] for row in rows])[0]
+
+    systems = [
+        System(entrant, each.parameters, each.speeds, score, [bleu(each.translations, g.sentences) for g in groups])
+        for entrant, each, score in zip(entrants, translated, scores, strict=True)
+    ]
+    warnings = inequalities(entrants)
+    if len(pairs) < _FEWEST_SENTENCES:
+        warnings.append(f"With under {_FEWEST_SENTENCES} sentences, the intervals and p-values are too confident.")
+    unit = "characters" if is_unspaced else "words"
+    return Comparison(pairs, systems, unit, groups, _examples(translated, pairs, scorer, examples), warnings)
+
+
+def length_groups(lengths: Sequence[int]) -> list[LengthGroup]:
+    """About equally many sentences in each, and no length in two."""
+    ends = np.quantile(lengths, np.linspace(0, 1, _LENGTH_GROUPS + 1)[1:], method="lower")
+    numbers, array = np.searchsorted(ends, lengths), np.array(lengths)
+    members = (np.flatnonzero(numbers == number) for number in np.unique(numbers))
+    return [LengthGroup(int(array[rows].min()), int(array[rows].max()), rows.tolist()) for rows in members]
+
+
+class _Translated(NamedTuple):
+    translations: list[str]
+    parameters: int
+    speeds: Speeds
+    maps: AttentionMaps | None
+
+    @classmethod
+    def by(cls, entrant: Entrant, sources: list[str]) -> "_Translated":
+        say(f"Translating {len(sources):,} sentences with {entrant.name}.")
+        model, vocabulary = load_model(entrant.run.trained_model_file()), Vocabulary.load(entrant.run.vocabulary_dir)
+        search = entrant.config.search
+        rows = Rows(TranslationModule(model, vocabulary, search).signature_functions(), search.beam_size == 1)
+        translated = rows.translate(sources)
+        for number, row in enumerate(translated, 1):
+            if row.error:
+                raise UserError(f"sentence {number} of the test set: {row.error}")
+        timed = sources[:_TIMED_SENTENCES]
+        rows.translate(timed)  # compiles the kernels for these shapes
+        began = time.perf_counter()
+        rows.translate(timed)
+        decoding = len(timed) / (time.perf_counter() - began)
+        maps = AttentionMaps(model, vocabulary) if model.config.attends else None
+        speeds = Speeds(_training_speed(entrant), decoding)
+        return cls([row.translation for row in translated], model.count_params(), speeds, maps)
+
+
+def _training_speed(entrant: Entrant) -> float | None:
+    """The median, which neither tracing nor a busy minute moves."""
+    speeds = [
+        float(tf.make_ndarray(value.tensor))
+        for file in entrant.run.log_dir.glob("*tfevents*")
+        for event in EventFileLoader(str(file)).Load()
+        for value in event.summary.value
+        if value.tag == "train/tokens_per_second"
+    ]
+    return statistics.median(speeds) if speeds else None
+
+
+def _examples(translated: Sequence[_Translated], pairs: Pairs, scorer: Scorer, count: int) -> list[Example]:
+    """The sentences with the widest gap in chrF between the best translation and the worst."""
+    chrf = np.array([list(map(scorer.sentence_chrf, each.translations, pairs.targets)) for each in translated])
+    gaps = np.ptp(chrf, axis=0)
+
+    def attempt(system: int, row: int) -> Attempt:
+        translation, maps = translated[system].translations[row], translated[system].maps
+        return Attempt(
+            translation, float(chrf[system, row]), maps.of(pairs.sources[row], translation) if maps else None
+        )
+
+    return [
+        Example(pairs.sources[row], pairs.targets[row], [attempt(system, row) for system in range(len(translated))])
+        for row in np.argsort(-gaps, kind="stable")[:count]
+        if gaps[row] > 0
+    ]

@@ -1,0 +1,78 @@
+"""A comparison's figures as tables of text, the same for the terminal and for the page."""
+
+from typing import NamedTuple
+
+from tabulate import tabulate
+
+from nmt_tf.analysis.comparison import Comparison, System
+from nmt_tf.scoring.significance import PairedScore
+
+_SIGNIFICANT = 0.05
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str]
+
+    def formatted(self, style: str) -> str:
+        """In one of tabulate's styles; "html" escapes the cells."""
+        alignment = ["left"] + ["right"] * (len(self.header) - 1)
+        return str(tabulate(self.rows, self.header, style, disable_numparse=True, colalign=alignment))
+
+    def __str__(self) -> str:
+        return "\n".join([self.title, "", self.formatted("simple"), "", *self.notes])
+
+
+def tables(comparison: Comparison) -> list[Table]:
+    return [_quality(comparison), _by_length(comparison), _cost(comparison)]
+
+
+def _quality(comparison: Comparison) -> Table:
+    def cells(paired: PairedScore) -> list[str]:
+        p = "" if paired.p_value is None else f"{'* ' * (paired.p_value < _SIGNIFICANT)}{paired.p_value:.3f}"
+        return [f"{paired.score.value:.2f} ± {paired.score.margin:.2f}", p]
+
+    first = comparison.systems[0]
+    return Table(
+        f"Quality on {len(comparison.pairs):,} sentences",
+        ["run", "BLEU", "p", "chrF", "p"],
+        [[each.entrant.name, *cells(each.scores["BLEU"]), *cells(each.scores["chrF"])] for each in comparison.systems],
+        [
+            f"± is the 95% interval. p is from a paired bootstrap against {first.entrant.name}; "
+            f"* marks p < {_SIGNIFICANT}. Neither covers the luck of a run's seed.",
+            *(f"{name}: {paired.score.signature}" for name, paired in first.scores.items()),
+        ],
+    )
+
+
+def _by_length(comparison: Comparison) -> Table:
+    groups = comparison.length_groups
+    return Table(
+        f"BLEU by source length, in {comparison.length_unit}",
+        ["run", *(f"{g.shortest} to {g.longest}" if g.shortest < g.longest else str(g.longest) for g in groups)],
+        [[each.entrant.name, *(f"{bleu:.1f}" for bleu in each.bleu_by_length)] for each in comparison.systems],
+        [f"Sentences in each group: {', '.join(str(len(group.sentences)) for group in groups)}."],
+    )
+
+
+def _cost(comparison: Comparison) -> Table:
+    def row(system: System) -> list[str]:
+        entrant, (training, decoding) = system.entrant, system.speeds
+        return [
+            entrant.name,
+            entrant.config.architecture.model,
+            f"{system.parameters:,}",
+            f"{entrant.steps:,}",
+            f"{entrant.minutes:.1f}",
+            "unknown" if training is None else f"{training:,.0f}",
+            f"{decoding:,.1f}",
+        ]
+
+    return Table(
+        "Size and speed",
+        ["run", "model", "parameters", "steps", "minutes", "training tokens/s", "decoding sentences/s"],
+        list(map(row, comparison.systems)),
+        ["Training speed is from each run's log, on the machine that trained it. Decoding was timed on this one."],
+    )
