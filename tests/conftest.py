@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import pytest
@@ -8,6 +9,7 @@ from tests.support import SMALL_MODEL, run_command
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # exact resume and the tolerances are promises about CPUs
 _users_environment = dict(os.environ)
 start_tensorflow()
+importlib.import_module("tensorflow").zeros(1)  # its thread pools read the settings now, as a command's do
 for name in os.environ.keys() - _users_environment.keys():  # commands under test must make their own settings
     del os.environ[name]
 
