@@ -12,6 +12,7 @@ from keras import ops
 from nmt_tf.config.models import RnnConfig
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
+from nmt_tf.layers.normalization import LayerNorm
 from nmt_tf.layers.recurrent import CellState, RecurrentStack, states_over_time, swap_batch_and_time
 from nmt_tf.layers.scored_attention import ScoredAttention
 
@@ -43,6 +44,7 @@ class RecurrentDecoder(keras.layers.Layer):
         self.first = self.stack.cells[0]
         self.bridge = Linear(config.width, layers * self.first.state_parts * config.width, dtype=policy, name="bridge")
         self.readout = Linear(readout_inputs, config.embedding_width, dtype=policy, name="readout")
+        self.norm = LayerNorm(config.embedding_width, dtype=policy, name="norm")  # learns faster than the papers' tanh
         self.dropout = Dropout(config.dropout, dtype=policy, name="dropout")
         self.attends = config.attends
         if self.attends:
@@ -65,7 +67,7 @@ class RecurrentDecoder(keras.layers.Layer):
         return ()
 
     def _features(self, *parts: Tensor) -> Tensor:
-        return ops.tanh(self.readout(ops.concatenate([flatten_tokens(part) for part in parts], -1)))
+        return self.norm(self.readout(ops.concatenate([flatten_tokens(part) for part in parts], -1)))
 
     def _masks(self, x: Tensor, widths: list[int], training: bool) -> tuple[Tensor, ...]:
         """Dropout masks as [time, batch, width], drawn ahead because a loop cannot advance a seed."""

@@ -28,7 +28,7 @@ class Source(NamedTuple):
 
 
 class ScoredAttention(keras.layers.Layer):
-    """dot is q·h, and general is q·Wh. concat and bahdanau are both v·tanh(Wq + Uh); their queries differ."""
+    """dot is q·h and general q·Wh, over √width. concat and bahdanau are v·tanh(Wq + Uh); their queries differ."""
 
     def __init__(self, score: str, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -53,6 +53,7 @@ class ScoredAttention(keras.layers.Layer):
             vector = ops.cast(ops.convert_to_tensor(self.vector), self.compute_dtype)
             scores = ops.reshape(ops.matmul(flatten_tokens(hidden), vector), ops.shape(hidden)[:3])
         else:
-            scores = source.dot_scores(queries)
+            # Unscaled, the softmax saturates in the first steps of training and hardly recovers.
+            scores = source.dot_scores(queries) * queries.shape[-1] ** -0.5
         contexts, weights = source.read(scores)
         return flatten_tokens(contexts), weights

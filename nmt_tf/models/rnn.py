@@ -1,6 +1,6 @@
 """The recurrent encoder-decoder: through one vector, or with the attention of Bahdanau or of Luong.
 
-All embeddings are tied, with a tanh layer before the output, as in Caglayan et al. 2017.
+All embeddings are tied, with a narrow layer before the output, as in Caglayan et al. 2017.
 """
 
 import keras

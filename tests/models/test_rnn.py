@@ -36,14 +36,14 @@ def test_the_encoder_equals_a_masked_bidirectional_keras_layer(cell, summary):
 
 
 @pytest.mark.parametrize("score", ["dot", "general", "concat"])
-def test_attention_follows_luongs_equations(score):
+def test_attention_follows_luongs_equations_with_scaled_products(score):
     layer = ScoredAttention(score, 4)
     states, query = normal(5, 4), normal(4, seed=1)
     if score == "concat":
         matrix = np.concatenate([layer.query.kernel, layer.key.kernel])
         scores = [np.tanh(np.concatenate([query, state]) @ matrix) @ layer.vector.numpy()[:, 0] for state in states]
     else:
-        scores = states @ (np.eye(4) if score == "dot" else layer.key.kernel.numpy()) @ query
+        scores = states @ (np.eye(4) if score == "dot" else layer.key.kernel.numpy()) @ query / np.sqrt(4)
     expected = np.exp(scores) / np.exp(scores).sum()
     source = layer.remember(tf.constant(states[None]), tf.ones((1, 5), tf.bool))
     context, weights = layer.attend(tf.constant(query[None]), source)
