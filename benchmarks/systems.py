@@ -38,7 +38,7 @@ _BATCH_TOKENS = 2048
 _STEPS, _UNTIMED_STEPS, _LOG_EVERY = 120, 40, 10  # the first steps trace and compile
 _DECODED_SENTENCES = 512
 _DECODING_STEPS = 16  # forced, so that no system gains by ending sooner
-_PROCESS_SETTINGS = {  # what our commands set for themselves
+PROCESS_SETTINGS = {  # what our commands set for themselves
     "TF_ENABLE_ONEDNN_OPTS": "1",
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "16384",
     "MALLOC_MMAP_THRESHOLD_": str(2**30),
@@ -114,7 +114,7 @@ class NmtTf:
         )
 
     def decode(self, folder: Path) -> float:
-        settings = {**_PROCESS_SETTINGS, "TF_NUM_INTRAOP_THREADS": "1"}
+        settings = {**PROCESS_SETTINGS, "TF_NUM_INTRAOP_THREADS": "1"}
         return _decode(sys.executable, folder / "export" / "1", self._workload.folder / "decode.txt", settings)
 
 
@@ -122,7 +122,7 @@ class OpenNmtTf:
     def __init__(self, workload: Workload, tuned: bool) -> None:
         self.name = "OpenNMT-tf" + ", with our process settings" * tuned
         self._data, self._model_options = workload.folder, workload.model_options
-        self._settings = _PROCESS_SETTINGS if tuned else {}
+        self._settings = PROCESS_SETTINGS if tuned else {}
         environment = workload.folder / "opennmt_tf"
         self._python = environment / "bin" / "python"
         if not (environment / "bin" / "onmt-main").exists():

@@ -19,7 +19,7 @@ OPTION_GROUPS: tuple[type[Options], ...] = (
     TrainingConfig,
     SearchConfig,
 )
-_PATH_OPTIONS = {"data_dir", *(name for split in SPLITS for name in DataConfig.file_options(split))}
+PATH_OPTIONS = {"data_dir", *(name for split in SPLITS for name in DataConfig.file_options(split))}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,6 +71,6 @@ class RunConfig:
 def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
     """A run can then be resumed from any working directory."""
     return {
-        name: str(user_path(value).absolute()) if name in _PATH_OPTIONS and value else value
+        name: str(user_path(value).absolute()) if name in PATH_OPTIONS and value else value
         for name, value in values.items()
     }

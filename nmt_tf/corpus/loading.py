@@ -11,8 +11,12 @@ from nmt_tf.corpus.pairs import Corpus, Pairs, hold_out
 from nmt_tf.corpus.tsv import read_tsv
 from nmt_tf.errors import UserError
 
-# Each has LANGUAGES, whose first two are the default direction, and read_split().
+# Each has ABOUT, LANGUAGES, whose first two are the default direction, and read_split().
 _NAMED_CORPORA: dict[str, ModuleType] = {"multi30k": multi30k, "phrasebook": phrasebook, "tatoeba": tatoeba}
+
+
+def describe_corpus(name: str) -> str:
+    return _NAMED_CORPORA[name].ABOUT
 
 
 def with_languages(config: DataConfig) -> DataConfig:

@@ -7,6 +7,7 @@ from nmt_tf.corpus.downloads import cached_file, local_file
 from nmt_tf.corpus.lines import read_aligned
 from nmt_tf.corpus.pairs import Pairs
 
+ABOUT = "Multi30k image captions (Elliott et al. 2016), for research use"
 LANGUAGES = ("en", "de", "fr")
 _URL = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
 _STEMS = {"train": "train", "valid": "val", "test": "test_2016_flickr"}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from nmt_tf.corpus.pairs import Pairs
 
+ABOUT = "a synthetic phrasebook, whose scores say nothing about real text"
 LANGUAGES = ("fr", "en")
 _SIZES = {"train": 12_000, "valid": 300, "test": 300}
 

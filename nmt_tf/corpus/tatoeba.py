@@ -11,6 +11,7 @@ from nmt_tf.corpus.lines import decode_lines, read_lines
 from nmt_tf.corpus.pairs import Pairs, hold_out
 from nmt_tf.errors import UserError
 
+ABOUT = "Tatoeba sentences (tatoeba.org, through manythings.org/anki), CC BY 2.0"
 LANGUAGES = ("fr", "en")
 _URL = "https://www.manythings.org/anki/fra-eng.zip"  # its content changes, so it has no checksum
 _MEMBER = "fra.txt"

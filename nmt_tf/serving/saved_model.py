@@ -13,12 +13,15 @@ from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models import load_model
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.runs.model_card import CARD_FILE, model_card
 from nmt_tf.serving.signatures import TranslationModule
+from nmt_tf.serving.warmup import write_warmup
 
 
 def export_run(run: RunFolder, model_file: Path, export_dir: Path, search: SearchConfig, reuse: bool = False) -> Path:
     """Write the next version and give its path. With `reuse`, a newest version that is just the same will do."""
     model = load_model(model_file)
+    card = model_card(run, model_file, search, model.count_params())  # now, as the run may still be training
     digest = hashlib.sha256()
     for variable in model.weights:
         digest.update(variable.numpy().tobytes())
@@ -35,9 +38,16 @@ def export_run(run: RunFolder, model_file: Path, export_dir: Path, search: Searc
     if reuse and newest and exports.is_described_by(newest, description):
         return newest
     module = TranslationModule(model, Vocabulary.load(run.vocabulary_dir), search)
-    return exports.add_version(export_dir, lambda folder: save_module(module, folder), description)
+
+    def write(folder: Path) -> None:
+        save_module(module, folder)
+        (folder / CARD_FILE).write_text(card, encoding="utf-8")
+
+    return exports.add_version(export_dir, write, description)
 
 
 def save_module(module: TranslationModule, folder: Path) -> None:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(module, str(folder), module.signature_functions(), options)
+    signatures = module.signature_functions()
+    tf.saved_model.save(module, str(folder), signatures, options)
+    write_warmup(folder, signatures)

@@ -1,0 +1,1 @@
+"""Working with other programs."""

@@ -1,0 +1,56 @@
+"""The page in an export that says what the model is."""
+
+import dataclasses
+from collections.abc import Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import nmt_tf
+from nmt_tf.config.run import PATH_OPTIONS
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.corpus.loading import describe_corpus
+from nmt_tf.runs.folder import RunFolder
+
+CARD_FILE = Path("assets.extra", "model_card.md")
+_LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "sentencepiece", "sacrebleu")
+
+
+def model_card(run: RunFolder, model_file: Path, search: SearchConfig, parameters: int) -> str:
+    config = dataclasses.replace(run.config(), search=search)
+    data = config.data
+    # An export gets passed on, so it names the user's files but not their folders.
+    options = {name: Path(value).name if name in PATH_OPTIONS else value for name, value in config.options().items()}
+    corpus = describe_corpus(data.corpus) if data.corpus else "the files named under Flags"
+    sections = {
+        "Model": {
+            "source language": data.source_lang or "not given",
+            "target language": data.target_lang or "not given",
+            "architecture": config.architecture.model,
+            "parameters": f"{parameters:,}",
+        },
+        "Data": {"corpus": corpus, "SHA-256 of the training and validation text": run.corpus_fingerprint()},
+        "Scores": _scores(run, model_file.stem),
+        "Flags": {f"--{name}": value for name, value in options.items() if value != "" and name != "data_dir"},
+        "Versions": {"nmt_tf": nmt_tf.__version__, **{name: metadata.version(name) for name in _LIBRARIES}},
+    }
+    return "# Model card\n" + "".join(f"\n## {title}\n\n{_as_text(facts)}" for title, facts in sections.items())
+
+
+def _scores(run: RunFolder, weights: str) -> dict[str, str]:
+    scores = run.scores().get(weights)
+    if not scores:
+        return {"validation": "not recorded"}
+    steps = scores["steps"] if weights == "averaged" else [scores["step"]]
+    return {
+        "weights": f"{weights}, from step {', '.join(map(str, steps))}",
+        "validation BLEU": f"{scores['bleu']:.2f}",
+        "validation chrF": f"{scores['chrf']:.2f}",
+        "method": "greedy search, sacrebleu on raw text; these sentences also chose the weights",
+    }
+
+
+def _as_text(facts: Mapping[str, Any]) -> str:
+    """An indented block, in which Markdown and HTML stay text."""
+    lines = (f"{name}={value}" if name.startswith("--") else f"{name}: {value}" for name, value in facts.items())
+    return "".join(f"    {' '.join(line.splitlines())}\n" for line in lines)
