@@ -1,9 +1,12 @@
-"""An export in a graph session, as TF Serving runs it: latency under several settings, then many threads at once."""
+"""An export in a graph session, as TF Serving runs it: latency by settings, many threads at once, and large rows."""
 
 import concurrent.futures
+import contextlib
 import dataclasses
+import functools
 import multiprocessing
 import os
+import random
 import resource
 import statistics
 import sys
@@ -16,6 +19,7 @@ from unittest import mock
 from benchmarks.systems import PROCESS_SETTINGS
 from nmt_tf.cli.command import Command, require
 from nmt_tf.config.options import Options, option
+from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.corpus.lines import read_lines
 from nmt_tf.errors import UserError
 from nmt_tf.runs.exports import find_model
@@ -26,8 +30,10 @@ _SETTINGS = {
     "ours": _OURS,
     "ours, with oneDNN off": _OURS | {"TF_ENABLE_ONEDNN_OPTS": "0"},
 }
-_REQUESTS = {1: 300, 32: 30}  # how many are timed, by their sentences
+_REQUESTS = {1: 400, 32: 100}  # how many are timed, by their sentences
+_TURNS = 20
 _THREADS = 8
+_ROW_BYTES = (MAX_ROW_BYTES // 10, MAX_ROW_BYTES, 10 * MAX_ROW_BYTES)  # the last is refused
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +45,7 @@ class _Options(Options):
     requests: int = option(10_000, f"Requests of one sentence that {_THREADS} threads send.", minimum=100)
 
 
+@functools.cache
 def _open(export: Path) -> Callable[[list[str]], list[bytes]]:
     import tensorflow as tf
     import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
@@ -51,17 +58,32 @@ def _open(export: Path) -> Callable[[list[str]], list[bytes]]:
     return lambda texts: list(session.run(fetches, {signature.inputs["text"].name: texts})["translation"])
 
 
-def _latencies(export: Path, lines: list[str]) -> str:
-    translate, cells = _open(export), []
-    translate(lines[:1])  # as the warm-up file does
-    for size, count in _REQUESTS.items():
-        times = []
-        for start in range(0, size * count, size):
-            began = time.perf_counter()
-            translate([lines[number % len(lines)] for number in range(start, start + size)])
-            times.append(1000 * (time.perf_counter() - began))
-        cells += [statistics.median(times), statistics.quantiles(times, n=20)[-1]]
-    return " | ".join(f"{cell:.0f}" for cell in cells)
+def _milliseconds(export: Path, requests: list[list[str]]) -> list[float]:
+    translate, times = _open(export), []
+    for request in requests:
+        began = time.perf_counter()
+        translate(request)
+        times.append(1000 * (time.perf_counter() - began))
+    return times
+
+
+def _latencies(export: Path, lines: list[str]) -> dict[str, list[float]]:
+    """The settings take turns, so that a busy machine slows all alike."""
+    figures: dict[str, list[float]] = {name: [] for name in _SETTINGS}
+    with contextlib.ExitStack() as stack:
+        processes = {name: stack.enter_context(_new_process(settings)) for name, settings in _SETTINGS.items()}
+        for process in processes.values():
+            process.submit(_milliseconds, export, [lines[:1]]).result()  # as the warm-up file does
+        rng = random.Random(0)
+        for size, count in _REQUESTS.items():
+            times: dict[str, list[float]] = {name: [] for name in processes}
+            for _ in range(_TURNS):
+                requests = [rng.choices(lines, k=size) for _ in range(count // _TURNS)]
+                for name, process in processes.items():
+                    times[name] += process.submit(_milliseconds, export, requests).result()
+            for name, own in times.items():
+                figures[name] += [statistics.median(own), statistics.quantiles(own, n=20)[-1]]
+    return figures
 
 
 def _under_load(export: Path, lines: list[str], requests: int) -> str:
@@ -72,20 +94,41 @@ def _under_load(export: Path, lines: list[str], requests: int) -> str:
         for fifth in range(5):
             numbers = [number % len(lines) for number in range(fifth * requests // 5, (fifth + 1) * requests // 5)]
             differing += sum(threads.map(lambda number: translate([lines[number]]) != alone[number], numbers))
-            peaks.append(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f}")
+            peaks.append(f"{_peak_mib():,.0f}")
     return (
         f"{_THREADS} threads, {requests:,} requests: {differing} differ from one thread's. "
         f"Peak MiB after each fifth: {', '.join(peaks)}."
     )
 
 
-def _in_new_process(settings: Mapping[str, str], work: Callable[..., str], *arguments: Any) -> str:
+def _growth(export: Path, text: str) -> str:
+    """Seconds, and MiB added to the peak, for a row of `text` repeated to each size."""
+    translate, cells = _open(export), []
+    translate([text[:1000]])
+    before = _peak_mib()
+    for size in _ROW_BYTES:
+        row = (text * (size // len(text) + 1)).encode()[:size].decode(errors="ignore")
+        began = time.perf_counter()
+        translate([row])
+        cells.append(f"{time.perf_counter() - began:.2f} s, {_peak_mib() - before:.0f} MiB")
+    return " | ".join(cells)
+
+
+def _peak_mib() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _new_process(settings: Mapping[str, str]) -> concurrent.futures.Executor:
     """malloc reads its settings as a process starts."""
     environment = {name: value for name, value in os.environ.items() if name not in _OURS}
-    with (
-        mock.patch.dict(os.environ, {"TF_CPP_MIN_LOG_LEVEL": "3", **environment, **settings}, clear=True),
-        concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
-    ):
+    with mock.patch.dict(os.environ, {"TF_CPP_MIN_LOG_LEVEL": "3", **environment, **settings}, clear=True):
+        process = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        process.submit(int).result()  # starts it
+    return process
+
+
+def _in_new_process(work: Callable[..., str], *arguments: Any) -> str:
+    with _new_process(_OURS) as process:
         return process.submit(work, *arguments).result()
 
 
@@ -97,9 +140,17 @@ def _measure(given: dict[str, Any]) -> None:
         raise UserError("give --model an export, not a run folder, and --input a file with sentences")
     columns = [f"{size} a request, {figure} ms" for size in _REQUESTS for figure in ("median", "95th percentile")]
     print(f"| settings | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
-    for name, settings in _SETTINGS.items():
-        print(f"| {name} | {_in_new_process(settings, _latencies, export, lines)} |", flush=True)
-    print(f"\n{_in_new_process(_OURS, _under_load, export, lines, options.requests)}")
+    for name, figures in _latencies(export, lines).items():
+        print(f"| {name} | {' | '.join(f'{figure:.0f}' for figure in figures)} |", flush=True)
+    print(f"\n{_in_new_process(_under_load, export, lines, options.requests)}")
+    texts = {
+        "sentences": " ".join(lines),
+        "with tags": " ".join(f"<b>{line.replace(' ', '</b> {x} ', 1)}" for line in lines),
+        "one word": "".join(filter(str.isalpha, "".join(lines))),
+    }
+    print(f"\n| one row | {' | '.join(f'{size:,} bytes' for size in _ROW_BYTES)} |\n|---|{'---|' * len(_ROW_BYTES)}")
+    for name, text in texts.items():
+        print(f"| {name} | {_in_new_process(_growth, export, text)} |", flush=True)
 
 
 if __name__ == "__main__":

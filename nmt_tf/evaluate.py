@@ -36,7 +36,7 @@ def _evaluate(given: dict[str, Any]) -> None:
     if bool(options.hypotheses) == bool(options.model) or bool(options.model) != bool(options.source):
         raise UserError("give either --hypotheses, or --model with --source")
     for name in search_options:
-        if options.hypotheses or name in ("top_k", "top_p"):
+        if options.hypotheses or name in ("top_k", "top_p", "n_best"):
             raise UserError(f"--{name} has no effect here; remove it")
     names = [options.hypotheses or options.source, *filter(None, options.references.split(","))]
     lines, *references = read_aligned(*(user_path(name) for name in names))

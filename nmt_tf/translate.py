@@ -1,20 +1,35 @@
 """Translate text line by line: N lines in give N lines out, in order."""
 
 import dataclasses
+import json
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from nmt_tf.cli.command import Command
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.cli.streams import input_lines, output_stream, ready_batches
 from nmt_tf.config.options import Options, option
-from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.search import MAX_ROW_BYTES, SearchConfig
+from nmt_tf.corpus.glossary import read_glossary
+from nmt_tf.corpus.lines import read_lines
 from nmt_tf.errors import UserError
+from nmt_tf.files import user_path
 from nmt_tf.interop.serving_client import ServingClient
+from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.translator import BATCH_SIZE, Rows, StoredModel
 
 _SERVER_BATCH_SIZE = 32  # a server gives up on a request after 30 seconds
+_MODES = ("sample", "alternatives", "align", "score")  # each is a flag and a signature
+_ONLY_WITH = {
+    **dict.fromkeys(("temperature", "seed", "top_k", "top_p"), "sample"),
+    "n_best": "alternatives",
+    **dict.fromkeys(("timeout", "retries"), "server"),
+}
+_NOT_WITH = {
+    "sample": ("beam_size", "length_penalty"),
+    "score": ("beam_size", "length_penalty", "glossary", "split_sentences", "max_length_ratio", "min_output_length"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,9 +39,16 @@ class _Options(Options):
     model: str = option("", "A run folder, an export, or a folder of numbered exports.")
     input: str = option("", "The file to translate, plain or .gz; standard input if not given.")
     output: str = option("", "The file to write, plain or .gz; standard output if not given.")
+    output_format: str = option(
+        "text", "jsonl has all outputs; --alternatives, --align and --score imply it.", choices=("text", "jsonl")
+    )
     batch_size: int = option(
         BATCH_SIZE, f"The most lines given to the model at once; {_SERVER_BATCH_SIZE} with --server.", minimum=1
     )
+    glossary: str = option("", "Terms to use: source TAB target on each line, or a term alone to keep it.")
+    alternatives: bool = option(False, "Give the --n_best best translations, with their scores.")
+    align: bool = option(False, "Give word alignments too.")
+    score: str = option("", "Do not translate, but score this file's lines as translations of the input's.")
     sample: bool = option(False, "Draw translations at random instead of searching for the best.")
     temperature: float = option(1.0, "With --sample: lower is closer to greedy.", minimum=0)
     seed: int = option(0, "With --sample: line i, from 0, is drawn with this seed plus i.", minimum=0)
@@ -41,52 +63,111 @@ class _Server(Options):
     retries: int = option(3, "Times that a failed request is sent again.", minimum=0, maximum=100)
 
 
-def _model_opener(given: dict[str, Any]) -> Callable[[], Rows | ServingClient]:
-    """Checks the flags at once, and leaves what is slow for later."""
-    model, remote, search = _Options.pick(given).model, _Server.pick(given), SearchConfig.among(given)
-    if bool(model) == bool(remote.server):
+class _Plan(NamedTuple):
+    open_model: Callable[[], Rows | ServingClient]
+    signature: str
+    constants: dict[str, Any]  # inputs that are the same for every line
+
+
+def _mode(given: dict[str, Any]) -> str:
+    """One of `_MODES`, or "" for plain translation. Refuses flags that do not go together."""
+    mode, *others = [name for name in _MODES if given.get(name)] or [""]
+    if others:
+        raise UserError(f"--{mode} and --{others[0]} do not go together; give one")
+    for name in given:
+        if name in _ONLY_WITH and not given.get(_ONLY_WITH[name]):
+            raise UserError(f"--{name} has no effect without --{_ONLY_WITH[name]}; remove it")
+        if name in _NOT_WITH.get(mode, ()):
+            raise UserError(f"--{name} has no effect with --{mode}; remove it")
+    if mode not in ("", "sample") and given.get("output_format") == "text":
+        raise UserError(f"--{mode} writes JSON lines; remove --output_format=text")
+    if bool(given.get("model")) == bool(given.get("server")):
         raise UserError("give either --model or --server; see --help")
-    if remote.server:
-        if fixed := [name for name, value in search.items() if (name, value) != ("beam_size", 1)]:
-            raise UserError(f"--{fixed[0]} is built into the server's export; remove it, or export again")
-        client = ServingClient(remote.server, remote.timeout, remote.retries, greedy=bool(search))
-        return lambda: client
-    if unused := sorted(given.keys() & {"timeout", "retries"}):
-        raise UserError(f"--{unused[0]} has no effect without --server; remove it")
-    stored = StoredModel.find(model, search)
+    return mode
 
-    def load() -> Rows:
+
+def _plan(given: dict[str, Any], options: _Options, mode: str) -> _Plan:
+    """Checks all that it can at once, and leaves what is slow for later."""
+    search, remote = SearchConfig.among(given), _Server.pick(given)
+    stored = StoredModel.find(options.model, search) if options.model else None
+    languages = (stored.source_lang, stored.target_lang) if stored else ()
+    terms = read_glossary(user_path(options.glossary), *languages) if options.glossary else {}
+    signature = mode or ("greedy" if (stored.search.beam_size if stored else search.get("beam_size")) == 1 else "")
+    constants: dict[str, Any] = {"temperature": options.temperature} if mode == "sample" else {}
+
+    if not (stored and isinstance(stored.location, RunFolder)):
+        if search.get("beam_size") == 1 and (mode or terms):
+            raise UserError(f"--beam_size=1 with --{mode or 'glossary'} needs a run folder; remove it")
+        if terms:
+            signature, constants, terms = "with_glossary", {"glossary": _as_request(terms, mode)}, {}
+    if not stored and (fixed := [name for name, value in search.items() if (name, value) != ("beam_size", 1)]):
+        raise UserError(f"--{fixed[0]} is built into the server's export; remove it, or export again")
+
+    def open_model() -> Rows | ServingClient:
+        if not stored:
+            return ServingClient(remote.server, remote.timeout, remote.retries)
         start_tensorflow()
-        return stored.load()
+        return stored.load(terms)
 
-    return load
+    return _Plan(open_model, signature or "serving_default", constants)
+
+
+def _as_request(terms: dict[str, str], mode: str) -> str:
+    text = "\n".join(map("\t".join, terms.items()))
+    remedy = "build it in with nmt_tf.export --glossary, or use the run folder"
+    if mode:
+        raise UserError(f"an export takes no --glossary with --{mode}; {remedy}")
+    if len(text.encode()) > MAX_ROW_BYTES:
+        raise UserError(f"--glossary has over {MAX_ROW_BYTES:,} bytes, too many for a request; {remedy}")
+    return text
+
+
+def _requests(options: _Options) -> Iterator[dict[str, Sequence[Any]]]:
+    """For each batch, the inputs that differ from line to line. The files are looked for at once."""
+    batches = ready_batches(input_lines(options.input), options.batch_size)
+    translations = read_lines(user_path(options.score)) if options.score else []
+
+    def requests() -> Iterator[dict[str, Sequence[Any]]]:
+        done = 0
+        for batch in batches:
+            start, done = done, done + len(batch)
+            if options.score and done > len(translations):
+                break
+            seeds = {"seed": range(options.seed + start, options.seed + done)} if options.sample else {}
+            yield {"text": batch, **seeds, **({"translation": translations[start:done]} if options.score else {})}
+        if options.score and (done > len(translations) or any(map(str.strip, translations[done:]))):
+            raise UserError(f"{options.score} has {len(translations):,} lines, unlike the input; give one for each")
+
+    return requests()
+
+
+def _line(row: dict[str, Any], as_json: bool) -> str:
+    """Without anything that some program takes as a line break."""
+    if not as_json:
+        return " ".join(row["translation"].splitlines())
+    line = json.dumps(row, ensure_ascii=False, sort_keys=True)
+    return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
 
 
 def _translate(given: dict[str, Any]) -> None:
     options = _Options.pick({"batch_size": _SERVER_BATCH_SIZE} | given if given.get("server") else given)
-    for name in ("beam_size", "length_penalty") if options.sample else ("temperature", "seed", "top_k", "top_p"):
-        if name in given:
-            raise UserError(f"--{name} has no effect {'with' if options.sample else 'without'} --sample; remove it")
-    open_model = _model_opener(given)
-    batches = ready_batches(input_lines(options.input), options.batch_size)
+    mode = _mode(given)
+    plan, requests = _plan(given, options, mode), _requests(options)
+    as_json = options.output_format == "jsonl" or mode not in ("", "sample")
     done, refused, first_refusal = 0, 0, ""
     with output_stream(options.output) as output:
-        model = open_model()
-        for batch in batches:
-            rows = (
-                model.sample(batch, options.seed + done, options.temperature)
-                if options.sample
-                else model.translate(batch)
-            )
-            for row in rows:
+        model = plan.open_model()
+        for columns in requests:
+            constants = {name: [value] * len(columns["text"]) for name, value in plan.constants.items()}
+            for row in model.call(plan.signature, **columns, **constants):
                 done += 1
-                output.write(f"{row.translation}\n".encode())
-                if row.error:
+                output.write(f"{_line(row, as_json)}\n".encode())
+                if row["error"]:
                     refused += 1
-                    first_refusal = first_refusal or f"{options.input or 'standard input'}, line {done}: {row.error}"
+                    first_refusal = first_refusal or f"{options.input or 'standard input'}, line {done}: {row['error']}"
             output.flush()
     if refused:
-        raise UserError(f"{first_refusal} ({refused} such line(s) left blank, all others translated)")
+        raise UserError(f"{first_refusal} ({refused} such line(s) left blank, all others done)")
 
 
 _COMMAND = Command("nmt_tf.translate", __doc__, (_Options, _Server, SearchConfig), _translate)

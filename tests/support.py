@@ -88,3 +88,11 @@ def read_scalars(run_dir, tag):
     import tensorflow as tf
 
     return {step: float(tf.make_ndarray(value.tensor)) for step, value in read_events(run_dir)[tag].items()}
+
+
+SPANS = [
+    *("<b>", "</b>", "<br/>", '<a title="1 > 0" href="x">', "<!-- a <b> note -->", "<1>", "<script>a = b</script>"),
+    *("&amp;", "&#233;", "{name}", "{0:.2f}", "{{ user.name }}", "${x}", "%s", "%1$d", "%(name)s", "%.2f", "%%"),
+    *("https://a.org/b_(c)?d=1&e=2#f", "www.a.org", "ann.lee+x@mail.a.org", "mailto:o'neil@a.org"),
+    *("o'neil@a.org", "s3://a/b", "https://a.org/北京/b", "<ann@a.org>", "🙂", "👩🏽‍🚀", "🇩🇪", "❤️", "1️⃣"),
+]

@@ -6,6 +6,9 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
 LANES = 2  # searches that run side by side for one request
+MAX_ROW_BYTES = 100_000
+MAX_TERM_BYTES = 200
+MAX_TERM_UNITS = 20  # words and other characters
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,8 +19,10 @@ class SearchConfig(Options):
     length_penalty: float = option(
         1.0, "Hypotheses are ranked by log-probability / length ** this.", minimum=0, maximum=5
     )
+    n_best: int = option(4, "How many alternatives are given.", minimum=1, maximum=256)
     top_k: int = option(0, "Sample among this many likeliest tokens; 0 for all.", minimum=0)
     top_p: float = option(1.0, "Sample among the likeliest tokens that hold this probability.", above=0, maximum=1)
+    split_sentences: bool = option(True, "Split lines into sentences; --nosplit_sentences if each is one already.")
     max_source_length: int = option(128, "Text with more tokens is translated in parts.", minimum=8, maximum=4096)
     max_length_ratio: float = option(
         3.0, "A translation has at most this many tokens for each source token, plus 10.", above=0, maximum=100

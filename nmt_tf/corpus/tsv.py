@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from nmt_tf.config.data import DataConfig
+from nmt_tf.corpus.languages import codes_by_name, primary_code
 from nmt_tf.corpus.lines import read_lines
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
@@ -52,8 +53,9 @@ def _unquote(cell: str) -> str:
 
 def _header(path: Path, rows: list[_Row], config: DataConfig) -> tuple[int, tuple[int, int] | None]:
     """How many rows the title and header take, and the source and target columns if the header tells."""
+    codes = codes_by_name(config.source_lang, config.target_lang)
     for index, (number, cells) in enumerate(rows[:_HEADER_WITHIN]):
-        names = {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}
+        names = {column: codes.get(name.lower(), name) for column, name in enumerate(map(str.strip, cells)) if name}
         sources = _named(names, ("source", "src"), config.source_lang)
         targets = _named(names, ("target", "tgt", "trg"), config.target_lang)
         if len(sources) == len(targets) == 1 and sources != targets:
@@ -81,7 +83,7 @@ def _named(names: dict[int, str], words: tuple[str, ...], language: str) -> set[
     return {column for column, heading in headings.items() if heading in (*words, wanted)} or {
         column
         for column, heading in headings.items()
-        if _LANGUAGE_CODE.fullmatch(heading) and heading.partition("-")[0] == wanted.partition("-")[0]
+        if _LANGUAGE_CODE.fullmatch(heading) and primary_code(heading) == primary_code(wanted)
     }
 
 

@@ -10,7 +10,6 @@ from time import sleep
 from typing import Any
 
 from nmt_tf.errors import UserError
-from nmt_tf.serving.translator import Row
 
 _MODEL_URL = re.compile(r"(https?://[^/@?#]+[^?#]*/v1/models/[^/:?#]+(/(versions|labels)/[^/:?#]+)?)(:predict|/)?")
 _BUSY = {429, 502, 503, 504}
@@ -23,33 +22,28 @@ class _TransientError(Exception):
 
 
 class ServingClient:
-    """Has the methods of `Rows`. A request changes nothing on the server, so any can be sent again."""
+    """Has the `call` of `Rows`. A request changes nothing on the server, so any can be sent again."""
 
-    def __init__(self, url: str, timeout: float, retries: int, greedy: bool = False) -> None:
+    def __init__(self, url: str, timeout: float, retries: int) -> None:
         match = _MODEL_URL.fullmatch(url)
         if not match or not re.fullmatch("[!-~]+", url):
             raise UserError("--server must name a model, as in http://localhost:8501/v1/models/nmt")
         self._url, self._timeout, self._retries = match[1], timeout, retries
-        self._default = "greedy" if greedy else "serving_default"
 
-    def translate(self, texts: Sequence[str]) -> list[Row]:
-        return self._predict(self._default, text=list(texts))
-
-    def sample(self, texts: Sequence[str], first_seed: int, temperature: float) -> list[Row]:
-        seeds = list(range(first_seed, first_seed + len(texts)))
-        return self._predict("sample", text=list(texts), seed=seeds, temperature=[temperature] * len(texts))
-
-    def _predict(self, signature: str, **inputs: list[Any]) -> list[Row]:
+    def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]:
+        inputs = {name: list(column) for name, column in columns.items()}
         body = json.dumps({"signature_name": signature, "inputs": inputs}, ensure_ascii=False).encode()
         reply = self._post_with_retries(body)
         try:
             outputs = json.loads(reply)["outputs"]
-            columns = zip(inputs["text"], outputs["translation"], outputs["error"], strict=True)
-            rows = [Row(translation, error) for _, translation, error in columns]
-            "".join(field for row in rows for field in row).encode()  # fails unless all are text
-            return rows
-        except (ValueError, KeyError, TypeError):
-            raise UserError(f"{self._url} did not answer as an nmt_tf export does; check --server") from None
+            rows = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+            names = ["error"] if signature in ("alternatives", "score") else ["error", "translation"]
+            texts = [row[name] for row in rows for name in names]
+            if len(rows) == len(inputs["text"]) and all(isinstance(text, str) for text in texts):
+                return rows
+        except (ValueError, KeyError, TypeError, AttributeError):
+            pass
+        raise UserError(f"{self._url} did not answer as an nmt_tf export does; check --server")
 
     def _post_with_retries(self, body: bytes) -> bytes:
         for attempt in range(self._retries + 1):
@@ -65,8 +59,8 @@ class ServingClient:
         )
 
     def _post(self, body: bytes) -> bytes:
-        request = urllib.request.Request(f"{self._url}:predict", body, {"Content-Type": "application/json"})
         try:
+            request = urllib.request.Request(f"{self._url}:predict", body, {"Content-Type": "application/json"})
             try:
                 with urllib.request.urlopen(request, timeout=self._timeout) as response:
                     return response.read()
@@ -77,7 +71,7 @@ class ServingClient:
                 if error.code in _BUSY:
                     raise _TransientError(cause) from None
                 raise UserError(f"{self._url} answered {cause}; check --server and the server's log") from None
-        except (http.client.InvalidURL, UnicodeError) as error:
+        except (http.client.InvalidURL, ValueError) as error:
             raise UserError(f"--server is not a valid address ({error}); correct it") from None
         except (OSError, http.client.HTTPException) as error:
             raise _TransientError(repr(getattr(error, "reason", error))) from None

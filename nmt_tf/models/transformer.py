@@ -71,11 +71,13 @@ class Transformer(TranslationModel):
 
     def step(self, tokens: Tensor, position: Tensor, state: tuple[KeysValues, ...], memory: Memory) -> Step:
         x = flatten_tokens(self.positions(self.embedding(ops.reshape(tokens, (-1, 1))), start=position))
-        next_state = []
+        next_state, attention = [], []
         for layer, past, remembered in zip(self.decoder, state, memory.layers, strict=True):
             x, past, weights = layer.step(x, ops.shape(tokens), past, remembered, memory.bias)
             next_state.append(past)
-        return Step(self._logits(self.decoder_norm(x)), tuple(next_state), ops.mean(weights, axis=1))
+            attention.append(weights)
+        upper_heads = ops.concatenate(attention[len(attention) // 2 :], 1)  # they align better than the last layer's
+        return Step(self._logits(self.decoder_norm(x)), tuple(next_state), ops.mean(upper_heads, axis=1))
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.embedding_dropout(self.positions(self.embedding(tokens)))

@@ -16,7 +16,7 @@ CARD_FILE = Path("assets.extra", "model_card.md")
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "sentencepiece", "sacrebleu")
 
 
-def model_card(run: RunFolder, model_file: Path, search: SearchConfig, parameters: int) -> str:
+def model_card(run: RunFolder, model_file: Path, search: SearchConfig, parameters: int, terms: int) -> str:
     config = dataclasses.replace(run.config(), search=search)
     data = config.data
     # An export gets passed on, so it names the user's files but not their folders.
@@ -28,6 +28,7 @@ def model_card(run: RunFolder, model_file: Path, search: SearchConfig, parameter
             "target language": data.target_lang or "not given",
             "architecture": config.architecture.model,
             "parameters": f"{parameters:,}",
+            "glossary terms built in": f"{terms:,}",
         },
         "Data": {"corpus": corpus, "SHA-256 of the training and validation text": run.corpus_fingerprint()},
         "Scores": _scores(run, model_file.stem),

@@ -12,6 +12,7 @@ from nmt_tf.search.common import (
     allowed_logits,
     gather_rows,
     keep_rows,
+    penalized,
     while_true,
 )
 from nmt_tf.search.top_k import best_continuations, safe_log, take
@@ -29,7 +30,7 @@ class _Loop(NamedTuple):
 
 
 def beam_search(
-    model: Stepper, source: tf.Tensor, limits: Limits, beams: int, length_penalty: float, n_best: int = 1
+    model: Stepper, source: tf.Tensor, limits: Limits, beams: int, length_penalty: float, n_best: tf.Tensor | int = 1
 ) -> Hypotheses:
     """The `n_best` translations of `source`, [batch, time], by log-probability / length ** `length_penalty`.
 
@@ -37,20 +38,6 @@ def beam_search(
     live hypothesis can beat the finished ones, or when `beams` have ended and the best candidate ends too.
     """
     ids = model.ids
-
-    def score(log_probs: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        scores = log_probs / tf.cast(lengths + 1, tf.float32) ** length_penalty
-        return tf.where(log_probs > IMPOSSIBLE, scores, IMPOSSIBLE)
-
-    def with_ended(loop: _Loop, parents: tf.Tensor, log_probs: tf.Tensor) -> Hypotheses:
-        """The live sentences' n best, among those finished before and the beams `parents` ending now."""
-        old = gather_rows(loop.finished, loop.sentences)
-        room = tf.shape(old.tokens)[2] - loop.position
-        tokens = tf.pad(take(loop.tokens[:, :, 1:], parents), [[0, 0], [0, 0], [0, room]])
-        new = Hypotheses(tokens, tf.fill(tf.shape(parents), loop.position), log_probs)
-        both = Hypotheses(*(tf.concat(pair, 1) for pair in zip(old, new, strict=True)))
-        best = tf.math.top_k(score(both.log_probs, both.lengths), n_best).indices
-        return Hypotheses(*(take(field, best) for field in both))
 
     def advance(loop: _Loop) -> _Loop:
         step = model.step(loop.tokens[:, :, -1], loop.position, loop.state, loop.memory)
@@ -62,17 +49,18 @@ def beam_search(
         longest = tf.gather(limits.longest, loop.sentences)
         at_limit = loop.position >= longest
         forced = loop.log_probs + safe_log(tf.reshape(probs[:, ids.end], [-1, beams]))
-        best = with_ended(
-            loop,
-            tf.where(at_limit[:, None], tf.range(beams), parents[:, :beams]),
+        best = gather_rows(loop.finished, loop.sentences).with_ended(
+            take(loop.tokens[:, :, 1:], tf.where(at_limit[:, None], tf.range(beams), parents[:, :beams])),
             tf.where(at_limit[:, None], forced, tf.where(ends, log_probs, IMPOSSIBLE)[:, :beams]),
+            length_penalty,
+            n_best,
         )
         ended = loop.ended + tf.reduce_sum(tf.cast(ends[:, :beams], tf.int32), 1)
 
         log_probs, going_on = tf.math.top_k(tf.where(ends, IMPOSSIBLE, log_probs), beams)
         parents, tokens = take(parents, going_on), take(tokens, going_on)
-        hopeless = score(log_probs[:, 0], longest) <= score(best.log_probs[:, -1], best.lengths[:, -1])
-        done = at_limit | hopeless | (ends[:, 0] & (ended >= max(beams, n_best)))
+        hopeless = penalized(log_probs[:, 0], longest, length_penalty) <= best.scores(length_penalty)[:, -1]
+        done = at_limit | hopeless | (ends[:, 0] & (ended >= tf.maximum(beams, n_best)))
         live = tf.cast(tf.where(~done)[:, 0], tf.int32)
 
         history = tf.concat([take(loop.tokens, parents), tokens[:, :, None]], 2)

@@ -41,14 +41,36 @@ class Hypotheses(NamedTuple):
     log_probs: tf.Tensor  # [batch, n], with the end token
 
     @classmethod
-    def none_yet(cls, limits: Limits, n: int) -> "Hypotheses":
+    def none_yet(cls, limits: Limits, n: tf.Tensor | int) -> "Hypotheses":
         batch, time = tf.size(limits.longest), tf.reduce_max(tf.pad(limits.longest, [[0, 1]]))
         return cls(
             tf.zeros([batch, n, time], tf.int32), tf.zeros([batch, n], tf.int32), tf.fill([batch, n], IMPOSSIBLE)
         )
 
-    def best_tokens(self) -> tf.RaggedTensor:
-        return tf.RaggedTensor.from_tensor(self.tokens[:, 0], self.lengths[:, 0])
+    def tokens_of(self, ranks: tf.Tensor | int = 0) -> tf.RaggedTensor:
+        """Each sentence's hypothesis of the given rank."""
+        ranks = tf.zeros_like(self.lengths[:, 0]) + ranks
+        tokens, lengths = (tf.gather(field, ranks, batch_dims=1) for field in (self.tokens, self.lengths))
+        return tf.RaggedTensor.from_tensor(tokens, lengths)
+
+    def scores(self, length_penalty: float) -> tf.Tensor:
+        return penalized(self.log_probs, self.lengths, length_penalty)
+
+    def with_ended(
+        self, tokens: tf.Tensor, log_probs: tf.Tensor, length_penalty: float, n: tf.Tensor | int
+    ) -> "Hypotheses":
+        """The n best of these and of `tokens`, [batch, m, length], which end now."""
+        length = tf.shape(tokens)[2]
+        tokens = tf.pad(tokens, [[0, 0], [0, 0], [0, tf.shape(self.tokens)[2] - length]])
+        new = Hypotheses(tokens, tf.fill(tf.shape(log_probs), length), log_probs)
+        both = Hypotheses(*(tf.concat(pair, 1) for pair in zip(self, new, strict=True)))
+        best = tf.math.top_k(both.scores(length_penalty), n).indices
+        return Hypotheses(*(tf.gather(field, best, batch_dims=1) for field in both))
+
+
+def penalized(log_probs: tf.Tensor, lengths: tf.Tensor, length_penalty: float) -> tf.Tensor:
+    scores = log_probs / tf.cast(lengths + 1, tf.float32) ** length_penalty
+    return tf.where(log_probs > IMPOSSIBLE, scores, IMPOSSIBLE)
 
 
 def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits: Limits) -> tf.Tensor:

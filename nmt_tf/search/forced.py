@@ -5,25 +5,38 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from nmt_tf.data.tokenizer import after_start
-from nmt_tf.search.common import Stepper, while_true
+from nmt_tf.search.common import Limits, Stepper, allowed_logits, while_true
+from nmt_tf.search.top_k import safe_log, take
+
+
+class Forced(NamedTuple):
+    log_probs: tf.Tensor  # [batch, target]
+    attention: tf.Tensor  # [batch, target, source], as each token is predicted; 0 if the model does not attend
 
 
 class _Loop(NamedTuple):
     position: tf.Tensor
     state: Any
+    log_probs: tf.Tensor  # [position, batch]
     attention: tf.Tensor  # [position, batch, source]
 
 
-def forced_attention(model: Stepper, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-    """Where the model looks as it predicts each token of `target`: [batch, target, source]."""
+def force(model: Stepper, source: tf.Tensor, target: tf.Tensor) -> Forced:
     memory = model.encode(source)
-    inputs = after_start(target, model.ids)
+    inputs, (batch, time) = after_start(target, model.ids), tf.unstack(tf.shape(source))
 
     def advance(loop: _Loop) -> _Loop:
         step = model.step(inputs[:, loop.position, None], loop.position, loop.state, memory)
-        attention = tf.reshape(step.attention, [1, *tf.unstack(tf.shape(source))])
-        return _Loop(loop.position + 1, step.state, tf.concat([loop.attention, attention], 0))
+        probs = tf.nn.softmax(allowed_logits(step.logits, loop.position, model.ids, Limits(None)))
+        log_probs = safe_log(take(probs, target[:, loop.position]))
+        attention = tf.zeros([batch, time]) if step.attention is None else tf.reshape(step.attention, [batch, time])
+        return _Loop(
+            loop.position + 1,
+            step.state,
+            tf.concat([loop.log_probs, log_probs[None]], 0),
+            tf.concat([loop.attention, attention[None]], 0),
+        )
 
-    start = _Loop(tf.constant(0), model.initial_state(memory, 1), tf.zeros([0, *tf.unstack(tf.shape(source))]))
+    start = _Loop(tf.constant(0), model.initial_state(memory, 1), tf.zeros([0, batch]), tf.zeros([0, batch, time]))
     end = while_true(lambda loop: loop.position < tf.shape(target)[1], advance, start)
-    return tf.transpose(end.attention, [1, 0, 2])
+    return Forced(tf.transpose(end.log_probs), tf.transpose(end.attention, [1, 0, 2]))

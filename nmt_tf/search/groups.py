@@ -15,14 +15,18 @@ _GROUP_HYPOTHESES = 128
 
 
 def search_in_groups(
-    search: Callable[[tf.Tensor], Hypotheses], lengths: tf.Tensor, limits: Limits, beams: int
+    search: Callable[[tf.Tensor], Hypotheses],
+    lengths: tf.Tensor,
+    limits: Limits,
+    beams: int,
+    n_best: tf.Tensor | int = 1,
 ) -> Hypotheses:
-    """The best hypothesis of each sentence. `search` takes the numbers of a group's sentences."""
-    order = tf.argsort(lengths, direction="DESCENDING", stable=True)
+    """`search` takes the numbers of a group's sentences. Those of length 0 are skipped, and their results are 0."""
+    order = tf.argsort(lengths, direction="DESCENDING", stable=True)[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
     count = tf.size(order)
     rounds = divide_up(count, LANES * max(1, _GROUP_HYPOTHESES // beams))
     size = divide_up(count, LANES * tf.maximum(1, rounds))
-    empty = tf.nest.map_structure(tf.zeros_like, Hypotheses.none_yet(limits, 1))
+    empty = tf.nest.map_structure(tf.zeros_like, Hypotheses.none_yet(limits, n_best))
 
     def add_group(start: tf.Tensor, results: Hypotheses) -> tuple[tf.Tensor, Hypotheses]:
         members = order[start : start + size]

@@ -8,7 +8,7 @@ import tensorflow as tf
 from nmt_tf.data.tokenizer import Tokenizer, with_end
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
-from nmt_tf.search.forced import forced_attention
+from nmt_tf.search.forced import force
 
 _MOST_TOKENS = 64  # of a side; a larger picture could not be read
 _END = "</s>"
@@ -30,7 +30,7 @@ class AttentionMaps:
         ]
         ids = tf.TensorSpec([None, None], tf.int32)
         self._attention = tf.function(
-            lambda source, target: forced_attention(model, source, target), input_signature=[ids, ids], autograph=False
+            lambda source, target: force(model, source, target).attention, input_signature=[ids, ids], autograph=False
         )
 
     def of(self, source: str, translation: str) -> AttentionMap:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,18 @@ from nmt_tf.serving.signatures import TranslationModule
 from nmt_tf.serving.warmup import write_warmup
 
 
-def export_run(run: RunFolder, model_file: Path, export_dir: Path, search: SearchConfig, reuse: bool = False) -> Path:
+def export_run(
+    run: RunFolder,
+    model_file: Path,
+    export_dir: Path,
+    search: SearchConfig,
+    glossary: Mapping[str, str] | None = None,
+    reuse: bool = False,
+) -> Path:
     """Write the next version and give its path. With `reuse`, a newest version that is just the same will do."""
     model = load_model(model_file)
-    card = model_card(run, model_file, search, model.count_params())  # now, as the run may still be training
+    # Written now, as the run may still be training.
+    card = model_card(run, model_file, search, model.count_params(), len(glossary or ()))
     digest = hashlib.sha256()
     for variable in model.weights:
         digest.update(variable.numpy().tobytes())
@@ -32,12 +41,13 @@ def export_run(run: RunFolder, model_file: Path, export_dir: Path, search: Searc
         "source_lang": data.source_lang,
         "target_lang": data.target_lang,
         "search": dataclasses.asdict(search),
+        "glossary_terms": len(glossary or ()),
         "weights_sha256": digest.hexdigest(),
     }
     newest = exports.newest_export(export_dir)
     if reuse and newest and exports.is_described_by(newest, description):
         return newest
-    module = TranslationModule(model, Vocabulary.load(run.vocabulary_dir), search)
+    module = TranslationModule(model, Vocabulary.load(run.vocabulary_dir), search, glossary)
 
     def write(folder: Path) -> None:
         save_module(module, folder)

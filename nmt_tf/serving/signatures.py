@@ -1,116 +1,140 @@
 """Tokeniser, model and search as one module. Validation, the command line and the export all run this."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.data.tokenizer import Tokenizer, with_end
+from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
-from nmt_tf.search.beam import beam_search
-from nmt_tf.search.common import Hypotheses, Limits
-from nmt_tf.search.groups import search_in_groups
-from nmt_tf.search.sampling import greedy_search, sample
-from nmt_tf.serving.text import one_clean_line, size_errors, split_into_parts
+from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
+from nmt_tf.search.top_k import take
+from nmt_tf.serving.alignment import align_words
+from nmt_tf.serving.document import Document, part_lengths
+from nmt_tf.serving.pipeline import Pipeline, Search, Searched
+from nmt_tf.serving.spans import mask, without_marks
+from nmt_tf.serving.text import BREAKS, SPACES, first_error, rewrite, size_errors, valid_text
 
-_EXTRA_OUTPUT_TOKENS = 10
 _HOTTEST = 100.0
 
 _Outputs = dict[str, tf.Tensor]
-_Search = Callable[[tf.Tensor, Limits, tf.Tensor], Hypotheses]  # of source, limits, and each sentence's row
-
-
-class _Translated(NamedTuple):
-    text: tf.Tensor
-    log_prob: tf.Tensor
-    tokens: tf.Tensor  # how many that is the log-probability of, as floats
 
 
 class TranslationModule(tf.Module):
-    def __init__(self, model: TranslationModel, vocabulary: Vocabulary, config: SearchConfig) -> None:
+    def __init__(
+        self,
+        model: TranslationModel,
+        vocabulary: Vocabulary,
+        config: SearchConfig,
+        glossary: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__()
         # A graph session cannot initialise a tracked Keras model, so only its variables are attributes.
         self.model_variables = [variable.value for variable in model.weights]
         self.source_tokenizer = Tokenizer(vocabulary.source, vocabulary.ids)
         self.target_tokenizer = Tokenizer(vocabulary.target, vocabulary.ids)
-        self._model = lambda: model
+        self._pipeline = Pipeline(model, (self.source_tokenizer, self.target_tokenizer), config, glossary or {})
         self._config = config
 
     def signature_functions(self) -> dict[str, Any]:
         """Each is traced when first used."""
-        text = tf.TensorSpec([None], tf.string, "text")
+        text, translation, glossary = (tf.TensorSpec([None], tf.string, n) for n in ("text", "translation", "glossary"))
         seed = tf.TensorSpec([None], tf.int64, "seed")
         temperature = tf.TensorSpec([None], tf.float32, "temperature")
+        signatures = {
+            "serving_default": (self._default, [text]),
+            "greedy": (self._greedy, [text]),
+            "alternatives": (self._alternatives, [text]),
+            "sample": (self._sample, [text, seed, temperature]),
+            "score": (self._score, [text, translation]),
+            "align": (self._align, [text]),
+            "with_glossary": (self._with_glossary, [text, glossary]),
+        }
         return {
-            "serving_default": tf.function(self._beam, input_signature=[text], autograph=False),
-            "greedy": tf.function(self._greedy, input_signature=[text], autograph=False),
-            "sample": tf.function(self._sample, input_signature=[text, seed, temperature], autograph=False),
+            name: tf.function(method, input_signature=inputs, autograph=False)
+            for name, (method, inputs) in signatures.items()
         }
 
-    def _beam(self, text: tf.Tensor) -> _Outputs:
-        beams, penalty = self._config.beam_size, self._config.length_penalty
-        return self._translate(
-            text,
-            size_errors(text),
-            lambda source, limits, _: beam_search(self._model(), source, limits, beams, penalty),
-            beams,
-        )
+    def _default(self, text: tf.Tensor) -> _Outputs:
+        return self._best(self._pipeline.translate(text, self._beam_search()))
 
     def _greedy(self, text: tf.Tensor) -> _Outputs:
-        return self._translate(
-            text, size_errors(text), lambda source, limits, _: greedy_search(self._model(), source, limits)
-        )
+        greedy = self._pipeline.searcher.greedy
+        return self._best(self._pipeline.translate(text, lambda document, wanted: greedy(document.parts, wanted)))
+
+    def _with_glossary(self, text: tf.Tensor, glossary: tf.Tensor) -> _Outputs:
+        return self._best(self._pipeline.translate(text, self._beam_search(), glossary=glossary))
 
     def _sample(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> _Outputs:
-        is_valid = temperature >= 0  # false for NaN too
-        errors = tf.where(is_valid, size_errors(text), "the temperature must be a number, at least 0")
-        temperature = tf.where(is_valid, tf.minimum(temperature, _HOTTEST), 1.0)
+        errors = tf.where(temperature >= 0, "", "the temperature must be a number, at least 0")  # NaN is not
 
-        def search(source: tf.Tensor, limits: Limits, rows: tf.Tensor) -> Hypotheses:
-            # With the source in the seed, sentences that share a seed do not share their luck.
-            seeds = tf.stack([tf.gather(seed, rows), _hash_rows(source, self._model().ids.pad)], 1)
-            config = self._config
-            return sample(
-                self._model(), source, limits, seeds, tf.gather(temperature, rows), config.top_k, config.top_p
-            )
+        def search(document: Document, wanted: tf.Tensor) -> Hypotheses:
+            own = (tf.gather(column, document.part_rows) for column in (seed, tf.minimum(temperature, _HOTTEST)))
+            return self._pipeline.searcher.sample(document.parts, wanted, *own)
 
-        outputs = self._translate(text, errors, search)
+        outputs = self._best(self._pipeline.translate(text, search, errors=errors))
         return {name: outputs[name] for name in ("translation", "error")}
 
-    def _translate(self, text: tf.Tensor, errors: tf.Tensor, search: _Search, beams: int = 1) -> _Outputs:
-        is_good = errors == ""
-        tokens = self.source_tokenizer.encode(one_clean_line(tf.where(is_good, text, "")))
-        parts, rows = split_into_parts(tokens, self.source_tokenizer, self._config.max_source_length)
-        translated = self._search_parts(parts, rows, search, beams)
+    def _alternatives(self, text: tf.Tensor) -> _Outputs:
+        n = self._config.n_best
+        document, found, is_steered = self._pipeline.translate(text, self._beam_search(n), n_best=n)
+        last = tf.maximum(tf.math.count_nonzero(found.log_probs > IMPOSSIBLE, 1, dtype=tf.int32) - 1, 0)
+        ranks = tf.minimum(tf.range(n), last[:, None])
 
-        batch = tf.size(text)
-        joined = tf.strings.unsorted_segment_join(translated.text, rows, batch, separator=" ")
-        log_prob, count = (tf.math.unsorted_segment_sum(field, rows, batch) for field in translated[1:])
+        def write(own_ranks: tf.Tensor) -> tf.Tensor:
+            return self._pipeline.write(document, found.tokens_of(own_ranks), tf.zeros_like(is_steered)).translation
+
+        translations = tf.map_fn(write, tf.transpose(ranks), fn_output_signature=tf.string, parallel_iterations=1)
+        scores = take(found.scores(self._config.length_penalty), ranks)
         return {
-            "translation": one_clean_line(joined),
-            "confidence": tf.where(is_good, tf.exp(tf.math.divide_no_nan(log_prob, count)), 0.0),
-            "error": errors,
+            "translations": tf.reshape(tf.transpose(translations), [-1, n]),
+            "scores": tf.math.unsorted_segment_mean(scores, document.part_rows, tf.size(text)),
+            "error": document.errors,
         }
 
-    def _search_parts(self, parts: tf.RaggedTensor, rows: tf.Tensor, search: _Search, beams: int) -> _Translated:
-        ids, config = self._model().ids, self._config
-        source, lengths = with_end(parts, ids), tf.cast(parts.row_lengths(), tf.int32)
-        longest = tf.cast(tf.cast(lengths, tf.float32) * config.max_length_ratio, tf.int32) + _EXTRA_OUTPUT_TOKENS
-        longest = tf.clip_by_value(longest, config.min_output_length, config.max_output_length)
+    def _align(self, text: tf.Tensor) -> _Outputs:
+        document, found, is_steered = self._pipeline.translate(text, self._beam_search())
+        written = self._pipeline.write(document, found.tokens_of(), tf.ones_like(is_steered))
+        alignment = align_words(document, written.document, written.links, self._pipeline.tokenizers)
+        lack = "" if self._pipeline.model.config.attends else "this model has no attention, and so no alignment"
+        errors = first_error(document.errors, tf.fill(tf.shape(text), lack))
+        columns = {"translation": written.translation, "alignment": alignment}
+        return {**{name: tf.where(errors == "", column, "") for name, column in columns.items()}, "error": errors}
 
-        def search_group(members: tf.Tensor) -> Hypotheses:
-            time = tf.reduce_max(tf.gather(lengths, members)) + 1
-            limits = Limits(tf.gather(longest, members), config.min_output_length)
-            return search(tf.gather(source, members)[:, :time], limits, tf.gather(rows, members))
+    def _score(self, text: tf.Tensor, translation: tf.Tensor) -> _Outputs:
+        source, source_errors = _as_one_sentence(text, "text", self.source_tokenizer, self._config.max_source_length)
+        target, target_errors = _as_one_sentence(
+            translation, "translation", self.target_tokenizer, self._config.max_output_length
+        )
+        errors = first_error(source_errors, target_errors)
+        log_probs = self._pipeline.link(source, target, errors == "").log_probs
+        return {"log_prob": log_probs, "tokens": tf.where(errors == "", part_lengths(target) + 1, 0), "error": errors}
 
-        found = search_in_groups(search_group, lengths, Limits(longest), beams)
-        text = self.target_tokenizer.decode(found.best_tokens())
-        return _Translated(text, found.log_probs[:, 0], tf.cast(found.lengths[:, 0] + 1, tf.float32))
+    def _beam_search(self, n_best: int = 1) -> Search:
+        return lambda document, wanted: self._pipeline.beam(document.parts, wanted, tf.constant(n_best))
+
+    def _best(self, searched: Searched) -> _Outputs:
+        document, found, is_steered = searched
+        written = self._pipeline.write(document, found.tokens_of(), is_steered)
+        log_probs = tf.where(is_steered, written.links.log_probs, found.log_probs[:, 0])
+        log_prob, count = (
+            tf.math.unsorted_segment_sum(field, document.part_rows, tf.size(document.errors))
+            for field in (log_probs, tf.cast(found.lengths[:, 0] + 1, tf.float32))
+        )
+        return {
+            "translation": written.translation,
+            "confidence": tf.where(document.errors == "", tf.exp(tf.math.divide_no_nan(log_prob, count)), 0.0),
+            "error": document.errors,
+        }
 
 
-def _hash_rows(tokens: tf.Tensor, pad: int) -> tf.Tensor:
-    """A number for each row of [batch, time] that padding does not change."""
-    spelled = tf.where(tokens == pad, "", tf.strings.as_string(tokens) + " ")
-    return tf.strings.to_hash_bucket_fast(tf.strings.reduce_join(spelled, 1), 2**62)
+def _as_one_sentence(text: tf.Tensor, name: str, tokenizer: Tokenizer, most: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
+    """Its tokens, without those of spans, and each row's error."""
+    too_large = size_errors(text, name)
+    masked = mask(valid_text(tf.where(too_large == "", text, "")))
+    plain = rewrite(without_marks(masked.text), (f"[{BREAKS}]", " "), (f"^[{SPACES}]+|[{SPACES}]+$", ""))
+    tokens = tokenizer.encode(plain)
+    too_long = tf.where(part_lengths(tokens) > most, f"the {name} has over {most:,} tokens; score one sentence", "")
+    return tokens, first_error(too_large, masked.errors, too_long)

@@ -1,24 +1,74 @@
-"""Making any row safe to translate, in ops that TF Serving has."""
+"""Cleaning, cutting and joining the rows of a batch, in ops that TF Serving has."""
+
+from typing import NamedTuple
 
 import tensorflow as tf
 
+from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.search.common import divide_up
 
-MAX_ROW_BYTES = 100_000
-_LINE_BREAKS = r"[\n\v\f\r\x1c-\x1e\x{85}\x{2028}\x{2029}]"
-_OUTER_SPACE = r"^[\s\p{Z}]+|[\s\p{Z}]+$"
+# Unicode sets these noncharacters aside for a program's own use. The first five are marks, which stand for protected
+# spans: opening and closing tags, spans that are like words, those that may touch a word, and tags that end a sentence.
+OPEN, CLOSE, WORD, GLUE, BLOCK, CUT, KEPT_DOT = map(chr, range(0xFDD0, 0xFDD7))
+# For use inside the brackets of a pattern:
+MARKS = f"{OPEN}-{BLOCK}"
+BREAKS = r"\n\v\f\r\x1c-\x1e\x{85}\x{2028}\x{2029}"
+SPACES = rf"\s\p{{Z}}\x1f{BREAKS}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 
 
-def size_errors(text: tf.Tensor) -> tf.Tensor:
-    message = f"the text has over {MAX_ROW_BYTES:,} bytes; send it in smaller pieces"
+class Cuts(NamedTuple):
+    """What was cut from some strings, in order."""
+
+    text: tf.Tensor
+    owners: tf.Tensor  # the number of the string that each came from
+    places: tf.Tensor  # its number within that string
+
+
+def size_errors(text: tf.Tensor, name: str = "text") -> tf.Tensor:
+    message = f"the {name} has over {MAX_ROW_BYTES:,} bytes; send less at a time"
     return tf.where(tf.strings.length(text) > MAX_ROW_BYTES, message, "")
 
 
-def one_clean_line(text: tf.Tensor) -> tf.Tensor:
-    """Valid UTF-8, with spaces for whatever some program takes as a line break, and no space around it."""
+def first_error(*errors: tf.Tensor) -> tf.Tensor:
+    return errors[0] if len(errors) == 1 else tf.where(errors[0] != "", errors[0], first_error(*errors[1:]))
+
+
+def valid_text(text: tf.Tensor) -> tf.Tensor:
+    """With U+FFFD for what is not UTF-8, and for the noncharacters above."""
     text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
-    return tf.strings.regex_replace(tf.strings.regex_replace(text, _LINE_BREAKS, " "), _OUTER_SPACE, "")
+    return tf.strings.regex_replace(text, f"[{OPEN}-{KEPT_DOT}]", "\ufffd")
+
+
+def rewrite(text: tf.Tensor, *rules: tuple[str, str]) -> tf.Tensor:
+    """Apply each pattern and its replacement in turn."""
+    for pattern, replacement in rules:
+        text = tf.strings.regex_replace(text, pattern, replacement)
+    return text
+
+
+def cut(text: tf.Tensor, separator: str = CUT) -> Cuts:
+    """A string with n separators gives n + 1, empty ones included."""
+    indices, values, _ = tf.raw_ops.StringSplitV2(input=text, sep=separator)
+    return Cuts(values, *tf.unstack(tf.cast(indices, tf.int32), 2, axis=1))
+
+
+def join(text: tf.Tensor, owners: tf.Tensor, count: tf.Tensor, separator: str = "") -> tf.Tensor:
+    return tf.raw_ops.UnsortedSegmentJoin(inputs=text, segment_ids=owners, num_segments=count, separator=separator)
+
+
+def visible_bytes(text: tf.Tensor) -> tf.Tensor:
+    """The bytes that tokens spell out: not spaces, nor marks. Counting them finds a token in its text."""
+    return tf.strings.length(tf.strings.regex_replace(text, f"[ ▁{MARKS}]", ""))
+
+
+def true_places(mask: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.where(mask)[:, 0], tf.int32)
+
+
+def starts(lengths: tf.Tensor) -> tf.Tensor:
+    return tf.cumsum(lengths, exclusive=True)
 
 
 def split_into_parts(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int) -> tuple[tf.RaggedTensor, tf.Tensor]:

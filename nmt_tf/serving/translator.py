@@ -33,21 +33,39 @@ class Rows:
     def translate(self, texts: Sequence[str]) -> list[Row]:
         # A call pads every text to the longest, and validation and scoring give whole files.
         calls = (texts[start : start + _MOST_ROWS] for start in range(0, len(texts), _MOST_ROWS))
-        return [row for call in calls for row in self._call(self._default, call)]
+        return [row for call in calls for row in _rows(self.call(self._default, text=call))]
 
     def sample(self, texts: Sequence[str], first_seed: int, temperature: float) -> list[Row]:
+        seeds = range(first_seed, first_seed + len(texts))
+        return _rows(self.call("sample", text=texts, seed=seeds, temperature=[float(temperature)] * len(texts)))
+
+    def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]:
+        """Each row's outputs, as JSON would give them."""
         import tensorflow as tf
 
-        seeds = tf.range(first_seed, first_seed + len(texts), dtype=tf.int64)
-        return self._call("sample", texts, seed=seeds, temperature=tf.fill([len(texts)], float(temperature)))
+        if signature not in self._signatures:
+            raise UserError(f"this export has no {signature} signature; export the run again")
+        dtypes = {"seed": tf.int64, "temperature": tf.float32}
+        inputs = {
+            name: tf.constant(list(column), dtypes[name])
+            if name in dtypes
+            else tf.constant([text.encode(errors="replace") for text in column], tf.string)
+            for name, column in columns.items()
+        }
+        outputs = {
+            name: _plain(tensor.numpy().tolist()) for name, tensor in self._signatures[signature](**inputs).items()
+        }
+        return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
 
-    def _call(self, signature: str, texts: Sequence[str], **inputs: Any) -> list[Row]:
-        import tensorflow as tf
 
-        text = tf.constant([text.encode(errors="replace") for text in texts], tf.string)
-        outputs = self._signatures[signature](text=text, **inputs)
-        columns = zip(outputs["translation"].numpy(), outputs["error"].numpy(), strict=True)
-        return [Row(translation.decode(), error.decode()) for translation, error in columns]
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def _rows(outputs: list[dict[str, Any]]) -> list[Row]:
+    return [Row(row["translation"], row["error"]) for row in outputs]
 
 
 class Translator:
@@ -73,6 +91,7 @@ class StoredModel:
 
     location: RunFolder | Path
     search: SearchConfig
+    source_lang: str
     target_lang: str
 
     @classmethod
@@ -83,7 +102,8 @@ class StoredModel:
         if isinstance(location, RunFolder):
             location.trained_model_file()
             config = location.config()
-            return cls(location, dataclasses.replace(config.search, **search_options), config.data.target_lang)
+            search = dataclasses.replace(config.search, **search_options)
+            return cls(location, search, config.data.source_lang, config.data.target_lang)
         description = exports.read_description(location)
         built_in = SearchConfig.pick(description["search"])
         search = dataclasses.replace(built_in, **search_options)
@@ -93,9 +113,10 @@ class StoredModel:
                     f"--{name}={value} cannot be honoured, as {location} was exported with "
                     f"--{name}={getattr(built_in, name)}; export again, or use the run folder"
                 )
-        return cls(location, search, description["target_lang"])
+        return cls(location, search, description["source_lang"], description["target_lang"])
 
-    def load(self) -> Rows:
+    def load(self, glossary: Mapping[str, str] | None = None) -> Rows:
+        """Only a run folder can have a `glossary` built in."""
         import tensorflow as tf
         import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
 
@@ -112,7 +133,7 @@ class StoredModel:
         from nmt_tf.serving.signatures import TranslationModule
 
         model = load_model(self.location.trained_model_file())
-        module = TranslationModule(model, Vocabulary.load(self.location.vocabulary_dir), self.search)
+        module = TranslationModule(model, Vocabulary.load(self.location.vocabulary_dir), self.search, glossary)
         return Rows(module.signature_functions(), greedy)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 _FILE = Path("assets.extra", "tf_serving_warmup_requests")
-_TEXT = "1 2 3."  # of no language, and nothing from the user's corpus
+# Of no language, and nothing from the user's corpus. The tags and the term take the request through every stage.
+_TEXT, _GLOSSARY = "A <b>1</b>. B 2.", "2\t2"
 
 
 def write_warmup(export: Path, signatures: Mapping[str, Any]) -> None:
@@ -22,7 +23,8 @@ def _prediction_log(signature: str, inputs: list[tf.TensorSpec]) -> bytes:
     """The field numbers are those of tensorflow_serving/apis; four of them do not justify depending on it."""
     request = _field(1, _field(3, signature.encode()))  # model_spec.signature_name
     for spec in inputs:
-        tensor = tf.make_tensor_proto([_TEXT if spec.dtype == tf.string else 1], spec.dtype)
+        value = _GLOSSARY if spec.name == "glossary" else _TEXT if spec.dtype == tf.string else 1
+        tensor = tf.make_tensor_proto([value], spec.dtype)
         request += _field(2, _field(1, spec.name.encode()) + _field(2, tensor.SerializeToString()))  # inputs
     return _field(6, _field(1, request))  # predict_log.request
 

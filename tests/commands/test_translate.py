@@ -1,9 +1,10 @@
+import json
 import subprocess
 
 import pytest
 
 import nmt_tf
-from nmt_tf.serving.text import MAX_ROW_BYTES
+from nmt_tf.config.search import MAX_ROW_BYTES
 from tests.support import ROOT, call_command, command_line, phrases, run_command, write_lines
 
 SENTENCES = phrases("test", 40).sources
@@ -24,8 +25,8 @@ def test_n_lines_in_give_n_lines_out_in_order(export, translator):
     output = result.stdout.splitlines()
     assert len(output) == result.stdout.count("\n") == len(lines)
     assert output[1::2] == translator.translate(SENTENCES[: len(awkward)])
-    assert output[0] == output[2] == ""
-    assert output[8] == output[10] == output[12] == translator.translate(["le sac"])[0]
+    assert (output[0], output[2]) == ("", "  ")
+    assert output[8] == output[10] == " ".join(translator.translate(["le", "sac"]))
     assert all(output[4:14:2])
 
 
@@ -60,3 +61,34 @@ def test_sampling_does_not_depend_on_the_batch_size(export, translator, tmp_path
     assert call_command("translate", f"--model={export}", *files, *flags) == 0
     sampled = (tmp_path / "out").read_text().splitlines()
     assert sampled == translator.sample(SENTENCES, seed=3, temperature=1.3) != translator.translate(SENTENCES)
+
+
+@pytest.fixture
+def translate(export, tmp_path):
+    def call(lines, *flags):
+        files = [f"--input={write_lines(tmp_path / 'in', lines)}", f"--output={tmp_path / 'out'}"]
+        assert call_command("translate", f"--model={export}", *files, *flags) == 0
+        return [json.loads(line) for line in (tmp_path / "out").read_text(encoding="utf-8").splitlines()]
+
+    return call
+
+
+def test_json_lines_keep_a_line_break_and_give_alignments(translate, translator):
+    lines = [f"{SENTENCES[0]}\u2028{SENTENCES[1]}", ""]
+    rows = translate(lines, "--align")
+    assert [row["translation"] for row in rows] == translator.translate(lines)
+    assert "\u2028" in rows[0]["translation"] and rows[0]["alignment"] and not rows[1]["alignment"]
+
+
+def test_scoring_pairs_the_two_files_line_by_line(translate, tmp_path):
+    targets = phrases("test", 40).targets
+    given = write_lines(tmp_path / "given", [*targets[:3], *targets[10:13]])
+    log_probs = [row["log_prob"] for row in translate(SENTENCES[:6], f"--score={given}", "--batch_size=2")]
+    assert min(log_probs[:3]) > max(log_probs[3:])
+
+
+def test_a_glossary_file_works_alike_on_an_export_and_a_run(translate, run_dir, tmp_path):
+    glossary = write_lines(tmp_path / "terms.tsv", ["fr\ten", "valise\ttrunk"])
+    arguments = ["Où est la valise rouge ?"], f"--glossary={glossary}", "--output_format=jsonl"
+    (sent,), (built_in,) = translate(*arguments), translate(*arguments, f"--model={run_dir}")
+    assert sent["translation"] == built_in["translation"] and "trunk" in sent["translation"]

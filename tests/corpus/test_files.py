@@ -21,6 +21,7 @@ SAVED_AS = {
     "header": "Source\tTARGET\n" + CLEAN,
     "header of languages": "FR\tEN\n" + CLEAN,
     "header of locales, other order": "en_US\tfr-FR\n" + "".join(f"{target}\t{source}\n" for source, target in PAIRS),
+    "header of names": "English\tFRANÇAIS\n" + "".join(f"{target}\t{source}\n" for source, target in PAIRS),
     "title above the header": "Phrases\t\n\nsource\ttarget\n" + CLEAN,
     "other order and an id": "id\ten\tfr\n" + "".join(f"1\t{target}\t{source}\n" for source, target in PAIRS),
     "a spreadsheet's quotes": CLEAN.replace('Say "where".', '"Say ""where""."'),

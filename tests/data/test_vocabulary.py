@@ -36,7 +36,7 @@ def vocabulary(request):
 
 def test_only_runs_of_spaces_and_u2581_change(vocabulary):
     tokenizer, texts = Tokenizer(vocabulary.source, vocabulary.ids), AWKWARD + random_texts(2000)
-    decoded = [text.decode() for text in tokenizer.decode(tokenizer.encode(tf.constant(texts))).numpy()]
+    decoded = [b"".join(row).decode()[1:] for row in tokenizer.spell(tokenizer.encode(tf.constant(texts))).to_list()]
     assert decoded == [re.sub("[ ▁]+", " ", text).strip(" ") for text in texts]
 
 
@@ -55,7 +55,7 @@ def test_a_side_may_number_its_pieces_differently(vocabulary, tmp_path):
     tokenizer = Tokenizer(mapped.source, ids)
     tokens = tokenizer.encode(tf.constant(["le sac"]))
     assert tokens.to_list() == [[last - piece for piece in vocabulary.source.processor().encode("le sac")]]
-    assert tokenizer.decode(tokens)[0] == "le sac"
+    assert b"".join(tokenizer.spell(tokens.values).numpy()) == b" le sac"
 
 
 def test_a_script_with_more_characters_than_pieces_is_learned_or_refused_by_name():

@@ -83,6 +83,19 @@ def test_each_line_is_sampled_with_its_own_seed(server, translate):
     assert {body["signature_name"] for _, body in server.requests} == {"sample"}
 
 
+def test_a_glossary_goes_with_every_row(server, translate, tmp_path):
+    glossary = write_lines(tmp_path / "terms.csv", ["a,b", "iPad"])
+    assert translate(["a"], f"--glossary={glossary}")[0] == 0
+    inputs = {"text": ["a"], "glossary": ["a\tb\niPad\tiPad"]}
+    assert server.requests[0][1] == {"signature_name": "with_glossary", "inputs": inputs}
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_scoring_refuses_files_of_unequal_length(translate, tmp_path, count):
+    status, output, message = translate(["a", "b"], f"--score={write_lines(tmp_path / 'given', 'x' * count)}")
+    assert (status, output) == (1, ["earlier work"]) and f"has {count} lines" in message
+
+
 def test_a_refused_row_is_named_and_the_rest_translated(translate):
     status, output, message = translate(["a", "refused", "b"])
     assert (status, output) == (1, ["A", "", "B"]) and "line 2: too long" in message
@@ -119,6 +132,11 @@ def test_a_server_that_is_down_is_named(translate):
         reserved.bind(("127.0.0.1", 0))
         status, _, message = translate(["a"], f"--server=http://127.0.0.1:{reserved.getsockname()[1]}{PATH}")
     assert status == 1 and "failed 4 time(s)" in message and "refused" in message
+
+
+def test_a_malformed_address_is_refused(translate):
+    status, _, message = translate(["a"], f"--server=http://[::1{PATH}")
+    assert status == 1 and "not a valid address" in message
 
 
 def test_a_search_flag_is_refused_before_any_request(server, translate):

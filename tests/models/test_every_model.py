@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.models import load_model
-from nmt_tf.search.forced import forced_attention
+from nmt_tf.search.forced import force
 from nmt_tf.training.gradients import GradientComputer
 from tests.toy_models import BATCH, VARIANTS, by_the_book, random_sentences, toy_model
 
@@ -91,5 +91,5 @@ def test_half_precision_gradients_stay_near_the_automatic_float32_ones(model, op
 def test_attention_can_be_traced_for_pictures(name):
     batch = BATCH
     model, ids = toy_model(**VARIANTS[name]), tf.TensorSpec([None, None], tf.int32)
-    traced = tf.function(lambda *sides: forced_attention(model, *sides), input_signature=[ids, ids], autograph=False)
+    traced = tf.function(lambda *sides: force(model, *sides).attention, input_signature=[ids, ids], autograph=False)
     np.testing.assert_allclose(traced(*batch).numpy().sum(-1), np.ones(batch[1].shape), atol=1e-5)

@@ -48,16 +48,20 @@ def test_it_learns_to_reverse_unseen_sentences(options):
         rows = rng.integers(0, len(train.source), 48)
         rate = 0.02 * min((step + 1) / 30, 1 - step / STEPS)
         optimizer.apply(gradient([Batch(train.source[rows], train.target[rows])], step).flat, rate)
-    found = beam_search(model, tf.constant(test.source), Limits(tf.fill([100], 6)), 2, 1.0).best_tokens().to_list()
+    found = beam_search(model, tf.constant(test.source), Limits(tf.fill([100], 6)), 2, 1.0).tokens_of().to_list()
     assert sum(row == list(wanted[wanted < IDS.end]) for row, wanted in zip(found, test.target, strict=True)) >= 90
 
 
 @pytest.mark.skipif(not CHECKER.is_file(), reason="needs ../shared/tools/check_servable.py")
 @every_variant
 def test_its_export_meets_tf_servings_contract(options, tmp_path):
+    """One signature has all that the model adds to a graph. tests/serving checks the others, on one model."""
     vocabulary = learn_vocabulary(phrases("train", 200), 400)
     keras.utils.set_random_seed(0)
     model = build_model(toy_config(**options), vocabulary.ids)
-    save_module(TranslationModule(model, vocabulary, SearchConfig(max_output_length=8)), tmp_path)
+    module = TranslationModule(model, vocabulary, SearchConfig(max_output_length=8))
+    default = module.signature_functions()["serving_default"]
+    module.signature_functions = lambda: {"serving_default": default}
+    save_module(module, tmp_path)
     result = subprocess.run([sys.executable, CHECKER, tmp_path], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

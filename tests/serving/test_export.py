@@ -1,6 +1,7 @@
 """The export as TF Serving runs it: in a graph session, far from its run folder."""
 
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -11,8 +12,8 @@ import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import nmt_tf
-from nmt_tf.serving.text import MAX_ROW_BYTES
-from tests.support import CHECKER, call_command, phrases
+from nmt_tf.config.search import MAX_ROW_BYTES
+from tests.support import CHECKER, SPANS, call_command, phrases, write_lines
 
 SENTENCES = phrases("test", 150).sources
 
@@ -21,7 +22,8 @@ SENTENCES = phrases("test", 150).sources
 def moved(run_dir, tmp_path_factory):
     folder = tmp_path_factory.mktemp("moved")
     shutil.copytree(run_dir, folder / "run")
-    assert call_command("export", f"--run_dir={folder / 'run'}") == 0
+    glossary = write_lines(folder / "terms.tsv", ["tandem\tsociable"])
+    assert call_command("export", f"--run_dir={folder / 'run'}", f"--glossary={glossary}") == 0
     (folder / "run" / "export" / "2").rename(folder / "7")
     shutil.rmtree(folder / "run")
     return folder / "7"
@@ -33,12 +35,14 @@ def serve(moved):
     with session.graph.as_default():
         signatures = tf.compat.v1.saved_model.load(session, ["serve"], str(moved)).signature_def
 
-    def call(name, text, seed=None, temperature=None):
+    def call(name, text, **given):
         signature = signatures[name]
-        inputs = {"text": text, "seed": seed or [0] * len(text), "temperature": temperature or [1.0] * len(text)}
+        defaults = {"seed": 0, "temperature": 1.0, "glossary": "sac\tpouch", "translation": "the bag"}
+        inputs = {"text": text, **{key: [value] * len(text) for key, value in defaults.items()}, **given}
         feed = {info.name: inputs[key] for key, info in signature.inputs.items()}
         outputs = session.run({key: info.name for key, info in signature.outputs.items()}, feed)
-        return {key: [x.decode() for x in column] if key != "confidence" else column for key, column in outputs.items()}
+        decode = np.frompyfunc(bytes.decode, 1, 1)
+        return {key: decode(column).tolist() if column.dtype == object else column for key, column in outputs.items()}
 
     yield call
     session.close()
@@ -51,7 +55,7 @@ def test_the_export_translates_as_the_run_folder_does(serve, run_dir):
     assert sampled == translator.sample(SENTENCES, seed=5, batch_size=40)
 
 
-@pytest.mark.parametrize("name", ["serving_default", "greedy", "sample"])
+@pytest.mark.parametrize("name", ["serving_default", "greedy", "sample", "with_glossary"])
 def test_a_sentence_translates_the_same_alone_padded_and_in_any_batch(serve, name):
     whole = serve(name, SENTENCES)
     rng = random.Random(0)
@@ -64,12 +68,12 @@ def test_a_sentence_translates_the_same_alone_padded_and_in_any_batch(serve, nam
                 np.testing.assert_allclose(part["confidence"][:count], whole["confidence"][rows], atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["serving_default", "greedy", "sample"])
+@pytest.mark.parametrize("name", ["serving_default", "greedy", "sample", "align", "with_glossary"])
 def test_no_row_fails_the_batch(serve, name):
     good = SENTENCES[0].encode()
-    rows = [b"", b" \t\xc2\xa0", b"a" * (MAX_ROW_BYTES + 1), b"\xff\xfe", b"a\0b", "🙂".encode(), b"x" * 2000, good]
+    rows = [b"", b" \t\xc2\xa0", b"a" * (MAX_ROW_BYTES + 1), b"\xff\xfe", b"a\0b", "🙂".encode(), b"x" * 10_000, good]
     outputs = serve(name, rows)
-    assert outputs["translation"][:3] == ["", "", ""]
+    assert outputs["translation"][:3] == ["", " \t\xa0", ""]
     assert [bool(error) for error in outputs["error"]] == [False, False, True] + [False] * 5
     assert outputs["translation"][-1] == serve(name, [good])["translation"][0]
     assert all(0 <= confidence <= 1 for confidence in outputs.get("confidence", []))
@@ -77,10 +81,92 @@ def test_no_row_fails_the_batch(serve, name):
     assert serve(name, [])["translation"] == []
 
 
+def test_a_paragraph_is_its_sentences_with_the_gaps_between_them(serve):
+    frame = "  {} {}\r\n\n\t<p>{}</p>{}\n"
+    each, whole = serve("serving_default", SENTENCES[:4]), serve("serving_default", [frame.format(*SENTENCES)])
+    assert whole["translation"] == [frame.format(*each["translation"])]
+    assert min(each["confidence"]) < whole["confidence"][0] < max(each["confidence"])
+
+
+def test_tags_enclose_their_words_translation(serve):
+    rows = ["Où est la <b>valise</b> rouge ?", "Où est la valise <b>rouge</b> ?"]
+    assert serve("serving_default", rows)["translation"] == [
+        "Where is the red <b>suitcase</b>?",
+        "Where is the <b>red</b> suitcase?",
+    ]
+
+
+@pytest.mark.parametrize("name", ["serving_default", "sample", "align", "alternatives", "with_glossary"])
+def test_spans_come_out_once_and_in_order_from_any_text(serve, name):
+    rng = random.Random(0)
+    words = [*SENTENCES[0].split(), "sac", "tandem", ".", "。", "\n", "▁", "\0", "\ufdd0", "\ufdd5", "\xa0", "ж" * 70]
+    rows = [rng.choices(words + SPANS, k=rng.randrange(12)) for _ in range(100)]
+    outputs = serve(name, [" ".join(row) for row in rows])
+    translations = outputs.get("translation") or [each[-1] for each in outputs["translations"]]
+    pattern = "|".join(map(re.escape, SPANS))
+    assert [re.findall(pattern, text) for text in translations] == [[x for x in row if x in SPANS] for row in rows]
+    assert not any(outputs["error"])
+
+
+@pytest.mark.parametrize("name", ["serving_default", "greedy", "sample", "align", "with_glossary"])
+def test_every_signature_uses_the_built_in_glossary(serve, name):
+    (translation,) = serve(name, ["Où est le tandem ? Je cherche le Tandem."])["translation"]
+    assert re.findall(r"\w*sociable\w*", translation) == ["sociable"] * 2
+
+
+def test_a_glossary_belongs_to_its_row(serve):
+    text, many = "Où est la valise rouge ?", "valise " * 20
+    glossaries = [
+        "valise\tmap",
+        "",
+        b"valise\t\xff",
+        "\nvalise map",
+        "a\tb\tc",
+        "\tb",
+        "a\t" + "b" * 201,
+        "\t" * 100_001,
+    ]
+    outputs = serve("with_glossary", [text] * 8 + [many], glossary=[*glossaries, "valise\t" + "ж" * 90])
+    assert outputs["translation"][:2] == ["Where is the red map?", "Where is the red suitcase?"]
+    assert [bool(error) for error in outputs["error"]] == [False] * 3 + [True] * 6
+    assert "line 2" in outputs["error"][3] and outputs["translation"][3:] == [""] * 6
+
+
+@pytest.mark.parametrize("name", ["serving_default", "with_glossary"])
+def test_confidence_is_the_score_of_the_translation(serve, name):
+    texts = [*SENTENCES[:20], "Où est le <b>sac</b> ?"]
+    outputs = serve(name, texts, glossary=["sac\tmap"] * 21)
+    scored = serve("score", texts, translation=outputs["translation"])
+    np.testing.assert_allclose(outputs["confidence"], np.exp(scored["log_prob"] / scored["tokens"]), rtol=2e-3)
+
+
+def test_a_pair_too_long_to_score_is_refused(serve):
+    outputs = serve("score", ["a " * 200, "a", "", "a"], translation=["a", "ж" * 300, "", b"\xff"])
+    assert [bool(error) for error in outputs["error"]] == [True, True, False, False]
+    assert list(outputs["tokens"][:3]) == [0, 0, 1]
+
+
+def test_alternatives_begin_with_the_translation_and_get_worse(serve):
+    texts = [*SENTENCES[:20], " ".join(SENTENCES[:3])]
+    outputs = serve("alternatives", texts)
+    assert [each[0] for each in outputs["translations"]] == serve("serving_default", texts)["translation"]
+    assert all(len(set(each)) > 2 for each in outputs["translations"]) and np.all(np.diff(outputs["scores"]) <= 0)
+
+
+def test_alignments_count_the_words_of_the_whole_row(serve):
+    texts = ["Où est le sac ?", "Où est la valise rouge ?"]
+    texts.append(" 🙂 {}\xa0\n<p b='c d'> {} </p>".format(*texts))
+    outputs, pairs = serve("align", texts), []
+    for text, translation, alignment in zip(texts, outputs["translation"], outputs["alignment"], strict=True):
+        links = (map(int, link.split("-")) for link in alignment.split())
+        pairs.append([(text.split()[i], translation.split()[j]) for i, j in links])
+    assert ("sac", "bag?") in pairs[0] and pairs[2] == pairs[0] + pairs[1]
+
+
 def test_seed_and_temperature_belong_to_their_row(serve):
     text, seeds = [SENTENCES[0]] * 20, list(range(20))
-    assert len(set(serve("sample", text, seeds, [1.5] * 20)["translation"])) > 5
-    outputs = serve("sample", text[:4], seeds[:4], [0.0, -1.0, float("nan"), float("inf")])
+    assert len(set(serve("sample", text, seed=seeds, temperature=[1.5] * 20)["translation"])) > 5
+    outputs = serve("sample", text[:4], seed=seeds[:4], temperature=[0.0, -1.0, float("nan"), float("inf")])
     assert outputs["translation"][0] == serve("greedy", text[:1])["translation"][0]
     assert [bool(error) for error in outputs["error"]] == [False, True, True, False]
 

@@ -5,13 +5,17 @@ import tensorflow as tf
 
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.data.vocabulary import learn_vocabulary
-from nmt_tf.serving.text import one_clean_line, split_into_parts
+from nmt_tf.serving.text import BREAKS, SPACES, split_into_parts
 from tests.support import phrases
 
 
-def test_no_character_that_python_takes_as_a_line_break_remains():
-    text = "a".join(map(chr, range(0x3100)))
-    assert len(one_clean_line(tf.constant([text]))[0].numpy().decode().splitlines()) == 1
+def test_line_breaks_and_spaces_are_those_of_python():
+    characters = list(map(chr, range(0x3100)))
+    breaks, spaces = (
+        tf.strings.regex_full_match(characters, f"[{kind}]").numpy().tolist() for kind in (BREAKS, SPACES)
+    )
+    assert breaks == [len(f"a{character}b".splitlines()) == 2 for character in characters]
+    assert spaces == [character.isspace() for character in characters]
 
 
 @pytest.mark.parametrize("longest", [8, 21, 128])

@@ -1,0 +1,43 @@
+"""Word alignments in Pharaoh format, from the links between tokens."""
+
+import tensorflow as tf
+
+from nmt_tf.data.tokenizer import Tokenizer
+from nmt_tf.serving.document import Document, part_lengths, token_offsets, token_parts
+from nmt_tf.serving.links import Links
+from nmt_tf.serving.spans import unmask
+from nmt_tf.serving.text import CUT, SPACES, WORD, cut, join, rewrite, starts, true_places, visible_bytes
+
+
+def align_words(source: Document, target: Document, links: Links, tokenizers: tuple[Tokenizer, Tokenizer]) -> tf.Tensor:
+    """For each row, "i-j" for every target word j that the model wrote, where i is its strongest token's source."""
+    source_words, target_words = (_words(*side) for side in zip((source, target), tokenizers, strict=True))
+    parts = token_parts(target.parts)
+    linked = tf.gather(source_words, tf.gather(starts(part_lengths(source.parts)), parts) + links.sources[:, 0])
+    rows = tf.gather(target.part_rows, parts)
+
+    words, owners = tf.unique(tf.cast(rows, tf.int64) * 2**32 + tf.cast(target_words, tf.int64))
+    # A word's stem counts for more than its punctuation.
+    strengths = links.weights[:, 0] * tf.cast(tokenizers[1].visible_bytes(target.parts.values), tf.float32)
+    is_written = tf.gather(visible_bytes(target.pieces), tf.gather(target.part_pieces, parts)) > 0  # or only spaces
+    strengths = tf.where(is_written, strengths, 0.0)
+    greatest = tf.math.unsorted_segment_max(strengths, owners, tf.size(words))
+    strongest = true_places(strengths >= tf.gather(greatest, owners))
+    chosen = tf.math.unsorted_segment_min(strongest, tf.gather(owners, strongest), tf.size(words))
+    chosen = tf.gather(chosen, true_places(tf.gather(strengths, chosen) > 0))
+    pairs = tf.strings.join([tf.strings.as_string(tf.gather(side, chosen)) for side in (linked, target_words)], "-")
+    return join(pairs, tf.gather(rows, chosen), tf.size(source.errors), " ")
+
+
+def _words(document: Document, tokenizer: Tokenizer) -> tf.Tensor:
+    """For each token, the number of its word in the row. Spans count as the words they are, but have no tokens."""
+    outlines = rewrite(document.spans, (f"[{SPACES}]+", " "), ("[^ ]+", WORD))
+    batch = tf.size(document.errors)
+    words = cut(rewrite(unmask(document.text, outlines), (f"[{SPACES}]+", rf"\0{CUT}")))
+    is_word = tf.cast(~tf.strings.regex_full_match(words.text, f"[{SPACES}]*"), tf.int32)
+    numbers = starts(is_word) - tf.gather(
+        starts(tf.math.unsorted_segment_sum(is_word, words.owners, batch)), words.owners
+    )
+    offsets = token_offsets(document.pieces, document.parts, document.part_pieces, tokenizer)
+    found = tf.searchsorted(tf.cumsum(visible_bytes(words.text)), offsets, side="right")
+    return tf.gather(numbers, tf.minimum(found, tf.size(numbers) - 1))

@@ -1,0 +1,68 @@
+"""What a pass through given translations tells: how likely they are, and which source tokens each token comes from."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.data.tokenizer import with_end
+from nmt_tf.models.base import TranslationModel
+from nmt_tf.search.common import divide_up
+from nmt_tf.search.forced import force
+from nmt_tf.serving.document import part_lengths
+from nmt_tf.serving.text import starts, true_places
+
+_LINKS = 3  # kept for each target token, so that memory stays linear
+_GROUP = 32
+_LEAST_SHARE = 0.2  # so that a source token which was left out does not win by that
+
+
+class Links(NamedTuple):
+    log_probs: tf.Tensor  # [parts], with the end token
+    sources: tf.Tensor  # [target tokens, _LINKS]: places within the source part, strongest first
+    weights: tf.Tensor  # [target tokens, _LINKS], which sum to 1
+
+
+def link(model: TranslationModel, sources: tf.RaggedTensor, targets: tf.RaggedTensor, wanted: tf.Tensor) -> Links:
+    """For the `wanted` parts; the results of the others are 0."""
+    source_lengths, target_lengths = part_lengths(sources), part_lengths(targets)
+    first_tokens, order = starts(target_lengths), true_places(wanted)
+    order = tf.gather(order, tf.argsort(tf.gather(target_lengths, order), stable=True))
+
+    def add_group(number: tf.Tensor, links: Links) -> tuple[tf.Tensor, Links]:
+        members = order[number * _GROUP : (number + 1) * _GROUP]
+        source, target = (with_end(tf.gather(side, members), model.ids) for side in (sources, targets))
+        source_length, target_length = (tf.gather(side, members)[:, None] for side in (source_lengths, target_lengths))
+        forced, places = force(model, source, target), tf.range(tf.shape(target)[1])
+        attends = model.config.attends
+        attention = forced.attention[:, :-1] if attends else _in_proportion(source_length, target_length)
+        attention = tf.pad(_balanced(attention, source_length, target_length), [[0, 0], [0, 0], [0, _LINKS]])
+        is_token = tf.where(places[:-1] < target_length)
+        weights, linked = tf.math.top_k(tf.gather_nd(attention, is_token), _LINKS)
+        tokens = tf.gather_nd(tf.gather(first_tokens, members)[:, None] + places[:-1], is_token)
+        updates = Links(
+            tf.reduce_sum(tf.where(places <= target_length, forced.log_probs, 0.0), 1),
+            linked,
+            tf.math.divide_no_nan(weights, tf.reduce_sum(weights, 1, keepdims=True)),
+        )
+        fields = zip(links, (members, tokens, tokens), updates, strict=True)
+        return number + 1, Links(*(tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, rows, new in fields))
+
+    shape = [tf.size(targets.values), _LINKS]
+    empty = Links(tf.zeros_like(target_lengths, tf.float32), tf.zeros(shape, tf.int32), tf.zeros(shape))
+    groups = divide_up(tf.size(order), _GROUP)
+    return tf.while_loop(lambda number, _: number < groups, add_group, (0, empty), parallel_iterations=1)[1]
+
+
+def _balanced(attention: tf.Tensor, source_length: tf.Tensor, target_length: tf.Tensor) -> tf.Tensor:
+    """Without the end token, and with less of any other that the whole translation looks at."""
+    _, targets, sources = tf.unstack(tf.shape(attention))
+    is_pair = (tf.range(targets) < target_length)[:, :, None] & (tf.range(sources) < source_length)[:, None]
+    attention = tf.where(is_pair, attention + 1e-9, 0.0)
+    attention = tf.math.divide_no_nan(attention, tf.reduce_sum(attention, 2, keepdims=True))
+    return attention / (tf.reduce_sum(attention, 1, keepdims=True) + _LEAST_SHARE)
+
+
+def _in_proportion(source_length: tf.Tensor, target_length: tf.Tensor) -> tf.Tensor:
+    """Attention along the diagonal, from lengths of [parts, 1]."""
+    places = (2 * tf.range(tf.reduce_max(target_length)) + 1) * source_length // tf.maximum(2 * target_length, 1)
+    return tf.one_hot(places, tf.reduce_max(source_length))

@@ -1,0 +1,157 @@
+"""Carrying the marks of a sentence over to its translation, in their order, by the links between tokens."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.data.tokenizer import Tokenizer
+from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM
+from nmt_tf.serving.document import Document, part_lengths, token_offsets, token_parts
+from nmt_tf.serving.links import Links
+from nmt_tf.serving.text import (
+    BREAKS,
+    CLOSE,
+    CUT,
+    GLUE,
+    KEPT_DOT,
+    MARKS,
+    OPEN,
+    SPACES,
+    UNSPACED,
+    WORD,
+    cut,
+    join,
+    rewrite,
+    starts,
+    true_places,
+    valid_text,
+    visible_bytes,
+)
+
+_LETTER = rf"(?:[^\PL{UNSPACED}]|[\pN\pM])"
+_GROUP = 256  # marks placed at once, as each takes memory for the longest translation
+_KEPT_SPACE = _BEFORE_TERM = "▁"  # no token spells it, and it is not among the visible bytes
+_NO_SPACE = KEPT_DOT
+_SOURCE_RULES = (
+    (f"([{SPACES}])({OPEN}*[{WORD}{GLUE}])", rf"\1{_KEPT_SPACE}\2"),
+    (f"([{WORD}{GLUE}]{CLOSE}*)([{SPACES}])", rf"\1{_KEPT_SPACE}\2"),
+    (f"[{MARKS}]", rf"\0{CUT}"),
+)
+_SPACING_RULES = (
+    (rf"""((?:^| )[{MARKS}]*[\p{{Ps}}“‘"¿¡]+[{MARKS}]*){_BEFORE_TERM} """, r"\1"),
+    (f"{_NO_SPACE}{_BEFORE_TERM}? *|{_BEFORE_TERM}", ""),
+    (f"({OPEN}+) +", r" \1"),
+    (f" +({CLOSE}+)", r"\1 "),
+    (f"((?:{_LETTER}|[,.;!?]){CLOSE}*)({OPEN}*{WORD})", r"\1 \2"),
+    (f"({WORD}{CLOSE}*)({OPEN}*{_LETTER})", r"\1 \2"),
+    (f"([{WORD}{GLUE}]{CLOSE}*) +([,.](?: |$))", r"\1\2"),
+    (" +", " "),
+    (f"^[{SPACES}]+|[{SPACES}]+$", ""),
+)
+
+
+class Marks(NamedTuple):
+    """Those of the sentences that are translated, in order."""
+
+    kinds: tf.Tensor
+    spaced: tf.Tensor  # with the spaces that it had around it, unless the words next to it bring them
+    parts: tf.Tensor
+    places: tf.Tensor  # how many of its part's tokens are before it
+
+
+def find_marks(document: Document, tokenizer: Tokenizer) -> Marks:
+    chunks = cut(rewrite(document.pieces, *_SOURCE_RULES))  # each but a piece's last ends in a mark
+    owners = token_parts(document.parts)
+    counts = tf.math.unsorted_segment_sum(part_lengths(document.parts), document.part_pieces, tf.size(document.pieces))
+    ends = true_places((chunks.places > 0) & (tf.gather(counts, chunks.owners) > 0)) - 1
+    before, after = tf.gather(chunks.text, ends), tf.gather(chunks.text, ends + 1)
+    kinds = tf.strings.substr(before, -len(OPEN.encode()), -1)
+    left = tf.where(tf.strings.regex_full_match(before, f"(?s).*{_KEPT_SPACE}."), " ", "")
+    is_attached = ((kinds == WORD) | (kinds == GLUE)) & tf.strings.regex_full_match(after, r"(?s)[\pL\pN%].*")
+    right = tf.where(tf.strings.regex_full_match(after, f"(?s){_KEPT_SPACE}.*"), " ", "")
+    right = tf.where(is_attached, _NO_SPACE, right)
+
+    offsets = token_offsets(document.pieces, document.parts, document.part_pieces, tokenizer)
+    tokens_before = tf.searchsorted(offsets, tf.gather(tf.cumsum(visible_bytes(chunks.text)), ends))
+    first, end = (tf.gather(bounds, tf.gather(chunks.owners, ends)) for bounds in (starts(counts), tf.cumsum(counts)))
+    tokens_before = tf.clip_by_value(tokens_before, first, end)
+    parts = tf.gather(owners, tf.minimum(tokens_before, end - 1))
+    places = tokens_before - tf.gather(starts(part_lengths(document.parts)), parts)
+    return Marks(kinds, left + kinds + right, parts, places)
+
+
+def write_pieces(
+    document: Document, marks: Marks, targets: tf.RaggedTensor, roles: tf.Tensor, links: Links, tokenizer: Tokenizer
+) -> tf.Tensor:
+    """The document's pieces, with each sentence translated and its marks put in. Each target token has a role."""
+    lengths, owners = part_lengths(targets), token_parts(targets)
+    parts, count = tf.range(tf.size(lengths)), tf.size(marks.parts)
+    # A part's tokens have one more position than they are, for marks at its end.
+    first_positions = starts(lengths + 1)
+    is_break = tokenizer.is_between_words(tf.pad(targets.values, [[1, 0]])[:-1], targets.values)
+    places = _places(marks, lengths, is_break & (roles != CONTINUES_TERM), links)
+    positions = _running_maximum(tf.gather(first_positions, marks.parts) + places)
+    chunk_of_token = owners + tf.searchsorted(positions, tf.range(tf.size(owners)) + owners, side="right")
+    spelled = tf.where(roles == BEGINS_TERM, _BEFORE_TERM, "") + tokenizer.spell(targets.values)
+    chunks = join(spelled, chunk_of_token, tf.size(parts) + count)
+    chunks = rewrite(valid_text(chunks), (f"[{BREAKS}]", " "))
+
+    # Each chunk begins a part or follows a mark.
+    beginnings = [parts + tf.searchsorted(marks.parts, parts), marks.parts + tf.range(count) + 1]
+    prefixes = tf.dynamic_stitch(beginnings, [tf.fill(tf.shape(parts), " "), marks.spaced])
+    pieces = tf.gather(document.part_pieces, tf.dynamic_stitch(beginnings, [parts, marks.parts]))
+    written = rewrite(join(prefixes + chunks, pieces, tf.size(document.pieces)), *_SPACING_RULES)
+    is_translated = tf.math.unsorted_segment_max(parts, document.part_pieces, tf.size(written)) >= 0
+    return tf.where(is_translated, written, document.pieces)
+
+
+def _places(marks: Marks, target_lengths: tf.Tensor, may_precede: tf.Tensor, links: Links) -> tf.Tensor:
+    """How many target tokens come before each mark. `may_precede` has a flag for each target token.
+
+    A pair encloses the stretch that draws most on the tokens that it enclosed. Any other mark ends the beginning
+    that draws most on the tokens that were before it.
+    """
+    partners, first_tokens = tf.gather(marks.places, _partners(marks)), starts(target_lengths)
+    count, may_precede = tf.size(partners), tf.pad(may_precede, [[0, 1]])
+    padded = [tf.pad(field, [[0, 1], [0, 0]]) for field in (links.sources, links.weights)]
+
+    def add_group(start: tf.Tensor, found: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        members = tf.range(start, tf.minimum(start + _GROUP, count))[:, None]
+        parts, own, partner = (tf.gather(field, members) for field in (marks.parts, marks.places, partners))
+        lengths = tf.gather(target_lengths, parts)
+        places = tf.range(tf.reduce_max(lengths) + 1)
+        tokens = tf.gather(first_tokens, parts) + tf.minimum(places, lengths)
+        sources, weights = (tf.gather(field, tokens) for field in padded)
+        is_allowed = tf.gather(may_precede, tokens) & (places < lengths)
+        is_allowed |= (places == 0) | (places == lengths)
+
+        is_paired, opens = partner != own, partner > own
+        first, end = tf.where(is_paired, tf.minimum(partner, own), 0), tf.maximum(partner, own)
+        is_inside = (first[:, None] <= sources) & (sources < end[:, None])
+        gains = tf.where(places < lengths, tf.reduce_sum(tf.where(is_inside, weights, 0.0), 2) - 0.5, -1.0)
+        totals, peak = tf.cumsum(gains, 1, exclusive=True), tf.argmax(gains, 1, tf.int32)[:, None]
+        is_allowed &= ~is_paired | ((places <= peak) == opens)
+        best = tf.argmax(tf.where(is_allowed, tf.where(opens, -totals, totals), tf.float32.min), 1, tf.int32)
+        return start + _GROUP, tf.tensor_scatter_nd_update(found, members, best)
+
+    return tf.while_loop(lambda start, _: start < count, add_group, (0, partners), parallel_iterations=1)[1]
+
+
+def _partners(marks: Marks) -> tf.Tensor:
+    """The other half of each mark's pair, or itself. A pair's halves are neighbours among the tags of their depth."""
+    opens, closes = (tf.cast(marks.kinds == kind, tf.int64) for kind in (OPEN, CLOSE))
+    count = tf.size(opens, tf.int64)
+    depths = tf.where(opens + closes > 0, tf.cumsum(opens - closes) + closes + count, 2 * count + 1)
+    groups = tf.cast(marks.parts, tf.int64) * (2 * count + 2) + depths
+    order = tf.argsort(groups, stable=True)
+    left, right = order[:-1], order[1:]
+    is_pair = (tf.gather(opens, left) * tf.gather(closes, right) > 0) & (
+        tf.gather(groups, left) == tf.gather(groups, right)
+    )
+    left, right = (tf.gather(side, true_places(is_pair)) for side in (left, right))
+    return tf.dynamic_stitch([tf.range(tf.size(order)), left, right], [tf.range(tf.size(order)), right, left])
+
+
+def _running_maximum(values: tf.Tensor) -> tf.Tensor:
+    """TensorFlow has no such op, but this sharp a log-sum-exp is within 0.5 of it."""
+    return tf.cast(tf.round(tf.math.cumulative_logsumexp(tf.cast(values, tf.float64) * 64) / 64), tf.int32)
