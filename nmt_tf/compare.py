@@ -10,6 +10,7 @@ from typing import Any
 from nmt_tf.cli.command import ARGUMENTS, Command
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.cli.streams import output_stream
+from nmt_tf.config.data import COLUMNS_HELP, PAIRS_HELP, SHEET_HELP
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
@@ -30,8 +31,9 @@ class _TestSet(Options):
 
     test_source: str = option("", "Text, one sentence a line.")
     test_target: str = option("", "Its translation, line by line.")
-    test: str = option("", "Pairs in one file: source TAB target.")
-    columns: str = option("", "The source and target columns of that file, counted from 1, as in 2,3.")
+    test: str = option("", f"Test {PAIRS_HELP}")
+    columns: str = option("", COLUMNS_HELP)
+    sheet: str = option("", SHEET_HELP)
 
 
 def _compare(given: dict[str, Any]) -> None:
@@ -41,8 +43,9 @@ def _compare(given: dict[str, Any]) -> None:
     options, test_files = _Options.pick(given), _TestSet.among(given)
     if len(given[ARGUMENTS]) < 2:
         raise UserError("give two or more run folders; see --help")
-    if "columns" in test_files and not test_files.get("test"):
-        raise UserError("--columns goes with --test; give both")
+    for name in ("columns", "sheet"):
+        if name in test_files and not test_files.get("test"):
+            raise UserError(f"--{name} goes with --test; give both")
     if test_files and options.split == "valid":
         raise UserError("give either --split=valid or test files, not both")
     if not options.output.lower().endswith((".html", ".htm")):  # so a slip cannot replace a corpus or a model
@@ -51,8 +54,7 @@ def _compare(given: dict[str, Any]) -> None:
         if not value:
             raise UserError(f"--{name} is empty; give it a value, or remove it")
     entrants = find_entrants([user_path(name) for name in given[ARGUMENTS]])
-    paths = {name: str(user_path(value)) for name, value in test_files.items()}
-    pairs = common_pairs(entrants, options.split, paths)
+    pairs = common_pairs(entrants, options.split, test_files)
     scorer = Scorer(max(entrant.config.data.target_lang for entrant in entrants))  # the runs agree, or name none
     with output_stream(options.output) as page:
         start_tensorflow()

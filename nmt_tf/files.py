@@ -19,6 +19,14 @@ def user_path(name: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111  (pathlib's raises on an unknown user)
 
 
+def new_folder(name: str, flag: str) -> Path:
+    """A place for `atomic` to put a folder, where it replaces nothing."""
+    folder = user_path(name).resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{name} is not an empty folder; give {flag} a new one")
+    return folder
+
+
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden name to write a file or folder to; it becomes `path` if the block succeeds."""

@@ -1,5 +1,8 @@
 """Train a translator on parallel text, and export it as one SavedModel.
 
+Unless given, --preset, --vocab_size, --batch_tokens, --warmup_steps, --dropout and --max_steps follow from the corpus's
+size and the device, in place of the defaults below.
+
 Run the same command again to resume. Raise a limit to continue a finished run.
 """
 
@@ -45,9 +48,14 @@ def _train(given: dict[str, Any]) -> None:
 
 
 def _report(outcome: "Outcome", run: RunFolder) -> None:
+    from tabulate import tabulate
+
     for (source, reference), translation in list(zip(outcome.pairs, outcome.translations, strict=True))[:_SAMPLES]:
         print(f"source:      {source}\ntranslation: {translation}\nreference:   {reference}\n")
     print(f"The export on {len(outcome.pairs):,} {outcome.split} pairs, with 95% intervals:", *outcome.scores, sep="\n")
+    if outcome.changes:
+        headers = "domain", "pairs", "BLEU before", "chrF before", "BLEU after", "chrF after"
+        print("", tabulate(outcome.changes, headers, floatfmt=".2f"), sep="\n")
     python, export = shlex.quote(sys.executable), outcome.export
     sentence = shlex.quote(outcome.pairs.sources[0])
     mount = shlex.quote(f"{export.parent.absolute()}:/models/nmt")

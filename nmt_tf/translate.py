@@ -1,4 +1,7 @@
-"""Translate text line by line: N lines in give N lines out, in order."""
+"""Translate text line by line: N lines in give N lines out, in order.
+
+An --input that is an XLIFF or PO file comes out with its empty targets filled, and marked for review.
+"""
 
 import dataclasses
 import json
@@ -67,6 +70,11 @@ class _Plan(NamedTuple):
     open_model: Callable[[], Rows | ServingClient]
     signature: str
     constants: dict[str, Any]  # inputs that are the same for every line
+    languages: tuple[str, str]
+
+    def call(self, model: Rows | ServingClient, columns: dict[str, Sequence[Any]]) -> list[dict[str, Any]]:
+        constants = {name: [value] * len(columns["text"]) for name, value in self.constants.items()}
+        return model.call(self.signature, **columns, **constants)
 
 
 def _mode(given: dict[str, Any]) -> str:
@@ -90,7 +98,7 @@ def _plan(given: dict[str, Any], options: _Options, mode: str) -> _Plan:
     """Checks all that it can at once, and leaves what is slow for later."""
     search, remote = SearchConfig.among(given), _Server.pick(given)
     stored = StoredModel.find(options.model, search) if options.model else None
-    languages = (stored.source_lang, stored.target_lang) if stored else ()
+    languages = (stored.source_lang, stored.target_lang) if stored else ("", "")
     terms = read_glossary(user_path(options.glossary), *languages) if options.glossary else {}
     signature = mode or ("greedy" if (stored.search.beam_size if stored else search.get("beam_size")) == 1 else "")
     constants: dict[str, Any] = {"temperature": options.temperature} if mode == "sample" else {}
@@ -109,7 +117,7 @@ def _plan(given: dict[str, Any], options: _Options, mode: str) -> _Plan:
         start_tensorflow()
         return stored.load(terms)
 
-    return _Plan(open_model, signature or "serving_default", constants)
+    return _Plan(open_model, signature or "serving_default", constants, languages)
 
 
 def _as_request(terms: dict[str, str], mode: str) -> str:
@@ -150,24 +158,50 @@ def _line(row: dict[str, Any], as_json: bool) -> str:
 
 
 def _translate(given: dict[str, Any]) -> None:
+    from nmt_tf.corpus.formats import PO_ENDINGS, XLIFF_ENDINGS, ending
+
     options = _Options.pick({"batch_size": _SERVER_BATCH_SIZE} | given if given.get("server") else given)
     mode = _mode(given)
-    plan, requests = _plan(given, options, mode), _requests(options)
+    is_form = ending(options.input) in (*PO_ENDINGS, *XLIFF_ENDINGS)
+    if is_form and (mode or options.output_format == "jsonl"):
+        raise UserError(f"--{mode or 'output_format'} does not go with an XLIFF or PO file; remove it")
+    plan = _plan(given, options, mode)
+    refused, first_refusal = 0, ""
+    for line, error in _fill(plan, options) if is_form else _translate_lines(plan, options, mode):
+        refused += 1
+        first_refusal = first_refusal or f"{options.input or 'standard input'}, line {line}: {error}"
+    if refused:
+        raise UserError(f"{first_refusal} ({refused} such line(s) left blank, all others done)")
+
+
+def _translate_lines(plan: _Plan, options: _Options, mode: str) -> Iterator[tuple[int, str]]:
+    """Yields the number and the error of each line that is refused."""
+    requests, done = _requests(options), 0
     as_json = options.output_format == "jsonl" or mode not in ("", "sample")
-    done, refused, first_refusal = 0, 0, ""
     with output_stream(options.output) as output:
         model = plan.open_model()
         for columns in requests:
-            constants = {name: [value] * len(columns["text"]) for name, value in plan.constants.items()}
-            for row in model.call(plan.signature, **columns, **constants):
+            for row in plan.call(model, columns):
                 done += 1
                 output.write(f"{_line(row, as_json)}\n".encode())
                 if row["error"]:
-                    refused += 1
-                    first_refusal = first_refusal or f"{options.input or 'standard input'}, line {done}: {row['error']}"
+                    yield done, row["error"]
             output.flush()
-    if refused:
-        raise UserError(f"{first_refusal} ({refused} such line(s) left blank, all others done)")
+
+
+def _fill(plan: _Plan, options: _Options) -> Iterator[tuple[int, str]]:
+    from nmt_tf.interop.filling import open_form
+
+    form = open_form(user_path(options.input), plan.languages)
+    with output_stream(options.output) as output:
+        model = plan.open_model()
+        for start in range(0, len(form.texts), options.batch_size):
+            rows = plan.call(model, {"text": form.texts[start : start + options.batch_size]})
+            for number, row in enumerate(rows, start):
+                if error := row["error"] or form.fill(number, row["translation"]):
+                    yield form.lines[number], error
+        output.write(form.to_bytes())
+    print(f"{len(form.texts):,} empty target(s) found; those filled are marked for review.", file=sys.stderr)
 
 
 _COMMAND = Command("nmt_tf.translate", __doc__, (_Options, _Server, SearchConfig), _translate)

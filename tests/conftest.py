@@ -32,3 +32,11 @@ def run_dir(trained):
 @pytest.fixture(scope="session")
 def export(run_dir):
     return run_dir / "export" / "1"
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """Most of a short run's time goes to its export."""
+    monkeypatch.setattr("nmt_tf.serving.saved_model.export_run", lambda *_, **__: None)
+    monkeypatch.setattr("nmt_tf.training.job.Job._score", lambda *_: None)
+    monkeypatch.setattr("nmt_tf.train._report", lambda *_: None)

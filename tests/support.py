@@ -93,6 +93,7 @@ def read_scalars(run_dir, tag):
 SPANS = [
     *("<b>", "</b>", "<br/>", '<a title="1 > 0" href="x">', "<!-- a <b> note -->", "<1>", "<script>a = b</script>"),
     *("&amp;", "&#233;", "{name}", "{0:.2f}", "{{ user.name }}", "${x}", "%s", "%1$d", "%(name)s", "%.2f", "%%"),
+    *("%-.*s", "%*d", "%(name)r", "%<PRIu64>", "{0: >5}"),
     *("https://a.org/b_(c)?d=1&e=2#f", "www.a.org", "ann.lee+x@mail.a.org", "mailto:o'neil@a.org"),
     *("o'neil@a.org", "s3://a/b", "https://a.org/北京/b", "<ann@a.org>", "🙂", "👩🏽‍🚀", "🇩🇪", "❤️", "1️⃣"),
 ]

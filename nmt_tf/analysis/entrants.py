@@ -53,7 +53,9 @@ def common_pairs(entrants: Sequence[Entrant], split: str, test_files: Mapping[st
             raise UserError(f"the runs differ in --{side} ({', '.join(sorted(languages))}); compare one language pair")
         agreed[side] = max(languages, default="")
     if test_files:
-        files: dict[str, Any] = dict.fromkeys((*DataConfig.file_options("test"), "columns"), "") | dict(test_files)
+        files: dict[str, Any] = dict.fromkeys((*DataConfig.file_options("test"), "columns", "sheet"), "") | dict(
+            test_files
+        )
         return _pairs(dataclasses.replace(entrants[0].config.data, **files, **agreed), "test")
     sets: dict[DataConfig, Pairs] = {}
     for entrant in entrants:

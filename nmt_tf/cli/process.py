@@ -27,7 +27,9 @@ def start_tensorflow(shards: int = LANES) -> None:
     _keep_freed_memory()
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
     with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
-        importlib.import_module("tensorflow")
+        tensorflow = importlib.import_module("tensorflow")
+    if not wants_logs:  # it takes the tracing of several models for a mistake
+        tensorflow.get_logger().setLevel("ERROR")
 
 
 @contextlib.contextmanager

@@ -1,35 +1,56 @@
 """Where the text comes from, and how it becomes tokens."""
 
 import dataclasses
+import math
+import os
+import re
 
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
+from nmt_tf.files import user_path
 
 SPLITS = ("train", "valid", "test")
+COLUMNS_HELP = "The source and target columns of a table, by name or counted from 1, as in 2,3."
+SHEET_HELP = "The sheet to read, of a workbook that has several."
+PAIRS_HELP = "pairs in one file: TMX, XLIFF, PO, XLSX, CSV, JSON lines, or source TAB target."
+
+
+def file_list(names: str) -> list[str]:
+    """Names separated by commas, unless the whole is one file's."""
+    if names and os.path.exists(user_path(names)):  # noqa: PTH110  (pathlib's raises on a long list)
+        return [names]
+    is_absolute = names.startswith("/") and ",/" in names  # as a run stores them, and then a name may hold a comma
+    return [name for name in re.split(",(?=/)" if is_absolute else ",", names) if name]
 
 
 @dataclasses.dataclass(frozen=True)
 class DataConfig(Options):
-    """Data"""
+    """Data (a flag takes several files, separated by commas)"""
 
     corpus: str = option("", "A named corpus, in place of files: multi30k, tatoeba or phrasebook (synthetic).")
     data_dir: str = option("", "A local folder that holds the named corpus; without it the corpus is downloaded.")
     train_source: str = option("", "Training text, one sentence a line, plain or .gz.")
     train_target: str = option("", "Its translation, line by line.")
-    train: str = option("", "Training pairs in one file: source TAB target.")
+    train: str = option("", f"Training {PAIRS_HELP}")
     valid_source: str = option("", "Validation text. Without a validation set, one is held out of the training pairs.")
     valid_target: str = option("", "Its translation, line by line.")
     valid: str = option("", "Validation pairs in one file.")
     test_source: str = option("", "Test text, scored once with the exported model.")
     test_target: str = option("", "Its translation, line by line.")
     test: str = option("", "Test pairs in one file.")
-    columns: str = option("", "The source and target columns of such a file, counted from 1, as in 2,3.")
+    columns: str = option("", COLUMNS_HELP)
+    sheet: str = option("", SHEET_HELP)
+    corpus_weights: str = option(
+        "", "Each corpus's share of the training pairs, as in 3,1: --corpus, then --train, then --train_source."
+    )
+    clean: bool = option(True, "Drop duplicates, copies, odd lengths, misaligned lines and overlap.", fixed=True)
     source_lang: str = option("", "Code of the source language, such as en.", fixed=True)
     target_lang: str = option("", "Code of the target language; it also picks BLEU's tokeniser.", fixed=True)
-    vocab_size: int = option(
-        8000, "Subwords in the joint vocabulary; a small corpus may give fewer.", minimum=270, maximum=10**6, fixed=True
-    )
+    vocab_size: int = option(8000, "The most subwords in the joint vocabulary.", minimum=270, maximum=10**6, fixed=True)
     max_length: int = option(200, "Training pairs with more tokens on a side are left out.", minimum=2)
+    subword_sampling: float = option(
+        0.0, "Cut training text into subwords at random, as regularisation; try 0.1.", minimum=0, maximum=1
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,17 +58,27 @@ class DataConfig(Options):
             if any("\ud800" <= character <= "\udfff" for character in str(value)):  # how Python keeps stray bytes
                 raise UserError(f"--{name}={value!a} is not UTF-8, so a run cannot record it; rename it")
         for split in SPLITS:
-            both, source, target = self.files(split)
-            if bool(source) != bool(target):
+            both, sources, targets = self.files(split)
+            if bool(sources) != bool(targets):
                 raise UserError(f"--{split}_source and --{split}_target go together; give both")
-            if both and source:
+            if both and sources and split != "train":
                 raise UserError(f"give either --{split} or --{split}_source with --{split}_target, not both")
-        if self.corpus and any(self.files("train")):
-            raise UserError("give either --corpus or training files, not both")
-        if not self.corpus and not any(self.files("train")):
-            raise UserError("no training data: give --train_source and --train_target, or --train, or --corpus")
+        if sum(map(bool, (self.corpus, self.train, self.train_source))) > 1 and not self.corpus_weights:
+            raise UserError("give one of --corpus, --train and --train_source, or --corpus_weights to mix them")
+        if not all(0 < weight < math.inf for weight in self.weights()):
+            raise UserError(f"--corpus_weights={self.corpus_weights} must all be above 0")
         if self.data_dir and not self.corpus:
             raise UserError("--data_dir only says where --corpus is; give the files' whole paths instead")
+
+    @property
+    def has_training_text(self) -> bool:
+        return bool(self.corpus or any(self.files("train")))
+
+    def weights(self) -> list[float]:
+        try:
+            return [float(weight) for weight in self.corpus_weights.split(",") if self.corpus_weights]
+        except ValueError:
+            raise UserError(f"--corpus_weights={self.corpus_weights} must be numbers, as in 3,1") from None
 
     @staticmethod
     def file_options(split: str) -> tuple[str, str, str]:

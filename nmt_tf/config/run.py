@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from nmt_tf.config.data import SPLITS, DataConfig
+from nmt_tf.config.data import SPLITS, DataConfig, file_list
+from nmt_tf.config.fine_tuning import FineTuningConfig
 from nmt_tf.config.models import MODEL_CONFIGS, Architecture, ModelConfig
 from nmt_tf.config.options import Options
 from nmt_tf.config.search import SearchConfig
@@ -14,12 +15,14 @@ from nmt_tf.files import user_path
 
 OPTION_GROUPS: tuple[type[Options], ...] = (
     DataConfig,
+    FineTuningConfig,
     Architecture,
     *MODEL_CONFIGS.values(),
     TrainingConfig,
     SearchConfig,
 )
-PATH_OPTIONS = {"data_dir", *(name for split in SPLITS for name in DataConfig.file_options(split))}
+_FOLDER_OPTIONS = ("data_dir", "init_from")
+PATH_OPTIONS = {*_FOLDER_OPTIONS, "old_test", *(name for split in SPLITS for name in DataConfig.file_options(split))}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +32,7 @@ class RunConfig:
     model: ModelConfig
     training: TrainingConfig
     search: SearchConfig
+    fine_tuning: FineTuningConfig
 
     @classmethod
     def from_options(cls, given: Mapping[str, Any]) -> "RunConfig":
@@ -42,6 +46,7 @@ class RunConfig:
             model_config.pick(values),
             TrainingConfig.pick(values),
             SearchConfig.pick(values),
+            FineTuningConfig.pick(values),
         )
         if unused := sorted(given.keys() - config.options().keys()):
             raise UserError(f"--{unused[0]} does not apply to --model={architecture.model}; remove it")
@@ -51,9 +56,13 @@ class RunConfig:
         """Every option, by its flag's name."""
         return {name: value for group in dataclasses.asdict(self).values() for name, value in group.items()}
 
+    def with_options(self, given: Mapping[str, Any]) -> "RunConfig":
+        """A new run's configuration afresh from `given`, with the languages that were filled in."""
+        return self.from_options({**given, "source_lang": self.data.source_lang, "target_lang": self.data.target_lang})
+
     def resumed_with(self, given: Mapping[str, Any]) -> "RunConfig":
         """This stored configuration with the flags of a later command."""
-        values = self.options()
+        values, given = self.options(), _with_absolute_paths(given)
         fixed = {name for group in OPTION_GROUPS for name, rules in group.rules().items() if rules.fixed}
         for name in sorted((fixed | self.model.rules().keys()) & given.keys() & values.keys()):
             if given[name] != values[name]:
@@ -63,14 +72,17 @@ class RunConfig:
                 )
         for split in SPLITS:  # data named in a new way replaces the old name
             names = DataConfig.file_options(split) + (("corpus", "data_dir") if split == "train" else ())
-            if given.keys() & set(names) - {"data_dir"}:
+            is_mixture = split == "train" and values["corpus_weights"]
+            if given.keys() & set(names) - {"data_dir"} and not is_mixture:
                 values |= dict.fromkeys(names, "")
         return self.from_options(values | dict(given))
 
 
 def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
     """A run can then be resumed from any working directory."""
-    return {
-        name: str(user_path(value).absolute()) if name in PATH_OPTIONS and value else value
-        for name, value in values.items()
-    }
+    return {name: _absolute(name, value) if name in PATH_OPTIONS and value else value for name, value in values.items()}
+
+
+def _absolute(option: str, names: str) -> str:
+    names_given = [names] if option in _FOLDER_OPTIONS else file_list(names)
+    return ",".join(str(user_path(name).absolute()) for name in names_given)

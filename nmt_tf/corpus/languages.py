@@ -1,11 +1,33 @@
-"""Languages as a table's header names them."""
+"""Language codes and names, as files and users write them."""
+
+from collections.abc import Iterable
 
 from babel import Locale, localedata
+from babel.core import get_global
 
 
 def primary_code(language: str) -> str:
-    """Without the region, as in en-US."""
-    return language.lower().replace("_", "-").partition("-")[0]
+    """In two letters where there are such: en for en-US and for eng."""
+    code = _subtags(language)[0]
+    return get_global("language_aliases").get(code, code).partition("_")[0] if len(code) == 3 else code
+
+
+def standard_tag(language: str, separator: str) -> str:
+    return separator.join([primary_code(language), *language.replace("_", "-").split("-")[1:]])
+
+
+def matching(wanted: str, languages: Iterable[str]) -> list[str]:
+    """Those that are just `wanted`, or else those that could be: en is en-US and en-GB, but neither is the other."""
+    own = set(_subtags(wanted)[1:])
+    variants = [(language, set(_subtags(language)[1:])) for language in languages if is_same(wanted, language)]
+    return [language for language, tags in variants if tags == own] or [
+        language for language, tags in variants if tags <= own or own <= tags
+    ]
+
+
+def is_same(one: str, other: str) -> bool:
+    """Whether both are given, and are one language, of whatever regions."""
+    return bool(one) and primary_code(one) == primary_code(other)
 
 
 def codes_by_name(*languages: str) -> dict[str, str]:
@@ -13,3 +35,18 @@ def codes_by_name(*languages: str) -> dict[str, str]:
     codes = {name.lower(): code for code, name in Locale("en").languages.items() if len(code) == 2}
     own = (code for code in map(primary_code, languages) if code.isalpha() and localedata.exists(code))
     return codes | {Locale(code).languages.get(code, code).lower(): code for code in own}
+
+
+def tags_by_name(*languages: str) -> dict[str, str]:
+    """Also variants, such as Brazilian Portuguese, and every name that one of `languages` has for a language."""
+    locales = [code for code in (*map(primary_code, languages), "en") if code.isalpha() and localedata.exists(code)]
+    names = ((name, tag) for code in locales for tag, name in Locale(code).languages.items())
+    return {name.lower(): tag.lower().replace("_", "-") for name, tag in names if len(_subtags(tag)[0]) == 2}
+
+
+def regions_by_name() -> dict[str, str]:
+    return {name.lower(): code.lower() for code, name in Locale("en").territories.items()}
+
+
+def _subtags(language: str) -> list[str]:
+    return language.strip().lower().replace("_", "-").split("-")

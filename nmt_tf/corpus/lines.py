@@ -1,14 +1,15 @@
 """Lines of UTF-8 text. Only LF ends a line, so a lone CR or U+2028 cannot shift one file against another."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from nmt_tf.corpus.compression import open_bytes
+from nmt_tf.corpus.slips import find_slips
 from nmt_tf.errors import UserError
 
 MAX_CORPUS_LINE_BYTES = 1_000_000
+_SLIPS_NAMED = 3
 
 
 def decode_lines(stream: io.BufferedIOBase, name: str, max_bytes: int | None = None) -> Iterator[str]:
@@ -19,15 +20,13 @@ def decode_lines(stream: io.BufferedIOBase, name: str, max_bytes: int | None = N
             number += 1
             if max_bytes and len(line) > max_bytes:
                 raise UserError(f"{name}, line {number}: over {max_bytes:,} bytes; put one sentence on each line")
-            yield line.decode("utf-8-sig").rstrip("\r\n")
+            yield line.decode().removeprefix("\ufeff").rstrip("\r\n")
     except UnicodeDecodeError:
         raise UserError(f"{name}, line {number}: not UTF-8; save or convert the text as UTF-8") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{name}: not a whole gzip file ({error}); copy or compress it again") from None
 
 
 def stream_lines(path: Path, max_bytes: int | None = None) -> Iterator[str]:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+    with open_bytes(path) as stream:
         yield from decode_lines(stream, str(path), max_bytes)
 
 
@@ -47,8 +46,10 @@ def read_aligned(*paths: Path) -> list[list[str]]:
     shortest = min(files, key=len)
     for path, lines in zip(paths, files, strict=True):
         if any(line.strip() for line in lines[len(shortest) :]):
+            found = find_slips(*files) if len(files) == 2 else None
+            slips = [slip.describe(str(paths[0]), str(paths[1])) for slip in found or ()]
             raise UserError(
                 f"{path} has {len(lines):,} lines but {paths[files.index(shortest)]} has {len(shortest):,}; "
-                "line N of one must match line N of the other"
+                + "; ".join([*slips[:_SLIPS_NAMED], "line N of one must match line N of the other"])
             )
     return [lines[: len(shortest)] for lines in files]

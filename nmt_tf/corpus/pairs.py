@@ -1,15 +1,20 @@
 """Sentence pairs in memory."""
 
-import collections
 import dataclasses
 import hashlib
 import heapq
+import itertools
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
+from nmt_tf.config.defaults import CorpusSize
+from nmt_tf.corpus.spans import without_spans
 from nmt_tf.errors import UserError
 
 _HELD_OUT_SHARE = 0.05
 _MAX_HELD_OUT = 1000
+_MEASURED = 100_000  # pairs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,33 +36,61 @@ class Pairs:
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return zip(self.sources, self.targets, strict=True)
 
+    def where(self, is_kept: np.ndarray) -> "Pairs":
+        flags = is_kept.tolist()
+        return Pairs(list(itertools.compress(self.sources, flags)), list(itertools.compress(self.targets, flags)))
 
-@dataclasses.dataclass(frozen=True)
-class Corpus:
-    train: Pairs
-    valid: Pairs
-    test: Pairs | None
-    incomplete: int  # training pairs left out because one side is blank
+    def has_source_in(self, sources: set[str]) -> np.ndarray:
+        return np.fromiter(map(sources.__contains__, self.sources), bool, len(self))
 
-    def fingerprint(self) -> str:
-        """Identifies the text that a resumed run depends on. The test set is free to change."""
-        digest = hashlib.sha256()
-        for pairs in (self.train, self.valid):
-            for source, target in pairs:
-                digest.update(f"{source}\n{target}\n".encode())
-            digest.update(b"\n")
-        return digest.hexdigest()
+    def shares_a_side_with(self, others: "Pairs") -> np.ndarray:
+        has_target = Pairs(self.targets, self.sources).has_source_in(set(others.targets))
+        return self.has_source_in(set(others.sources)) | has_target
+
+    def without_spans(self) -> "Pairs":
+        return Pairs(list(map(without_spans, self.sources)), list(map(without_spans, self.targets)))
+
+    def is_first(self) -> np.ndarray:
+        """For each pair, whether no equal one is before it."""
+        flags = np.zeros(len(self), bool)
+        flags[np.unique(_keys(self), return_index=True)[1]] = True
+        return flags
+
+
+def joined(parts: Iterable[Pairs]) -> Pairs:
+    return Pairs.of(itertools.chain.from_iterable(parts))
+
+
+def lengths(texts: list[str]) -> np.ndarray:
+    return np.fromiter(map(len, texts), np.int32, len(texts))
+
+
+def measure(pairs: Pairs) -> CorpusSize:
+    """Bytes and characters are judged from a sample."""
+    step = 1 + len(pairs) // _MEASURED
+    sample = "".join(pairs.sources[::step] + pairs.targets[::step])
+    return CorpusSize(len(pairs), step * len(sample.encode()), len(set(sample)))
+
+
+def choose_held_out(pairs: Pairs) -> Pairs:
+    """Pairs whose target has no other source, chosen by hash and so by no seed or order."""
+    distinct = pairs.where(pairs.is_first())
+    _, groups, sizes = np.unique(_keys(distinct.targets), return_inverse=True, return_counts=True)
+    candidates, sources = distinct.where(sizes[groups] == 1), len(np.unique(_keys(distinct.sources)))
+    if sources < 2 or not candidates:
+        raise UserError("the corpus has too few distinct sentences to hold any out; add more, or give a validation set")
+    count = max(1, min(_MAX_HELD_OUT, int(sources * _HELD_OUT_SHARE)))
+    held = heapq.nsmallest(count, set(candidates.sources), key=lambda source: hashlib.sha256(source.encode()).digest())
+    targets = dict(sorted(candidates.where(candidates.has_source_in(set(held)))))
+    return Pairs(held, [targets[source] for source in held])
 
 
 def hold_out(pairs: Pairs) -> tuple[Pairs, Pairs]:
-    """Training and validation pairs with no sentence in common, chosen by hash and so by no seed or order."""
-    distinct = set(pairs)
-    sources_of = collections.Counter(target for _, target in distinct)
-    unshared = sorted((source, target) for source, target in distinct if sources_of[target] == 1)
-    sources, candidates = set(pairs.sources), dict(unshared)
-    if len(sources) < 2 or not candidates:
-        raise UserError("the corpus has too few distinct sentences to hold any out; add more, or give a validation set")
-    count = max(1, min(_MAX_HELD_OUT, int(len(sources) * _HELD_OUT_SHARE)))
-    held = heapq.nsmallest(count, candidates, key=lambda source: hashlib.sha256(source.encode()).digest())
-    valid = {source: candidates[source] for source in held}
-    return Pairs.of(pair for pair in pairs if pair[0] not in valid), Pairs.of(valid.items())
+    """Training and validation pairs with no sentence in common."""
+    held = choose_held_out(pairs)
+    return pairs.where(~pairs.has_source_in(set(held.sources))), held
+
+
+def _keys(items: Iterable[object]) -> np.ndarray:
+    """A tenth of a set's memory. Among ten million items, two share a key once in 400,000 runs."""
+    return np.fromiter(map(hash, items), np.int64)

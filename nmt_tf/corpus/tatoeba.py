@@ -1,4 +1,4 @@
-"""Tatoeba's French and English sentences (tatoeba.org, CC BY 2.0), as manythings.org/anki pairs them."""
+"""Tatoeba's English sentences with French or Chinese (tatoeba.org, CC BY 2.0), as manythings.org/anki pairs them."""
 
 import functools
 import io
@@ -12,20 +12,24 @@ from nmt_tf.corpus.pairs import Pairs, hold_out
 from nmt_tf.errors import UserError
 
 ABOUT = "Tatoeba sentences (tatoeba.org, through manythings.org/anki), CC BY 2.0"
-LANGUAGES = ("fr", "en")
-_URL = "https://www.manythings.org/anki/fra-eng.zip"  # its content changes, so it has no checksum
-_MEMBER = "fra.txt"
+LANGUAGES = ("fr", "en", "zh")
+_URL = "https://www.manythings.org/anki"  # its files change, so they have no checksums
+_STEMS = {"fr": "fra", "zh": "cmn"}
 
 
 def read_split(split: str, source_lang: str, target_lang: str, data_dir: str) -> Pairs:
+    if "en" not in (source_lang, target_lang):
+        raise UserError("tatoeba pairs each language with English; give en as --source_lang or --target_lang")
+    stem = _STEMS[target_lang if source_lang == "en" else source_lang]
+    member = f"{stem}.txt"
     if data_dir:
-        path = local_file(Path(data_dir), "tatoeba", f"{_MEMBER}.gz")
+        path = local_file(Path(data_dir), "tatoeba", f"{member}.gz")
         lines = read_lines(path)
     else:
-        path = cached_file(_URL, "tatoeba", _fault)
-        lines = list(decode_lines(io.BytesIO(zipfile.Path(path, _MEMBER).read_bytes()), str(path)))
+        path = cached_file(f"{_URL}/{stem}-eng.zip", "tatoeba", functools.partial(_fault, member))
+        lines = list(decode_lines(io.BytesIO(zipfile.Path(path, member).read_bytes()), str(path)))
     pairs = _splits(path, tuple(lines))[split]
-    return pairs if source_lang == "fr" else Pairs(pairs.targets, pairs.sources)
+    return pairs if target_lang == "en" else Pairs(pairs.targets, pairs.sources)
 
 
 @functools.lru_cache(maxsize=1)
@@ -33,19 +37,19 @@ def _splits(path: Path, lines: tuple[str, ...]) -> dict[str, Pairs]:
     """Many sentences have several translations, so a split by line would test on trained sentences."""
     rows = []
     for number, line in enumerate(lines, 1):
-        english, french = (cell.strip() for cell in f"{line}\t".split("\t")[:2])  # a third column credits the authors
-        if english and french:
-            rows.append((french, english))
-        elif english or french:
-            raise UserError(f"{path}, line {number}: not English TAB French; copy the file again")
+        english, other = (cell.strip() for cell in f"{line}\t".split("\t")[:2])  # a third column credits the authors
+        if english and other:
+            rows.append((other, english))
+        elif english or other:
+            raise UserError(f"{path}, line {number}: not English TAB translation; copy the file again")
     rest, test = hold_out(Pairs.of(rows))
     train, valid = hold_out(rest)
     return {"train": train, "valid": valid, "test": test}
 
 
-def _fault(content: bytes) -> str | None:
+def _fault(member: str, content: bytes) -> str | None:
     try:
-        zipfile.ZipFile(io.BytesIO(content)).read(_MEMBER)
+        zipfile.ZipFile(io.BytesIO(content)).read(member)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):  # by where the damage is
-        return f"no whole {_MEMBER} in it"
+        return f"no whole {member} in it"
     return None

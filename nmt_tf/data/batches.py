@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.mixture import Mixture
 from nmt_tf.data.tokenizer import Tokenizer, with_end
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.errors import UserError
@@ -33,20 +33,26 @@ class Statistics:
     """Of one pool of pairs, which is the whole corpus unless that is large; counts are scaled to the whole."""
 
     batches: int
-    too_long: int
     padding_share: float
     is_estimate: bool
 
 
 class TrainingBatches:
-    def __init__(self, pairs: Pairs, vocabulary: Vocabulary, batch_tokens: int, max_length: int, seed: int) -> None:
-        self._ids = vocabulary.ids
+    def __init__(
+        self,
+        mixture: Mixture,
+        vocabulary: Vocabulary,
+        batch_tokens: int,
+        max_length: int,
+        seed: int,
+        sampling: float = 0.0,
+    ) -> None:
+        self._mixture, self._ids, self._count = mixture, vocabulary.ids, mixture.epoch_size
         self._batch_tokens, self._max_length, self._seed = batch_tokens, max_length, seed
-        self._count = len(pairs)
         with tf.device("CPU"):
             self._sides = [
-                (Tokenizer(vocabulary.source, self._ids), tf.constant(pairs.sources)),
-                (Tokenizer(vocabulary.target, self._ids), tf.constant(pairs.targets)),
+                (Tokenizer(vocabulary.source, self._ids, sampling), tf.constant(mixture.pairs.sources)),
+                (Tokenizer(vocabulary.target, self._ids, sampling), tf.constant(mixture.pairs.targets)),
             ]
         self._pool_batches = tf.function(self._cut_pool, autograph=False)
 
@@ -73,19 +79,20 @@ class TrainingBatches:
             raise UserError(f"every pair has over --max_length={self._max_length} tokens; raise it, or split the text")
         seen = min(self._count, _POOL)
         scale = self._count / seen
-        return Statistics(round(batches * scale), round((seen - pairs) * scale), padding / cells, seen < self._count)
+        return Statistics(round(batches * scale), padding / cells, seen < self._count)
 
     def _pools(self, epoch: int) -> tf.data.Dataset:
         """The pairs' numbers in random order, a pool at a time, each pool with a seed of its own."""
         with tf.device("CPU"):
             order = _permutation(self._count, tf.constant([self._seed, epoch], tf.int64))
+            order = tf.gather(self._mixture.draw(epoch, self._seed), order)
             starts = tf.range(0, self._count, _POOL, tf.int64)
             seeds = tf.random.split(tf.constant([~self._seed, epoch], tf.int64), len(starts), alg="philox")
         pools = tf.data.Dataset.from_tensor_slices(order).batch(_POOL)
         return tf.data.Dataset.zip(pools, tf.data.Dataset.from_tensor_slices(seeds))
 
     def _cut_pool(self, pool: tf.Tensor, seed: tf.Tensor) -> tf.data.Dataset:
-        source, target = (tokenizer.encode(tf.gather(text, pool)) for tokenizer, text in self._sides)
+        source, target = (tokenizer.encode_with_prefix(tf.gather(text, pool)) for tokenizer, text in self._sides)
         source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in (source, target))
         longer = tf.maximum(source_length, target_length)
         # Longest first. Among equals, pairs whose other side is alike stay together, so both sides pad little.

@@ -5,15 +5,20 @@ import dataclasses
 import io
 import itertools
 import random
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import sentencepiece
 
 from nmt_tf.config.data import TokenIds
+from nmt_tf.corpus.languages import matching
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, read_json, write_json
 
+LANGUAGE_PREFIX = r">>[^<>\s]+<<"
 _MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
 _RESERVED = 4 + 256  # special tokens and bytes
 _MAX_SENTENCE_CHARACTERS = 2000  # the trainer's positions are 16 bits wide
@@ -22,13 +27,22 @@ _INDEX = "vocabulary.json"
 
 @dataclasses.dataclass(frozen=True)
 class Subwords:
-    """One side's SentencePiece model, with the network's id for each piece where the two numberings differ."""
+    """One side's SentencePiece model."""
 
     proto: bytes
-    model_ids: tuple[int, ...] | None = None
+    pieces: tuple[str, ...] | None = None  # by the network's ids, where those are not SentencePiece's
+    default_prefix: str = ""  # for a text that names no target language
 
     def processor(self) -> sentencepiece.SentencePieceProcessor:
         return sentencepiece.SentencePieceProcessor(model_proto=self.proto)
+
+    def all_pieces(self) -> Sequence[str]:
+        processor = self.processor()
+        return self.pieces or processor.id_to_piece(list(range(processor.vocab_size())))
+
+    def prefixes(self) -> list[str]:
+        """The tokens that name a target language, such as >>fra<<."""
+        return sorted(piece for piece in self.pieces or () if re.fullmatch(LANGUAGE_PREFIX, piece))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +51,23 @@ class Vocabulary:
     target: Subwords
     ids: TokenIds
 
+    def into(self, language: str) -> "Vocabulary":
+        """With the default prefix for `language`, if this model has several target languages."""
+        names = [prefix[2:-2] for prefix in self.source.prefixes()]
+        if not (language and names):
+            return self
+        if len(matches := [language] if language in names else matching(language, names)) != 1:
+            raise UserError(f"--target_lang={language} must be one of the model's: {', '.join(matches or names)}")
+        return dataclasses.replace(self, source=dataclasses.replace(self.source, default_prefix=f">>{matches[0]}<<"))
+
+    def is_longer(self, pairs: Pairs, tokens: int) -> np.ndarray:
+        """For each pair, whether a side has over so many tokens. None has more than its bytes, and one."""
+        flags = np.zeros(len(pairs), bool)
+        for subwords, texts in ((self.source, pairs.sources), (self.target, pairs.targets)):
+            encode, most = subwords.processor().encode, tokens - bool(subwords.default_prefix)
+            flags |= np.fromiter((len(text.encode()) >= most and len(encode(text)) > most for text in texts), bool)
+        return flags
+
     def save(self, folder: Path) -> None:
         with atomic(folder) as scratch:
             scratch.mkdir()
@@ -44,14 +75,18 @@ class Vocabulary:
             for side, subwords in (("source", self.source), ("target", self.target)):
                 name = "joint.model" if self.source.proto == self.target.proto else f"{side}.model"
                 (scratch / name).write_bytes(subwords.proto)
-                index[side] = {"file": name, "model_ids": subwords.model_ids}
+                index[side] = {"file": name, "pieces": subwords.pieces, "default_prefix": subwords.default_prefix}
             write_json(scratch / _INDEX, index)
 
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
         index = read_json(folder / _INDEX)
         source, target = (
-            Subwords((folder / side["file"]).read_bytes(), tuple(side["model_ids"] or ()) or None)
+            Subwords(
+                (folder / side["file"]).read_bytes(),
+                tuple(side.get("pieces") or ()) or None,
+                side.get("default_prefix", ""),
+            )
             for side in (index["source"], index["target"])
         )
         return cls(source, target, TokenIds(**index["ids"]))

@@ -12,6 +12,11 @@ from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_token
 from nmt_tf.layers.normalization import LayerNorm
 
 
+def _swish(x: Tensor) -> Tensor:
+    """Keras's has a custom gradient, of which TensorFlow warns whenever an export is loaded."""
+    return x * ops.sigmoid(x)
+
+
 class Residual(keras.layers.Layer):
     """What surrounds a sub-layer: `leave(x, sublayer(enter(x)))`."""
 
@@ -35,7 +40,7 @@ class FeedForward(keras.layers.Layer):
 
     def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.activation = keras.activations.get(config.activation)
+        self.activation = _swish if config.activation == "swish" else keras.activations.get(config.activation)
         self.expand = Linear(config.width, config.ffn_width, dtype=self.dtype_policy, name="expand")
         self.contract = Linear(config.ffn_width, config.width, dtype=self.dtype_policy, name="contract")
         self.residual = Residual(config, dtype=self.dtype_policy, name="residual")

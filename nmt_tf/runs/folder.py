@@ -51,6 +51,11 @@ class RunFolder:
     def export_dir(self) -> Path:
         return self.path / "export"
 
+    @property
+    def origin(self) -> "RunFolder":
+        """A copy of the run that this one was fine-tuned from."""
+        return RunFolder(self.path / "origin")
+
     def model_file(self, weights: str) -> Path:
         return self.path / f"{weights}.keras"
 
@@ -74,6 +79,9 @@ class RunFolder:
     def corpus_fingerprint(self) -> str:
         return self._stored()["corpus_sha256"]
 
+    def imported_from(self) -> str:
+        return self._stored().get("imported_from", "")
+
     def check_corpus(self, fingerprint: str) -> None:
         if self.corpus_fingerprint() != fingerprint:
             raise UserError(
@@ -88,9 +96,9 @@ class RunFolder:
                 "use the model with nmt_tf.export, or choose a new --run_dir"
             )
 
-    def save_config(self, config: RunConfig, fingerprint: str) -> None:
+    def save_config(self, config: RunConfig, fingerprint: str, imported_from: str = "") -> None:
         content = {"format_version": FORMAT_VERSION, "corpus_sha256": fingerprint, "options": config.options()}
-        write_json(self.config_file, content)
+        write_json(self.config_file, content | ({"imported_from": imported_from} if imported_from else {}))
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -119,7 +127,8 @@ class RunFolder:
                     self.path.rmdir()
 
     def _refuse_foreign_files(self) -> None:
-        for path in (self.scores_file, self.vocabulary_dir, self.checkpoint_dir, *map(self.model_file, WEIGHTS)):
+        folders = self.vocabulary_dir, self.checkpoint_dir, self.origin.path
+        for path in (self.scores_file, *folders, *map(self.model_file, WEIGHTS)):
             if path.exists():
                 raise UserError(f"{self.path} is not a run folder, yet holds {path.name}; choose a new --run_dir")
 

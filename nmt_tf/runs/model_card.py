@@ -1,7 +1,8 @@
 """The page in an export that says what the model is."""
 
 import dataclasses
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -16,12 +17,23 @@ CARD_FILE = Path("assets.extra", "model_card.md")
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "sentencepiece", "sacrebleu")
 
 
-def model_card(run: RunFolder, model_file: Path, search: SearchConfig, parameters: int, terms: int) -> str:
+def model_card(
+    run: RunFolder, model_file: Path, search: SearchConfig, parameters: int, terms: int, prefixes: Sequence[str] = ()
+) -> str:
     config = dataclasses.replace(run.config(), search=search)
     data = config.data
     # An export gets passed on, so it names the user's files but not their folders.
-    options = {name: Path(value).name if name in PATH_OPTIONS else value for name, value in config.options().items()}
-    corpus = describe_corpus(data.corpus) if data.corpus else "the files named under Flags"
+    options = {
+        name: _without_folders(value) if name in PATH_OPTIONS else value for name, value in config.options().items()
+    }
+    corpora = [describe_corpus(data.corpus)] if data.corpus else []
+    corpora += ["the files named under Flags"] * any(data.files("train"))
+    facts = {"corpus": "; ".join(corpora), "SHA-256 of the training and validation text": run.corpus_fingerprint()}
+    if imported := run.imported_from():  # of which only the shape and the search are known
+        shown = {*vars(config.model), *vars(search)}
+        facts, options = {"imported from": imported}, {name: options[name] for name in options if name in shown}
+    elif run.origin.is_started():
+        facts["fine-tuned from"] = run.origin.imported_from() or options["init_from"]
     sections = {
         "Model": {
             "source language": data.source_lang or "not given",
@@ -29,13 +41,18 @@ def model_card(run: RunFolder, model_file: Path, search: SearchConfig, parameter
             "architecture": config.architecture.model,
             "parameters": f"{parameters:,}",
             "glossary terms built in": f"{terms:,}",
+            **({"language prefixes": " ".join(prefixes)} if prefixes else {}),
         },
-        "Data": {"corpus": corpus, "SHA-256 of the training and validation text": run.corpus_fingerprint()},
+        "Data": facts,
         "Scores": _scores(run, model_file.stem),
         "Flags": {f"--{name}": value for name, value in options.items() if value != "" and name != "data_dir"},
         "Versions": {"nmt_tf": nmt_tf.__version__, **{name: metadata.version(name) for name in _LIBRARIES}},
     }
     return "# Model card\n" + "".join(f"\n## {title}\n\n{_as_text(facts)}" for title, facts in sections.items())
+
+
+def _without_folders(names: str) -> str:
+    return ",".join(Path(name).name for name in re.split(",(?=/)", names))
 
 
 def _scores(run: RunFolder, weights: str) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF, TER
 
+from nmt_tf.corpus.languages import primary_code
 from nmt_tf.errors import UserError
 
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 100
@@ -28,7 +29,7 @@ class Score:
 
 class Scorer:
     def __init__(self, target_lang: str = "", lowercase: bool = False) -> None:
-        language = target_lang.replace("_", "-").partition("-")[0].lower()
+        language = primary_code(target_lang)
         try:
             self._bleu = BLEU(trg_lang=language, lowercase=lowercase, force=True)
         except RuntimeError:  # the Japanese and Korean tokenisers are extras

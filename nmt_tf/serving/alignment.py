@@ -2,11 +2,12 @@
 
 import tensorflow as tf
 
+from nmt_tf.corpus.spans import CUT, SPACES, WORD
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.serving.document import Document, part_lengths, token_offsets, token_parts
 from nmt_tf.serving.links import Links
 from nmt_tf.serving.spans import unmask
-from nmt_tf.serving.text import CUT, SPACES, WORD, cut, join, rewrite, starts, true_places, visible_bytes
+from nmt_tf.serving.text import cut, join, rewrite, starts, true_places, visible_bytes
 
 
 def align_words(source: Document, target: Document, links: Links, tokenizers: tuple[Tokenizer, Tokenizer]) -> tf.Tensor:

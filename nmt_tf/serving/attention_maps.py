@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from nmt_tf.corpus.spans import without_spans
 from nmt_tf.data.tokenizer import Tokenizer, with_end
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
@@ -25,9 +26,8 @@ class AttentionMaps:
 
     def __init__(self, model: TranslationModel, vocabulary: Vocabulary) -> None:
         self._ids = vocabulary.ids
-        self._sides = [
-            (Tokenizer(side, self._ids), side.processor()) for side in (vocabulary.source, vocabulary.target)
-        ]
+        self._tokenizers = [Tokenizer(side, self._ids) for side in (vocabulary.source, vocabulary.target)]
+        self._pieces = vocabulary.source.all_pieces(), vocabulary.target.all_pieces()
         ids = tf.TensorSpec([None, None], tf.int32)
         self._attention = tf.function(
             lambda source, target: force(model, source, target).attention, input_signature=[ids, ids], autograph=False
@@ -35,7 +35,8 @@ class AttentionMaps:
 
     def of(self, source: str, translation: str) -> AttentionMap:
         ids, pieces = [], []
-        for (tokenizer, processor), text in zip(self._sides, (source, translation), strict=True):
-            ids.append(with_end(tokenizer.encode(tf.constant([text]))[:, :_MOST_TOKENS], self._ids))
-            pieces.append([*processor.encode(text, out_type=str)[:_MOST_TOKENS], _END])
+        for tokenizer, names, text in zip(self._tokenizers, self._pieces, (source, translation), strict=True):
+            tokens = tokenizer.encode_with_prefix(tf.constant([without_spans(text)]))[:, :_MOST_TOKENS]
+            ids.append(with_end(tokens, self._ids))
+            pieces.append([*(names[token] for token in tokens.values.numpy()), _END])
         return AttentionMap(pieces[0], pieces[1], self._attention(*ids)[0].numpy())

@@ -9,18 +9,11 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.data.tokenizer import Tokenizer
+from nmt_tf.corpus.spans import MARKS
+from nmt_tf.data.tokenizer import Tokenizer, with_prefixes
 from nmt_tf.serving.sentences import split_text
 from nmt_tf.serving.spans import mask, without_marks
-from nmt_tf.serving.text import (
-    MARKS,
-    first_error,
-    size_errors,
-    split_into_parts,
-    starts,
-    valid_text,
-    visible_bytes,
-)
+from nmt_tf.serving.text import first_error, size_errors, split_into_parts, starts, valid_text, visible_bytes
 
 # A piece without a letter is copied. A row that is only a number is not, as a model may have been trained on those.
 _NUMBER = rf"[^\pL{MARKS}]*\pN[^\pL{MARKS}]*"
@@ -42,14 +35,27 @@ class Document(NamedTuple):
 
 def read_document(text: tf.Tensor, errors: tf.Tensor, tokenizer: Tokenizer, config: SearchConfig) -> Document:
     errors = first_error(size_errors(text), errors)
-    masked = mask(valid_text(tf.where(errors == "", text, "")))
+    text = valid_text(tf.where(errors == "", text, ""))
+    if tokenizer.has_prefixes:
+        prefixes, text, errors = take_prefixes(text, errors, tokenizer)
+    masked = mask(text)
     pieces = split_text(masked.text, config.split_sentences)
     is_number = tf.gather(tf.strings.regex_full_match(masked.text, _NUMBER), pieces.owners)
     is_number &= tf.strings.regex_full_match(pieces.text, _NUMBER)
     plain = tf.where(tf.strings.regex_full_match(pieces.text, r"\PL*") & ~is_number, "", without_marks(pieces.text))
     parts, part_pieces = split_into_parts(tokenizer.encode(plain), tokenizer, config.max_source_length)
+    if tokenizer.has_prefixes:
+        parts = with_prefixes(parts, tf.gather(prefixes, tf.gather(pieces.owners, part_pieces)))
     errors = first_error(errors, masked.errors)
     return Document(errors, masked.text, masked.spans, pieces.text, pieces.owners, parts, part_pieces)
+
+
+def take_prefixes(text: tf.Tensor, errors: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Each row's language prefix, the rest of its text, and its error."""
+    prefixes, text = tokenizer.take_prefixes(text)
+    is_unknown = tokenizer.is_unknown(prefixes)
+    message = "the model does not know this >>language<< prefix; its model card lists those it does"
+    return prefixes, tf.where(is_unknown, "", text), first_error(errors, tf.where(is_unknown, message, ""))
 
 
 def token_offsets(pieces: tf.Tensor, parts: tf.RaggedTensor, part_pieces: tf.Tensor, tokenizer: Tokenizer) -> tf.Tensor:

@@ -4,29 +4,12 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from nmt_tf.corpus.spans import BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM
 from nmt_tf.serving.document import Document, part_lengths, token_offsets, token_parts
 from nmt_tf.serving.links import Links
-from nmt_tf.serving.text import (
-    BREAKS,
-    CLOSE,
-    CUT,
-    GLUE,
-    KEPT_DOT,
-    MARKS,
-    OPEN,
-    SPACES,
-    UNSPACED,
-    WORD,
-    cut,
-    join,
-    rewrite,
-    starts,
-    true_places,
-    valid_text,
-    visible_bytes,
-)
+from nmt_tf.serving.text import cut, join, rewrite, starts, true_places, valid_text, visible_bytes
 
 _LETTER = rf"(?:[^\PL{UNSPACED}]|[\pN\pM])"
 _GROUP = 256  # marks placed at once, as each takes memory for the longest translation

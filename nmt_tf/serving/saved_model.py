@@ -28,9 +28,9 @@ def export_run(
     reuse: bool = False,
 ) -> Path:
     """Write the next version and give its path. With `reuse`, a newest version that is just the same will do."""
-    model = load_model(model_file)
+    model, vocabulary = load_model(model_file), Vocabulary.load(run.vocabulary_dir)
     # Written now, as the run may still be training.
-    card = model_card(run, model_file, search, model.count_params(), len(glossary or ()))
+    card = model_card(run, model_file, search, model.count_params(), len(glossary or ()), vocabulary.source.prefixes())
     digest = hashlib.sha256()
     for variable in model.weights:
         digest.update(variable.numpy().tobytes())
@@ -47,7 +47,7 @@ def export_run(
     newest = exports.newest_export(export_dir)
     if reuse and newest and exports.is_described_by(newest, description):
         return newest
-    module = TranslationModule(model, Vocabulary.load(run.vocabulary_dir), search, glossary)
+    module = TranslationModule(model, vocabulary, search, glossary)
 
     def write(folder: Path) -> None:
         save_module(module, folder)

@@ -5,22 +5,8 @@ The rules lean towards not splitting: two sentences still translate together, bu
 
 import tensorflow as tf
 
-from nmt_tf.serving.text import (
-    BLOCK,
-    BREAKS,
-    CLOSE,
-    CUT,
-    GLUE,
-    KEPT_DOT,
-    MARKS,
-    OPEN,
-    SPACES,
-    WORD,
-    Cuts,
-    cut,
-    join,
-    rewrite,
-)
+from nmt_tf.corpus.spans import BLOCK, BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, WORD
+from nmt_tf.serving.text import Cuts, cut, join, rewrite
 
 _ABBREVIATIONS = (
     "Mr|Mrs|Ms|Dr|Prof|St|Sr|Jr|Mt|Gen|Gov|Sen|Rep|Rev|Capt|Col|Lt|Sgt|Inc|Ltd|Corp|Co|Dept|Ave|Rd|Blvd|Ph\\.D|"

@@ -6,16 +6,17 @@ from typing import Any
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.data.tokenizer import Tokenizer
+from nmt_tf.corpus.spans import BREAKS, SPACES
+from nmt_tf.data.tokenizer import Tokenizer, with_prefixes
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
 from nmt_tf.search.top_k import take
 from nmt_tf.serving.alignment import align_words
-from nmt_tf.serving.document import Document, part_lengths
+from nmt_tf.serving.document import Document, part_lengths, take_prefixes
 from nmt_tf.serving.pipeline import Pipeline, Search, Searched
 from nmt_tf.serving.spans import mask, without_marks
-from nmt_tf.serving.text import BREAKS, SPACES, first_error, rewrite, size_errors, valid_text
+from nmt_tf.serving.text import first_error, rewrite, size_errors, valid_text
 
 _HOTTEST = 100.0
 
@@ -132,9 +133,12 @@ class TranslationModule(tf.Module):
 
 def _as_one_sentence(text: tf.Tensor, name: str, tokenizer: Tokenizer, most: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
     """Its tokens, without those of spans, and each row's error."""
-    too_large = size_errors(text, name)
-    masked = mask(valid_text(tf.where(too_large == "", text, "")))
+    errors = size_errors(text, name)
+    text = valid_text(tf.where(errors == "", text, ""))
+    if tokenizer.has_prefixes:
+        prefixes, text, errors = take_prefixes(text, errors, tokenizer)
+    masked = mask(text)
     plain = rewrite(without_marks(masked.text), (f"[{BREAKS}]", " "), (f"^[{SPACES}]+|[{SPACES}]+$", ""))
-    tokens = tokenizer.encode(plain)
+    tokens = with_prefixes(tokenizer.encode(plain), prefixes) if tokenizer.has_prefixes else tokenizer.encode(plain)
     too_long = tf.where(part_lengths(tokens) > most, f"the {name} has over {most:,} tokens; score one sentence", "")
-    return tokens, first_error(too_large, masked.errors, too_long)
+    return tokens, first_error(errors, masked.errors, too_long)

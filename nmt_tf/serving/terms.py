@@ -6,15 +6,11 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_TERM_BYTES, MAX_TERM_UNITS
+from nmt_tf.corpus.spans import BLOCK, BREAKS, CUT, SPACES, UNSPACED
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.serving.document import Document, part_lengths, token_offsets
 from nmt_tf.serving.spans import without_marks
 from nmt_tf.serving.text import (
-    BLOCK,
-    BREAKS,
-    CUT,
-    SPACES,
-    UNSPACED,
     Cuts,
     cut,
     first_error,

@@ -5,17 +5,9 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_ROW_BYTES
+from nmt_tf.corpus.spans import CUT, KEPT_DOT, MARKS, OPEN
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.search.common import divide_up
-
-# Unicode sets these noncharacters aside for a program's own use. The first five are marks, which stand for protected
-# spans: opening and closing tags, spans that are like words, those that may touch a word, and tags that end a sentence.
-OPEN, CLOSE, WORD, GLUE, BLOCK, CUT, KEPT_DOT = map(chr, range(0xFDD0, 0xFDD7))
-# For use inside the brackets of a pattern:
-MARKS = f"{OPEN}-{BLOCK}"
-BREAKS = r"\n\v\f\r\x1c-\x1e\x{85}\x{2028}\x{2029}"
-SPACES = rf"\s\p{{Z}}\x1f{BREAKS}"
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 
 
 class Cuts(NamedTuple):
@@ -36,7 +28,7 @@ def first_error(*errors: tf.Tensor) -> tf.Tensor:
 
 
 def valid_text(text: tf.Tensor) -> tf.Tensor:
-    """With U+FFFD for what is not UTF-8, and for the noncharacters above."""
+    """With U+FFFD for what is not UTF-8, and for the noncharacters that serve as marks."""
     text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
     return tf.strings.regex_replace(text, f"[{OPEN}-{KEPT_DOT}]", "\ufffd")
 

@@ -10,11 +10,28 @@ from nmt_tf.config.training import TrainingConfig
 from nmt_tf.training.progress import Progress
 
 _FORMAT = "step {n_fmt}/{total_fmt} |{bar:16}| {remaining} left{postfix}"
+_OVERHEAD = 1.2  # of updates, validation and checkpoints, over the gradients alone
 
 
 def say(message: str) -> None:
     """A line of progress, above the bar if there is one."""
     tqdm.write(message, file=sys.stderr)
+
+
+def expected_duration(config: TrainingConfig, progress: Progress, validate_every: int, step_seconds: float) -> str:
+    pace = step_seconds * _OVERHEAD
+    ends = [pace * (config.max_steps - progress.step)] if config.max_steps else []
+    ends += [60 * config.max_minutes - progress.seconds] if config.max_minutes else []
+    if ends:
+        return f"Expected duration: about {_in_words(min(ends))}, and then the export."
+    if config.patience:
+        steps = (config.patience - progress.validations_without_gain() + (not progress.validations)) * validate_every
+        return f"Expected duration: at least {_in_words(pace * steps)}, and as long as the model improves."
+    return "Expected duration: no limit is set, so until Ctrl-C."
+
+
+def _in_words(seconds: float) -> str:
+    return f"{seconds / 3600:,.1f} hours" if seconds > 5400 else f"{max(1, round(seconds / 60))} min"
 
 
 class Meter:

@@ -5,18 +5,37 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from nmt_tf.config import defaults
 from nmt_tf.config.run import RunConfig
-from nmt_tf.corpus.loading import load_corpus, with_languages
-from nmt_tf.corpus.pairs import Corpus, Pairs
+from nmt_tf.config.training import usable_cores
+from nmt_tf.corpus import report
+from nmt_tf.corpus.audit import Audit
+from nmt_tf.corpus.loading import Corpus, load_corpus, require_pairs, with_languages
+from nmt_tf.corpus.pairs import Pairs, measure
+from nmt_tf.corpus.reading import Reason
+from nmt_tf.data.mixture import Mixture
 from nmt_tf.data.vocabulary import Vocabulary, learn_vocabulary
+from nmt_tf.errors import UserError
 from nmt_tf.files import write_json
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Score, Scorer, as_json
-from nmt_tf.serving.translator import StoredModel
+from nmt_tf.serving.translator import Rows, StoredModel
 from nmt_tf.training.display import say
+from nmt_tf.training.origin import Origin
 
 if TYPE_CHECKING:
     from nmt_tf.training.trainer import Trainer
+
+
+class Change(NamedTuple):
+    """What fine-tuning did to one domain's scores."""
+
+    domain: str
+    pairs: int
+    bleu_before: float
+    chrf_before: float
+    bleu_after: float
+    chrf_after: float
 
 
 class Outcome(NamedTuple):
@@ -25,60 +44,101 @@ class Outcome(NamedTuple):
     pairs: Pairs
     translations: list[str]
     scores: list[Score]
+    changes: list[Change]
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
     run: RunFolder
-    config: RunConfig
+    given: dict[str, Any]
+    config: RunConfig  # of a new run, still without the defaults that depend on the corpus and the device
     corpus: Corpus
-    vocabulary: Vocabulary
     scorer: Scorer
+    origin: Origin | None
+    old_audits: list[Audit]
+    old_test: Pairs | None
 
     @classmethod
     def prepare(cls, run: RunFolder, options: Mapping[str, Any]) -> "Job":
         """Read and check everything, without TensorFlow, so that bad input is refused at once. Writes nothing."""
-        config = run.config().resumed_with(options) if run.is_started() else RunConfig.from_options(options)
+        given = dict(options)
+        if run.is_started():
+            if run.imported_from():
+                raise UserError(f"{run.path} is an imported model; give it as --init_from, with a new --run_dir")
+            config = run.config().resumed_with(given)
+            origin = Origin.find(config.fine_tuning.init_from, run) if config.fine_tuning.init_from else None
+        else:
+            origin = Origin.find(given["init_from"], run) if given.get("init_from") else None
+            given = origin.completed(given) if origin else given
+            config = RunConfig.from_options(given)
         config = dataclasses.replace(config, data=with_languages(config.data))
         scorer = Scorer(config.data.target_lang)
         corpus = load_corpus(config.data)
         if run.is_started():
-            run.check_corpus(corpus.fingerprint())
+            run.check_corpus(corpus.fingerprint)
             run.check_checkpoints()
-        if run.vocabulary_dir.is_dir():
-            vocabulary = Vocabulary.load(run.vocabulary_dir)
-        else:
-            vocabulary = learn_vocabulary(corpus.train, config.data.vocab_size)
-        return cls(run, config, corpus, vocabulary, scorer)
+        old_test = origin.test_set(config) if origin else None
+        old_audits = origin.audits_to_mix(config, corpus, old_test) if origin and config.fine_tuning.old_share else []
+        return cls(run, given, config, corpus, scorer, origin, old_audits, old_test)
 
     def carry_out(self, export_dir: Path) -> Outcome:
         from nmt_tf.serving.saved_model import export_run
         from nmt_tf.training.trainer import Trainer
 
-        trainer = Trainer(self.run, self.config, self.corpus, self.vocabulary)
-        self.run.save_config(self.config, self.corpus.fingerprint())
-        if not self.run.vocabulary_dir.is_dir():
-            self.vocabulary.save(self.run.vocabulary_dir)
-        self._introduce(trainer)
+        run, corpus = self.run, self.corpus
+        chosen = {} if run.is_started() else self._choose_defaults()
+        config = self.config.with_options(self.given | chosen) if chosen else self.config
+        vocabulary = self._vocabulary(config)
+        for audit in (*corpus.audits, *self.old_audits):
+            is_over = vocabulary.is_longer(audit.kept(), config.data.max_length)
+            audit.drop(Reason.OVER_MAX_LENGTH, audit.among_kept(is_over))
+        require_pairs(corpus.audits, config.data)
+        mixture = Mixture.of(corpus.audits, config.data.weights(), self.old_audits, config.fine_tuning.old_share)
+        trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, self.origin.run if self.origin else None)
+
+        run.save_config(config, corpus.fingerprint)
+        if not run.vocabulary_dir.is_dir():
+            vocabulary.save(run.vocabulary_dir)
+        if self.origin:
+            self.origin.copy_to(run, vocabulary)
+        report.write_report([*corpus.audits, *self.old_audits], run.path)
+        self._introduce(trainer, config, mixture, chosen)
         limit = trainer.train()
         say(f"Reached {limit} at step {trainer.progress.step:,}; raise it to train on. Exporting.")
-        return self._score(
-            export_run(self.run, self.run.trained_model_file(), export_dir, self.config.search, reuse=True)
-        )
+        return self._score(export_run(run, run.trained_model_file(), export_dir, config.search, reuse=True))
 
-    def _introduce(self, trainer: "Trainer") -> None:
-        corpus, statistics, architecture = self.corpus, trainer.statistics, self.config.architecture
-        about = "about " * statistics.is_estimate
-        train, valid, test = len(corpus.train), len(corpus.valid), len(corpus.test or ())
+    def _choose_defaults(self) -> dict[str, Any]:
+        from nmt_tf.training.devices import has_gpu
+
+        size, device = measure(self.corpus.train), defaults.Device(has_gpu(), usable_cores())
+        if self.origin:
+            return defaults.choose_fine_tuning_defaults(self.given, self.origin.config, size, device)
+        return defaults.choose_defaults(self.given, size, device)
+
+    def _vocabulary(self, config: RunConfig) -> Vocabulary:
+        if self.run.vocabulary_dir.is_dir():
+            return Vocabulary.load(self.run.vocabulary_dir)
+        if self.origin:
+            return self.origin.vocabulary(config.data.target_lang)
+        return learn_vocabulary(self.corpus.train, config.data.vocab_size)
+
+    def _introduce(self, trainer: "Trainer", config: RunConfig, mixture: Mixture, chosen: dict[str, Any]) -> None:
+        corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture
+        say(report.report([*corpus.audits, *self.old_audits]))
+        if (self.run.path / report.DROPPED_FILE).stat().st_size:
+            say(f"Dropped pairs are in {self.run.path / report.DROPPED_FILE}.")
+        train, valid, test = len(mixture.pairs), len(corpus.valid), len(corpus.test or ())
         say(f"Pairs: {train:,} to train, {valid:,} to validate, {test:,} to test.")
-        if corpus.incomplete or statistics.too_long:
-            say(
-                f"Left out: {corpus.incomplete:,} with a blank side, "
-                f"{about}{statistics.too_long:,} over --max_length={self.config.data.max_length}."
-            )
+        if len(mixture.parts) > 1:
+            shares = (f"{part.draws / mixture.epoch_size:.0%} from {part.name}" for part in mixture.parts)
+            say(f"Mixture: {'; '.join(shares)}.")
+        if chosen:
+            flags = " ".join(f"--{name}={chosen[name]}" for name in defaults.SHOWN if name in chosen)
+            say(f"Chosen for this corpus and device: {flags}")
+        about = "about " * statistics.is_estimate
         say(f"Batches: {about}{statistics.batches:,} an epoch, {statistics.padding_share:.1%} padding.")
         say(
-            f"Model: {architecture.model} ({architecture.preset}), {self.vocabulary.ids.size:,} subwords, "
+            f"Model: {architecture.model} ({architecture.preset}), {trainer.model.ids.size:,} subwords, "
             f"{trainer.model.count_params():,} parameters, {trainer.precision}."
         )
         if trainer.progress.step:
@@ -86,7 +146,24 @@ class Job:
 
     def _score(self, export: Path) -> Outcome:
         split, pairs = ("test", self.corpus.test) if self.corpus.test else ("validation", self.corpus.valid)
-        translations = [row.translation for row in StoredModel.find(export, {}).load().translate(pairs.sources)]
+        model = StoredModel.find(export, {}).load()
+        translations = _translations(model, pairs)
         scores = self.scorer.report(translations, [pairs.targets])
-        write_json(self.run.scores_file, self.run.scores() | {"export": {"split": split, **as_json(scores)}})
-        return Outcome(export, split, pairs, translations, scores)
+        results: dict[str, Any] = {"export": {"split": split, **as_json(scores)}}
+        if changes := self._changes(model, pairs) if self.origin else []:
+            results["fine_tuning"] = [change._asdict() for change in changes]
+        write_json(self.run.scores_file, self.run.scores() | results)
+        return Outcome(export, split, pairs, translations, scores, changes)
+
+    def _changes(self, after: Rows, new_test: Pairs) -> list[Change]:
+        before = StoredModel.find(self.run.origin.path, vars(self.config.search)).load()
+        changes = []
+        for domain, pairs in (("new", new_test), ("old", self.old_test)):
+            if pairs:
+                old, new = (self.scorer.bleu_and_chrf(_translations(m, pairs), pairs.targets) for m in (before, after))
+                changes.append(Change(domain, len(pairs), *old, *new))
+        return changes
+
+
+def _translations(model: Rows, pairs: Pairs) -> list[str]:
+    return [row.translation for row in model.translate(pairs.sources)]

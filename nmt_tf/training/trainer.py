@@ -3,6 +3,7 @@
 import contextlib
 import math
 import signal
+import statistics
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -12,17 +13,18 @@ import keras
 import tensorflow as tf
 
 from nmt_tf.config.run import RunConfig
-from nmt_tf.corpus.pairs import Corpus
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.batches import Batch, Position, TrainingBatches
+from nmt_tf.data.mixture import Mixture
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, write_json
-from nmt_tf.models import build_model
+from nmt_tf.models import build_model, load_model
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.training import devices
 from nmt_tf.training.checkpoints import Checkpoints
-from nmt_tf.training.display import Meter, ProgressBar, say
+from nmt_tf.training.display import Meter, ProgressBar, expected_duration, say
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
 from nmt_tf.training.progress import Progress, Validation
@@ -31,6 +33,7 @@ from nmt_tf.training.summaries import Summaries
 from nmt_tf.training.validation import Validator
 
 _LOG_EVERY = 10  # steps
+_TIMED_BATCHES, _MOST_TIMING = 5, 1.0  # seconds
 _SAVE_EVERY = 30.0  # seconds at least
 _SAVING_SHARE = 0.02  # of the time at most, so a large model is saved less often
 
@@ -38,11 +41,24 @@ _SAVING_SHARE = 0.02  # of the time at most, so a large model is saved less ofte
 class Trainer:
     """Takes a run folder from its latest checkpoint to its limit. Construction writes nothing."""
 
-    def __init__(self, run: RunFolder, config: RunConfig, corpus: Corpus, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self,
+        run: RunFolder,
+        config: RunConfig,
+        mixture: Mixture,
+        valid: Pairs,
+        vocabulary: Vocabulary,
+        origin: RunFolder | None,
+    ) -> None:
         self._run, self._options, self._config = run, config.options(), config.training
         training = config.training
         self._batches = TrainingBatches(
-            corpus.train, vocabulary, training.batch_tokens, config.data.max_length, training.seed
+            mixture,
+            vocabulary,
+            training.batch_tokens,
+            config.data.max_length,
+            training.seed,
+            config.data.subword_sampling,
         )
         self.statistics = self._batches.statistics()
         epoch_steps = self.statistics.batches // training.accumulate
@@ -51,12 +67,12 @@ class Trainer:
         self.precision = devices.precision(training)
         keras.utils.set_random_seed(training.seed)
         self.model = build_model(config.model, vocabulary.ids, self.precision)
+        if origin:
+            self.model.set_weights(load_model(origin.trained_model_file()).get_weights())
         self._optimizer = Optimizer(self.model.trainable_variables, training)
         self._checkpoints = Checkpoints(run.checkpoint_dir, self.model, self._optimizer)
         self.progress = self._checkpoints.restore() or Progress(loss_scale=training.initial_loss_scale)
-        self._validator = Validator(
-            self.model, vocabulary, config.search, corpus.valid, Scorer(config.data.target_lang)
-        )
+        self._validator = Validator(self.model, vocabulary, config.search, valid, Scorer(config.data.target_lang))
         self._next_save = 0.0
 
     def train(self) -> str:
@@ -84,6 +100,7 @@ class Trainer:
         self._next_save = time.monotonic() + _SAVE_EVERY
         if not progress.step:  # so that no kill leaves a model without a checkpoint
             self._save_checkpoint()
+        say(expected_duration(config, progress, self._validate_every, self._time_a_step(gradients)))
         with _deferred_interrupt() as interrupted, contextlib.closing(self._bar()) as bar:
             while not progress.limit_reached(config):
                 began = time.monotonic()
@@ -111,6 +128,18 @@ class Trainer:
                 if stop:
                     say(f"Saved at step {progress.step:,}. Run the same command to go on.")
                     raise KeyboardInterrupt
+
+    def _time_a_step(self, gradients: GradientComputer) -> float:
+        """Each batch is run twice, as the first use of a shape is slow. No weight changes."""
+        seconds = []
+        for batch in self._batches.epoch(0).take(_TIMED_BATCHES):
+            gradients([batch], 0)
+            began = time.monotonic()
+            gradients([batch], 0)
+            seconds.append(time.monotonic() - began)
+            if sum(seconds) > _MOST_TIMING:
+                break
+        return self._config.accumulate * statistics.mean(seconds)
 
     def _bar(self) -> ProgressBar:
         return ProgressBar(self._config, self.progress, self._validate_every)

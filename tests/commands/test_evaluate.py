@@ -36,6 +36,12 @@ def test_a_model_scores_as_it_did_at_the_end_of_training(run_dir, export, tmp_pa
     assert scores["bleu"] == pytest.approx(json.loads((run_dir / "scores.json").read_text())["export"]["bleu"])
 
 
+def test_a_file_with_both_sides_is_a_test_set(tmp_path, capsys):
+    test = write_lines(tmp_path / "a.csv", ["en;fr", *(f"{target};{source}" for source, target in TEST)])
+    flags = [f"--hypotheses={write_lines(tmp_path / 'out', TEST.targets)}", "--source_lang=fr", "--target_lang=en"]
+    assert evaluate(capsys, f"--test={test}", *flags)["bleu"] == pytest.approx(100)
+
+
 def test_a_very_long_line_leaves_out_only_ter(tmp_path, capsys):
     text = write_lines(tmp_path / "text", [" ".join(TEST.targets)])
     scores = evaluate(capsys, f"--hypotheses={text}", f"--references={text}")

@@ -69,7 +69,7 @@ def test_a_package_imports_only_those_before_it(package):
     barred = [f"nmt_tf.{later}" for later in LAYERS[LAYERS.index(package) + 1 :]] + ["nmt_tf.cli", "absl"]
     if package in LAYERS[:4]:
         barred += ["tensorflow", "keras"]
-    for file in (ROOT / "nmt_tf" / package).glob("*.py"):
+    for file in (ROOT / "nmt_tf" / package).rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]

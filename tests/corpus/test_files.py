@@ -30,7 +30,9 @@ SAVED_AS = {
 
 def read_tsv(tmp_path, content, name="pairs.tsv", **options):
     (path := tmp_path / name).write_bytes(content)
-    config = DataConfig(train=str(path), valid=str(path), **{"source_lang": "fr", "target_lang": "en"} | options)
+    config = DataConfig(
+        train=str(path), valid=str(path), clean=False, **{"source_lang": "fr", "target_lang": "en"} | options
+    )
     return list(load_corpus(config).train)
 
 
@@ -97,8 +99,7 @@ def test_blank_lines_keep_two_files_aligned(tmp_path):
     (target := tmp_path / "target").write_text("A\nB\nC\nD\n")
     assert read_aligned(source, target) == [["a", "", "c", "d"], ["A", "B", "C", "D"]]
     files = {f"{split}_{path.name}": str(path) for split in ("train", "valid") for path in (source, target)}
-    corpus = load_corpus(DataConfig(**files))
-    assert (list(corpus.train), corpus.incomplete) == ([("a", "A"), ("c", "C"), ("d", "D")], 1)
+    assert list(load_corpus(DataConfig(**files, clean=False)).train) == [("a", "A"), ("c", "C"), ("d", "D")]
 
 
 def test_held_out_targets_are_unseen_too():

@@ -54,7 +54,7 @@ def test_a_download_with_the_wrong_checksum_is_not_kept(mirror, tmp_path):
 def test_the_real_multi30k_has_its_checksums_and_sizes():
     for name, digest in multi30k._SHA256.items():
         assert hashlib.sha256((SHARED / "corpora" / "multi30k" / name).read_bytes()).hexdigest() == digest
-    corpus = load_corpus(DataConfig(corpus="multi30k", data_dir=str(SHARED / "corpora")))
+    corpus = load_corpus(DataConfig(corpus="multi30k", data_dir=str(SHARED / "corpora"), clean=False))
     assert (len(corpus.train), len(corpus.valid), len(corpus.test)) == (29_000, 1014, 1000)
 
 
@@ -66,7 +66,7 @@ def assert_no_sentence_is_in_two_parts(corpus):
 def test_tatoeba_is_downloaded_and_split_by_sentence_in_both_directions(tmp_path, monkeypatch):
     rng = random.Random(0)
     lines = [f"en {rng.randrange(900)}\tfr {rng.randrange(900)}\tCC-BY 2.0\r\n" for _ in range(1000)]
-    monkeypatch.setattr(tatoeba, "_URL", (tmp_path / "fra-eng.zip").as_uri())
+    monkeypatch.setattr(tatoeba, "_URL", tmp_path.as_uri())
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     (tmp_path / "fra-eng.zip").write_text("<html>Not Acceptable</html>")
     with pytest.raises(UserError, match=r"no whole fra\.txt"):
@@ -75,7 +75,7 @@ def test_tatoeba_is_downloaded_and_split_by_sentence_in_both_directions(tmp_path
         archive.writestr("fra.txt", "\ufeff" + "".join(lines))
     whole = (tmp_path / "fra-eng.zip").read_bytes()
     for place in range(37, len(whole) - 100, 50):
-        assert tatoeba._fault(whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :])
+        assert tatoeba._fault("fra.txt", whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :])
     corpus, reverse = (load_corpus(DataConfig(corpus="tatoeba", source_lang=code)) for code in ("", "en"))
     assert all(re.fullmatch(r"fr \d+ en \d+", " ".join(pair)) for pair in corpus.train)
     assert len(corpus.train) > 800 and len(corpus.test) > 20

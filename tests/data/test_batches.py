@@ -1,13 +1,18 @@
+import collections
 import itertools
 
 import pytest
 
+from nmt_tf.corpus.audit import Audit
+from nmt_tf.corpus.reading import Entry, Reading
 from nmt_tf.data import batches
 from nmt_tf.data.batches import Position, TrainingBatches
+from nmt_tf.data.mixture import Mixture, Part
 from nmt_tf.data.vocabulary import learn_vocabulary
 from tests.support import phrases
 
 PAIRS = phrases("train", 600)
+WHOLE = Mixture(PAIRS, [Part("all", 600, 600)])
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +29,7 @@ def test_an_epoch_holds_each_pair_that_fits_once_within_the_token_budget(vocabul
     monkeypatch.setattr(batches, "_POOL", pool)
     end, encode = vocabulary.ids.end, vocabulary.source.processor().encode
     seen = []
-    for batch in TrainingBatches(PAIRS, vocabulary, 200, 12, seed=1).epoch(0):
+    for batch in TrainingBatches(WHOLE, vocabulary, 200, 12, seed=1).epoch(0):
         assert all(side.numpy().size <= 200 for side in batch)
         seen += ([side[: side.index(end)] for side in pair] for pair in zip(*as_lists(batch), strict=True))
     fitting = [pair for pair in (encode(list(pair)) for pair in PAIRS) if max(map(len, pair)) <= 12]
@@ -33,7 +38,7 @@ def test_an_epoch_holds_each_pair_that_fits_once_within_the_token_budget(vocabul
 
 
 def test_reported_padding_is_what_the_tokens_leave_over(vocabulary):
-    pipeline = TrainingBatches(PAIRS, vocabulary, 200, 100, seed=1)
+    pipeline = TrainingBatches(WHOLE, vocabulary, 200, 100, seed=1)
     cells = sum(side.numpy().size for batch in pipeline.epoch(0) for side in batch)
     tokens = sum(len(ids) + 1 for ids in vocabulary.source.processor().encode(PAIRS.sources + PAIRS.targets))
     assert pipeline.statistics().padding_share == pytest.approx(1 - tokens / cells)
@@ -42,7 +47,7 @@ def test_reported_padding_is_what_the_tokens_leave_over(vocabulary):
 
 def test_order_depends_on_seed_and_epoch_and_resumes_anywhere(vocabulary):
     def take(seed, position, count):
-        stream = TrainingBatches(PAIRS, vocabulary, 1000, 100, seed).stream(position)
+        stream = TrainingBatches(WHOLE, vocabulary, 1000, 100, seed).stream(position)
         return [(as_lists(batch), after) for batch, after in itertools.islice(stream, count)]
 
     whole = take(1, Position(), 20)
@@ -51,3 +56,14 @@ def test_order_depends_on_seed_and_epoch_and_resumes_anywhere(vocabulary):
     assert take(2, Position(), 1) != whole[:1]
     for done in (3, epoch):
         assert take(1, whole[done - 1][1], 20 - done) == whole[done:]
+
+
+def test_corpora_are_drawn_by_their_weights_and_their_pairs_equally_often(vocabulary):
+    pairs = list(PAIRS)
+    small, large = (
+        Audit(Reading.of("", (Entry(1, *pair) for pair in part)), False) for part in (pairs[:100], pairs[100:])
+    )
+    pipeline = TrainingBatches(Mixture.of([small, large], [3, 1], [], 0), vocabulary, 4000, 100, seed=1)
+    rows = (row for epoch in range(10) for batch in pipeline.epoch(epoch) for row in as_lists(batch)[0])
+    seen = collections.Counter(vocabulary.source.processor().decode(row) for row in rows)
+    assert [seen[source] for source in PAIRS.sources] == [45] * 100 + [3] * 500

@@ -4,10 +4,9 @@ import re
 import pytest
 import tensorflow as tf
 
-from nmt_tf.config.data import TokenIds
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.tokenizer import Tokenizer
-from nmt_tf.data.vocabulary import Subwords, Vocabulary, learn_vocabulary
+from nmt_tf.data.vocabulary import learn_vocabulary
 from tests.support import phrases
 
 AWKWARD = [
@@ -46,16 +45,11 @@ def test_the_op_gives_the_ids_of_the_sentencepiece_package(vocabulary):
     assert ids.to_list() == vocabulary.source.processor().encode(texts)
 
 
-def test_a_side_may_number_its_pieces_differently(vocabulary, tmp_path):
-    last = vocabulary.ids.size - 1
-    ids = TokenIds(last + 1, pad=last, unknown=last - 1, start=last - 2, end=last - 3)
-    mapped = Vocabulary(Subwords(vocabulary.source.proto, tuple(range(last, -1, -1))), vocabulary.target, ids)
-    mapped.save(tmp_path / "vocabulary")
-    assert Vocabulary.load(tmp_path / "vocabulary") == mapped
-    tokenizer = Tokenizer(mapped.source, ids)
-    tokens = tokenizer.encode(tf.constant(["le sac"]))
-    assert tokens.to_list() == [[last - piece for piece in vocabulary.source.processor().encode("le sac")]]
-    assert b"".join(tokenizer.spell(tokens.values).numpy()) == b" le sac"
+def test_sampling_cuts_a_text_in_many_ways_that_all_spell_it(vocabulary):
+    tokenizer, text = Tokenizer(vocabulary.source, vocabulary.ids, sampling=0.3), "Je voudrais une valise rouge."
+    tokens = tokenizer.encode(tf.constant([text] * 50))
+    assert len(set(map(tuple, tokens.to_list()))) > 10
+    assert {b"".join(row).decode() for row in tokenizer.spell(tokens).to_list()} == {f" {text}"}
 
 
 def test_a_script_with_more_characters_than_pieces_is_learned_or_refused_by_name():

@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.corpus.spans import BLOCK
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.data.vocabulary import learn_vocabulary
 from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM, FREE
@@ -16,7 +17,6 @@ from nmt_tf.serving.placement import find_marks, write_pieces
 from nmt_tf.serving.sentences import join_text, split_text
 from nmt_tf.serving.spans import mask, unmask, without_marks
 from nmt_tf.serving.terms import Glossaries, find_terms, read_glossaries
-from nmt_tf.serving.text import BLOCK
 from tests.support import SPANS, phrases
 
 

@@ -3,9 +3,10 @@ import random
 import pytest
 import tensorflow as tf
 
+from nmt_tf.corpus.spans import BREAKS, SPACES
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.data.vocabulary import learn_vocabulary
-from nmt_tf.serving.text import BREAKS, SPACES, split_into_parts
+from nmt_tf.serving.text import split_into_parts
 from tests.support import phrases
 
 

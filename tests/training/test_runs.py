@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import nmt_tf
-from nmt_tf.training.job import Job
 from nmt_tf.training.trainer import Trainer
 from tests.support import SMALL_MODEL, call_command, last_checkpoint, read_scalars, small_corpus_flags, snapshot
 
@@ -22,14 +21,6 @@ def folder(tmp_path):
 def train(folder, tmp_path):
     data = small_corpus_flags(tmp_path)
     return lambda *flags: call_command("train", f"--run_dir={folder}", *data, *SMALL_MODEL, *flags)
-
-
-@pytest.fixture
-def no_export(monkeypatch):
-    """Most of a short run's time goes to its export."""
-    monkeypatch.setattr("nmt_tf.serving.saved_model.export_run", lambda *_, **__: None)
-    monkeypatch.setattr(Job, "_score", lambda *_: None)
-    monkeypatch.setattr("nmt_tf.train._report", lambda *_: None)
 
 
 @pytest.mark.parametrize("precision", ["mixed_float16", "mixed_bfloat16"])

@@ -1,0 +1,89 @@
+"""The settings that follow from the corpus's size and the device. docs/training.md has the rules in words."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from nmt_tf.config.run import RunConfig
+
+SHOWN = ("preset", "vocab_size", "batch_tokens", "learning_rate", "warmup_steps", "dropout", "max_steps")
+_ENDS = ("max_steps", "max_minutes", "patience", "schedule")  # any of these says how the run is to end
+_BYTES_PER_TOKEN = 4
+_MOST_PIECES = {"tiny": 8000, "small": 16_000}
+_FEWEST_BATCHES, _SMALLEST_BATCH = 50, 512  # in an epoch; in tokens
+_EPOCHS, _FINE_TUNING_EPOCHS = 30, 10
+_FULL_EPOCHS_ON_CPU = 500_000  # tokens; a larger corpus gets fewer epochs
+_FINE_TUNING_RATE, _FINE_TUNING_WARMUP = 1 / 3, 100
+_ENOUGH_FOR_FULL_RATE = 100_000  # pairs
+
+
+class CorpusSize(NamedTuple):
+    pairs: int
+    bytes: int  # of both sides, in UTF-8
+    characters: int  # distinct ones
+
+    @property
+    def tokens(self) -> float:
+        """About how many one side has."""
+        return self.bytes / 2 / _BYTES_PER_TOKEN
+
+
+class Device(NamedTuple):
+    has_gpu: bool
+    cores: int
+
+
+def choose_defaults(given: Mapping[str, Any], size: CorpusSize, device: Device) -> dict[str, Any]:
+    """Values for what `given` leaves open. A --preset that is given keeps its own batch, warm-up and dropout."""
+    chosen: dict[str, Any] = {"preset": _preset(size, device)}
+    config = RunConfig.from_options(chosen | dict(given))
+    most = _MOST_PIECES.get(config.architecture.preset, 32_000)
+    chosen["vocab_size"] = int(round(max(1000, min(most, 3 * math.sqrt(size.bytes))) + size.characters, -2))
+    if "preset" not in given:
+        chosen["batch_tokens"] = _batch_tokens(config, size, device)
+        chosen["dropout"] = 0.3 if size.pairs < 10_000 else 0.2 if size.pairs < 100_000 else 0.1
+    steps = _steps(RunConfig.from_options(chosen | dict(given)), size, device, _EPOCHS, fewest=1000)
+    if "preset" not in given:
+        chosen["warmup_steps"] = min(config.training.warmup_steps, (given.get("max_steps") or steps) // 5)
+    return _left_open(chosen | {"max_steps": steps}, given)
+
+
+def choose_fine_tuning_defaults(
+    given: Mapping[str, Any], old: RunConfig, size: CorpusSize, device: Device
+) -> dict[str, Any]:
+    """`given` includes what is taken over from `old`."""
+    is_lowered = size.pairs < _ENOUGH_FOR_FULL_RATE and not old.fine_tuning.init_from
+    rate = old.training.learning_rate * (_FINE_TUNING_RATE if is_lowered else 1)
+    chosen: dict[str, Any] = {
+        "batch_tokens": _batch_tokens(old, size, device._replace(has_gpu=False)),
+        "learning_rate": float(f"{rate:.2g}"),
+        "warmup_steps": _FINE_TUNING_WARMUP,
+    }
+    config = RunConfig.from_options(chosen | dict(given))
+    epochs = _FINE_TUNING_EPOCHS / (1 - config.fine_tuning.old_share)
+    return _left_open(chosen | {"max_steps": _steps(config, size, device, epochs, fewest=300)}, given)
+
+
+def _left_open(chosen: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    has_end = any(name in given for name in _ENDS)
+    return {name: value for name, value in chosen.items() if name not in given and not (has_end and name in _ENDS)}
+
+
+def _preset(size: CorpusSize, device: Device) -> str:
+    if device.has_gpu:
+        return "tiny" if size.pairs < 100_000 else "small" if size.pairs < 1_000_000 else "base"
+    return "small" if device.cores >= 16 and size.pairs >= 200_000 else "tiny"
+
+
+def _batch_tokens(config: RunConfig, size: CorpusSize, device: Device) -> int:
+    tokens = config.training.batch_tokens * (2 if device.has_gpu else 1)
+    while tokens // 2 >= _SMALLEST_BATCH and tokens * _FEWEST_BATCHES > size.tokens:
+        tokens //= 2
+    return tokens
+
+
+def _steps(config: RunConfig, size: CorpusSize, device: Device, epochs: float, fewest: int) -> int:
+    if not device.has_gpu:
+        epochs *= min(1, math.sqrt(_FULL_EPOCHS_ON_CPU / size.tokens))
+    steps = epochs * size.tokens / (config.training.batch_tokens * config.training.accumulate)
+    return max(fewest, min(100_000, int(round(steps, -2))))
