@@ -150,18 +150,22 @@ class Job:
         translations = _translations(model, pairs)
         scores = self.scorer.report(translations, [pairs.targets])
         results: dict[str, Any] = {"export": {"split": split, **as_json(scores)}}
-        if changes := self._changes(model, pairs) if self.origin else []:
+        changes = self._changes(model, pairs, translations) if self.origin else []
+        if changes:
             results["fine_tuning"] = [change._asdict() for change in changes]
         write_json(self.run.scores_file, self.run.scores() | results)
         return Outcome(export, split, pairs, translations, scores, changes)
 
-    def _changes(self, after: Rows, new_test: Pairs) -> list[Change]:
+    def _changes(self, after: Rows, new_test: Pairs, new_translations: list[str]) -> list[Change]:
         before = StoredModel.find(self.run.origin.path, vars(self.config.search)).load()
-        changes = []
-        for domain, pairs in (("new", new_test), ("old", self.old_test)):
-            if pairs:
-                old, new = (self.scorer.bleu_and_chrf(_translations(m, pairs), pairs.targets) for m in (before, after))
-                changes.append(Change(domain, len(pairs), *old, *new))
+
+        def change(domain: str, pairs: Pairs, translations: list[str]) -> Change:
+            scores_before = self.scorer.bleu_and_chrf(_translations(before, pairs), pairs.targets)
+            return Change(domain, len(pairs), *scores_before, *self.scorer.bleu_and_chrf(translations, pairs.targets))
+
+        changes = [change("new", new_test, new_translations)]
+        if self.old_test:
+            changes.append(change("old", self.old_test, _translations(after, self.old_test)))
         return changes
 
 

@@ -42,6 +42,10 @@ class Progress:
         qualities = [validation.quality for validation in self.validations]
         return len(qualities) - 1 - qualities.index(max(qualities)) if qualities else 0
 
+    def validations_left(self, patience: int) -> int:
+        """Until patience runs out, if none is better. The first of a run always is."""
+        return patience - self.validations_without_gain() + (not self.validations)
+
     def limit_reached(self, config: TrainingConfig) -> str | None:
         """The flag that ends the run here, if one does."""
         if config.max_steps and self.step >= config.max_steps:
