@@ -7,10 +7,12 @@ from typing import Any
 import keras
 from keras import ops
 
+from nmt_tf.layers.cells import Cell, CellState, StackedCells, widened
 from nmt_tf.layers.dropout import Dropout
-from nmt_tf.layers.linear import Tensor, flatten_tokens, unflatten_tokens
+from nmt_tf.layers.linear import Tensor
 
-CellState = tuple[Tensor, ...]  # the output, then an LSTM's memory cell; each is [rows, width]
+# Rows whose length is a multiple of this fall on the same sets of a CPU's cache, which can halve a product's speed.
+_CACHE_STRIDE, _SPARE_COLUMNS = 256, 16
 _KERAS_LAYERS = {"elman": keras.layers.SimpleRNN, "gru": keras.layers.GRU, "lstm": keras.layers.LSTM}
 
 
@@ -56,31 +58,18 @@ class Recurrent(keras.layers.Layer):
         if training and self.kind != "elman" and _has_gpu():  # Keras has no cuDNN kernel for Elman's cell
             state = tuple(ops.cast(part, self.rnn.compute_dtype) for part in state)
             return ops.cast(self.rnn(x, initial_state=list(state)), self.compute_dtype)
-        states = states_over_time(self.advance, state, self.project(swap_batch_and_time(x)))
+        cell = self.cell(for_loop=True)
+        states = states_over_time(cell.advance, state, cell.project(swap_batch_and_time(x)))
         return swap_batch_and_time(states[0])
 
-    def project(self, x: Tensor) -> Tensor:
-        """The input's share of the gates: [..., inputs] to [..., gates_width]."""
-        kernel, bias = self._weight("kernel"), self._weight("bias")
-        gates = ops.add(ops.matmul(flatten_tokens(x), kernel), bias[0] if self.kind == "gru" else bias)
-        return unflatten_tokens(gates, x)
-
-    def advance(self, state: CellState, projected: Tensor) -> CellState:
-        recurrent = ops.matmul(state[0], self._weight("recurrent_kernel"))
-        if self.kind == "elman":
-            return (ops.tanh(projected + recurrent),)
-        if self.kind == "lstm":  # Hochreiter and Schmidhuber 1997, with the forget gate of Gers et al. 2000
-            write, keep, candidate, read = ops.split(projected + recurrent, 4, axis=-1)
-            cell = ops.sigmoid(keep) * state[1] + ops.sigmoid(write) * ops.tanh(candidate)
-            return ops.sigmoid(read) * ops.tanh(cell), cell
-        # Cho et al. 2014, with the reset gate after the product, as cuDNN has it.
-        keep, reset, candidate = ops.split(projected, 3, axis=-1)
-        old_keep, old_reset, old = ops.split(ops.add(recurrent, self._weight("bias")[1]), 3, axis=-1)
-        candidate = ops.tanh(candidate + ops.sigmoid(reset + old_reset) * old)
-        return (candidate + ops.sigmoid(keep + old_keep) * (state[0] - candidate),)
-
-    def _weight(self, name: str) -> Tensor:
-        return ops.cast(ops.convert_to_tensor(getattr(self.rnn.cell, name)), self.compute_dtype)
+    def cell(self, for_loop: bool = False) -> Cell:
+        """`for_loop` copies the weights to add spare columns, which pays only if many steps use them."""
+        spare = _SPARE_COLUMNS if for_loop and self.gates_width % _CACHE_STRIDE == 0 else 0
+        own = self.rnn.cell
+        weights = (
+            widened(weight, spare, self.compute_dtype) for weight in (own.kernel, own.recurrent_kernel, own.bias)
+        )
+        return Cell(self.kind, self.width, spare, *weights)
 
 
 class RecurrentStack(keras.layers.Layer):
@@ -105,13 +94,5 @@ class RecurrentStack(keras.layers.Layer):
             x = x + output if self.residual else output
         return x
 
-    def advance(
-        self, states: tuple[CellState, ...], projected: Tensor, masks: tuple[Tensor, ...] = ()
-    ) -> tuple[Tensor, tuple[CellState, ...]]:
-        """One step, from the first layer's projected input. `masks` are for dropout above each layer but the top."""
-        advanced = [self.cells[0].advance(states[0], projected)]
-        x = advanced[0][0]
-        for n, cell in enumerate(self.cells[1:]):
-            advanced.append(cell.advance(states[n + 1], cell.project(x * masks[n] if masks else x)))
-            x = x + advanced[-1][0] if self.residual else advanced[-1][0]
-        return x, tuple(advanced)
+    def stacked_cells(self, for_loop: bool = False) -> StackedCells:
+        return StackedCells([layer.cell(for_loop) for layer in self.cells], self.residual)

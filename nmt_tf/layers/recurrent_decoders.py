@@ -4,16 +4,18 @@ Each gives features of the embeddings' width, for the tied output layer. `call` 
 [batch, time, embedding], and `step` one position of it as [batch * beams, embedding].
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import keras
 from keras import ops
 
 from nmt_tf.config.models import RnnConfig
+from nmt_tf.layers.cells import CellState, StackedCells, widened
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
 from nmt_tf.layers.normalization import LayerNorm
-from nmt_tf.layers.recurrent import CellState, RecurrentStack, states_over_time, swap_batch_and_time
+from nmt_tf.layers.recurrent import RecurrentStack, states_over_time, swap_batch_and_time
 from nmt_tf.layers.scored_attention import ScoredAttention
 
 
@@ -25,6 +27,9 @@ class Memory(NamedTuple):
 class State(NamedTuple):
     cells: tuple[CellState, ...]
     fed: tuple[Tensor, ...]  # what the next step reads beside its token: one tensor of [rows, width], or none
+
+
+_Feed = Callable[[Tensor], Tensor]  # gives a vector's share of the first layer's gates
 
 
 class Decoded(NamedTuple):
@@ -66,6 +71,10 @@ class RecurrentDecoder(keras.layers.Layer):
     def _first_fed(self, summary: Tensor) -> tuple[Tensor, ...]:
         return ()
 
+    def _feed_into(self, stack: StackedCells) -> _Feed:
+        kernel, bias = (widened(weight, stack.first.spare, self.compute_dtype) for weight in self.feed.weights)
+        return lambda x: ops.add(ops.matmul(x, kernel), bias)
+
     def _features(self, *parts: Tensor) -> Tensor:
         return self.norm(self.readout(ops.concatenate([flatten_tokens(part) for part in parts], -1)))
 
@@ -92,7 +101,8 @@ class SummaryDecoder(RecurrentDecoder):
         return unflatten_tokens(self.dropout(self._features(output, *fed), training=training), x)
 
     def step(self, x: Tensor, state: State, memory: Memory) -> Decoded:
-        output, cells = self.stack.advance(state.cells, self.first.project(ops.concatenate([x, *state.fed], -1)))
+        stack = self.stack.stacked_cells()
+        output, cells = stack.advance(state.cells, stack.first.project(ops.concatenate([x, *state.fed], -1)))
         return Decoded(self._features(output, *state.fed), State(cells, state.fed), None)
 
     def _first_fed(self, summary: Tensor) -> tuple[Tensor, ...]:
@@ -116,21 +126,23 @@ class LuongDecoder(RecurrentDecoder):
             )
             return unflatten_tokens(self.dropout(features, training=training), x)
 
+        stack = self.stack.stacked_cells(for_loop=True)
+        feed = self._feed_into(stack)
+
         def advance(state: State, projected: Tensor, feature_mask: Tensor, *masks: Tensor) -> State:
-            decoded = self._advance(projected, state, memory, masks)
-            return State(decoded.state.cells, (decoded.features * feature_mask,))
+            output, cells = stack.advance(state.cells, projected + feed(state.fed[0]), masks)
+            return State(cells, (self._attend(output, memory)[0] * feature_mask,))
 
         widths = [self.embedding_width] + [self.width] * (len(self.stack.cells) - 1)
-        inputs = (self.first.project(swap_batch_and_time(x)), *self._masks(x, widths, training))
+        inputs = (stack.first.project(swap_batch_and_time(x)), *self._masks(x, widths, training))
         return swap_batch_and_time(states_over_time(advance, first_state, *inputs).fed[0])
 
     def step(self, x: Tensor, state: State, memory: Memory) -> Decoded:
-        return self._advance(self.first.project(x), state, memory)
-
-    def _advance(self, projected: Tensor, state: State, memory: Memory, masks: tuple[Tensor, ...] = ()) -> Decoded:
+        stack = self.stack.stacked_cells()
+        projected = stack.first.project(x)
         if self.feeds:
             projected = projected + self.feed(state.fed[0])
-        output, cells = self.stack.advance(state.cells, projected, masks)
+        output, cells = stack.advance(state.cells, projected)
         features, weights = self._attend(output, memory)
         return Decoded(features, State(cells, (features,) if self.feeds else ()), weights)
 
@@ -150,25 +162,22 @@ class BahdanauDecoder(RecurrentDecoder):
         self.feed = Linear(config.width, self.first.gates_width, dtype=self.dtype_policy, name="feed")
 
     def call(self, x: Tensor, encoded: Tensor, summary: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
-        memory = self.remember(encoded, summary, is_token)
+        memory, stack = self.remember(encoded, summary, is_token), self.stack.stacked_cells(for_loop=True)
+        feed = self._feed_into(stack)
 
         def advance(loop: tuple[Any, ...], projected: Tensor, *masks: Tensor) -> tuple[Any, ...]:
-            return self._advance(projected, loop[0], memory, masks)[:3]
+            context, _ = self.attention.attend(loop[0][-1][0], memory.source)
+            output, cells = stack.advance(loop[0], projected + feed(context), masks)
+            return cells, output, context
 
         masks = self._masks(x, [self.width] * (len(self.stack.cells) - 1), training)
         start = (self.initial_state(summary).cells, ops.zeros_like(summary), ops.zeros_like(summary))
-        _, output, context = states_over_time(advance, start, self.first.project(swap_batch_and_time(x)), *masks)
+        _, output, context = states_over_time(advance, start, stack.first.project(swap_batch_and_time(x)), *masks)
         features = self._features(swap_batch_and_time(output), swap_batch_and_time(context), x)
         return unflatten_tokens(self.dropout(features, training=training), x)
 
     def step(self, x: Tensor, state: State, memory: Memory) -> Decoded:
-        cells, output, context, weights = self._advance(self.first.project(x), state.cells, memory)
+        stack = self.stack.stacked_cells()
+        context, weights = self.attention.attend(state.cells[-1][0], memory.source)
+        output, cells = stack.advance(state.cells, stack.first.project(x) + self.feed(context))
         return Decoded(self._features(output, context, x), State(cells, ()), weights)
-
-    def _advance(
-        self, projected: Tensor, cells: tuple[CellState, ...], memory: Memory, masks: tuple[Tensor, ...] = ()
-    ) -> tuple[tuple[CellState, ...], Tensor, Tensor, Tensor]:
-        """The next state of the cells, their output, the context and the attention weights."""
-        context, weights = self.attention.attend(cells[-1][0], memory.source)
-        output, cells = self.stack.advance(cells, projected + self.feed(context), masks)
-        return cells, output, context, weights

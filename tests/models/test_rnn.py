@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from nmt_tf.layers import recurrent
 from nmt_tf.layers.scored_attention import ScoredAttention
-from tests.toy_models import random_sentences, toy_model
+from tests.toy_models import by_the_book, random_sentences, toy_model
 
 KERAS_LAYERS = {"elman": keras.layers.SimpleRNN, "gru": keras.layers.GRU, "lstm": keras.layers.LSTM}
 
@@ -33,6 +33,17 @@ def test_the_encoder_equals_a_masked_bidirectional_keras_layer(cell, summary):
     states, vector = encoder(x, is_token)
     np.testing.assert_allclose(states.numpy()[is_token], expected[is_token], atol=1e-5)
     np.testing.assert_allclose(vector, summaries[summary], atol=1e-5)
+
+
+@pytest.mark.parametrize(("cell", "attention"), [("elman", "none"), ("gru", "bahdanau"), ("lstm", "general")])
+def test_spare_columns_change_neither_loss_nor_gradient(cell, attention, monkeypatch):
+    model = toy_model(model="rnn", cell=cell, attention=attention)
+    loss, flat = by_the_book(model, 0.1)
+    monkeypatch.setattr(recurrent, "_CACHE_STRIDE", 8)
+    assert model.decoder.first.cell(for_loop=True).spare
+    padded_loss, padded_flat = by_the_book(model, 0.1)
+    assert padded_loss == pytest.approx(loss, abs=1e-5)
+    np.testing.assert_allclose(padded_flat, flat, atol=1e-5)
 
 
 @pytest.mark.parametrize("score", ["dot", "general", "concat"])
