@@ -24,7 +24,9 @@ def main() -> None:
         if weight.ndim == 1 or name == "final_logits_bias":  # these start as 0 or 1, which would hide a mix-up
             weight += 0.02 * torch.randn_like(weight)
         elif "layers" in name:  # or the output would hardly depend on the source
-            weight.normal_(std=weight.shape[1] ** -0.5 * (2 if "encoder_attn" in name else 1))
+            weight.normal_(std=weight.shape[1] ** -0.5 * (0.7 if "encoder_attn" in name else 0.4))
+    # With tied embeddings and gains near 1, a word would predict itself for ever.
+    model.model.decoder.layers[-1].final_layer_norm.weight.normal_(std=3)
     model.save_pretrained(folder)
 
     tokenizer = transformers.MarianTokenizer.from_pretrained(folder)
