@@ -4,8 +4,11 @@ Unless given, --preset, --vocab_size, --batch_tokens, --warmup_steps, --dropout 
 size and the device, in place of the defaults below.
 
 Run the same command again to resume. Raise a limit to continue a finished run.
+
+All local GPUs are used, and all the workers that TF_CONFIG names.
 """
 
+import contextlib
 import dataclasses
 import shlex
 import sys
@@ -13,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from nmt_tf.cli.command import Command, require
 from nmt_tf.cli.process import start_tensorflow
+from nmt_tf.config.cluster import Worker
 from nmt_tf.config.options import Options, option
 from nmt_tf.config.run import OPTION_GROUPS
 from nmt_tf.files import user_path
@@ -40,11 +44,14 @@ def _train(given: dict[str, Any]) -> None:
     require(folders, "run_dir")
     run = RunFolder(user_path(folders.run_dir))
     export_dir = user_path(folders.export_dir) if folders.export_dir else run.export_dir
-    check_export_dir(export_dir, run)
-    with run.claimed():
+    worker = Worker.from_environment()
+    if worker.is_chief:
+        check_export_dir(export_dir, run)
+    with run.claimed() if worker.is_chief else contextlib.nullcontext():
         job = Job.prepare(run, {name: value for name, value in given.items() if name not in _Folders.rules()})
         start_tensorflow(job.config.training.cpu_shards)
-        _report(job.carry_out(export_dir), run)
+        if outcome := job.carry_out(export_dir, worker):
+            _report(outcome, run)
 
 
 def _report(outcome: "Outcome", run: RunFolder) -> None:

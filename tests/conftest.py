@@ -4,7 +4,7 @@ import os
 import pytest
 
 from nmt_tf.cli.process import start_tensorflow
-from tests.support import SMALL_MODEL, run_command
+from tests.support import SMALL_MODEL, run_command, without_export
 
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # exact resume and the tolerances are promises about CPUs
 _users_environment = dict(os.environ)
@@ -35,8 +35,6 @@ def export(run_dir):
 
 
 @pytest.fixture
-def no_export(monkeypatch):
-    """Most of a short run's time goes to its export."""
-    monkeypatch.setattr("nmt_tf.serving.saved_model.export_run", lambda *_, **__: None)
-    monkeypatch.setattr("nmt_tf.training.job.Job._score", lambda *_: None)
-    monkeypatch.setattr("nmt_tf.train._report", lambda *_: None)
+def no_export():
+    with without_export():
+        yield

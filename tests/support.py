@@ -1,10 +1,13 @@
 """What several test files need."""
 
+import contextlib
 import importlib
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -40,6 +43,23 @@ def run_command(name, *flags, stdin=b""):
 def call_command(name, *flags):
     """In this process, which saves loading TensorFlow. Gives the exit status."""
     return importlib.import_module(f"nmt_tf.{name}")._COMMAND.run(list(map(str, flags)))
+
+
+@contextlib.contextmanager
+def without_export():
+    """Most of a short run's time goes to its export."""
+    with (
+        mock.patch("nmt_tf.serving.saved_model.export_run"),
+        mock.patch("nmt_tf.training.job.Job._score", return_value=None),
+    ):
+        yield
+
+
+def wait_for(process, has_happened):
+    deadline = time.monotonic() + 300
+    while not has_happened():
+        assert process.poll() is None and time.monotonic() < deadline, "the moment never came"
+        time.sleep(0.001)
 
 
 def phrases(split, count=None):

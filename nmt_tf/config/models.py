@@ -11,6 +11,7 @@ from nmt_tf.errors import UserError
 class ModelConfig(Options):
     # A preset gives defaults to any option, so that a shape comes with a learning rate that suits it.
     PRESETS: ClassVar[dict[str, dict[str, Any]]]
+    COMPILES: ClassVar[bool] = True  # whether XLA can train it
 
     @property
     def attends(self) -> bool:
@@ -72,6 +73,8 @@ class RnnConfig(ModelConfig):
         "base": _stacks(4, 4, 512, 512, cell="lstm", **_BASE_TRAINING),
         "big": _stacks(4, 4, 1024, 1024, cell="lstm", **_BIG_TRAINING),  # about the size of Luong et al. 2015
     }
+
+    COMPILES: ClassVar[bool] = False  # cuDNN's recurrent ops lie outside XLA
 
     cell: str = option("gru", "The recurrent cell.", choices=("elman", "gru", "lstm"))
     encoder_layers: int = option(1, "Encoder layers.", minimum=1)

@@ -48,7 +48,10 @@ class RunConfig:
             SearchConfig.pick(values),
             FineTuningConfig.pick(values),
         )
-        if unused := sorted(given.keys() - config.options().keys()):
+        unused = sorted(given.keys() - config.options().keys())
+        if config.training.xla and not model_config.COMPILES:
+            unused.append("xla")
+        if unused:
             raise UserError(f"--{unused[0]} does not apply to --model={architecture.model}; remove it")
         return config
 

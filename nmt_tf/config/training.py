@@ -26,7 +26,7 @@ class TrainingConfig(Options):
         "auto is mixed precision on a GPU, and float32 on a CPU.",
         choices=("auto", "float32", "mixed_float16", "mixed_bfloat16"),
     )
-    batch_tokens: int = option(2048, "Tokens in a batch on its longer side, padding included.", minimum=1)
+    batch_tokens: int = option(2048, "Tokens in a batch on its longer side, with padding, on all devices.", minimum=1)
     accumulate: int = option(1, "Batches whose gradients are summed for one step.", minimum=1)
     optimizer: str = option("adam", "Adam, or SGD with momentum.", choices=("adam", "sgd"), fixed=True)
     learning_rate: float = option(0.003, "The peak learning rate.", above=0)
@@ -45,6 +45,7 @@ class TrainingConfig(Options):
     validate_every: int = option(0, "Steps between validations; 0 is an epoch, kept within 100 to 2000.", minimum=0)
     average_last: int = option(5, "Average the weights of this many validations at the end.", minimum=1)
     shards: int = option(0, "Parts of a batch computed side by side on a CPU; 0 is one a core, up to 8.", minimum=0)
+    xla: bool = option(False, "Compile the gradient with XLA, for a few fixed batch shapes. Meant for GPUs.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nmt_tf.corpus.compression import open_bytes
-from nmt_tf.corpus.slips import find_slips
 from nmt_tf.errors import UserError
 
 MAX_CORPUS_LINE_BYTES = 1_000_000
@@ -46,6 +45,8 @@ def read_aligned(*paths: Path) -> list[list[str]]:
     shortest = min(files, key=len)
     for path, lines in zip(paths, files, strict=True):
         if any(line.strip() for line in lines[len(shortest) :]):
+            from nmt_tf.corpus.slips import find_slips  # NumPy, Babel and RE2 would slow every command's start
+
             found = find_slips(*files) if len(files) == 2 else None
             slips = [slip.describe(str(paths[0]), str(paths[1])) for slip in found or ()]
             raise UserError(

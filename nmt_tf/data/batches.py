@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from nmt_tf.config.cluster import ALONE, Worker
 from nmt_tf.data.mixture import Mixture
+from nmt_tf.data.shapes import LENGTHS
 from nmt_tf.data.tokenizer import Tokenizer, with_end
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.errors import UserError
@@ -46,14 +48,19 @@ class TrainingBatches:
         max_length: int,
         seed: int,
         sampling: float = 0.0,
+        worker: Worker = ALONE,
+        fixed_shapes: bool = False,
     ) -> None:
+        """Every worker cuts the same batches, and is given only its own rows of each."""
         self._mixture, self._ids, self._count = mixture, vocabulary.ids, mixture.epoch_size
         self._batch_tokens, self._max_length, self._seed = batch_tokens, max_length, seed
+        self._worker, self._fixed_shapes = worker, fixed_shapes
+        sides = vocabulary.source, vocabulary.target
         with tf.device("CPU"):
-            self._sides = [
-                (Tokenizer(vocabulary.source, self._ids, sampling), tf.constant(mixture.pairs.sources)),
-                (Tokenizer(vocabulary.target, self._ids, sampling), tf.constant(mixture.pairs.targets)),
-            ]
+            self._texts = tf.constant(mixture.pairs.sources), tf.constant(mixture.pairs.targets)
+            self._tokenizers = [Tokenizer(side, self._ids, sampling) for side in sides]
+            # Sampled cuts differ between workers, so these go by the lengths of the best cuts.
+            self._measurers = [Tokenizer(side, self._ids) for side in sides] if sampling and worker.of > 1 else []
         self._pool_batches = tf.function(self._cut_pool, autograph=False)
 
     def stream(self, position: Position) -> Iterator[tuple[Batch, Position]]:
@@ -65,7 +72,9 @@ class TrainingBatches:
             epoch, used = epoch + 1, 0
 
     def epoch(self, number: int) -> tf.data.Dataset:
-        return self._pools(number).flat_map(self._pool_batches)
+        batches = self._pools(number).flat_map(self._pool_batches)
+        own = slice(self._worker.number, None, self._worker.of)
+        return batches if self._worker.of == 1 else batches.map(lambda batch: Batch(*(side[own] for side in batch)))
 
     def statistics(self) -> Statistics:
         pool = self._pools(0).take(1)
@@ -92,13 +101,21 @@ class TrainingBatches:
         return tf.data.Dataset.zip(pools, tf.data.Dataset.from_tensor_slices(seeds))
 
     def _cut_pool(self, pool: tf.Tensor, seed: tf.Tensor) -> tf.data.Dataset:
-        source, target = (tokenizer.encode_with_prefix(tf.gather(text, pool)) for tokenizer, text in self._sides)
-        source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in (source, target))
+        def encode(tokenizers: list[Tokenizer]) -> list[tf.RaggedTensor]:
+            return [
+                own.encode_with_prefix(tf.gather(text, pool)) for own, text in zip(tokenizers, self._texts, strict=True)
+            ]
+
+        source, target = encode(self._tokenizers)
+        measured = encode(self._measurers) if self._measurers else (source, target)
+        source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in measured)
         longer = tf.maximum(source_length, target_length)
         # Longest first. Among equals, pairs whose other side is alike stay together, so both sides pad little.
         order = _stable_order(target_length - source_length)
         order = tf.gather(order, _stable_order(-tf.gather(longer, order)))
         order = tf.boolean_mask(order, tf.gather(longer, order) <= self._max_length + 1)
+        if self._fixed_shapes:
+            longer = tf.gather(LENGTHS, tf.searchsorted(LENGTHS, longer))
         bounds = _batch_bounds(tf.gather(longer, order), self._batch_tokens)
 
         def batch(number: tf.Tensor) -> Batch:

@@ -14,6 +14,7 @@ class Step(NamedTuple):
     logits: Tensor  # [batch * beams, vocabulary], float32
     state: Any
     attention: Tensor | None  # [batch, beams, source], float32
+    features: Tensor  # [batch * beams, width], from which the logits come by `OutputWeights`
 
 
 class OutputWeights(NamedTuple):

@@ -75,7 +75,8 @@ class ConvS2S(TranslationModel):
         for layer, past in zip(self.decoder, state, strict=True):
             x, past, weights = layer.step(x, embedded, past, memory)
             next_state.append(past)
-        return Step(self._logits(self.decoder_output(flatten_tokens(x))), tuple(next_state), weights)
+        features = self.decoder_output(flatten_tokens(x))
+        return Step(self._logits(features), tuple(next_state), weights, features)
 
     def _encode(self, source: Tensor, is_token: Tensor) -> tuple[Tensor, Tensor]:
         """The keys, and the values, which also hold the source's embeddings (section 3.3)."""

@@ -61,8 +61,9 @@ class Pervasive(TranslationModel):
         for layer, past in zip(self.dense_layers, state, strict=True):
             grid, past = layer.step(grid, is_token, past)
             next_state.append(past)
-        logits = self.embedding(flatten_tokens(self.pool(grid, is_token)), reverse=True)
-        return Step(logits, tuple(next_state), ops.reshape(self.pool.attention(grid, is_token), (batch, beams, source)))
+        features = flatten_tokens(self.pool(grid, is_token))
+        attention = ops.reshape(self.pool.attention(grid, is_token), (batch, beams, source))
+        return Step(self.embedding(features, reverse=True), tuple(next_state), attention, features)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.embedding_dropout(self.embedding(tokens) * self.embedding.output_dim**0.5)

@@ -48,7 +48,7 @@ class Rnn(TranslationModel):
 
     def step(self, tokens: Tensor, position: Tensor, state: State, memory: Memory) -> Step:
         features, state, attention = self.decoder.step(self._embed(ops.reshape(tokens, (-1,))), state, memory)
-        return Step(self._logits(features), state, attention)
+        return Step(self._logits(features), state, attention, features)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         # The table starts small for the sake of the logits; the cells want inputs of unit variance.

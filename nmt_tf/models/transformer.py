@@ -77,7 +77,8 @@ class Transformer(TranslationModel):
             next_state.append(past)
             attention.append(weights)
         upper_heads = ops.concatenate(attention[len(attention) // 2 :], 1)  # they align better than the last layer's
-        return Step(self._logits(self.decoder_norm(x)), tuple(next_state), ops.mean(upper_heads, axis=1))
+        features = self.decoder_norm(x)
+        return Step(self._logits(features), tuple(next_state), ops.mean(upper_heads, axis=1), features)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.embedding_dropout(self.positions(self.embedding(tokens)))

@@ -11,11 +11,12 @@ from nmt_tf.files import atomic, read_json, remove_unfinished, write_json
 from nmt_tf.runs.folder import RunFolder, check_format
 
 FORMAT_VERSION = 1
+FORMATS = {"saved_model": "saved_model.pb", "ctranslate2": "model.bin"}  # each with the file that marks it
 _DESCRIPTION = Path("assets.extra", "nmt_tf.json")
 
 
 def is_export(path: Path) -> bool:
-    return (path / "saved_model.pb").is_file()
+    return _format_of(path) == "saved_model"
 
 
 def newest_export(export_dir: Path) -> Path | None:
@@ -27,6 +28,8 @@ def find_model(path: Path) -> RunFolder | Path:
     if RunFolder(path).is_started():
         return RunFolder(path)
     export = path if is_export(path) else newest_export(path)
+    if export is None and "ctranslate2" in map(_format_of, (path, *_numbered(path))):
+        raise UserError(f"{path} is for CTranslate2's own library; give a run folder or a SavedModel")
     if export is None:
         raise UserError(f"{path} holds no model; give a run folder, an export, or a folder of numbered exports")
     return export
@@ -41,16 +44,19 @@ def read_description(export: Path) -> dict[str, Any]:
 
 
 def is_described_by(export: Path, description: dict[str, Any]) -> bool:
-    return (export / _DESCRIPTION).is_file() and description.items() <= read_json(export / _DESCRIPTION).items()
+    file = export / _DESCRIPTION
+    return file.is_file() and description.items() <= ({"shortlist": 0} | read_json(file)).items()
 
 
-def check_export_dir(export_dir: Path, run: RunFolder) -> None:
+def check_export_dir(export_dir: Path, run: RunFolder, format: str = "saved_model") -> None:
     """Fail now, not after hours of training."""
     existing = next(path for path in (export_dir, *export_dir.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UserError(f"cannot export to {export_dir}, as {existing} is not a writable folder; change --export_dir")
-    if is_export(export_dir):
+    if _format_of(export_dir):
         raise UserError(f"{export_dir} is itself an export; give --export_dir the folder above it")
+    if others := {_format_of(version) for version in _numbered(export_dir)} - {format, None}:
+        raise UserError(f"{export_dir} holds {others.pop()} exports; give --export_dir a folder for {format} alone")
     if export_dir.resolve() == run.path.resolve():
         raise UserError(f"{export_dir} is the run folder; give --export_dir a folder of its own")
 
@@ -67,6 +73,10 @@ def add_version(export_dir: Path, write: Callable[[Path], None], description: di
             (scratch / _DESCRIPTION).parent.mkdir(exist_ok=True)
             write_json(scratch / _DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
     return version
+
+
+def _format_of(path: Path) -> str | None:
+    return next((format for format, file in FORMATS.items() if (path / file).is_file()), None)
 
 
 def _numbered(export_dir: Path) -> list[Path]:

@@ -18,7 +18,12 @@ _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "sentencepiece", "sacreb
 
 
 def model_card(
-    run: RunFolder, model_file: Path, search: SearchConfig, parameters: int, terms: int, prefixes: Sequence[str] = ()
+    run: RunFolder,
+    model_file: Path,
+    search: SearchConfig,
+    parameters: int,
+    built_in: Mapping[str, int],
+    prefixes: Sequence[str] = (),
 ) -> str:
     config = dataclasses.replace(run.config(), search=search)
     data = config.data
@@ -40,7 +45,7 @@ def model_card(
             "target language": data.target_lang or "not given",
             "architecture": config.architecture.model,
             "parameters": f"{parameters:,}",
-            "glossary terms built in": f"{terms:,}",
+            **{f"{name} built in": f"{size:,}" for name, size in built_in.items()},
             **({"language prefixes": " ".join(prefixes)} if prefixes else {}),
         },
         "Data": facts,

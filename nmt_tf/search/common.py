@@ -79,7 +79,10 @@ def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits
     never[list({ids.pad, ids.unknown, ids.start} - {ids.end})] = IMPOSSIBLE
     not_yet = never.copy()
     not_yet[ids.end] = IMPOSSIBLE
-    return tf.nn.bias_add(logits, tf.where(position < limits.shortest, not_yet, never))
+    bias = tf.where(position < limits.shortest, not_yet, never)
+    if logits.shape[1] is None:  # a shortlist, whose `ids` cover only the special tokens at its start
+        bias = tf.pad(bias, [[0, tf.shape(logits)[1] - ids.size]])
+    return tf.nn.bias_add(logits, bias)
 
 
 def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:

@@ -7,6 +7,7 @@ import tensorflow as tf
 from nmt_tf.search.common import IMPOSSIBLE
 
 _SMALLEST = 1e-37  # near the least normal float32
+_SHORTLIST_BLOCK = 32  # for a size that is known only at run time, and must be a multiple of this
 
 
 def safe_log(probs: tf.Tensor) -> tf.Tensor:
@@ -21,14 +22,16 @@ def best_continuations(probs: tf.Tensor, log_probs: tf.Tensor, count: int) -> tu
     The vocabulary is cut into blocks. The best `count` entries lie in the `count` blocks with the best maxima.
     """
     beams, size = log_probs.shape[1], probs.shape[1]
-    width = _block_width(size)
+    width = _SHORTLIST_BLOCK if size is None else _block_width(size)
+    if size is None:
+        size = tf.shape(probs)[1]
+    elif size % width:
+        probs = tf.pad(probs, [[0, 0], [0, -size % width]])
     blocks = -(-size // width)
-    if size % width:
-        probs = tf.pad(probs, [[0, 0], [0, blocks * width - size]])
     probs = tf.reshape(probs, [-1, width])
 
     maxima = _log(tf.reshape(tf.reduce_max(probs, 1), [-1, beams, blocks])) + log_probs[:, :, None]
-    searched = min(count, beams * blocks)
+    searched = tf.minimum(count, beams * blocks)
     chosen = tf.math.top_k(tf.reshape(maxima, [-1, beams * blocks]), searched).indices
     first_block = tf.range(tf.shape(chosen)[0])[:, None] * (beams * blocks)
     totals = _log(tf.gather(probs, first_block + chosen)) + take(log_probs, chosen // blocks)[:, :, None]

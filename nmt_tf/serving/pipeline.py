@@ -7,6 +7,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import Hypotheses
@@ -43,10 +44,11 @@ class Pipeline:
         tokenizers: tuple[Tokenizer, Tokenizer],
         config: SearchConfig,
         glossary: Mapping[str, str],
+        lexicon: Lexicon | None,
     ) -> None:
         self.model, self.tokenizers, self._config = model, tokenizers, config
         self._has_terms, self._built_in = bool(glossary), Glossaries.built_in(glossary)
-        self.searcher = Searcher(model, tokenizers[1], config)
+        self.searcher = Searcher(model, tokenizers[1], config, lexicon)
         self.beam = _traced(self.searcher.beam)
         self.link = _traced(functools.partial(link, model))
         self.write = _traced(self._write)

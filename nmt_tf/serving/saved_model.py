@@ -10,6 +10,7 @@ import tensorflow as tf
 
 import nmt_tf
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models import load_model
 from nmt_tf.runs import exports
@@ -25,12 +26,14 @@ def export_run(
     export_dir: Path,
     search: SearchConfig,
     glossary: Mapping[str, str] | None = None,
+    lexicon: Lexicon | None = None,
     reuse: bool = False,
 ) -> Path:
     """Write the next version and give its path. With `reuse`, a newest version that is just the same will do."""
     model, vocabulary = load_model(model_file), Vocabulary.load(run.vocabulary_dir)
     # Written now, as the run may still be training.
-    card = model_card(run, model_file, search, model.count_params(), len(glossary or ()), vocabulary.source.prefixes())
+    built_in = {"glossary terms": len(glossary or ())} | ({"shortlist": len(lexicon.frequent)} if lexicon else {})
+    card = model_card(run, model_file, search, model.count_params(), built_in, vocabulary.source.prefixes())
     digest = hashlib.sha256()
     for variable in model.weights:
         digest.update(variable.numpy().tobytes())
@@ -42,12 +45,13 @@ def export_run(
         "target_lang": data.target_lang,
         "search": dataclasses.asdict(search),
         "glossary_terms": len(glossary or ()),
+        "shortlist": len(lexicon.frequent) if lexicon else 0,
         "weights_sha256": digest.hexdigest(),
     }
     newest = exports.newest_export(export_dir)
     if reuse and newest and exports.is_described_by(newest, description):
         return newest
-    module = TranslationModule(model, vocabulary, search, glossary)
+    module = TranslationModule(model, vocabulary, search, glossary, lexicon)
 
     def write(folder: Path) -> None:
         save_module(module, folder)

@@ -5,13 +5,15 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.data.tokenizer import Tokenizer, with_end
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.beam import beam_search
-from nmt_tf.search.common import Hypotheses, Limits
+from nmt_tf.search.common import Hypotheses, Limits, Stepper
 from nmt_tf.search.constrained import NO_TOKEN, Terms, constrained_search
 from nmt_tf.search.groups import search_in_groups
 from nmt_tf.search.sampling import greedy_search, sample
+from nmt_tf.search.shortlist import Shortlisted
 from nmt_tf.serving.document import part_lengths
 
 _EXTRA_OUTPUT_TOKENS = 10
@@ -23,19 +25,21 @@ _Search = Callable[[tf.Tensor, Limits, tf.Tensor], Hypotheses]  # of a group's s
 class Searcher:
     """Each search takes parts as [parts, (tokens)], and a flag for each. Its results are 0 for those not `wanted`."""
 
-    def __init__(self, model: TranslationModel, target_tokenizer: Tokenizer, config: SearchConfig) -> None:
-        self._model, self._target_tokenizer, self._config = model, target_tokenizer, config
+    def __init__(
+        self, model: TranslationModel, target_tokenizer: Tokenizer, config: SearchConfig, lexicon: Lexicon | None
+    ) -> None:
+        self._model, self._target_tokenizer, self._config, self._lexicon = model, target_tokenizer, config, lexicon
 
     def beam(self, parts: tf.RaggedTensor, wanted: tf.Tensor, n_best: tf.Tensor) -> Hypotheses:
         beams, penalty = self._config.beam_size, self._config.length_penalty
 
-        def search(source: tf.Tensor, limits: Limits, _: tf.Tensor) -> Hypotheses:
-            return beam_search(self._model, source, limits, beams, penalty, n_best)
+        def search(model: Stepper, source: tf.Tensor, limits: Limits) -> Hypotheses:
+            return beam_search(model, source, limits, beams, penalty, n_best)
 
-        return self._in_groups(search, parts, wanted, beams, n_best)
+        return self._in_groups(self._shortlisted(search), parts, wanted, beams, n_best)
 
     def greedy(self, parts: tf.RaggedTensor, wanted: tf.Tensor) -> Hypotheses:
-        return self._in_groups(lambda source, limits, _: greedy_search(self._model, source, limits), parts, wanted)
+        return self._in_groups(self._shortlisted(greedy_search), parts, wanted)
 
     def sample(self, parts: tf.RaggedTensor, wanted: tf.Tensor, seeds: tf.Tensor, heat: tf.Tensor) -> Hypotheses:
         """Each part has a seed and a temperature."""
@@ -60,6 +64,15 @@ class Searcher:
             return constrained_search(self._model, source, own, limits, may_follow, beams, penalty, n_best)
 
         return self._in_groups(search, parts, wanted, beams, n_best, room)
+
+    def _shortlisted(self, search: Callable[[Stepper, tf.Tensor, Limits], Hypotheses]) -> _Search:
+        def search_group(source: tf.Tensor, limits: Limits, _: tf.Tensor) -> Hypotheses:
+            if self._lexicon is None:
+                return search(self._model, source, limits)
+            model = Shortlisted(self._model, self._lexicon, source)
+            return model.in_the_models_ids(search(model, source, limits))
+
+        return search_group
 
     def _in_groups(
         self,

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.spans import BREAKS, SPACES
+from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.data.tokenizer import Tokenizer, with_prefixes
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
@@ -30,13 +31,18 @@ class TranslationModule(tf.Module):
         vocabulary: Vocabulary,
         config: SearchConfig,
         glossary: Mapping[str, str] | None = None,
+        lexicon: Lexicon | None = None,
     ) -> None:
         super().__init__()
         # A graph session cannot initialise a tracked Keras model, so only its variables are attributes.
         self.model_variables = [variable.value for variable in model.weights]
         self.source_tokenizer = Tokenizer(vocabulary.source, vocabulary.ids)
         self.target_tokenizer = Tokenizer(vocabulary.target, vocabulary.ids)
-        self._pipeline = Pipeline(model, (self.source_tokenizer, self.target_tokenizer), config, glossary or {})
+        if lexicon:  # as a constant, it would be copied into every search
+            self.candidates = tf.Variable(lexicon.candidates, trainable=False)
+            lexicon = lexicon._replace(candidates=self.candidates)
+        tokenizers = self.source_tokenizer, self.target_tokenizer
+        self._pipeline = Pipeline(model, tokenizers, config, glossary or {}, lexicon)
         self._config = config
 
     def signature_functions(self) -> dict[str, Any]:

@@ -1,15 +1,15 @@
 """The gradient of a step's batches.
 
-On a CPU each batch is split by rows into one shard for each core. A shard's ops run one after another on one thread:
+Each batch is split by rows into one shard for each GPU or core. A core runs its shard's ops one after another:
 they are too small to share out, their data stays in that core's cache, and sums always come in the same order.
 """
 
 import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -17,58 +17,93 @@ import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
+from nmt_tf.data.shapes import fixed_length, padded
 from nmt_tf.data.tokenizer import after_start
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.training.loss import output_loss
+from nmt_tf.training.replicas import Replicas
 
 _CPU_CHUNK, _GPU_CHUNK = 256, 4096  # tokens whose logits exist at once
 _MOST_CHUNKS = 32
 
+_Rows = tuple[np.ndarray, np.ndarray]  # of the source and of the target
+
 
 class Gradient(NamedTuple):
-    loss: float  # mean over the target tokens
+    loss: float  # mean over the target tokens of all workers
     tokens: int
-    flat: tf.Tensor  # of the mean loss times the loss scale, for all trainable variables end to end
+    copies: Sequence[tf.Tensor]  # `flat`, on each device
+
+    @property
+    def flat(self) -> tf.Tensor:
+        """Of the mean loss times the loss scale, for all trainable variables end to end."""
+        return self.copies[0]
 
 
 class GradientComputer:
-    def __init__(self, model: TranslationModel, config: TrainingConfig, on_gpu: bool = False) -> None:
-        self._model, self._trunk = model, model.up_to_features()
-        self._smoothing, self._seed, self._on_gpu = config.label_smoothing, config.seed, on_gpu
-        self._shards, chunk = (1, _GPU_CHUNK) if on_gpu else (config.cpu_shards, _CPU_CHUNK)
-        self._chunks = min(_MOST_CHUNKS, math.ceil(config.batch_tokens / self._shards / chunk))
+    def __init__(
+        self, model: TranslationModel, config: TrainingConfig, on_gpu: bool = False, replicas: Replicas | None = None
+    ) -> None:
+        self._model, self._trunk, self._config = model, model.up_to_features(), config
+        self._replicas = replicas = replicas or Replicas()
+        self._on_cores = not (on_gpu or config.xla or replicas.devices > 1)
+        self._shards = config.cpu_shards if self._on_cores else replicas.devices
+        tokens = config.batch_tokens / self._shards / replicas.worker.of
+        self._chunks = min(_MOST_CHUNKS, math.ceil(tokens / (_GPU_CHUNK if on_gpu else _CPU_CHUNK)))
         self._threads = ThreadPoolExecutor(self._shards, thread_name_prefix="shard")
         ids = tf.TensorSpec([None, None], tf.int32)
-        with self._executor():
-            self._shard_gradient = tf.function(self._differentiate, autograph=False).get_concrete_function(
-                ids, ids, tf.TensorSpec([2], tf.int64), tf.TensorSpec([], tf.float32)
-            )
+        inputs = [ids, ids, tf.TensorSpec([2], tf.int64), tf.TensorSpec([], tf.float32)]
+        differentiate = tf.function(self._differentiate, autograph=False, jit_compile=config.xla or None)
+        if replicas.devices > 1:
+            on_each = functools.partial(replicas.run, differentiate if config.xla else self._differentiate)
+            self._on_devices = tf.function(on_each, autograph=False).get_concrete_function([inputs] * self._shards)
+        else:
+            with self._executor():
+                self._on_shard = differentiate.get_concrete_function(*inputs)
 
     def __call__(self, batches: Sequence[Batch], step: int, loss_scale: float = 1.0) -> Gradient:
-        """Dropout depends only on the seed, `step` and the shard, so a resumed run needs no random state."""
+        """`batches` are this worker's rows. Accumulates, and then sums over the replicas."""
         arrays = [(np.asarray(batch.source), np.asarray(batch.target)) for batch in batches]
-        tokens = sum(int((target != self._model.ids.pad).sum()) for _, target in arrays)
+        own_tokens = sum(int((target != self._model.ids.pad).sum()) for _, target in arrays)
+        tokens = int(self._replicas.exchange(own_tokens).sum())
         weight = tf.constant(loss_scale / tokens, tf.float32)
 
-        def run_shard(shard: int) -> tuple[float, tf.Tensor | None]:
-            loss, total = 0.0, None
-            for number, (source, target) in enumerate(arrays):
-                if shard >= len(source):
-                    continue
-                seed = np.random.SeedSequence([self._seed, step, number, shard]).generate_state(2).astype(np.int64)
-                inputs = map(tf.constant, (source[shard :: self._shards], target[shard :: self._shards], seed))
-                with self._executor():
-                    shard_loss, flat = self._shard_gradient(*inputs, weight)
-                loss, total = loss + float(shard_loss), flat if total is None else total + flat
-            return loss, total
+        def inputs(number: int, shard: int) -> list[tf.Tensor]:
+            rows = self._rows(*arrays[number], shard)
+            return [*map(tf.constant, (*rows, self._dropout_seed(step, number, shard))), weight]
 
-        losses, flats = zip(*self._threads.map(run_shard, range(self._shards)), strict=True)
-        return Gradient(sum(losses) / tokens, tokens, functools.reduce(tf.add, [f for f in flats if f is not None]))
+        def run_shard(shard: int) -> list[tf.Tensor]:
+            with self._executor():
+                return _total(self._on_shard(*inputs(number, shard)) for number in range(len(arrays)))
+
+        if self._replicas.devices > 1:
+            each = ([inputs(number, shard) for shard in range(self._shards)] for number in range(len(arrays)))
+            losses, flats = zip(*_total(map(self._on_devices, each)), strict=True)
+        else:
+            loss, flat = _total(self._threads.map(run_shard, range(self._shards)))
+            losses, flats = (loss,), (flat,)
+        loss = float(self._replicas.exchange(sum(map(float, losses))).sum())
+        return Gradient(loss / tokens, tokens, self._replicas.sum(flats))
+
+    def _rows(self, source: np.ndarray, target: np.ndarray, shard: int) -> _Rows:
+        rows, time = 1, max(source.shape[1], target.shape[1])
+        source, target = source[shard :: self._shards], target[shard :: self._shards]
+        if self._config.xla:
+            time = fixed_length(time)
+            rows = math.ceil(self._config.batch_tokens // time / self._shards / self._replicas.worker.of)
+        elif len(source):
+            return source, target
+        return padded(source, target, max(1, rows, len(source)), time, self._model.ids)
+
+    def _dropout_seed(self, step: int, batch: int, shard: int) -> np.ndarray:
+        """Nothing else decides the masks, so a resumed run needs no random state."""
+        replica = self._replicas.worker.number << 16 | shard
+        return np.random.SeedSequence([self._config.seed, step, batch, replica]).generate_state(2).astype(np.int64)
 
     def _executor(self) -> contextlib.AbstractContextManager[None]:
-        if self._on_gpu:
-            return contextlib.nullcontext()
-        return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
+        if self._on_cores:
+            return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
+        return contextlib.nullcontext()
 
     def _differentiate(
         self, source: tf.Tensor, target: tf.Tensor, seed: tf.Tensor, weight: tf.Tensor
@@ -79,20 +114,23 @@ class GradientComputer:
         seeds = [(state, (seed + [number, 0]) % 2**30) for number, state in enumerate(generators)]  # noqa: RUF005
 
         labels = tf.reshape(target, [-1])
-        real = tf.where(labels != model.ids.pad)[:, 0]
+        is_real = labels != model.ids.pad
+        # XLA needs fixed shapes, so there padding is masked instead of left out.
+        kept = tf.range(tf.size(labels)) if self._config.xla else tf.where(is_real)[:, 0]
         with tf.GradientTape() as tape, keras.StatelessScope(seeds):
             features = self._trunk([source, after_start(target, model.ids)], training=True)
             features = tf.reshape(features, [-1, features.shape[-1]])
         table, bias = model.output_weights()
         result = output_loss(
-            tf.gather(features, real),
-            tf.gather(labels, real),
+            tf.gather(features, kept),
+            tf.gather(labels, kept),
             tf.convert_to_tensor(table.value),
             None if bias is None else tf.convert_to_tensor(bias.value),
-            self._smoothing,
+            self._config.label_smoothing,
             self._chunks,
+            is_real if self._config.xla else None,
         )
-        upstream = tf.math.unsorted_segment_sum(result.features * weight, real, tf.size(labels))
+        upstream = tf.math.unsorted_segment_sum(result.features * weight, kept, tf.size(labels))
         gradients = tape.gradient(features, variables, tf.cast(upstream, features.dtype))
 
         direct = {id(table): result.table, id(bias): result.bias}
@@ -108,3 +146,11 @@ def _add(dense: tf.Tensor, other: tf.Tensor | tf.IndexedSlices | None) -> tf.Ten
     if isinstance(other, tf.IndexedSlices):
         return tf.tensor_scatter_nd_add(dense, other.indices[:, None], other.values)
     return dense if other is None else dense + other
+
+
+def _total(structures: Iterable[Any]) -> Any:
+    def add(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+        with tf.device(first.device):
+            return first + second
+
+    return functools.reduce(functools.partial(tf.nest.map_structure, add), structures)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nmt_tf.config import defaults
-from nmt_tf.config.run import RunConfig
+from nmt_tf.config.cluster import ALONE, Worker
+from nmt_tf.config.run import PATH_OPTIONS, RunConfig
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus import report
 from nmt_tf.corpus.audit import Audit
@@ -24,6 +25,7 @@ from nmt_tf.training.display import say
 from nmt_tf.training.origin import Origin
 
 if TYPE_CHECKING:
+    from nmt_tf.training.replicas import Replicas
     from nmt_tf.training.trainer import Trainer
 
 
@@ -81,12 +83,23 @@ class Job:
         old_audits = origin.audits_to_mix(config, corpus, old_test) if origin and config.fine_tuning.old_share else []
         return cls(run, given, config, corpus, scorer, origin, old_audits, old_test)
 
-    def carry_out(self, export_dir: Path) -> Outcome:
+    def carry_out(self, export_dir: Path, worker: Worker = ALONE) -> Outcome | None:
+        """Only the chief writes, and has an outcome."""
+        from nmt_tf.training.replicas import Replicas
+
+        if worker.of > 1:
+            say(f"Worker {worker.number} is waiting for all {worker.of} to start.")
+        replicas = Replicas(worker)
+        with replicas.together():
+            return self._carry_out(export_dir, replicas)
+
+    def _carry_out(self, export_dir: Path, replicas: "Replicas") -> Outcome | None:
         from nmt_tf.serving.saved_model import export_run
         from nmt_tf.training.trainer import Trainer
 
         run, corpus = self.run, self.corpus
-        chosen = {} if run.is_started() else self._choose_defaults()
+        cores = int(replicas.exchange(usable_cores())[0, 0])
+        chosen = {} if run.is_started() else self._choose_defaults(cores)
         config = self.config.with_options(self.given | chosen) if chosen else self.config
         vocabulary = self._vocabulary(config)
         for audit in (*corpus.audits, *self.old_audits):
@@ -94,7 +107,16 @@ class Job:
             audit.drop(Reason.OVER_MAX_LENGTH, audit.among_kept(is_over))
         require_pairs(corpus.audits, config.data)
         mixture = Mixture.of(corpus.audits, config.data.weights(), self.old_audits, config.fine_tuning.old_share)
-        trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, self.origin.run if self.origin else None)
+        origin = self.origin.run if self.origin else None
+        trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, origin, replicas)
+        replicas.require_same(
+            {"their checkpoint": trainer.progress, "their text": (corpus.fingerprint, len(mixture.pairs))}
+            | {f"--{name}": value for name, value in config.options().items() if name not in PATH_OPTIONS | {"shards"}}
+            | {"their vocabulary": vocabulary, "their precision": trainer.precision}
+        )
+        if not replicas.worker.is_chief:
+            trainer.train()
+            return None
 
         run.save_config(config, corpus.fingerprint)
         if not run.vocabulary_dir.is_dir():
@@ -103,14 +125,16 @@ class Job:
             self.origin.copy_to(run, vocabulary)
         report.write_report([*corpus.audits, *self.old_audits], run.path)
         self._introduce(trainer, config, mixture, chosen)
+        if replicas.description:
+            say(f"Each batch is shared among {replicas.description}.")
         limit = trainer.train()
         say(f"Reached {limit} at step {trainer.progress.step:,}; raise it to train on. Exporting.")
         return self._score(export_run(run, run.trained_model_file(), export_dir, config.search, reuse=True))
 
-    def _choose_defaults(self) -> dict[str, Any]:
+    def _choose_defaults(self, cores: int) -> dict[str, Any]:
         from nmt_tf.training.devices import has_gpu
 
-        size, device = measure(self.corpus.train), defaults.Device(has_gpu(), usable_cores())
+        size, device = measure(self.corpus.train), defaults.Device(has_gpu(), cores)
         if self.origin:
             return defaults.choose_fine_tuning_defaults(self.given, self.origin.config, size, device)
         return defaults.choose_defaults(self.given, size, device)

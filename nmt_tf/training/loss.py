@@ -10,6 +10,8 @@ import tensorflow as tf
 
 from nmt_tf.search.top_k import safe_log, take
 
+_ALL = slice(None)
+
 
 class LossGradients(NamedTuple):
     """The loss summed over tokens, and that sum's gradients, all in float32."""
@@ -21,21 +23,33 @@ class LossGradients(NamedTuple):
 
 
 def output_loss(
-    features: tf.Tensor, labels: tf.Tensor, table: tf.Tensor, bias: tf.Tensor | None, smoothing: float, chunks: int
+    features: tf.Tensor,
+    labels: tf.Tensor,
+    table: tf.Tensor,
+    bias: tf.Tensor | None,
+    smoothing: float,
+    chunks: int,
+    is_real: tf.Tensor | None = None,
 ) -> LossGradients:
     """The loss of `features @ table.T + bias` against `labels`, [tokens]. Products run in the features' type."""
     size, width = table.shape
     count = tf.shape(features)[0]
     low_table = tf.cast(table, features.dtype)
 
+    def masked(values: tf.Tensor, rows: slice = _ALL) -> tf.Tensor:
+        if is_real is None:
+            return values
+        return tf.where(tf.reshape(is_real[rows], [-1] + [1] * (values.shape.rank - 1)), values, 0.0)
+
     def add_chunk(total: LossGradients, rows: slice) -> LossGradients:
         x, wanted = features[rows], labels[rows]
         logits = tf.cast(tf.matmul(x, low_table, transpose_b=True), tf.float32)
         probs = tf.nn.softmax(logits if bias is None else tf.nn.bias_add(logits, bias))
-        loss = -tf.reduce_sum(safe_log(take(probs, wanted)))
+        loss = -tf.reduce_sum(masked(safe_log(take(probs, wanted)), rows))
         with tf.control_dependencies([loss]):  # once the probabilities have been read, this can work in place
             places = tf.stack([tf.range(tf.size(wanted)), wanted], 1)
             errors = tf.tensor_scatter_nd_sub(probs, places, tf.fill(tf.shape(wanted), 1.0 - smoothing))
+        errors = masked(errors, rows)
         low_errors = tf.cast(errors, features.dtype)
         return LossGradients(
             total.loss + loss,
@@ -51,14 +65,14 @@ def output_loss(
             total = add_chunk(total, slice(number * count // chunks, (number + 1) * count // chunks))
 
     # Smoothing adds smoothing * (the label's logit - the mean logit), and the mean needs only the mean embedding.
-    features = tf.cast(features, tf.float32)
+    features, ones = masked(tf.cast(features, tf.float32)), masked(tf.ones([count]))
     mean_embedding = tf.reduce_mean(table, 0)
     margin = tf.reduce_sum(features * (tf.gather(table, labels) - mean_embedding))
     if bias is not None:
-        margin += tf.reduce_sum(tf.gather(bias, labels) - tf.reduce_mean(bias))
+        margin += tf.reduce_sum(masked(tf.gather(bias, labels) - tf.reduce_mean(bias)))
     return LossGradients(
         total.loss + smoothing * margin,
-        total.features - smoothing * mean_embedding,
+        masked(total.features - smoothing * mean_embedding),
         total.table - smoothing / size * tf.reduce_sum(features, 0),
-        total.bias - smoothing / size * tf.cast(count, tf.float32),
+        total.bias - smoothing / size * tf.reduce_sum(ones),
     )

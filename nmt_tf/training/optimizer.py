@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
+from nmt_tf.training.replicas import copies
 
 ADAM_EPSILON = 1e-8
 
@@ -25,20 +26,30 @@ class Optimizer:
     def state(self) -> list[tf.Variable]:
         return [self._updates, *(moment for moments in self._moments for moment in moments)]
 
-    def apply(self, flat_gradient: tf.Tensor, learning_rate: float, loss_scale: float = 1.0) -> float:
-        """Gives the gradient's norm before clipping. If that is not finite, nothing has changed."""
-        norm = float(self._norm(flat_gradient)) / loss_scale
+    def apply(self, flat: tf.Tensor | Sequence[tf.Tensor], learning_rate: float, loss_scale: float = 1.0) -> float:
+        """Takes the whole summed gradient, or its copy on each device, and gives its norm before clipping.
+
+        If that is not finite, nothing has changed.
+        """
+        flats = tf.nest.flatten(flat)
+        norm = float(self._norm(flats[0])) / loss_scale
         if math.isfinite(norm):
             clipping = self._config.clip_norm / norm if 0 < self._config.clip_norm < norm else 1.0
-            self._update(flat_gradient, tf.constant(clipping / loss_scale), tf.constant(learning_rate, tf.float32))
+            self._update(flats, tf.constant(clipping / loss_scale), tf.constant(learning_rate, tf.float32))
         return norm
 
-    def _update_all(self, flat_gradient: tf.Tensor, factor: tf.Tensor, rate: tf.Tensor) -> None:
+    def _update_all(self, flats: Sequence[tf.Tensor], factor: tf.Tensor, rate: tf.Tensor) -> None:
+        for device, flat in enumerate(flats):
+            with tf.device(copies(self._variables[0])[device].device):
+                self._update_copy(device, flat, factor, rate)
+
+    def _update_copy(self, device: int, flat_gradient: tf.Tensor, factor: tf.Tensor, rate: tf.Tensor) -> None:
         config = self._config
-        updates = tf.cast(self._updates.assign_add(1), tf.float32)
+        updates = tf.cast(copies(self._updates)[device].assign_add(1), tf.float32)
         beta1, beta2 = tf.constant(config.momentum, tf.float32), tf.constant(config.adam_beta2, tf.float32)
         gradients = tf.split(flat_gradient, [variable.shape.num_elements() for variable in self._variables])
-        for variable, moments, gradient in zip(self._variables, self._moments, gradients, strict=True):
+        for mirrored, its_moments, gradient in zip(self._variables, self._moments, gradients, strict=True):
+            variable, *moments = (copies(each)[device] for each in (mirrored, *its_moments))
             gradient = tf.reshape(gradient, variable.shape) * factor
             if config.weight_decay and variable.shape.rank > 1:
                 variable.assign_sub(variable * (rate * config.weight_decay), read_value=False)

@@ -3,11 +3,13 @@ import itertools
 
 import pytest
 
+from nmt_tf.config.cluster import Worker
 from nmt_tf.corpus.audit import Audit
 from nmt_tf.corpus.reading import Entry, Reading
 from nmt_tf.data import batches
 from nmt_tf.data.batches import Position, TrainingBatches
 from nmt_tf.data.mixture import Mixture, Part
+from nmt_tf.data.shapes import fixed_length
 from nmt_tf.data.vocabulary import learn_vocabulary
 from tests.support import phrases
 
@@ -56,6 +58,20 @@ def test_order_depends_on_seed_and_epoch_and_resumes_anywhere(vocabulary):
     assert take(2, Position(), 1) != whole[:1]
     for done in (3, epoch):
         assert take(1, whole[done - 1][1], 20 - done) == whole[done:]
+
+
+def test_workers_share_out_each_batch_although_their_sampled_cuts_differ(vocabulary):
+    decode = vocabulary.source.processor().decode
+    epochs = (TrainingBatches(WHOLE, vocabulary, 200, 100, 1, 0.2, Worker(n, 3)).epoch(0) for n in range(3))
+    shared = [sorted(decode(row) for own in step for row in as_lists(own)[0]) for step in zip(*epochs, strict=True)]
+    alone = TrainingBatches(WHOLE, vocabulary, 200, 100, seed=1).epoch(0)
+    assert shared == [sorted(decode(as_lists(batch)[0])) for batch in alone]
+
+
+def test_batches_for_xla_fit_the_budget_when_padded_to_their_fixed_length(vocabulary):
+    epoch = list(TrainingBatches(WHOLE, vocabulary, 200, 100, seed=1, fixed_shapes=True).epoch(0))
+    shapes = [(len(batch.source), fixed_length(max(side.shape[1] for side in batch))) for batch in epoch]
+    assert all(rows * time <= 200 for rows, time in shapes) and sum(rows for rows, _ in shapes) == len(PAIRS)
 
 
 def test_corpora_are_drawn_by_their_weights_and_their_pairs_equally_often(vocabulary):

@@ -21,6 +21,15 @@ def test_loss_and_gradient_equal_keras_however_the_batch_is_divided(options, smo
         np.testing.assert_allclose(gradient.flat, flat, atol=2e-5)
 
 
+@pytest.mark.parametrize("options", [{"output_bias": True}, {"model": "convs2s"}, {"model": "pervasive"}])
+def test_xla_on_padded_shapes_gives_the_same_loss_and_gradient(options):
+    model = toy_model(**options)
+    loss, flat = by_the_book(model, 0.1, training=True)
+    gradient = GradientComputer(model, TrainingConfig(xla=True, batch_tokens=64))([BATCH], step=1)
+    assert (gradient.loss, gradient.tokens) == (pytest.approx(loss, abs=1e-5), 21)
+    np.testing.assert_allclose(gradient.flat, flat, atol=2e-5)
+
+
 @pytest.mark.parametrize("model", ["transformer", "rnn"])
 def test_dropout_follows_the_step_and_differs_between_shards(model):
     compute = GradientComputer(toy_model(model=model, dropout=0.3), TrainingConfig(shards=2))

@@ -2,18 +2,10 @@
 
 import signal
 import subprocess
-import time
 
 import numpy as np
 
-from tests.support import ROOT, SMALL_MODEL, call_command, command_line, last_checkpoint, small_corpus_flags
-
-
-def wait_for(process, has_happened):
-    deadline = time.monotonic() + 300
-    while not has_happened():
-        assert process.poll() is None and time.monotonic() < deadline, "the moment never came"
-        time.sleep(0.001)
+from tests.support import ROOT, SMALL_MODEL, call_command, command_line, last_checkpoint, small_corpus_flags, wait_for
 
 
 def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(tmp_path, capsys):

@@ -1,0 +1,85 @@
+"""Which target tokens each source token may call for, by IBM Model 1 (Brown et al. 1993)."""
+
+import itertools
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.vocabulary import Subwords, Vocabulary
+
+_MOST_PAIRS = 500_000  # that are tokenised
+_MOST_LINKS = 30_000_000  # pairs of tokens within the sentences learned from; this bounds time and memory
+_LONGEST = 256  # tokens of a sentence that count
+_ITERATIONS = 5
+
+_Sentences = Sequence[Sequence[int]]
+
+
+class Lexicon(NamedTuple):
+    candidates: np.ndarray  # [vocabulary, 1 + size]: each token itself, as names are copied, and its translations
+    frequent: np.ndarray  # target tokens that any sentence may use
+
+
+def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int) -> Lexicon:
+    """Each token's `size` likeliest translations, and the `size` most frequent target tokens."""
+    chosen = random.Random(0).sample(range(len(pairs)), min(len(pairs), _MOST_PAIRS))
+    sources, targets = (
+        _encode([texts[number] for number in chosen], subwords, vocabulary.ids.unknown)
+        for texts, subwords in ((pairs.sources, vocabulary.source), (pairs.targets, vocabulary.target))
+    )
+    count, kept = vocabulary.ids.size, _covering(sources, targets)
+    # The end token stands for the model's empty word, and is in every source.
+    with_empty = [[*sources[number], vocabulary.ids.end] for number in kept]
+    source, target, probability = model_one(with_empty, [targets[number] for number in kept], count)
+    order = np.lexsort((-probability, source))
+    source, target = source[order], target[order]
+    rank = _rank_among_equals(source)
+    candidates = np.repeat(np.arange(count, dtype=np.int32)[:, None], 1 + min(size, count), 1)
+    candidates[source[rank < size], 1 + rank[rank < size]] = target[rank < size]
+    frequent = np.argsort(-np.bincount(_joined(targets), minlength=count), kind="stable")[:size]
+    return Lexicon(candidates, frequent.astype(np.int32))
+
+
+def model_one(sources: _Sentences, targets: _Sentences, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The source and target tokens that occur together, and for each such pair p(target | source)."""
+    links = [
+        (np.array(target, np.int64)[:, None] + np.array(source) * count).ravel()
+        for source, target in zip(sources, targets, strict=True)
+    ]
+    entries, links_entry = np.unique(np.concatenate(links), return_inverse=True)
+    source, target = np.divmod(entries, count)
+    choices = np.repeat(list(map(len, sources)), list(map(len, targets)))  # of each target token in the text
+    starts, probability = np.cumsum(choices) - choices, np.ones(len(entries))
+    for _ in range(_ITERATIONS):
+        shares = probability[links_entry]
+        shares /= np.repeat(np.add.reduceat(shares, starts), choices)
+        counts = np.bincount(links_entry, shares)
+        probability = counts / np.bincount(source, counts)[source]
+    return source, target, probability
+
+
+def _covering(sources: _Sentences, targets: _Sentences) -> np.ndarray:
+    """The numbers of as many pairs as fit; first those with a token's first occurrences, so that rare ones count."""
+    tokens, lengths = _joined(sources), np.array(list(map(len, sources)))
+    by_token = np.argsort(tokens, kind="stable")
+    owners = np.repeat(np.arange(len(sources)), lengths)[by_token]
+    earliest = np.full(len(sources), len(tokens))
+    np.minimum.at(earliest, owners, _rank_among_equals(tokens[by_token]))
+    order = np.argsort(earliest, kind="stable")
+    return order[np.cumsum((lengths * list(map(len, targets)))[order]) <= _MOST_LINKS]
+
+
+def _rank_among_equals(ascending: np.ndarray) -> np.ndarray:
+    return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
+
+
+def _joined(sentences: _Sentences) -> np.ndarray:
+    return np.fromiter(itertools.chain.from_iterable(sentences), np.int64)
+
+
+def _encode(texts: list[str], subwords: Subwords, unknown: int) -> list[list[int]]:
+    ids, processor = {piece: number for number, piece in enumerate(subwords.all_pieces())}, subwords.processor()
+    return [[ids.get(piece, unknown) for piece in processor.encode(text, out_type=str)[:_LONGEST]] for text in texts]

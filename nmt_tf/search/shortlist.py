@@ -1,0 +1,64 @@
+"""A model whose output layer has only the tokens that its source calls for (Jean et al. 2015)."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.config.data import TokenIds
+from nmt_tf.data.lexicon import Lexicon
+from nmt_tf.models.base import Step, TranslationModel
+from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
+
+_SIZE_STEP = 256  # sizes recur, as oneDNN compiles a kernel for each; a multiple of top_k's block width
+
+
+class _Memory(NamedTuple):
+    model: Any
+    bias: tf.Tensor  # [batch, 1, tokens]: the model's, or `IMPOSSIBLE` for what is not on the sentence's own list
+
+
+class Shortlisted:
+    """Steps through the translations of `source`, and numbers tokens by their place among all its sentences' lists.
+
+    Each sentence is held to its own list, so its result does not depend on the others.
+    """
+
+    def __init__(self, model: TranslationModel, lexicon: Lexicon, source: tf.Tensor) -> None:
+        self._model, ids = model, model.ids
+        self.ids = TokenIds(size=4, pad=0, unknown=1, start=2, end=3)  # how many words follow is known only at run time
+        special = [ids.pad, ids.unknown, ids.start, ids.end]
+        batch, common = tf.shape(source)[0], tf.constant([*special, *lexicon.frequent], tf.int32)
+        called = tf.reshape(
+            tf.gather(lexicon.candidates, source), [batch, tf.shape(source)[1] * lexicon.candidates.shape[1]]
+        )
+        listed = tf.concat([tf.tile(common[None], [batch, 1]), called], 1)
+        # Special tokens may share an id, yet each needs its place. A word that is one of them is padding.
+        is_special = tf.reduce_any(listed[:, :, None] == special, 2)
+        words, places = tf.unique(tf.concat([common[:1], tf.reshape(tf.where(is_special, ids.pad, listed), [-1])], 0))
+        places = tf.reshape(tf.where(places == 0, 0, places + len(special) - 1)[1:], tf.shape(listed))
+        tokens = tf.concat([special, words[1:]], 0)
+        self._tokens = tf.pad(tokens, [[0, -tf.size(tokens) % _SIZE_STEP]], constant_values=ids.pad)
+
+        size = tf.size(self._tokens)
+        places = tf.concat([places, tf.fill([batch, 1], self.ids.end)], 1) + tf.range(batch)[:, None] * size
+        is_listed = (
+            tf.reshape(tf.math.unsorted_segment_sum(tf.ones_like(places), places, batch * size), [batch, 1, size]) > 0
+        )
+        table, bias = model.output_weights()
+        self._table = tf.gather(table.value, self._tokens)
+        self._bias = tf.where(is_listed, 0.0 if bias is None else tf.gather(bias.value, self._tokens), IMPOSSIBLE)
+
+    def encode(self, source: tf.Tensor) -> _Memory:
+        return _Memory(self._model.encode(source), self._bias)
+
+    def initial_state(self, memory: _Memory, beams: int) -> Any:
+        return self._model.initial_state(memory.model, beams)
+
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: _Memory) -> Step:
+        step = self._model.step(tf.gather(self._tokens, tokens), position, state, memory.model)
+        logits = tf.matmul(step.features, self._table, transpose_b=True)
+        logits = tf.reshape(logits, [-1, tf.shape(tokens)[1], tf.size(self._tokens)]) + memory.bias
+        return step._replace(logits=tf.reshape(logits, [-1, tf.size(self._tokens)]))
+
+    def in_the_models_ids(self, found: Hypotheses) -> Hypotheses:
+        return found._replace(tokens=tf.gather(self._tokens, found.tokens))

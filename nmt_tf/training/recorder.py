@@ -1,0 +1,91 @@
+"""All that training writes to the run folder. Of several workers, only the chief has a recorder."""
+
+import time
+from typing import Any
+
+from nmt_tf.config.run import RunConfig
+from nmt_tf.files import atomic, write_json
+from nmt_tf.models.base import TranslationModel
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.training.checkpoints import Checkpoints
+from nmt_tf.training.display import say
+from nmt_tf.training.progress import Progress, Validation
+from nmt_tf.training.summaries import Summaries
+from nmt_tf.training.validation import Validator
+
+_SAVE_EVERY = 30.0  # seconds at least
+_SAVING_SHARE = 0.02  # of the time at most, so a large model is saved less often
+
+
+class Recorder:
+    def __init__(
+        self,
+        run: RunFolder,
+        config: RunConfig,
+        model: TranslationModel,
+        checkpoints: Checkpoints,
+        validator: Validator,
+        progress: Progress,
+    ) -> None:
+        self._run, self._model, self._checkpoints, self._validator = run, model, checkpoints, validator
+        self._progress, self._average_last = progress, config.training.average_last
+        self.summaries = Summaries(run.log_dir, config.options())
+        self._next_save = time.monotonic() + _SAVE_EVERY
+
+    def validate(self) -> Validation:
+        """All that this writes is written again if a kill comes before the checkpoint that follows."""
+        progress = self._progress
+        translations = self._validator.translate()
+        result = Validation(progress.step, progress.seconds, *self._validator.bleu_and_chrf(translations))
+        progress.validations.append(result)
+        self.summaries.scalars(progress.step, {"valid/bleu": result.bleu, "valid/chrf": result.chrf})
+        self._validator.show(self.summaries, progress.step, translations)
+        is_best = progress.best() is result
+        if is_best:
+            self._save_model("best")
+        self._checkpoints.save_weights(progress.step)
+        self._write_scores(self._run.scores().get("averaged"))
+        say(f"step {result.step:,}: validation BLEU {result.bleu:.2f}, chrF {result.chrf:.2f}{' (best)' * is_best}")
+        return result
+
+    def is_checkpoint_due(self) -> bool:
+        return time.monotonic() >= self._next_save
+
+    def save_checkpoint(self) -> None:
+        began = time.monotonic()
+        self._checkpoints.save(self._progress)
+        self._checkpoints.keep_weights(self._steps_to_average())
+        self.summaries.flush()
+        ended = time.monotonic()
+        self._next_save = ended + max(_SAVE_EVERY, (ended - began) / _SAVING_SHARE)
+
+    def _steps_to_average(self) -> list[int]:
+        return [validation.step for validation in self._progress.validations[-self._average_last :]]
+
+    def average(self) -> None:
+        """Comes last, as it replaces the model's weights."""
+        steps = self._checkpoints.load_average(self._steps_to_average())
+        bleu, chrf = self._validator.bleu_and_chrf(self._validator.translate())
+        kept = self._run.scores().get("averaged")  # a continued run may have had a better one
+        if not kept or (bleu, chrf) >= (kept["bleu"], kept["chrf"]):
+            self._save_model("averaged")
+            kept = {"steps": steps, "bleu": bleu, "chrf": chrf}
+        self._write_scores(kept)
+        say(
+            f"Average of the last {len(steps)}: validation BLEU {bleu:.2f}, chrF {chrf:.2f}. "
+            f"Using {self._run.trained_model_file().name}."
+        )
+
+    def _save_model(self, weights: str) -> None:
+        with atomic(self._run.model_file(weights)) as scratch:
+            self._model.save(scratch)
+
+    def _write_scores(self, averaged: dict[str, Any] | None) -> None:
+        best = self._progress.best()
+        scores = {
+            "selected": "averaged" if averaged and (averaged["bleu"], averaged["chrf"]) > best.quality else "best",
+            "averaged": averaged,
+            "best": best._asdict(),
+            "validations": [validation._asdict() for validation in self._progress.validations],
+        }
+        write_json(self._run.scores_file, scores)

@@ -1,0 +1,86 @@
+"""The devices and workers that share each batch, on tf.distribute."""
+
+import contextlib
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from nmt_tf.config.cluster import ALONE, Worker
+from nmt_tf.errors import UserError
+
+
+def copies(value: Any) -> Sequence[Any]:
+    """A variable's copy on each device."""
+    return value.values if isinstance(value, tf.distribute.DistributedValues) else (value,)
+
+
+class Replicas:
+    """With several workers, this must be made before any tensor, and all must call its methods in the same order."""
+
+    def __init__(self, worker: Worker = ALONE) -> None:
+        self.worker, self._strategy = worker, _strategy(worker)
+        self.devices = len(self._strategy.extended.worker_devices) if self._strategy else 1  # of this worker
+        self._sum = tf.function(lambda values: self.run(_all_reduce, [(value,) for value in values]), autograph=False)
+
+    @property
+    def description(self) -> str:
+        counts = {"workers": self.worker.of, "devices" + " each" * (self.worker.of > 1): self.devices}
+        return " with ".join(f"{count} {name}" for name, count in counts.items() if count > 1)
+
+    def scope(self) -> contextlib.AbstractContextManager[None]:
+        """For making variables. Those of a worker with one device stay plain, and equal updates keep them equal."""
+        return self._strategy.scope() if self.devices > 1 else contextlib.nullcontext()
+
+    def run(self, function: Callable[..., Any], arguments: Sequence[Sequence[tf.Tensor]]) -> Sequence[Any]:
+        """`function` on each of this worker's devices, with its own arguments. Only for use in a tf.function."""
+        own = self._strategy.experimental_distribute_values_from_function(
+            lambda context: tuple(arguments[context.replica_id_in_sync_group % self.devices])
+        )
+        return self._strategy.experimental_local_results(self._strategy.run(function, own))
+
+    def sum(self, values: Sequence[tf.Tensor]) -> Sequence[tf.Tensor]:
+        """From a tensor on each device, the sum over all workers' devices on each."""
+        return self._sum(values) if self._strategy else values
+
+    def exchange(self, *numbers: float) -> np.ndarray:
+        """What each worker gave, as [workers, numbers], the chief first. Waits for all."""
+        table = np.zeros((self.devices, self.worker.of, len(numbers)))
+        table[0, self.worker.number] = numbers
+        return self.sum(list(map(tf.constant, table)))[0].numpy() if self.worker.of > 1 else table[0]
+
+    def wait(self) -> None:
+        self.exchange(0)
+
+    def require_same(self, facts: Mapping[str, object]) -> None:
+        table = self.exchange(*(zlib.crc32(repr(fact).encode()) for fact in facts.values()))
+        for name, column in zip(facts, table.T, strict=True):
+            if (column != column[0]).any():
+                raise UserError(
+                    f"worker {np.argmax(column != column[0])} and the chief differ in {name}; "
+                    "give all the same command and the same files, and one run folder on a shared file system"
+                )
+
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """No worker leaves the block before all have come to its end."""
+        try:
+            yield
+            self.wait()
+        except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError):
+            if self.worker.of == 1:
+                raise
+            raise UserError("a worker was lost; start all workers again, and they go on from the checkpoint") from None
+
+
+def _strategy(worker: Worker) -> Any:
+    if worker.of > 1:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    return tf.distribute.MirroredStrategy(devices) if len(devices) > 1 else None
+
+
+def _all_reduce(value: tf.Tensor) -> tf.Tensor:
+    return tf.distribute.get_replica_context().all_reduce("SUM", tf.identity(value))  # which has a device

@@ -1,0 +1,69 @@
+"""Runs in a process of its own, as one strategy fits a process: python -m tests.training.replicated DEVICES FLAGS...
+
+Prints what two replicas make of a toy model, as JSON, and then trains without an export.
+"""
+
+import json
+import sys
+from unittest import mock
+
+from nmt_tf.cli.process import start_tensorflow
+from nmt_tf.config.cluster import Worker
+from tests.support import call_command, without_export
+
+
+def observe(replicas):
+    import numpy as np
+    import tensorflow as tf
+
+    from nmt_tf.config.training import TrainingConfig
+    from nmt_tf.data.batches import Batch
+    from nmt_tf.training.gradients import GradientComputer
+    from nmt_tf.training.optimizer import Optimizer
+    from nmt_tf.training.replicas import copies
+    from tests.toy_models import BATCH, toy_model
+
+    config = TrainingConfig(shards=1, optimizer="sgd", weight_decay=0.0, clip_norm=0.01)
+    with replicas.scope():
+        model = toy_model(encoder_layers=1, decoder_layers=1, dropout=0.3)
+        optimizer = Optimizer(model.trainable_variables, config)
+    compute = GradientComputer(model, config, replicas=replicas)
+
+    def gradient(*rows):
+        own = list(rows[replicas.worker.number :: replicas.worker.of])
+        return compute([Batch(*(side[own] for side in BATCH))], step=1)
+
+    def weights():
+        each = zip(*(copies(variable.value) for variable in model.trainable_variables), strict=True)
+        return np.array([np.concatenate([copy.numpy().ravel() for copy in device]) for device in each])
+
+    seen = {"dropout_difference": float(np.abs(gradient(0).flat - gradient(0, 0).flat).max())}
+    before = weights()
+    seen["norm"] = optimizer.apply(gradient(0, 1).copies, learning_rate=1.0)
+    seen["step_lengths"] = np.linalg.norm(weights() - before, axis=1).tolist()
+
+    if replicas.worker.number == replicas.worker.of - 1:  # only the last replica overflows
+        gain = copies(model.decoder_norm.gain.value)[-1]
+        gain.assign(tf.fill(gain.shape, 3e38))
+    before = weights()
+    seen["overflow_norm"] = optimizer.apply(gradient(0, 1).copies, learning_rate=1.0)
+    seen["overflow_changed_weights"] = bool((weights() != before).any())
+    return seen
+
+
+def main(devices, *flags):
+    start_tensorflow()
+    import tensorflow as tf
+
+    from nmt_tf.training.replicas import Replicas
+
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(devices))
+    replicas = Replicas(Worker.from_environment())
+    print(json.dumps(observe(replicas)), flush=True)
+    with mock.patch("nmt_tf.training.replicas.Replicas", return_value=replicas), without_export():
+        return call_command("train", *flags)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
