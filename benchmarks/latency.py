@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from benchmarks.systems import PROCESS_SETTINGS
+from benchmarks.processes import PROCESS_SETTINGS
 from nmt_tf.cli.command import Command, require
 from nmt_tf.config.options import Options, option
 from nmt_tf.config.search import MAX_ROW_BYTES

@@ -1,22 +1,28 @@
-"""Training and SavedModel decoding speed against OpenNMT-tf, on Multi30k English-German, at one shape.
+"""Training and decoding speed beside OpenNMT-tf, Marian, Sockeye and CTranslate2, on Multi30k English-German.
 
-Installs OpenNMT-tf in an environment of its own, and runs the systems in turn, one process at a time.
+Installs each peer in an environment of its own, and runs the systems in turn, one process at a time.
 """
 
+import collections
 import dataclasses
-import json
-import platform
-import re
-import shutil
+import functools
 import statistics
 import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.systems import SHAPES, NmtTf, OpenNmtTf, System, Workload
+from benchmarks import decoders, trainers
+from benchmarks.machine import cpu_name
+from benchmarks.processes import PROCESS_SETTINGS, run
+from benchmarks.trainers import Measure
+from benchmarks.workload import SHAPES, Workload
 from nmt_tf.cli.command import Command
 from nmt_tf.config.options import Options, option
-from nmt_tf.config.training import usable_cores
+
+_OURS, _TUNED = "nmt_tf", ", our settings"
+_Results = dict[str, dict[str, list[Measure]]]  # by task and system, for each round
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,45 +30,77 @@ class _Options(Options):
     """Benchmark"""
 
     data_dir: str = option("", "A local folder that holds Multi30k; without it the corpus is downloaded.")
-    work_dir: str = option("runs/benchmark", "Where the peer's environment and the runs go.")
-    model: str = option("transformer", "The tiny Transformer, or Luong's RNN.", choices=tuple(SHAPES))
+    work_dir: str = option("runs/benchmark", "Where the peers' environments and the runs go.")
+    shape: str = option("tiny", "A Transformer preset, or Luong's RNN.", choices=tuple(SHAPES))
+    training: bool = option(True, "Measure training.")
+    decoding: bool = option(True, "Measure decoding.")
     rounds: int = option(3, "Times that each system is measured; the median is reported.", minimum=1)
+    gpu: bool = option(False, "Run on the visible GPUs, and measure nmt_tf with mixed precision and XLA as well.")
 
 
 def _compare(given: dict[str, Any]) -> None:
     options = _Options.pick(given)
-    work_dir = Path(options.work_dir).absolute()
-    workload = Workload.prepare(work_dir, options.data_dir, options.model)
-    systems: list[System] = [NmtTf(workload), OpenNmtTf(workload, tuned=False), OpenNmtTf(workload, tuned=True)]
-    speeds: dict[str, list[tuple[float, float]]] = {system.name: [] for system in systems}
-    for number in range(1, options.rounds + 1):
-        for system in systems:
-            folder = work_dir / "benchmark_run"
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            training, decoding = system.train(folder), system.decode(folder)
-            speeds[system.name].append((training, decoding))
-            print(f"round {number}, {system.name}: trains {training:,.0f}, decodes {decoding:,.0f}", file=sys.stderr)
-    (work_dir / f"speed_{options.model}.json").write_text(json.dumps(speeds, indent=2))
-    _print_table(speeds)
+    workload = Workload.prepare(Path(options.work_dir).absolute(), options.data_dir, SHAPES[options.shape], options.gpu)
+    peak = float(run([sys.executable, "-m", "benchmarks.machine"], workload.device_settings).log.split()[-1])
+    print(f"{cpu_name()}; peak {peak:,.0f} GFLOPS. Target tokens a second: median (range).")
+    for is_wanted, measure in ((options.training, _training), (options.decoding, _decoding)):
+        results: _Results = collections.defaultdict(lambda: collections.defaultdict(list))
+        for task, system, result in measure(workload, options.rounds) if is_wanted else ():
+            print(f"{task}, {system}: {result.speed:,.0f}", file=sys.stderr)
+            results[task][system].append(result)
+        for task, systems in results.items():
+            _print_table(task, systems)
+            if task == "training":
+                share = _median(systems[_OURS]) * workload.training_flops / 1e9 / peak
+                print(
+                    f"\nAt {workload.training_flops / 1e6:.1f} MFLOP a token, nmt_tf reaches {share:.0%} of the peak."
+                )
 
 
-def _print_table(speeds: dict[str, list[tuple[float, float]]]) -> None:
-    print(f"{_cpu_name()}, {usable_cores()} cores. Target tokens a second: median (range).\n")
-    print("| system | training | our ratio | beam-4 decoding | our ratio |\n|---|---|---|---|---|")
-    ours = [statistics.median(column) for column in zip(*speeds[NmtTf.name], strict=True)]
-    for name, rounds in speeds.items():
-        cells = [name]
-        for our_speed, column in zip(ours, zip(*rounds, strict=True), strict=True):
-            median = statistics.median(column)
-            cells += [f"{median:,.0f} ({min(column):,.0f} to {max(column):,.0f})", f"{our_speed / median:.2f}"]
-        print(f"| {' | '.join(cells)} |")
+def _training(workload: Workload, rounds: int) -> Iterator[tuple[str, str, Measure]]:
+    is_transformer = workload.shape.model == "transformer"
+    peers = {"OpenNMT-tf": trainers.train_opennmt}
+    if is_transformer:
+        peers |= {"Marian": trainers.train_marian, "Sockeye": trainers.train_sockeye}
+    systems: dict[str, tuple[Callable[..., Measure], dict[str, str]]] = {_OURS: (trainers.train_nmt_tf, {})}
+    if workload.on_gpu:
+        for name, flags in [("mixed precision", {}), ("mixed precision and XLA", {"xla": True})][: 1 + is_transformer]:
+            systems[f"{_OURS}, {name}"] = functools.partial(trainers.train_nmt_tf, precision="auto", **flags), {}
+    for name, peer in peers.items():
+        systems |= {name: (peer, {}), name + _TUNED: (peer, PROCESS_SETTINGS)}
+    for _ in range(rounds):
+        for name, (train, settings) in systems.items():
+            with tempfile.TemporaryDirectory(dir=workload.folder) as folder:
+                yield "training", name, train(workload, Path(folder), workload.device_settings | settings)
 
 
-def _cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    match = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return match[1] if match else platform.machine()
+def _decoding(workload: Workload, rounds: int) -> Iterator[tuple[str, str, Measure]]:
+    with tempfile.TemporaryDirectory(dir=workload.folder) as folder:
+        ours = decoders.export_nmt_tf(workload, Path(folder, "ours"))
+        peers = {"OpenNMT-tf": decoders.export_opennmt(workload, Path(folder, "opennmt"))}
+        if workload.shape.model == "transformer":
+            peers["CTranslate2"] = decoders.export_ctranslate2(workload, Path(folder, "ours"))
+        systems = {_OURS: (ours, PROCESS_SETTINGS | {"TF_NUM_INTRAOP_THREADS": "1"})}
+        for name, peer in peers.items():
+            systems |= {name: (peer, {}), name + _TUNED: (peer, PROCESS_SETTINGS)}
+        for beams in decoders.BEAMS * rounds:
+            search = f"beam {beams}" if beams > 1 else "greedy"
+            for name, (decoder, settings) in systems.items():
+                batched, single = decoder.measure(beams, workload.device_settings | settings)
+                yield f"{search}, 32 a call", name, batched
+                yield f"{search}, one a call", name, single
+
+
+def _median(rounds: list[Measure]) -> float:
+    return statistics.median(result.speed for result in rounds)
+
+
+def _print_table(task: str, systems: dict[str, list[Measure]]) -> None:
+    print(f"\n| {task} | tokens a second | our ratio | peak GB |\n|---|---|---|---|")
+    for name, rounds in systems.items():
+        speeds, peaks = zip(*rounds, strict=True)
+        speed = f"{_median(rounds):,.0f} ({min(speeds):,.0f} to {max(speeds):,.0f})"
+        print(f"| {name} | {speed} | {_median(systems[_OURS]) / _median(rounds):.2f} | {max(peaks):.1f} |", flush=True)
 
 
 if __name__ == "__main__":

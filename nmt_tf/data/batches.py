@@ -18,11 +18,20 @@ from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.errors import UserError
 
 _POOL = 65_536  # pairs sorted together: the more, the less padding
+_POOLS_AHEAD = 2  # cut side by side, so that a GPU does not wait for the next
 
 
 class Batch(NamedTuple):
     source: tf.Tensor  # [batch, time]: tokens, the end token, padding
     target: tf.Tensor  # likewise
+
+
+class _Pool(NamedTuple):
+    source: tf.RaggedTensor
+    target: tf.RaggedTensor
+    order: tf.Tensor  # of the pairs that fit
+    bounds: tf.Tensor  # where in that order each batch starts, and the last one ends
+    turns: tf.Tensor  # the order of the batches
 
 
 class Position(NamedTuple):
@@ -61,7 +70,8 @@ class TrainingBatches:
             self._tokenizers = [Tokenizer(side, self._ids, sampling) for side in sides]
             # Sampled cuts differ between workers, so these go by the lengths of the best cuts.
             self._measurers = [Tokenizer(side, self._ids) for side in sides] if sampling and worker.of > 1 else []
-        self._pool_batches = tf.function(self._cut_pool, autograph=False)
+        self._cut = tf.function(self._cut_pool, autograph=False)
+        self._pool_batches = tf.function(self._batches_of, autograph=False)
 
     def stream(self, position: Position) -> Iterator[tuple[Batch, Position]]:
         """Batches without end, each with the position that follows it."""
@@ -72,14 +82,13 @@ class TrainingBatches:
             epoch, used = epoch + 1, 0
 
     def epoch(self, number: int) -> tf.data.Dataset:
-        batches = self._pools(number).flat_map(self._pool_batches)
+        batches = self._batches(self._pools(number))
         own = slice(self._worker.number, None, self._worker.of)
         return batches if self._worker.of == 1 else batches.map(lambda batch: Batch(*(side[own] for side in batch)))
 
     def statistics(self) -> Statistics:
-        pool = self._pools(0).take(1)
         batches = pairs = cells = padding = 0
-        for source, target in pool.flat_map(self._pool_batches).as_numpy_iterator():
+        for source, target in self._batches(self._pools(0).take(1)).as_numpy_iterator():
             batches += 1
             pairs += len(source)
             cells += source.size + target.size
@@ -100,7 +109,7 @@ class TrainingBatches:
         pools = tf.data.Dataset.from_tensor_slices(order).batch(_POOL)
         return tf.data.Dataset.zip(pools, tf.data.Dataset.from_tensor_slices(seeds))
 
-    def _cut_pool(self, pool: tf.Tensor, seed: tf.Tensor) -> tf.data.Dataset:
+    def _cut_pool(self, pool: tf.Tensor, seed: tf.Tensor) -> _Pool:
         def encode(tokenizers: list[Tokenizer]) -> list[tf.RaggedTensor]:
             return [
                 own.encode_with_prefix(tf.gather(text, pool)) for own, text in zip(tokenizers, self._texts, strict=True)
@@ -117,12 +126,18 @@ class TrainingBatches:
         if self._fixed_shapes:
             longer = tf.gather(LENGTHS, tf.searchsorted(LENGTHS, longer))
         bounds = _batch_bounds(tf.gather(longer, order), self._batch_tokens)
+        return _Pool(source, target, order, bounds, _permutation(tf.size(bounds) - 1, seed))
 
+    def _batches(self, pools: tf.data.Dataset) -> tf.data.Dataset:
+        cut = pools.map(self._cut, num_parallel_calls=_POOLS_AHEAD, deterministic=True)
+        return cut.flat_map(self._pool_batches)
+
+    def _batches_of(self, pool: _Pool) -> tf.data.Dataset:
         def batch(number: tf.Tensor) -> Batch:
-            rows = order[bounds[number] : bounds[number + 1]]
-            return Batch(*(with_end(tf.gather(side, rows), self._ids) for side in (source, target)))
+            rows = pool.order[pool.bounds[number] : pool.bounds[number + 1]]
+            return Batch(*(with_end(tf.gather(side, rows), self._ids) for side in (pool.source, pool.target)))
 
-        return tf.data.Dataset.from_tensor_slices(_permutation(tf.size(bounds) - 1, seed)).map(batch)
+        return tf.data.Dataset.from_tensor_slices(pool.turns).map(batch)
 
 
 def _stable_order(keys: tf.Tensor) -> tf.Tensor:

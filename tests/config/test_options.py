@@ -74,3 +74,8 @@ def test_a_package_imports_only_those_before_it(package):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]
                 assert not [name for name in names if name.startswith(tuple(barred))], file
+
+
+def test_xla_is_refused_by_name_for_the_model_that_cannot_be_compiled():
+    with pytest.raises(UserError, match="--xla does not apply to --model=rnn"):
+        RunConfig.from_options({"model": "rnn", "xla": True})

@@ -13,6 +13,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES
+from nmt_tf.serving.translator import StoredModel
 from tests.support import CHECKER, SPANS, call_command, phrases, write_lines
 
 SENTENCES = phrases("test", 150).sources
@@ -53,6 +54,16 @@ def test_the_export_translates_as_the_run_folder_does(serve, run_dir):
     assert serve("serving_default", SENTENCES)["translation"] == translator.translate(SENTENCES)
     sampled = serve("sample", SENTENCES, seed=list(range(5, 155)))["translation"]
     assert sampled == translator.sample(SENTENCES, seed=5, batch_size=40)
+
+
+def test_a_shortlisted_export_keeps_the_translations_and_shares_probability_among_fewer_tokens(
+    serve, run_dir, tmp_path
+):
+    assert call_command("export", f"--run_dir={run_dir}", f"--export_dir={tmp_path}", "--shortlist=20") == 0
+    whole, short = serve("serving_default", SENTENCES), StoredModel.find(tmp_path, {}).load()
+    rows = short.call("serving_default", text=SENTENCES)
+    assert np.mean([row["translation"] for row in rows] == np.array(whole["translation"])) > 0.9
+    assert np.median([row["confidence"] for row in rows] - whole["confidence"]) > 0.01
 
 
 @pytest.mark.parametrize("name", ["serving_default", "greedy", "sample", "with_glossary"])
