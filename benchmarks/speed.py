@@ -64,8 +64,10 @@ def _training(workload: Workload, rounds: int) -> Iterator[tuple[str, str, Measu
         peers |= {"Marian": trainers.train_marian, "Sockeye": trainers.train_sockeye}
     systems: dict[str, tuple[Callable[..., Measure], dict[str, str]]] = {_OURS: (trainers.train_nmt_tf, {})}
     if workload.on_gpu:
-        for name, flags in [("mixed precision", {}), ("mixed precision and XLA", {"xla": True})][: 1 + is_transformer]:
-            systems[f"{_OURS}, {name}"] = functools.partial(trainers.train_nmt_tf, precision="auto", **flags), {}
+        mixed = functools.partial(trainers.train_nmt_tf, precision="auto")
+        systems[f"{_OURS}, mixed precision"] = mixed, {}
+        if is_transformer:
+            systems[f"{_OURS}, mixed precision and XLA"] = functools.partial(mixed, xla=True), {}
     for name, peer in peers.items():
         systems |= {name: (peer, {}), name + _TUNED: (peer, PROCESS_SETTINGS)}
     for _ in range(rounds):

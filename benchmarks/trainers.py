@@ -103,7 +103,7 @@ def train_marian(workload: Workload, folder: Path, settings: Settings) -> Measur
         --max-length 100 --cost-type ce-sum --disp-label-counts --disp-freq {LOG_EVERY}
         --after {workload.shape.steps}u --seed 1 --cpu-threads {0 if workload.on_gpu else usable_cores()}
     """.split()
-    files = ["--model", folder / "model.npz", "--train-sets", data / "source.pieces", data / "target.pieces"]
+    files: list[str | Path] = ["--model", folder / "model.npz", "--train-sets", data / "source.pieces", data / "target.pieces"]
     files += ["--vocabs", data / "marian.vocabulary", data / "marian.vocabulary"]
     finished = run([peer_python("marian", data).with_name("pymarian"), "train", *flags, *files], settings)
     lines = re.findall(r"Up\. (\d+) .* \* ([\d,]+) @.*Time ([\d.]+)s", finished.log)
@@ -129,8 +129,8 @@ def train_sockeye(workload: Workload, folder: Path, settings: Settings) -> Measu
         "max-updates": workload.shape.steps,
         "decode-and-evaluate": 0,
     }
-    command = [peer_python("sockeye", data), PEER_SCRIPTS / "sockeye_timed.py", str(LOG_EVERY), *as_flags(flags)]
-    finished = run([*command, "--shared-vocab", *["--use-cpu"] * (not workload.on_gpu)], settings)
+    arguments = [str(LOG_EVERY), *as_flags(flags), "--shared-vocab", *["--use-cpu"] * (not workload.on_gpu)]
+    finished = run([peer_python("sockeye", data), PEER_SCRIPTS / "sockeye_timed.py", *arguments], settings)
     return _measure(workload, finished, re.findall(r"step (\d+): ([\d.]+) target tokens/s", finished.log))
 
 

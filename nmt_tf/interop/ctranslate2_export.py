@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from ctranslate2 import specs
 
+from nmt_tf.config.models import TransformerConfig
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.layers.normalization import EPSILON
 from nmt_tf.models.base import TranslationModel
@@ -17,13 +18,14 @@ _ACTIVATIONS = {"relu": specs.Activation.RELU, "gelu": specs.Activation.GELU, "s
 
 def write_ctranslate2(model: TranslationModel, vocabulary: Vocabulary, quantization: str, folder: Path) -> None:
     config, ids, pieces = model.config, model.ids, list(vocabulary.target.all_pieces())
+    assert isinstance(config, TransformerConfig)
     spec = specs.TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers),
         config.heads,
         pre_norm=config.norm == "pre",
         activation=_ACTIVATIONS[config.activation],
     )
-    _fill(spec, model)
+    _fill(spec, model, config)
     spec.config.add_source_eos = True
     spec.config.layer_norm_epsilon = EPSILON
     spec.config.unk_token, spec.config.eos_token = pieces[ids.unknown], pieces[ids.end]
@@ -38,18 +40,18 @@ def write_ctranslate2(model: TranslationModel, vocabulary: Vocabulary, quantizat
     (folder / "target.spm").write_bytes(vocabulary.target.proto)
 
 
-def _fill(spec: Any, model: TranslationModel) -> None:
+def _fill(spec: Any, model: TranslationModel, config: TransformerConfig) -> None:
     ids, (table, bias) = model.ids, model.output_weights()
     spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = table.numpy()
     spec.decoder.projection.bias = np.zeros(ids.size, np.float32) if bias is None else bias.numpy()
     spec.decoder.projection.bias[list({ids.pad, ids.unknown, ids.start} - {ids.end})] = _NEVER  # as our searches do
-    positions = model.positions(np.zeros((1, _POSITIONS, model.config.width), np.float32)).numpy()[0]
+    positions = model.positions(np.zeros((1, _POSITIONS, config.width), np.float32)).numpy()[0]
     for stack, layers, norm in (
         (spec.encoder, model.encoder, model.encoder_norm),
         (spec.decoder, model.decoder, model.decoder_norm),
     ):
         stack.position_encodings.encodings = positions
-        if model.config.norm == "pre":
+        if config.norm == "pre":
             _norm(stack.layer_norm, norm)
         for theirs, ours in zip(stack.layer, layers, strict=True):
             own, feed_forward = ours.self_attention, ours.feed_forward
