@@ -39,7 +39,8 @@ class Replicas:
         own = self._strategy.experimental_distribute_values_from_function(
             lambda context: tuple(arguments[context.replica_id_in_sync_group % self.devices])
         )
-        return self._strategy.experimental_local_results(self._strategy.run(function, own))
+        # Handed a tf.function itself, the strategy may trace all replicas into it, and XLA cannot span devices.
+        return self._strategy.experimental_local_results(self._strategy.run(lambda *given: function(*given), own))
 
     def sum(self, values: Sequence[tf.Tensor]) -> Sequence[tf.Tensor]:
         """From a tensor on each device, the sum over all workers' devices on each."""

@@ -38,6 +38,12 @@ def observe(replicas):
         return np.array([np.concatenate([copy.numpy().ravel() for copy in device]) for device in each])
 
     seen = {"dropout_difference": float(np.abs(gradient(0).flat - gradient(0, 0).flat).max())}
+    if replicas.devices > 1:
+        with replicas.scope():
+            steady = toy_model(encoder_layers=1, decoder_layers=1)
+        compiled = GradientComputer(steady, TrainingConfig(xla=True, batch_tokens=64), replicas=replicas)
+        plain = GradientComputer(steady, config, replicas=replicas)
+        seen["xla_difference"] = float(np.abs(compiled([BATCH], 1).flat - plain([BATCH], 1).flat).max())
     before = weights()
     seen["norm"] = optimizer.apply(gradient(0, 1).copies, learning_rate=1.0)
     seen["step_lengths"] = np.linalg.norm(weights() - before, axis=1).tolist()

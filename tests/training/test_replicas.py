@@ -79,6 +79,7 @@ def test_two_devices_end_with_the_weights_of_one(flags, tmp_path, alone):
     result = subprocess.run([*OBSERVED, "2", *flags], cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0 and "shared among 2 devices" in result.stderr, result.stderr
     assert_acts_as_one(result.stdout)
+    assert json.loads(result.stdout)["xla_difference"] < 2e-5
     assert_same_end(tmp_path / "shared", alone)
 
 
