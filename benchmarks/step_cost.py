@@ -4,11 +4,11 @@ Untrained tiny presets are forced to each length, so only speed is measured.
 """
 
 import dataclasses
-import statistics
 import sys
-import time
-from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from nmt_tf.cli.command import Command
 from nmt_tf.cli.process import start_tensorflow
@@ -18,7 +18,7 @@ from nmt_tf.config.options import Options, option
 
 _IDS = TokenIds(size=8000, pad=0, unknown=1, start=2, end=3)
 _SENTENCES, _SOURCE_TOKENS, _BEAMS = 16, 16, 4
-_EARLY, _LATE = (8, 72), (192, 256)  # ranges of steps
+_EARLY, _LATE = slice(8, 72), slice(192, 256)  # of the steps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,42 +28,42 @@ class _Options(Options):
     rounds: int = option(5, "Times that each search is timed; the median is used.", minimum=1)
 
 
-def _timer(config: ModelConfig) -> Callable[[int], float]:
-    """Gives a function from a number of steps to the seconds that a search of so many takes."""
+def _step_seconds(config: ModelConfig, rounds: int) -> np.ndarray:
+    """[rounds, steps]: from the start of each step to that of the next, by a clock inside the search."""
     import tensorflow as tf
 
     from nmt_tf.models import build_model
     from nmt_tf.search.beam import beam_search
     from nmt_tf.search.common import Limits
 
-    model = build_model(config, _IDS)
+    model, steps = build_model(config, _IDS), _LATE.stop
     source = tf.random.uniform([_SENTENCES, _SOURCE_TOKENS], 4, _IDS.size, tf.int32, seed=0)
+    starts = tf.Variable(tf.zeros(steps + 1, tf.float64))
 
-    @tf.function(input_signature=[tf.TensorSpec([], tf.int32)], autograph=False)
-    def search(steps: tf.Tensor) -> tf.Tensor:
-        return beam_search(model, source, Limits(tf.fill([_SENTENCES], steps - 1), _LATE[1]), _BEAMS, 1.0).tokens
+    def step(tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: Any) -> Any:
+        with tf.control_dependencies([tokens]):
+            starts.scatter_nd_update([[position]], [tf.timestamp()])
+        return model.step(tokens, position, state, memory)
 
-    def seconds(steps: int) -> float:
-        began = time.perf_counter()
-        search(steps).numpy()
-        return time.perf_counter() - began
+    clocked: Any = SimpleNamespace(ids=_IDS, encode=model.encode, initial_state=model.initial_state, step=step)
 
-    seconds(_LATE[1])  # traces, and compiles kernels
-    return seconds
+    @tf.function(autograph=False)
+    def search() -> tuple[tf.Tensor, tf.Tensor]:
+        found = beam_search(clocked, source, Limits(tf.fill([_SENTENCES], steps), steps), _BEAMS, 1.0)
+        return found.tokens, starts.read_value()
+
+    search()  # traces, and compiles kernels
+    return np.diff([search()[1] for _ in range(rounds)])
 
 
 def _measure(given: dict[str, Any]) -> None:
     rounds = _Options.pick(given).rounds
     start_tensorflow()
-    spans = [f"ms a step, steps {first + 1} to {last}" for first, last in (_EARLY, _LATE)]
+    spans = [f"ms a step, steps {span.start + 1} to {span.stop}" for span in (_EARLY, _LATE)]
     print(f"| model | {' | '.join(spans)} | ratio |\n|---|---|---|---|")
     for name, config in MODEL_CONFIGS.items():
-        seconds = _timer(config())
-        times = [{steps: seconds(steps) for steps in (*_EARLY, *_LATE)} for _ in range(rounds)]
-        early, late = (
-            1000 * statistics.median(each[last] - each[first] for each in times) / (last - first)
-            for first, last in (_EARLY, _LATE)
-        )
+        seconds = _step_seconds(config(), rounds)
+        early, late = (1000 * np.median(seconds[:, span]) for span in (_EARLY, _LATE))
         print(f"| {name} | {early:.2f} | {late:.2f} | {late / early:.2f} |", flush=True)
 
 

@@ -103,7 +103,13 @@ def train_marian(workload: Workload, folder: Path, settings: Settings) -> Measur
         --max-length 100 --cost-type ce-sum --disp-label-counts --disp-freq {LOG_EVERY}
         --after {workload.shape.steps}u --seed 1 --cpu-threads {0 if workload.on_gpu else usable_cores()}
     """.split()
-    files: list[str | Path] = ["--model", folder / "model.npz", "--train-sets", data / "source.pieces", data / "target.pieces"]
+    files: list[str | Path] = [
+        "--model",
+        folder / "model.npz",
+        "--train-sets",
+        data / "source.pieces",
+        data / "target.pieces",
+    ]
     files += ["--vocabs", data / "marian.vocabulary", data / "marian.vocabulary"]
     finished = run([peer_python("marian", data).with_name("pymarian"), "train", *flags, *files], settings)
     lines = re.findall(r"Up\. (\d+) .* \* ([\d,]+) @.*Time ([\d.]+)s", finished.log)
