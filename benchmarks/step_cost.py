@@ -13,7 +13,8 @@ import numpy as np
 from nmt_tf.cli.command import Command
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.data import TokenIds
-from nmt_tf.config.models import MODEL_CONFIGS, ModelConfig
+from nmt_tf.config.architecture import MODEL_CONFIGS
+from nmt_tf.config.models import ModelConfig
 from nmt_tf.config.options import Options, option
 
 _IDS = TokenIds(size=8000, pad=0, unknown=1, start=2, end=3)
@@ -62,6 +63,8 @@ def _measure(given: dict[str, Any]) -> None:
     spans = [f"ms a step, steps {span.start + 1} to {span.stop}" for span in (_EARLY, _LATE)]
     print(f"| model | {' | '.join(spans)} | ratio |\n|---|---|---|---|")
     for name, config in MODEL_CONFIGS.items():
+        if not config.TRANSLATES:
+            continue
         seconds = _step_seconds(config(), rounds)
         early, late = (1000 * np.median(seconds[:, span]) for span in (_EARLY, _LATE))
         print(f"| {name} | {early:.2f} | {late:.2f} | {late / early:.2f} |", flush=True)

@@ -1,4 +1,7 @@
-"""Score translations with BLEU, chrF and TER, each with its 95% interval and sacrebleu's signature."""
+"""Score translations with BLEU, chrF and TER, each with its 95% interval and sacrebleu's signature.
+
+A language model gets its perplexity on --test, which may be plain text.
+"""
 
 import dataclasses
 import json
@@ -29,6 +32,7 @@ class _Options(Options):
     source_lang: str = option("", "The language to take from --test; the model's if not given.")
     target_lang: str = option("", "Picks BLEU's tokeniser; the model's language if not given.")
     lowercase: bool = option(False, "Ignore case in BLEU and chrF, as TER always does.")
+    explain: bool = option(False, "Show how the BLEU score comes about.")
     json: bool = option(False, "Print one JSON object.")
 
 
@@ -66,17 +70,34 @@ def _read(options: _Options) -> list[list[str]]:
     return [lines[: len(pairs)], pairs.targets]
 
 
+def _report_perplexity(stored: StoredModel, options: _Options, given: dict[str, Any]) -> None:
+    from nmt_tf.corpus.loading import read_split
+
+    if idle := given.keys() & {"hypotheses", "source", "lowercase", "explain", "top_k", "top_p"}:
+        raise UserError(f"--{min(idle)} does not apply to a language model's perplexity; remove it")
+    if bool(options.references) == bool(options.test):
+        raise UserError("give a language model's text as either --test or --references")
+    pairs = read_split(DataConfig.pick(vars(options) | {"test": options.test or options.references}), "test", False)
+    assert pairs  # an empty file is refused
+    start_tensorflow()
+    perplexity = stored.load().perplexity(pairs.targets)
+    print(json.dumps(perplexity.as_json()) if options.json else perplexity)
+
+
 def _evaluate(given: dict[str, Any]) -> None:
+    from nmt_tf.scoring.explanation import explain
     from nmt_tf.scoring.metrics import Scorer, as_json
 
     options, search_options = _Options.pick(given), SearchConfig.among(given)
-    _check(options, search_options)
     stored = StoredModel.find(options.model, search_options) if options.model else None
     if stored:
         options = _Options.pick(
             {"source_lang": stored.source_lang, "target_lang": stored.target_lang}
             | {name: value for name, value in given.items() if value}
         )
+        if not stored.translates:
+            return _report_perplexity(stored, options, given)
+    _check(_Options.pick(given), search_options)
     lines, *references = _read(options)
     scorer = Scorer(options.target_lang, options.lowercase)
     if stored:
@@ -88,7 +109,12 @@ def _evaluate(given: dict[str, Any]) -> None:
                 raise UserError(f"{where} {number}: {row.error}")
         lines = [row.translation for row in rows]
     scores = scorer.report(lines, references)
-    print(json.dumps({**as_json(scores), "sentences": len(lines)}) if options.json else "\n".join(map(str, scores)))
+    explanation = explain(scorer.quick_metrics["BLEU"], lines, references) if options.explain else None
+    if options.json:
+        explained = {"explanation": dataclasses.asdict(explanation)} if explanation else {}
+        print(json.dumps({**as_json(scores), "sentences": len(lines), **explained}))
+    else:
+        print(*([explanation, ""] if explanation else []), *scores, sep="\n")
 
 
 _COMMAND = Command("nmt_tf.evaluate", __doc__, (_Options, SearchConfig), _evaluate)

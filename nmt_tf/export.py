@@ -10,7 +10,7 @@ import nmt_tf
 from nmt_tf.cli.command import Command, require
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.options import Options, option
-from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.search import CONTINUATION_OPTIONS, SearchConfig
 from nmt_tf.corpus.glossary import read_glossary
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
@@ -45,6 +45,9 @@ def _export(given: dict[str, Any]) -> None:
         raise UserError(f"--{unused[0]} does not apply to --format={options.format}; remove it")
     run = RunFolder(user_path(options.run_dir))
     model_file = run.trained_model_file(options.weights)
+    idle = given.keys() & _NOT_FOR["ctranslate2"] - CONTINUATION_OPTIONS
+    if idle and not run.config().model.TRANSLATES:
+        raise UserError(f"--{min(idle)} does not apply to a language model; remove it")
     is_saved_model = options.format == "saved_model"
     export_dir = run.export_dir if is_saved_model else run.path / options.format
     export_dir = user_path(options.export_dir) if options.export_dir else export_dir

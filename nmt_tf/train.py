@@ -1,4 +1,4 @@
-"""Train a translator on parallel text, and export it as one SavedModel.
+"""Train a translator on parallel text, or a language model on plain text, and export it as one SavedModel.
 
 Unless given, --preset, --vocab_size, --batch_tokens, --warmup_steps, --dropout and --max_steps follow from the corpus's
 size and the device, in place of the defaults below.
@@ -12,6 +12,7 @@ import contextlib
 import dataclasses
 import shlex
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt_tf.cli.command import Command, require
@@ -24,7 +25,7 @@ from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import RunFolder
 
 if TYPE_CHECKING:
-    from nmt_tf.training.job import Outcome
+    from nmt_tf.training.job import LanguageModelOutcome, Outcome
 
 _SAMPLES = 3
 
@@ -38,7 +39,7 @@ class _Folders(Options):
 
 
 def _train(given: dict[str, Any]) -> None:
-    from nmt_tf.training.job import Job
+    from nmt_tf.training.job import Job, Outcome
 
     folders = _Folders.pick(given)
     require(folders, "run_dir")
@@ -50,11 +51,21 @@ def _train(given: dict[str, Any]) -> None:
     with run.claimed() if worker.is_chief else contextlib.nullcontext():
         job = Job.prepare(run, {name: value for name, value in given.items() if name not in _Folders.rules()})
         start_tensorflow(job.config.training.cpu_shards)
-        if outcome := job.carry_out(export_dir, worker):
-            _report(outcome, run)
+        outcome = job.carry_out(export_dir, worker)
+    if isinstance(outcome, Outcome):
+        _report(outcome)
+        _suggest(outcome.export, run, outcome.pairs.sources[0])
+    elif outcome:
+        _report_language_model(outcome)
+        _suggest(outcome.export, run, outcome.prompt, " --sample")
 
 
-def _report(outcome: "Outcome", run: RunFolder) -> None:
+def _report_language_model(outcome: "LanguageModelOutcome") -> None:
+    print(*(f"sample: {sample}" for sample in outcome.samples), sep="\n")
+    print(f"\nThe export on the {outcome.split} set:", outcome.perplexity, sep="\n")
+
+
+def _report(outcome: "Outcome") -> None:
     from tabulate import tabulate
 
     for (source, reference), translation in list(zip(outcome.pairs, outcome.translations, strict=True))[:_SAMPLES]:
@@ -63,12 +74,14 @@ def _report(outcome: "Outcome", run: RunFolder) -> None:
     if outcome.changes:
         headers = "domain", "pairs", "BLEU before", "chrF before", "BLEU after", "chrF after"
         print("", tabulate(outcome.changes, headers, floatfmt=".2f"), sep="\n")
-    python, export = shlex.quote(sys.executable), outcome.export
-    sentence = shlex.quote(outcome.pairs.sources[0])
+
+
+def _suggest(export: Path, run: RunFolder, text: str, flags: str = "") -> None:
+    python, sentence = shlex.quote(sys.executable), shlex.quote(text)
     mount = shlex.quote(f"{export.parent.absolute()}:/models/nmt")
     print(
         f"\nExported to {export}. Try next:",
-        f"  echo {sentence} | {python} -m nmt_tf.translate --model={shlex.quote(str(export))}",
+        f"  echo {sentence} | {python} -m nmt_tf.translate --model={shlex.quote(str(export))}{flags}",
         f"  {python} -m tensorboard.main --logdir={shlex.quote(str(run.log_dir))}",
         f"  docker run -p 8501:8501 -v {mount} -e MODEL_NAME=nmt tensorflow/serving:2.20.0",
         sep="\n",

@@ -1,5 +1,7 @@
 """Translate text line by line: N lines in give N lines out, in order.
 
+With --sample, a language model continues each line.
+
 An --input that is an XLIFF or PO file comes out with its empty targets filled, and marked for review.
 """
 
@@ -20,18 +22,20 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.interop.serving_client import ServingClient
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.translator import BATCH_SIZE, Rows, StoredModel
+from nmt_tf.serving.reranking import Caller, Reranker
+from nmt_tf.serving.translator import BATCH_SIZE, StoredModel, written
 
 _SERVER_BATCH_SIZE = 32  # a server gives up on a request after 30 seconds
 _MODES = ("sample", "alternatives", "align", "score")  # each is a flag and a signature
 _ONLY_WITH = {
     **dict.fromkeys(("temperature", "seed", "top_k", "top_p"), "sample"),
-    "n_best": "alternatives",
+    "lm_weight": "lm",
     **dict.fromkeys(("timeout", "retries"), "server"),
 }
 _NOT_WITH = {
-    "sample": ("beam_size", "length_penalty"),
-    "score": ("beam_size", "length_penalty", "glossary", "split_sentences", "max_length_ratio", "min_output_length"),
+    "sample": ("beam_size", "length_penalty", "lm"),
+    "align": ("lm",),
+    "score": ("lm", "beam_size", "length_penalty", "glossary", "split_sentences", "max_length_ratio", "min_output_length"),
 }
 
 
@@ -52,6 +56,8 @@ class _Options(Options):
     alternatives: bool = option(False, "Give the --n_best best translations, with their scores.")
     align: bool = option(False, "Give word alignments too.")
     score: str = option("", "Do not translate, but score this file's lines as translations of the input's.")
+    lm: str = option("", "A language model's run folder or export, which reranks the --n_best best translations.")
+    lm_weight: float = option(0.1, "What its log-probability for each token counts, beside their scores.", minimum=0)
     sample: bool = option(False, "Draw translations at random instead of searching for the best.")
     temperature: float = option(1.0, "With --sample: lower is closer to greedy.", minimum=0)
     seed: int = option(0, "With --sample: line i, from 0, is drawn with this seed plus i.", minimum=0)
@@ -67,12 +73,12 @@ class _Server(Options):
 
 
 class _Plan(NamedTuple):
-    open_model: Callable[[], Rows | ServingClient]
+    open_model: Callable[[], Caller]
     signature: str
     constants: dict[str, Any]  # inputs that are the same for every line
     languages: tuple[str, str]
 
-    def call(self, model: Rows | ServingClient, columns: dict[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    def call(self, model: Caller, columns: dict[str, Sequence[Any]]) -> list[dict[str, Any]]:
         constants = {name: [value] * len(columns["text"]) for name, value in self.constants.items()}
         return model.call(self.signature, **columns, **constants)
 
@@ -87,6 +93,8 @@ def _mode(given: dict[str, Any]) -> str:
             raise UserError(f"--{name} has no effect without --{_ONLY_WITH[name]}; remove it")
         if name in _NOT_WITH.get(mode, ()):
             raise UserError(f"--{name} has no effect with --{mode}; remove it")
+    if "n_best" in given and not (mode == "alternatives" or given.get("lm")):
+        raise UserError("--n_best has no effect without --alternatives or --lm; remove it")
     if mode not in ("", "sample") and given.get("output_format") == "text":
         raise UserError(f"--{mode} writes JSON lines; remove --output_format=text")
     if bool(given.get("model")) == bool(given.get("server")):
@@ -99,25 +107,42 @@ def _plan(given: dict[str, Any], options: _Options, mode: str) -> _Plan:
     search, remote = SearchConfig.among(given), _Server.pick(given)
     stored = StoredModel.find(options.model, search) if options.model else None
     languages = (stored.source_lang, stored.target_lang) if stored else ("", "")
+    if stored and not stored.translates and (mode != "sample" or options.glossary):
+        raise UserError(f"{options.model} is a language model; give it as --lm, or continue text with --sample alone")
+    lm = _language_model(options.lm, languages[1]) if options.lm else None
     terms = read_glossary(user_path(options.glossary), *languages) if options.glossary else {}
     signature = mode or ("greedy" if (stored.search.beam_size if stored else search.get("beam_size")) == 1 else "")
+    if stored and not stored.translates:
+        signature = "serving_default"
     constants: dict[str, Any] = {"temperature": options.temperature} if mode == "sample" else {}
 
     if not (stored and isinstance(stored.location, RunFolder)):
-        if search.get("beam_size") == 1 and (mode or terms):
-            raise UserError(f"--beam_size=1 with --{mode or 'glossary'} needs a run folder; remove it")
+        special = "lm" if lm else mode
+        if search.get("beam_size") == 1 and (special or terms):
+            raise UserError(f"--beam_size=1 with --{special or 'glossary'} needs a run folder; remove it")
         if terms:
-            signature, constants, terms = "with_glossary", {"glossary": _as_request(terms, mode)}, {}
+            signature, constants, terms = "with_glossary", {"glossary": _as_request(terms, special)}, {}
     if not stored and (fixed := [name for name, value in search.items() if (name, value) != ("beam_size", 1)]):
         raise UserError(f"--{fixed[0]} is built into the server's export; remove it, or export again")
 
-    def open_model() -> Rows | ServingClient:
-        if not stored:
-            return ServingClient(remote.server, remote.timeout, remote.retries)
-        start_tensorflow()
-        return stored.load(terms)
+    def open_model() -> Caller:
+        if stored or lm:
+            start_tensorflow()
+        model = stored.load(terms) if stored else ServingClient(remote.server, remote.timeout, remote.retries)
+        return Reranker(model, lm.load(), options.lm_weight) if lm else model
 
     return _Plan(open_model, signature or "serving_default", constants, languages)
+
+
+def _language_model(path: str, target_lang: str) -> StoredModel:
+    from nmt_tf.corpus.languages import primary_code
+
+    lm = StoredModel.find(path, {})
+    if lm.translates:
+        raise UserError(f"--lm={path} is a translator; give a model trained with --model=rnn_lm or its like")
+    if lm.target_lang and target_lang and primary_code(lm.target_lang) != primary_code(target_lang):
+        raise UserError(f"--lm={path} is of {lm.target_lang}, but the translations are in {target_lang}; give another")
+    return lm
 
 
 def _as_request(terms: dict[str, str], mode: str) -> str:
@@ -152,7 +177,7 @@ def _requests(options: _Options) -> Iterator[dict[str, Sequence[Any]]]:
 def _line(row: dict[str, Any], as_json: bool) -> str:
     """Without anything that some program takes as a line break."""
     if not as_json:
-        return " ".join(row["translation"].splitlines())
+        return " ".join(written(row).splitlines())
     line = json.dumps(row, ensure_ascii=False, sort_keys=True)
     return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
 

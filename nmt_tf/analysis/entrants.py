@@ -39,6 +39,8 @@ def find_entrants(paths: Sequence[Path]) -> list[Entrant]:
     entrants = []
     for name, run in zip(names, map(RunFolder, paths), strict=True):
         run.trained_model_file()
+        if not run.config().model.TRANSLATES:
+            raise UserError(f"{run.path} is a language model; compare those by perplexity, with nmt_tf.evaluate")
         if not (validations := run.scores().get("validations")):
             raise UserError(f"{run.scores_file} is missing or has no validation; restore it, or let training go on")
         entrants.append(Entrant(name, run, run.config(), validations))

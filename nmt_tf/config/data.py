@@ -10,6 +10,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 
 SPLITS = ("train", "valid", "test")
+VOCAB_TYPES = ("bpe", "unigram", "char", "word")
 COLUMNS_HELP = "The source and target columns of a table, by name or counted from 1, as in 2,3."
 SHEET_HELP = "The sheet to read, of a workbook that has several."
 PAIRS_HELP = "pairs in one file: TMX, XLIFF, PO, XLSX, CSV, JSON lines, or source TAB target."
@@ -31,7 +32,7 @@ class DataConfig(Options):
     data_dir: str = option("", "A local folder that holds the named corpus; without it the corpus is downloaded.")
     train_source: str = option("", "Training text, one sentence a line, plain or .gz.")
     train_target: str = option("", "Its translation, line by line.")
-    train: str = option("", f"Training {PAIRS_HELP}")
+    train: str = option("", f"Training {PAIRS_HELP} For a language model, also plain text.")
     valid_source: str = option("", "Validation text. Without a validation set, one is held out of the training pairs.")
     valid_target: str = option("", "Its translation, line by line.")
     valid: str = option("", "Validation pairs in one file.")
@@ -46,7 +47,13 @@ class DataConfig(Options):
     clean: bool = option(True, "Drop duplicates, copies, odd lengths, misaligned lines and overlap.", fixed=True)
     source_lang: str = option("", "Code of the source language, such as en.", fixed=True)
     target_lang: str = option("", "Code of the target language; it also picks BLEU's tokeniser.", fixed=True)
-    vocab_size: int = option(8000, "The most subwords in the joint vocabulary.", minimum=270, maximum=10**6, fixed=True)
+    vocab_type: str = option(
+        "bpe",
+        "Subwords of either kind, characters, or the most frequent words and one token for all others.",
+        choices=VOCAB_TYPES,
+        fixed=True,
+    )
+    vocab_size: int = option(8000, "The most tokens in the joint vocabulary.", minimum=270, maximum=10**6, fixed=True)
     max_length: int = option(200, "Training pairs with more tokens on a side are left out.", minimum=2)
     subword_sampling: float = option(
         0.0, "Cut training text into subwords at random, as regularisation; try 0.1.", minimum=0, maximum=1
@@ -67,6 +74,8 @@ class DataConfig(Options):
             raise UserError("give one of --corpus, --train and --train_source, or --corpus_weights to mix them")
         if not all(0 < weight < math.inf for weight in self.weights()):
             raise UserError(f"--corpus_weights={self.corpus_weights} must all be above 0")
+        if self.subword_sampling and self.vocab_type in ("char", "word"):
+            raise UserError(f"--subword_sampling has no effect with --vocab_type={self.vocab_type}; remove it")
         if self.data_dir and not self.corpus:
             raise UserError("--data_dir only says where --corpus is; give the files' whole paths instead")
 

@@ -1,4 +1,4 @@
-"""The architectures' options and presets."""
+"""The translation architectures' options and presets."""
 
 import dataclasses
 from typing import Any, ClassVar
@@ -12,6 +12,7 @@ class ModelConfig(Options):
     # A preset gives defaults to any option, so that a shape comes with a learning rate that suits it.
     PRESETS: ClassVar[dict[str, dict[str, Any]]]
     COMPILES: ClassVar[bool] = True  # whether XLA can train it
+    TRANSLATES: ClassVar[bool] = True  # a language model has no source
 
     @property
     def attends(self) -> bool:
@@ -154,27 +155,3 @@ class PervasiveConfig(ModelConfig):
         super().__post_init__()
         if self.kernel_size % 2 == 0:
             raise UserError(f"--kernel_size={self.kernel_size} must be odd for --model=pervasive")
-
-
-MODEL_CONFIGS: dict[str, type[ModelConfig]] = {
-    "transformer": TransformerConfig,
-    "rnn": RnnConfig,
-    "convs2s": ConvS2SConfig,
-    "pervasive": PervasiveConfig,
-}
-
-
-@dataclasses.dataclass(frozen=True)
-class Architecture(Options):
-    """Model"""
-
-    model: str = option("transformer", "The architecture.", choices=tuple(MODEL_CONFIGS), fixed=True)
-    preset: str = option(
-        "tiny", "Its size, with training defaults to match: tiny, small, base or big. Flags override it.", fixed=True
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        presets = MODEL_CONFIGS[self.model].PRESETS
-        if self.preset not in presets:
-            raise UserError(f"--preset={self.preset} must be one of {', '.join(presets)}")

@@ -6,6 +6,7 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
 LANES = 2  # searches that run side by side for one request
+CONTINUATION_OPTIONS = {"top_k", "top_p", "max_output_length"}  # those that a language model has
 MAX_ROW_BYTES = 100_000
 MAX_TERM_BYTES = 200
 MAX_TERM_UNITS = 20  # words and other characters
@@ -28,7 +29,7 @@ class SearchConfig(Options):
         3.0, "A translation has at most this many tokens for each source token, plus 10.", above=0, maximum=100
     )
     min_output_length: int = option(1, "Tokens before a translation may end.", minimum=0)
-    max_output_length: int = option(512, "Tokens at which the translation of a part is ended.", minimum=1)
+    max_output_length: int = option(512, "Tokens at which a translation or continuation is ended.", minimum=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

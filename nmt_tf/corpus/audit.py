@@ -24,12 +24,14 @@ class Audit:
         self.plain = reading.pairs.without_spans()
         self.reasons = reading.reasons.copy()
         self.tolerated = np.zeros_like(self.reasons)  # what was found in the pairs that --noclean keeps
-        self.slips = find_slips(self.plain.sources, self.plain.targets)
+        self.slips = find_slips(self.plain.sources, self.plain.targets) if reading.is_parallel else None
 
         source_lengths, target_lengths = lengths(self.plain.sources), lengths(self.plain.targets)
         has_text = (source_lengths > 0) & (target_lengths > 0)
         self.flag(Reason.MISALIGNED, _is_misaligned(self.slips or [], len(self.plain)))
         self.drop(Reason.ONLY_SPANS, ~has_text)
+        if not reading.is_parallel:
+            return
         self.flag(Reason.COPY_OF_THE_SOURCE, np.fromiter(itertools.starmap(operator.eq, self.plain), bool))
         if has_text.any():
             usual = np.median(target_lengths[has_text] / source_lengths[has_text]) ** 0.5
@@ -74,7 +76,7 @@ class Audit:
                 "file": reading.name,
                 "line": int(reading.lines[index]),
                 "reason": Reason(self.reasons[index]).text,
-                "source": reading.pairs.sources[index],
+                **({"source": reading.pairs.sources[index]} if reading.is_parallel else {}),
                 "target": reading.pairs.targets[index],
             }
 

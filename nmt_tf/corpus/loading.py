@@ -10,7 +10,7 @@ import numpy as np
 from nmt_tf.config.data import DataConfig, file_list
 from nmt_tf.corpus import multi30k, phrasebook, tatoeba
 from nmt_tf.corpus.audit import Audit
-from nmt_tf.corpus.formats import completed_languages, read_entries
+from nmt_tf.corpus.formats import completed_languages, read_entries, read_text_entries
 from nmt_tf.corpus.lines import read_aligned
 from nmt_tf.corpus.pairs import Pairs, choose_held_out, joined
 from nmt_tf.corpus.reading import Entry, Reading, Reason, list_dropped
@@ -58,24 +58,25 @@ def _partner(language: str, languages: Sequence[str]) -> str:
     return "en" if language not in ("", "en") else next(code for code in languages if code != language)
 
 
-def load_corpus(config: DataConfig) -> Corpus:
+def load_corpus(config: DataConfig, parallel: bool = True) -> Corpus:
+    """Unless `parallel`, only the targets are read, and each stands on both sides of its pair."""
     config = with_languages(config)
-    return corpus_from(audit_training_text(config), config)
+    return corpus_from(audit_training_text(config, parallel), config)
 
 
-def audit_training_text(config: DataConfig) -> list[Audit]:
+def audit_training_text(config: DataConfig, parallel: bool = True) -> list[Audit]:
     if not config.has_training_text:
-        raise UserError("no training data: give --train_source and --train_target, or --train, or --corpus")
+        raise UserError(f"no training data: give {'--train_source and --train_target, or ' * parallel}--train, or --corpus")
     count = bool(config.corpus) + len(file_list(config.train)) + len(file_list(config.train_source))
     if len(config.weights()) not in (0, count):
         raise UserError(f"--corpus_weights={config.corpus_weights} must have a number for each of the {count} corpora")
-    return [Audit(reading, config.clean) for reading in _readings(config, "train")]
+    return [Audit(reading, config.clean) for reading in _readings(config, "train", parallel)]
 
 
 def corpus_from(audits: list[Audit], config: DataConfig) -> Corpus:
     """Goes on with the audits: duplicates across them, the validation set, and overlap with it and the test set."""
     _refuse_slips(audits)
-    valid, test = (_checked_split(config, split) for split in ("valid", "test"))
+    valid, test = (_checked_split(config, split, audits[0].reading.is_parallel) for split in ("valid", "test"))
     for group in [[audit] for audit in audits] if config.corpus_weights else [audits]:
         is_first = joined(audit.kept() for audit in group).is_first()
         ends = np.cumsum([audit.is_kept.sum() for audit in group])
@@ -96,8 +97,8 @@ def _refuse_slips(audits: Iterable[Audit]) -> None:
             raise UserError(f"{audit.reading.name}: out of alignment: {slips}; mend it, or give --noclean if it is not")
 
 
-def _checked_split(config: DataConfig, split: str) -> Pairs | None:
-    readings = list(_readings(config, split))
+def _checked_split(config: DataConfig, split: str, parallel: bool) -> Pairs | None:
+    readings = list(_readings(config, split, parallel))
     _refuse_slips(Audit(reading, config.clean) for reading in readings)
     return _usable(readings)
 
@@ -140,32 +141,34 @@ def _fingerprint(parts: Sequence[Pairs]) -> str:
     return digest.hexdigest()
 
 
-def read_split(config: DataConfig, split: str) -> Pairs | None:
+def read_split(config: DataConfig, split: str, parallel: bool = True) -> Pairs | None:
     """A validation or test set. It is not cleaned, and keeps its protected spans."""
-    return _usable(_readings(config, split))
+    return _usable(_readings(config, split, parallel))
 
 
 def _usable(readings: Iterable[Reading]) -> Pairs | None:
     return joined(reading.having(Reason.NONE) for reading in readings) or None
 
 
-def _readings(config: DataConfig, split: str) -> Iterator[Reading]:
-    for reading in _all_readings(config, split):
+def _readings(config: DataConfig, split: str, parallel: bool) -> Iterator[Reading]:
+    for reading in _all_readings(config, split, parallel):
         if Reason.NONE not in reading.reasons:
             counts = f" ({dropped})" if (dropped := list_dropped(reading.reasons)) else ""
-            raise UserError(f"{reading.name}: empty, with no usable text on both sides{counts}; give sentence pairs")
+            sides, wanted = (" on both sides", "sentence pairs") if parallel else ("", "one sentence on each line")
+            raise UserError(f"{reading.name}: empty, with no usable text{sides}{counts}; give {wanted}")
         yield reading
 
 
-def _all_readings(config: DataConfig, split: str) -> Iterator[Reading]:
+def _all_readings(config: DataConfig, split: str, parallel: bool) -> Iterator[Reading]:
+    reading_of, entries_of = (Reading.of, read_entries) if parallel else (Reading.of_targets, read_text_entries)
     both, sources, targets = ([*map(user_path, file_list(names))] for names in config.files(split))
     if len(sources) != len(targets):
         raise UserError(f"--{split}_source names {len(sources)} file(s) and --{split}_target {len(targets)}; pair them")
     if config.corpus and (split == "train" or not (both or sources)):
         pairs = _NAMED_CORPORA[config.corpus].read_split(split, config.source_lang, config.target_lang, config.data_dir)
-        yield Reading.of(config.corpus, _numbered(pairs))
+        yield reading_of(config.corpus, _numbered(pairs))
     for path in both:
-        yield Reading.of(str(path), read_entries(path, config))
+        yield reading_of(str(path), entries_of(path, config))
     for source, target in zip(sources, targets, strict=True):
         pairs = Pairs(*read_aligned(source, target))
         yield Reading.of(f"{source} and {target}", _numbered(pairs), (str(source), str(target)))

@@ -55,6 +55,7 @@ class Reading:
     pairs: Pairs
     lines: np.ndarray
     reasons: np.ndarray
+    is_parallel: bool = True  # monolingual text stands on both sides of its pairs
 
     @classmethod
     def of(cls, name: str, entries: Iterable[Entry], side_names: tuple[str, str] | None = None) -> "Reading":
@@ -67,6 +68,11 @@ class Reading:
                 reason = Reason.EMPTY_SIDE if source or target else Reason.NO_TEXT
             reasons.append(reason)
         return cls(name, side_names or ("the source", "the target"), pairs, np.array(lines), np.array(reasons))
+
+    @classmethod
+    def of_targets(cls, name: str, entries: Iterable[Entry]) -> "Reading":
+        reading = cls.of(name, (entry._replace(source=entry.target) for entry in entries))
+        return dataclasses.replace(reading, is_parallel=False)
 
     def having(self, *reasons: Reason) -> Pairs:
         return self.pairs.where(np.isin(self.reasons, reasons))

@@ -32,7 +32,7 @@ def _lines(audit: Audit) -> Iterator[str]:
     counts = count_reasons(audit.reasons)
     counts.pop(Reason.NO_TEXT, None)
     yield f"Audit of {audit.reading.name}:"
-    yield f"{sum(counts.values()):11,} pairs read"
+    yield f"{sum(counts.values()):11,} {'pairs' if audit.reading.is_parallel else 'lines'} read"
     yield from (f"{count:11,} dropped: {reason.text}" for reason, count in counts.items() if reason.is_dropped)
     if Reason.HELD_OUT in counts:
         yield f"{counts[Reason.HELD_OUT]:11,} held out for validation"
@@ -40,6 +40,11 @@ def _lines(audit: Audit) -> Iterator[str]:
     for reason, count in count_reasons(audit.tolerated[audit.is_kept]).items():
         if reason:
             yield f"{count:11,} of them kept by --noclean: {reason.text}"
+    if audit.reading.is_parallel:
+        yield from _alignment(audit)
+
+
+def _alignment(audit: Audit) -> Iterator[str]:
     slips = audit.describe_slips()
     if audit.slips is None:
         yield "  Alignment: not checked, as the lengths of these sentences cannot tell."

@@ -26,7 +26,7 @@ class Tokenizer(tf.Module):
         )
         self._unknown, self._is_imported = ids.unknown, bool(subwords.pieces)
         self._default_prefix, prefixes = subwords.default_prefix, set(subwords.prefixes())
-        self.has_prefixes = bool(prefixes)
+        self.has_prefixes, self.is_by_words = bool(prefixes), subwords.is_by_words()
         if subwords.pieces:
             spellings = [b" " if piece in prefixes else piece.replace("▁", " ").encode() for piece in subwords.pieces]
             keys = _keys(tf.constant(subwords.pieces)).numpy()
@@ -42,6 +42,10 @@ class Tokenizer(tf.Module):
 
     def encode(self, text: tf.Tensor) -> tf.RaggedTensor:
         """[batch] strings to [batch, (tokens)] ids."""
+        if self.is_by_words:  # SentencePiece would make one token of several unknown words in a row
+            words = words_of(text)
+            pieces = self._sentencepiece.tokenize(words.values)
+            return words.with_values(tf.gather(pieces.values, pieces.row_starts()))
         pieces = self._sentencepiece.tokenize(text)
         return pieces.with_values(self._look_up(pieces.values)) if self._is_imported else pieces
 
@@ -79,6 +83,10 @@ class Tokenizer(tf.Module):
 
     def is_between_words(self, before: tf.Tensor, after: tf.Tensor) -> tf.Tensor:
         return tf.gather(self._opens, before) | tf.gather(self.leaves_word, after)
+
+
+def words_of(text: tf.Tensor) -> tf.RaggedTensor:
+    return tf.strings.split(tf.strings.regex_replace(text, "▁", " "))
 
 
 def _keys(pieces: tf.Tensor) -> tf.Tensor:

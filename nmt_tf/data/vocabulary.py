@@ -1,4 +1,4 @@
-"""A SentencePiece vocabulary that loses nothing, and its files."""
+"""A SentencePiece vocabulary, and its files."""
 
 import collections
 import dataclasses
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import sentencepiece
+from sentencepiece import sentencepiece_model_pb2
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.corpus.languages import matching
@@ -35,6 +36,10 @@ class Subwords:
 
     def processor(self) -> sentencepiece.SentencePieceProcessor:
         return sentencepiece.SentencePieceProcessor(model_proto=self.proto)
+
+    def is_by_words(self) -> bool:
+        trainer = sentencepiece_model_pb2.ModelProto.FromString(self.proto).trainer_spec
+        return trainer.model_type == trainer.WORD
 
     def all_pieces(self) -> Sequence[str]:
         processor = self.processor()
@@ -92,8 +97,8 @@ class Vocabulary:
         return cls(source, target, TokenIds(**index["ids"]))
 
 
-def learn_vocabulary(pairs: Pairs, size: int) -> Vocabulary:
-    """Joint BPE of at most `size` pieces. Text is not normalised, and unknown characters are spelled in bytes."""
+def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe") -> Vocabulary:
+    """At most `size` pieces for both sides. Text is not normalised, and only a vocabulary of words loses any."""
     chosen = sorted(random.Random(0).sample(range(len(pairs)), min(len(pairs), _MAX_SAMPLE)))
     sample = [side[index][:_MAX_SENTENCE_CHARACTERS] for side in (pairs.sources, pairs.targets) for index in chosen]
     written = io.BytesIO()
@@ -102,11 +107,11 @@ def learn_vocabulary(pairs: Pairs, size: int) -> Vocabulary:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sample),
             model_writer=written,
-            model_type="bpe",
+            model_type=kind,
             vocab_size=size,
             hard_vocab_limit=False,
-            character_coverage=_character_coverage(sample, size),
-            byte_fallback=True,
+            character_coverage=1.0 if kind == "word" else _character_coverage(sample, size),
+            byte_fallback=kind != "word",
             normalizer=_normalizer(),
             max_sentence_length=4 * _MAX_SENTENCE_CHARACTERS,
             pad_id=0,

@@ -59,11 +59,12 @@ class SelfAttention(_Attention):
         queries, keys, values = self._split(self.query_key_value(x), groups)
         return self._attend(queries, KeysValues(keys, values), bias)[0]
 
-    def after(self, x: Tensor, past: KeysValues) -> tuple[Tensor, KeysValues]:
-        """One new position for each row of `past`; also gives `past` extended by it."""
+    def after(self, x: Tensor, past: KeysValues) -> tuple[Tensor, KeysValues, Tensor]:
+        """One new position for each row of `past`; also gives `past` extended by it, and the weights."""
         queries, keys, values = self._split(self.query_key_value(x), (ops.shape(x)[0], 1))
         past = KeysValues(ops.concatenate([past.keys, keys], 2), ops.concatenate([past.values, values], 2))
-        return self._attend(queries, past, None)[0], past
+        output, weights = self._attend(queries, past, None)
+        return output, past, weights
 
     def empty_past(self, rows: Tensor) -> KeysValues:
         empty = ops.zeros((rows, self.heads, 0, self.depth), self.compute_dtype)

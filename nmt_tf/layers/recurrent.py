@@ -54,13 +54,19 @@ class Recurrent(keras.layers.Layer):
 
     def over_sequences(self, x: Tensor, state: CellState | None = None, training: bool = False) -> Tensor:
         """[batch, time, inputs] to [batch, time, width]."""
-        state = state or (ops.zeros((ops.shape(x)[0], self.width), self.compute_dtype),) * self.state_parts
+        state = state or self.zero_state(ops.shape(x)[0])
         if training and self.kind != "elman" and _has_gpu():  # Keras has no cuDNN kernel for Elman's cell
             state = tuple(ops.cast(part, self.rnn.compute_dtype) for part in state)
             return ops.cast(self.rnn(x, initial_state=list(state)), self.compute_dtype)
+        return swap_batch_and_time(self.states(x, state)[0])
+
+    def states(self, x: Tensor, first: CellState) -> CellState:
+        """From [batch, time, inputs], each part of the state as [time, batch, width]."""
         cell = self.cell(for_loop=True)
-        states = states_over_time(cell.advance, state, cell.project(swap_batch_and_time(x)))
-        return swap_batch_and_time(states[0])
+        return states_over_time(cell.advance, first, cell.project(swap_batch_and_time(x)))
+
+    def zero_state(self, rows: Tensor) -> CellState:
+        return (ops.zeros((rows, self.width), self.compute_dtype),) * self.state_parts
 
     def cell(self, for_loop: bool = False) -> Cell:
         """`for_loop` copies the weights to add spare columns, which pays only if many steps use them."""

@@ -76,6 +76,19 @@ class EncoderLayer(_Block):
         return unflatten_tokens(self.feed_forward(flat, training=training), x)
 
 
+class CausalLayer(_Block):
+    """A decoder layer with no source."""
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        flat = self._attend_to_self(x, causal_bias(ops.shape(x)[1]), training)
+        return unflatten_tokens(self.feed_forward(flat, training=training), x)
+
+    def step(self, x: Tensor, past: KeysValues) -> tuple[Tensor, KeysValues, Tensor]:
+        """One position of [rows, width]. The weights are [rows, heads, 1, positions so far]."""
+        branch, past, weights = self.self_attention.after(self.self_residual.enter(x), past)
+        return self.feed_forward(self.self_residual.leave(x, branch)), past, weights
+
+
 class DecoderLayer(_Block):
     def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
@@ -96,7 +109,7 @@ class DecoderLayer(_Block):
         self, x: Tensor, groups: tuple[Tensor, Tensor], past: KeysValues, memory: KeysValues, bias: Tensor
     ) -> tuple[Tensor, KeysValues, Tensor]:
         """One position of [batch * beams, width]. A sentence's beams are so many queries to one copy of its memory."""
-        branch, past = self.self_attention.after(self.self_residual.enter(x), past)
+        branch, past, _ = self.self_attention.after(self.self_residual.enter(x), past)
         x, weights = self._read_source(self.self_residual.leave(x, branch), groups, memory, bias, training=False)
         return x, past, weights
 

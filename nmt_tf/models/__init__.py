@@ -11,12 +11,15 @@ from nmt_tf.config.models import ModelConfig
 from nmt_tf.errors import UserError
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.models.convs2s import ConvS2S
+from nmt_tf.models.ffnn_lm import FfnnLm
 from nmt_tf.models.pervasive import Pervasive
 from nmt_tf.models.rnn import Rnn
+from nmt_tf.models.rnn_lm import RnnLm
 from nmt_tf.models.transformer import Transformer
+from nmt_tf.models.transformer_lm import TransformerLm
 
 _MODELS: dict[type[ModelConfig], Callable[..., TranslationModel]] = {
-    model.CONFIG: model for model in (Transformer, Rnn, ConvS2S, Pervasive)
+    model.CONFIG: model for model in (Transformer, Rnn, ConvS2S, Pervasive, FfnnLm, RnnLm, TransformerLm)
 }
 
 

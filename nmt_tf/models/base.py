@@ -1,6 +1,7 @@
 """What every architecture offers to training and to search."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import keras
@@ -15,6 +16,7 @@ class Step(NamedTuple):
     state: Any
     attention: Tensor | None  # [batch, beams, source], float32
     features: Tensor  # [batch * beams, width], from which the logits come by `OutputWeights`
+    layer_attention: Sequence[Tensor] = ()  # where `attention` stands for several: each [batch, heads, beams, source]
 
 
 class OutputWeights(NamedTuple):
@@ -40,6 +42,17 @@ class TranslationModel(keras.Model):
     def up_to_features(self) -> keras.Model:
         """This graph short of its output layer, which training fuses with the loss."""
         return keras.Model(self.inputs, self._features)
+
+    def inputs_from(self, source: Tensor, shifted_target: Tensor) -> list[Tensor]:
+        return [source, shifted_target]
+
+    def factored_log_probs(self, features: Tensor, labels: Tensor) -> Tensor | None:
+        """Of `labels`, [tokens], if the output layer can give them without all the logits."""
+        return None
+
+    def cell_activations(self, tokens: Tensor) -> dict[str, Tensor]:
+        """The recurrent cells after each token of a text: [batch, time, width], for each named layer."""
+        return {}
 
     def output_weights(self) -> OutputWeights:
         raise NotImplementedError

@@ -71,12 +71,13 @@ class ConvS2S(TranslationModel):
 
     def step(self, tokens: Tensor, position: Tensor, state: tuple[Tensor, ...], memory: Source) -> Step:
         embedded = self.target_positions(self.embedding(tokens), position=position)
-        x, next_state = self.decoder_input(embedded), []
+        x, next_state, attention = self.decoder_input(embedded), [], []
         for layer, past in zip(self.decoder, state, strict=True):
             x, past, weights = layer.step(x, embedded, past, memory)
             next_state.append(past)
+            attention.append(weights[:, None])
         features = self.decoder_output(flatten_tokens(x))
-        return Step(self._logits(features), tuple(next_state), weights, features)
+        return Step(self._logits(features), tuple(next_state), weights, features, attention)
 
     def _encode(self, source: Tensor, is_token: Tensor) -> tuple[Tensor, Tensor]:
         """The keys, and the values, which also hold the source's embeddings (section 3.3)."""

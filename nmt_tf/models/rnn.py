@@ -50,6 +50,9 @@ class Rnn(TranslationModel):
         features, state, attention = self.decoder.step(self._embed(ops.reshape(tokens, (-1,))), state, memory)
         return Step(self._logits(features), state, attention, features)
 
+    def cell_activations(self, tokens: Tensor) -> dict[str, Tensor]:
+        return {"encoder": self.encoder(self._embed(tokens), ops.not_equal(tokens, self.ids.pad))[0]}
+
     def _embed(self, tokens: Tensor) -> Tensor:
         # The table starts small for the sake of the logits; the cells want inputs of unit variance.
         return self.embedding_dropout(self.embedding(tokens) * self.embedding.output_dim**0.5)

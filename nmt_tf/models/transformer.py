@@ -78,7 +78,7 @@ class Transformer(TranslationModel):
             attention.append(weights)
         upper_heads = ops.concatenate(attention[len(attention) // 2 :], 1)  # they align better than the last layer's
         features = self.decoder_norm(x)
-        return Step(self._logits(features), tuple(next_state), ops.mean(upper_heads, axis=1), features)
+        return Step(self._logits(features), tuple(next_state), ops.mean(upper_heads, axis=1), features, attention)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.embedding_dropout(self.positions(self.embedding(tokens)))

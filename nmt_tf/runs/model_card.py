@@ -12,6 +12,7 @@ from nmt_tf.config.run import PATH_OPTIONS
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.loading import describe_corpus
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.figures import LABELS
 
 CARD_FILE = Path("assets.extra", "model_card.md")
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "sentencepiece", "sacrebleu")
@@ -41,7 +42,7 @@ def model_card(
         facts["fine-tuned from"] = run.origin.imported_from() or options["init_from"]
     sections = {
         "Model": {
-            "source language": data.source_lang or "not given",
+            **({"source language": data.source_lang or "not given"} if config.model.TRANSLATES else {}),
             "target language": data.target_lang or "not given",
             "architecture": config.architecture.model,
             "parameters": f"{parameters:,}",
@@ -65,11 +66,11 @@ def _scores(run: RunFolder, weights: str) -> dict[str, str]:
     if not scores:
         return {"validation": "not recorded"}
     steps = scores["steps"] if weights == "averaged" else [scores["step"]]
+    method = "per word" if "perplexity" in scores else "greedy search, sacrebleu on raw text"
     return {
         "weights": f"{weights}, from step {', '.join(map(str, steps))}",
-        "validation BLEU": f"{scores['bleu']:.2f}",
-        "validation chrF": f"{scores['chrf']:.2f}",
-        "method": "greedy search, sacrebleu on raw text; these sentences also chose the weights",
+        **{f"validation {label}": f"{scores[name]:.2f}" for name, label in LABELS.items() if name in scores},
+        "method": f"{method}; these sentences also chose the weights",
     }
 
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.spans import MARKS
-from nmt_tf.data.tokenizer import Tokenizer, with_prefixes
+from nmt_tf.data.tokenizer import Tokenizer, with_prefixes, words_of
 from nmt_tf.serving.sentences import split_text
 from nmt_tf.serving.spans import mask, without_marks
 from nmt_tf.serving.text import first_error, size_errors, split_into_parts, starts, valid_text, visible_bytes
@@ -61,6 +61,11 @@ def take_prefixes(text: tf.Tensor, errors: tf.Tensor, tokenizer: Tokenizer) -> t
 def token_offsets(pieces: tf.Tensor, parts: tf.RaggedTensor, part_pieces: tf.Tensor, tokenizer: Tokenizer) -> tf.Tensor:
     """Where each token starts. It stays inside its piece, even where the tokens do not spell that exactly."""
     owners, lengths = tf.gather(part_pieces, token_parts(parts)), tokenizer.visible_bytes(parts.values)
+    if tokenizer.is_by_words:  # the unknown token does not say how long its word was
+        words = words_of(without_marks(pieces))
+        ranks = tf.range(tf.size(owners)) - tf.searchsorted(owners, owners)
+        places = tf.gather(tf.cast(words.row_starts(), tf.int32), owners) + ranks
+        lengths = tf.gather(tf.pad(visible_bytes(words.values), [[0, 1]]), tf.minimum(places, tf.size(words.values)))
     inside = starts(lengths) - tf.gather(starts(tf.math.unsorted_segment_sum(lengths, owners, tf.size(pieces))), owners)
     sizes = visible_bytes(pieces)
     return tf.gather(starts(sizes), owners) + tf.clip_by_value(inside, 0, tf.maximum(tf.gather(sizes, owners) - 1, 0))

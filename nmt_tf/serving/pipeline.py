@@ -90,11 +90,17 @@ class Pipeline:
         most = self._config.max_output_length
         overflows = tf.math.unsorted_segment_max(room, document.part_rows, tf.size(document.errors)) > most
         message = f"the glossary's terms in one sentence have over {most:,} tokens; use fewer or shorter ones"
-        is_good = ~tf.gather(overflows, document.part_rows)
+        errors = tf.where(overflows, message, document.errors)
+        if self.tokenizers[1].is_by_words:
+            unknown = tf.cast(self.tokenizers[1].is_unknown(tokens.values), tf.int32)
+            rows = tf.gather(document.part_rows, tf.gather(owners, tokens.value_rowids()))
+            has_unknown = tf.math.unsorted_segment_sum(unknown, rows, tf.size(errors)) > 0
+            errors = tf.where(has_unknown, "a term's translation has a word that this model lacks; remove it", errors)
+        is_good = tf.gather(errors == document.errors, document.part_rows)
         splits = tf.searchsorted(owners, tf.range(count + 1), out_type=tf.int64)
         terms = Terms(*(tf.RaggedTensor.from_row_splits(field, splits, validate=False) for field in (tokens, sources)))
         found = self.searcher.constrained(document.parts, is_good & (room > 0), terms, room, n_best)
-        return tf.where(overflows, message, document.errors), is_good & (room == 0), found
+        return errors, is_good & (room == 0), found
 
     def _write(self, document: Document, targets: tf.RaggedTensor, needs_links: tf.Tensor) -> Written:
         """`targets` may hold roles. `needs_links` has a flag for each part; those with marks get links anyway."""

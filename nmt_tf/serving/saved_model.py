@@ -16,6 +16,7 @@ from nmt_tf.models import load_model
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.runs.model_card import CARD_FILE, model_card
+from nmt_tf.serving.language_model import LanguageModelModule
 from nmt_tf.serving.signatures import TranslationModule
 from nmt_tf.serving.warmup import write_warmup
 
@@ -48,10 +49,15 @@ def export_run(
         "shortlist": len(lexicon.frequent) if lexicon else 0,
         "weights_sha256": digest.hexdigest(),
     }
+    if not model.config.TRANSLATES:
+        description["language_model"] = True
     newest = exports.newest_export(export_dir)
     if reuse and newest and exports.is_described_by(newest, description):
         return newest
-    module = TranslationModule(model, vocabulary, search, glossary, lexicon)
+    if model.config.TRANSLATES:
+        module = TranslationModule(model, vocabulary, search, glossary, lexicon)
+    else:
+        module = LanguageModelModule(model, vocabulary, search)
 
     def write(folder: Path) -> None:
         save_module(module, folder)
@@ -60,7 +66,7 @@ def export_run(
     return exports.add_version(export_dir, write, description)
 
 
-def save_module(module: TranslationModule, folder: Path) -> None:
+def save_module(module: TranslationModule | LanguageModelModule, folder: Path) -> None:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     signatures = module.signature_functions()
     tf.saved_model.save(module, str(folder), signatures, options)

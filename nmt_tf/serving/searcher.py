@@ -47,7 +47,7 @@ class Searcher:
 
         def search(source: tf.Tensor, limits: Limits, members: tf.Tensor) -> Hypotheses:
             # With the source in the seed, sentences that share a seed do not share their luck.
-            pairs = tf.stack([tf.gather(seeds, members), _hash_rows(source, model.ids.pad)], 1)
+            pairs = tf.stack([tf.gather(seeds, members), hash_rows(source, model.ids.pad)], 1)
             return sample(model, source, limits, pairs, tf.gather(heat, members), config.top_k, config.top_p)
 
         return self._in_groups(search, parts, wanted)
@@ -95,7 +95,7 @@ class Searcher:
         return search_in_groups(search_group, tf.where(wanted, lengths, 0), Limits(longest), beams, n_best)
 
 
-def _hash_rows(tokens: tf.Tensor, pad: int) -> tf.Tensor:
+def hash_rows(tokens: tf.Tensor, pad: int) -> tf.Tensor:
     """A number for each row of [batch, time] that padding does not change."""
     spelled = tf.where(tokens == pad, "", tf.strings.as_string(tokens) + " ")
     return tf.strings.to_hash_bucket_fast(tf.strings.reduce_join(spelled, 1), 2**62)

@@ -19,7 +19,7 @@ from nmt_tf.serving.pipeline import Pipeline, Search, Searched
 from nmt_tf.serving.spans import mask, without_marks
 from nmt_tf.serving.text import first_error, rewrite, size_errors, valid_text
 
-_HOTTEST = 100.0
+HOTTEST = 100.0
 
 _Outputs = dict[str, tf.Tensor]
 
@@ -75,13 +75,11 @@ class TranslationModule(tf.Module):
         return self._best(self._pipeline.translate(text, self._beam_search(), glossary=glossary))
 
     def _sample(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> _Outputs:
-        errors = tf.where(temperature >= 0, "", "the temperature must be a number, at least 0")  # NaN is not
-
         def search(document: Document, wanted: tf.Tensor) -> Hypotheses:
-            own = (tf.gather(column, document.part_rows) for column in (seed, tf.minimum(temperature, _HOTTEST)))
+            own = (tf.gather(column, document.part_rows) for column in (seed, tf.minimum(temperature, HOTTEST)))
             return self._pipeline.searcher.sample(document.parts, wanted, *own)
 
-        outputs = self._best(self._pipeline.translate(text, search, errors=errors))
+        outputs = self._best(self._pipeline.translate(text, search, errors=temperature_errors(temperature)))
         return {name: outputs[name] for name in ("translation", "error")}
 
     def _alternatives(self, text: tf.Tensor) -> _Outputs:
@@ -111,8 +109,8 @@ class TranslationModule(tf.Module):
         return {**{name: tf.where(errors == "", column, "") for name, column in columns.items()}, "error": errors}
 
     def _score(self, text: tf.Tensor, translation: tf.Tensor) -> _Outputs:
-        source, source_errors = _as_one_sentence(text, "text", self.source_tokenizer, self._config.max_source_length)
-        target, target_errors = _as_one_sentence(
+        source, source_errors = as_one_sentence(text, "text", self.source_tokenizer, self._config.max_source_length)
+        target, target_errors = as_one_sentence(
             translation, "translation", self.target_tokenizer, self._config.max_output_length
         )
         errors = first_error(source_errors, target_errors)
@@ -137,7 +135,11 @@ class TranslationModule(tf.Module):
         }
 
 
-def _as_one_sentence(text: tf.Tensor, name: str, tokenizer: Tokenizer, most: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
+def temperature_errors(temperature: tf.Tensor) -> tf.Tensor:
+    return tf.where(temperature >= 0, "", "the temperature must be a number, at least 0")  # NaN is not
+
+
+def as_one_sentence(text: tf.Tensor, name: str, tokenizer: Tokenizer, most: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
     """Its tokens, without those of spans, and each row's error."""
     errors = size_errors(text, name)
     text = valid_text(tf.where(errors == "", text, ""))
@@ -146,5 +148,5 @@ def _as_one_sentence(text: tf.Tensor, name: str, tokenizer: Tokenizer, most: int
     masked = mask(text)
     plain = rewrite(without_marks(masked.text), (f"[{BREAKS}]", " "), (f"^[{SPACES}]+|[{SPACES}]+$", ""))
     tokens = with_prefixes(tokenizer.encode(plain), prefixes) if tokenizer.has_prefixes else tokenizer.encode(plain)
-    too_long = tf.where(part_lengths(tokens) > most, f"the {name} has over {most:,} tokens; score one sentence", "")
+    too_long = tf.where(part_lengths(tokens) > most, f"the {name} has over {most:,} tokens; send one sentence", "")
     return tokens, first_error(errors, masked.errors, too_long)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.search import CONTINUATION_OPTIONS, SearchConfig
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.perplexity import Perplexity
 
 BATCH_SIZE = 256
 _MOST_ROWS = 2048
@@ -27,17 +28,28 @@ class Rows:
 
     def __init__(self, signatures: _Signatures, greedy: bool = False, owner: object = None) -> None:
         self._signatures = signatures
+        self._translates = "greedy" in signatures
         self._default = "greedy" if greedy else "serving_default"
         self._owner = owner  # a loaded SavedModel, whose variables live only as long as it does
 
     def translate(self, texts: Sequence[str]) -> list[Row]:
+        if not self._translates:
+            raise UserError("this is a language model, which cannot translate; sample from it instead")
+        return _rows(self.call_on_all(self._default, texts))
+
+    def perplexity(self, texts: Sequence[str]) -> Perplexity:
+        """Of a language model."""
+        return Perplexity.of(texts, self.call_on_all("score", texts))
+
+    def call_on_all(self, signature: str, texts: Sequence[str]) -> list[dict[str, Any]]:
         # A call pads every text to the longest, and validation and scoring give whole files.
         calls = (texts[start : start + _MOST_ROWS] for start in range(0, len(texts), _MOST_ROWS))
-        return [row for call in calls for row in _rows(self.call(self._default, text=call))]
+        return [row for call in calls for row in self.call(signature, text=call)]
 
     def sample(self, texts: Sequence[str], first_seed: int, temperature: float) -> list[Row]:
         seeds = range(first_seed, first_seed + len(texts))
-        return _rows(self.call("sample", text=texts, seed=seeds, temperature=[float(temperature)] * len(texts)))
+        signature = "sample" if self._translates else "serving_default"
+        return _rows(self.call(signature, text=texts, seed=seeds, temperature=[float(temperature)] * len(texts)))
 
     def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]:
         """Each row's outputs, as JSON would give them."""
@@ -64,8 +76,13 @@ def _plain(value: Any) -> Any:
     return value.decode() if isinstance(value, bytes) else value
 
 
+def written(row: Mapping[str, Any]) -> str:
+    """A translation, or a language model's text."""
+    return row["translation" if "translation" in row else "text"]
+
+
 def _rows(outputs: list[dict[str, Any]]) -> list[Row]:
-    return [Row(row["translation"], row["error"]) for row in outputs]
+    return [Row(written(row), row["error"]) for row in outputs]
 
 
 class Translator:
@@ -81,7 +98,7 @@ class Translator:
     def sample(
         self, texts: Iterable[str], *, seed: int = 0, temperature: float = 1.0, batch_size: int = BATCH_SIZE
     ) -> list[str]:
-        """A random translation of each text. Text number i, from 0, is drawn with `seed + i`."""
+        """A random translation or continuation of each text. Text number i, from 0, is drawn with `seed + i`."""
         return _in_batches(texts, batch_size, lambda batch, start: self._rows.sample(batch, seed + start, temperature))
 
 
@@ -93,6 +110,7 @@ class StoredModel:
     search: SearchConfig
     source_lang: str
     target_lang: str
+    translates: bool
 
     @classmethod
     def find(cls, path: str | os.PathLike[str], search_options: Mapping[str, Any]) -> "StoredModel":
@@ -102,9 +120,12 @@ class StoredModel:
         if isinstance(location, RunFolder):
             location.trained_model_file()
             config = location.config()
+            _check_applies(search_options, config.model.TRANSLATES)
             search = dataclasses.replace(config.search, **search_options)
-            return cls(location, search, config.data.source_lang, config.data.target_lang)
+            return cls(location, search, config.data.source_lang, config.data.target_lang, config.model.TRANSLATES)
         description = exports.read_description(location)
+        translates = not description.get("language_model")
+        _check_applies(search_options, translates)
         built_in = SearchConfig.pick(description["search"])
         search = dataclasses.replace(built_in, **search_options)
         for name, value in search_options.items():
@@ -113,7 +134,7 @@ class StoredModel:
                     f"--{name}={value} cannot be honoured, as {location} was exported with "
                     f"--{name}={getattr(built_in, name)}; export again, or use the run folder"
                 )
-        return cls(location, search, description["source_lang"], description["target_lang"])
+        return cls(location, search, description["source_lang"], description["target_lang"], translates)
 
     def load(self, glossary: Mapping[str, str] | None = None) -> Rows:
         """Only a run folder can have a `glossary` built in."""
@@ -130,11 +151,19 @@ class StoredModel:
 
         from nmt_tf.data.vocabulary import Vocabulary
         from nmt_tf.models import load_model
+        from nmt_tf.serving.language_model import LanguageModelModule
         from nmt_tf.serving.signatures import TranslationModule
 
         model = load_model(self.location.trained_model_file())
-        module = TranslationModule(model, Vocabulary.load(self.location.vocabulary_dir), self.search, glossary)
-        return Rows(module.signature_functions(), greedy)
+        vocabulary = Vocabulary.load(self.location.vocabulary_dir)
+        if not self.translates:
+            return Rows(LanguageModelModule(model, vocabulary, self.search).signature_functions())
+        return Rows(TranslationModule(model, vocabulary, self.search, glossary).signature_functions(), greedy)
+
+
+def _check_applies(search_options: Mapping[str, Any], translates: bool) -> None:
+    if not translates and (idle := sorted(search_options.keys() - CONTINUATION_OPTIONS)):
+        raise UserError(f"--{idle[0]} does not apply to a language model; remove it")
 
 
 def _in_batches(texts: Iterable[str], size: int, call: Callable[[list[str], int], list[Row]]) -> list[str]:

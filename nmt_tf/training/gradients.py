@@ -118,8 +118,12 @@ class GradientComputer:
         # XLA needs fixed shapes, so there padding is masked instead of left out.
         kept = tf.range(tf.size(labels)) if self._config.xla else tf.where(is_real)[:, 0]
         with tf.GradientTape() as tape, keras.StatelessScope(seeds):
-            features = self._trunk([source, after_start(target, model.ids)], training=True)
+            features = self._trunk(model.inputs_from(source, after_start(target, model.ids)), training=True)
             features = tf.reshape(features, [-1, features.shape[-1]])
+            if (log_probs := model.factored_log_probs(features, labels)) is not None:
+                loss = -tf.reduce_sum(tf.where(is_real, log_probs, 0.0))
+        if log_probs is not None:
+            return loss, _end_to_end(map(tf.convert_to_tensor, tape.gradient(loss, variables, weight)))
         table, bias = model.output_weights()
         result = output_loss(
             tf.gather(features, kept),
@@ -134,12 +138,14 @@ class GradientComputer:
         gradients = tape.gradient(features, variables, tf.cast(upstream, features.dtype))
 
         direct = {id(table): result.table, id(bias): result.bias}
-        flat = []
-        for variable, gradient in zip(model.trainable_variables, gradients, strict=True):
-            if id(variable) in direct:
-                gradient = _add(direct[id(variable)] * weight, gradient)
-            flat.append(tf.reshape(gradient, [-1]))
-        return result.loss, tf.concat(flat, 0)
+        return result.loss, _end_to_end(
+            _add(direct[id(variable)] * weight, gradient) if id(variable) in direct else gradient
+            for variable, gradient in zip(model.trainable_variables, gradients, strict=True)
+        )
+
+
+def _end_to_end(gradients: Iterable[tf.Tensor]) -> tf.Tensor:
+    return tf.concat([tf.reshape(gradient, [-1]) for gradient in gradients], 0)
 
 
 def _add(dense: tf.Tensor, other: tf.Tensor | tf.IndexedSlices | None) -> tf.Tensor:

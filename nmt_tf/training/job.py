@@ -20,6 +20,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import write_json
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Score, Scorer, as_json
+from nmt_tf.scoring.perplexity import Perplexity
 from nmt_tf.serving.translator import Rows, StoredModel
 from nmt_tf.training.display import say
 from nmt_tf.training.origin import Origin
@@ -27,6 +28,8 @@ from nmt_tf.training.origin import Origin
 if TYPE_CHECKING:
     from nmt_tf.training.replicas import Replicas
     from nmt_tf.training.trainer import Trainer
+
+_SAMPLES = 3
 
 
 class Change(NamedTuple):
@@ -47,6 +50,14 @@ class Outcome(NamedTuple):
     translations: list[str]
     scores: list[Score]
     changes: list[Change]
+
+
+class LanguageModelOutcome(NamedTuple):
+    export: Path
+    split: str
+    perplexity: Perplexity
+    prompt: str
+    samples: list[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,7 +86,7 @@ class Job:
             config = RunConfig.from_options(given)
         config = dataclasses.replace(config, data=with_languages(config.data))
         scorer = Scorer(config.data.target_lang)
-        corpus = load_corpus(config.data)
+        corpus = load_corpus(config.data, config.model.TRANSLATES)
         if run.is_started():
             run.check_corpus(corpus.fingerprint)
             run.check_checkpoints()
@@ -83,18 +94,24 @@ class Job:
         old_audits = origin.audits_to_mix(config, corpus, old_test) if origin and config.fine_tuning.old_share else []
         return cls(run, given, config, corpus, scorer, origin, old_audits, old_test)
 
-    def carry_out(self, export_dir: Path, worker: Worker = ALONE) -> Outcome | None:
+    def carry_out(self, export_dir: Path, worker: Worker = ALONE) -> Outcome | LanguageModelOutcome | None:
         """Only the chief writes, and has an outcome."""
+        from nmt_tf.serving.saved_model import export_run
         from nmt_tf.training.replicas import Replicas
 
         if worker.of > 1:
             say(f"Worker {worker.number} is waiting for all {worker.of} to start.")
         replicas = Replicas(worker)
         with replicas.together():
-            return self._carry_out(export_dir, replicas)
+            ending = self.train(replicas)
+            if not worker.is_chief:
+                return None
+            say(f"Reached {ending}; raise it to train on. Exporting.")
+            model_file = self.run.trained_model_file()
+            return self._score(export_run(self.run, model_file, export_dir, self.config.search, reuse=True))
 
-    def _carry_out(self, export_dir: Path, replicas: "Replicas") -> Outcome | None:
-        from nmt_tf.serving.saved_model import export_run
+    def train(self, replicas: "Replicas") -> str:
+        """Gives the limit that was reached, and when."""
         from nmt_tf.training.trainer import Trainer
 
         run, corpus = self.run, self.corpus
@@ -115,8 +132,7 @@ class Job:
             | {"their vocabulary": vocabulary, "their precision": trainer.precision}
         )
         if not replicas.worker.is_chief:
-            trainer.train()
-            return None
+            return trainer.train()
 
         run.save_config(config, corpus.fingerprint)
         if not run.vocabulary_dir.is_dir():
@@ -127,9 +143,7 @@ class Job:
         self._introduce(trainer, config, mixture, chosen)
         if replicas.description:
             say(f"Each batch is shared among {replicas.description}.")
-        limit = trainer.train()
-        say(f"Reached {limit} at step {trainer.progress.step:,}; raise it to train on. Exporting.")
-        return self._score(export_run(run, run.trained_model_file(), export_dir, config.search, reuse=True))
+        return f"{trainer.train()} at step {trainer.progress.step:,}"
 
     def _choose_defaults(self, cores: int) -> dict[str, Any]:
         from nmt_tf.training.devices import has_gpu
@@ -144,7 +158,7 @@ class Job:
             return Vocabulary.load(self.run.vocabulary_dir)
         if self.origin:
             return self.origin.vocabulary(config.data.target_lang)
-        return learn_vocabulary(self.corpus.train, config.data.vocab_size)
+        return learn_vocabulary(self.corpus.train, config.data.vocab_size, config.data.vocab_type)
 
     def _introduce(self, trainer: "Trainer", config: RunConfig, mixture: Mixture, chosen: dict[str, Any]) -> None:
         corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture
@@ -152,7 +166,7 @@ class Job:
         if (self.run.path / report.DROPPED_FILE).stat().st_size:
             say(f"Dropped pairs are in {self.run.path / report.DROPPED_FILE}.")
         train, valid, test = len(mixture.pairs), len(corpus.valid), len(corpus.test or ())
-        say(f"Pairs: {train:,} to train, {valid:,} to validate, {test:,} to test.")
+        say(f"{'Pairs' if config.model.TRANSLATES else 'Lines'}: {train:,} to train, {valid:,} to validate, {test:,} to test.")
         if len(mixture.parts) > 1:
             shares = (f"{part.draws / mixture.epoch_size:.0%} from {part.name}" for part in mixture.parts)
             say(f"Mixture: {'; '.join(shares)}.")
@@ -162,15 +176,20 @@ class Job:
         about = "about " * statistics.is_estimate
         say(f"Batches: {about}{statistics.batches:,} an epoch, {statistics.padding_share:.1%} padding.")
         say(
-            f"Model: {architecture.model} ({architecture.preset}), {trainer.model.ids.size:,} subwords, "
+            f"Model: {architecture.model} ({architecture.preset}), {trainer.model.ids.size:,} tokens, "
             f"{trainer.model.count_params():,} parameters, {trainer.precision}."
         )
         if trainer.progress.step:
             say(f"Resuming from step {trainer.progress.step:,}.")
 
-    def _score(self, export: Path) -> Outcome:
+    def _score(self, export: Path) -> Outcome | LanguageModelOutcome:
         split, pairs = ("test", self.corpus.test) if self.corpus.test else ("validation", self.corpus.valid)
         model = StoredModel.find(export, {}).load()
+        if not self.config.model.TRANSLATES:
+            perplexity, prompt = model.perplexity(pairs.targets), pairs.targets[0].split()[0]
+            write_json(self.run.scores_file, self.run.scores() | {"export": {"split": split, **perplexity.as_json()}})
+            samples = [row.translation for row in model.sample([prompt] * _SAMPLES, 0, 1.0)]
+            return LanguageModelOutcome(export, split, perplexity, prompt, samples)
         translations = _translations(model, pairs)
         scores = self.scorer.report(translations, [pairs.targets])
         results: dict[str, Any] = {"export": {"split": split, **as_json(scores)}}

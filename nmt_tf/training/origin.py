@@ -34,6 +34,7 @@ class Origin:
         """`given`, with the options that a new run takes over."""
         old = self.config
         shape = {**vars(old.architecture), **vars(old.model), "vocab_size": old.data.vocab_size}
+        shape["vocab_type"] = old.data.vocab_type
         for name in sorted(shape.keys() & given.keys() - {"dropout"}):
             if given[name] != shape[name]:
                 raise UserError(

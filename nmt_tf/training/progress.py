@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, NamedTuple
 
 from nmt_tf.config.training import TrainingConfig
+from nmt_tf.scoring.figures import Figures, quality
 
 _GROW_SCALE_AFTER = 2000  # steps without an overflow
 
@@ -11,12 +12,19 @@ _GROW_SCALE_AFTER = 2000  # steps without an overflow
 class Validation(NamedTuple):
     step: int
     seconds: float
-    bleu: float
-    chrf: float
+    figures: Figures
+
+    @classmethod
+    def from_json(cls, row: list[Any]) -> "Validation":
+        step, seconds, *figures = row  # older checkpoints have BLEU and chrF without their names
+        return cls(step, seconds, figures[0] if len(figures) == 1 else {"bleu": figures[0], "chrf": figures[1]})
 
     @property
-    def quality(self) -> tuple[float, float]:
-        return self.bleu, self.chrf  # chrF decides while BLEU is still 0
+    def quality(self) -> tuple[float, ...]:
+        return quality(self.figures)
+
+    def as_record(self) -> dict[str, float]:
+        return {"step": self.step, "seconds": self.seconds, **self.figures}
 
 
 @dataclasses.dataclass
@@ -32,7 +40,7 @@ class Progress:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Progress":
-        return cls(**{**content, "validations": [Validation(*row) for row in content["validations"]]})
+        return cls(**{**content, "validations": list(map(Validation.from_json, content["validations"]))})
 
     def best(self) -> Validation:
         """Of equals, the latest."""

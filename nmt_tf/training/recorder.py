@@ -7,6 +7,7 @@ from nmt_tf.config.run import RunConfig
 from nmt_tf.files import atomic, write_json
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.figures import in_words, quality
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.display import say
 from nmt_tf.training.progress import Progress, Validation
@@ -35,17 +36,16 @@ class Recorder:
     def validate(self) -> Validation:
         """All that this writes is written again if a kill comes before the checkpoint that follows."""
         progress = self._progress
-        translations = self._validator.translate()
-        result = Validation(progress.step, progress.seconds, *self._validator.bleu_and_chrf(translations))
+        result = Validation(progress.step, progress.seconds, self._validator.measure())
         progress.validations.append(result)
-        self.summaries.scalars(progress.step, {"valid/bleu": result.bleu, "valid/chrf": result.chrf})
-        self._validator.show(self.summaries, progress.step, translations)
+        self.summaries.scalars(progress.step, {f"valid/{name}": value for name, value in result.figures.items()})
+        self._validator.show(self.summaries, progress.step)
         is_best = progress.best() is result
         if is_best:
             self._save_model("best")
         self._checkpoints.save_weights(progress.step)
         self._write_scores(self._run.scores().get("averaged"))
-        say(f"step {result.step:,}: validation BLEU {result.bleu:.2f}, chrF {result.chrf:.2f}{' (best)' * is_best}")
+        say(f"step {result.step:,}: validation {in_words(result.figures)}{' (best)' * is_best}")
         return result
 
     def is_checkpoint_due(self) -> bool:
@@ -65,14 +65,14 @@ class Recorder:
     def average(self) -> None:
         """Comes last, as it replaces the model's weights."""
         steps = self._checkpoints.load_average(self._steps_to_average())
-        bleu, chrf = self._validator.bleu_and_chrf(self._validator.translate())
+        figures = self._validator.measure()
         kept = self._run.scores().get("averaged")  # a continued run may have had a better one
-        if not kept or (bleu, chrf) >= (kept["bleu"], kept["chrf"]):
+        if not kept or quality(figures) >= quality(kept):
             self._save_model("averaged")
-            kept = {"steps": steps, "bleu": bleu, "chrf": chrf}
+            kept = {"steps": steps, **figures}
         self._write_scores(kept)
         say(
-            f"Average of the last {len(steps)}: validation BLEU {bleu:.2f}, chrF {chrf:.2f}. "
+            f"Average of the last {len(steps)}: validation {in_words(figures)}. "
             f"Using {self._run.trained_model_file().name}."
         )
 
@@ -83,9 +83,9 @@ class Recorder:
     def _write_scores(self, averaged: dict[str, Any] | None) -> None:
         best = self._progress.best()
         scores = {
-            "selected": "averaged" if averaged and (averaged["bleu"], averaged["chrf"]) > best.quality else "best",
+            "selected": "averaged" if averaged and quality(averaged) > best.quality else "best",
             "averaged": averaged,
-            "best": best._asdict(),
-            "validations": [validation._asdict() for validation in self._progress.validations],
+            "best": best.as_record(),
+            "validations": [validation.as_record() for validation in self._progress.validations],
         }
         write_json(self._run.scores_file, scores)

@@ -22,15 +22,15 @@ class Summaries:
             for name, value in values.items():
                 tf.summary.scalar(name, value)
 
-    def translations(self, step: int, rows: Iterable[tuple[str, str, str]]) -> None:
-        """Rows of source, reference and translation, as an indented block, in which Markdown and HTML stay text."""
+    def texts(self, step: int, name: str, rows: Iterable[Mapping[str, str]]) -> None:
+        """Rows of labelled texts, as an indented block, in which Markdown and HTML stay text."""
         lines = []
         for row in rows:
-            for label, text in zip(("source", "reference", "translation"), row, strict=True):
+            for label, text in row.items():
                 lines.append(f"    {label + ':':13}{' '.join(text.splitlines())}")
             lines.append("")
         with self._writer.as_default(step):
-            tf.summary.text("valid/translations", "\n".join(lines))
+            tf.summary.text(name, "\n".join(lines))
 
     def attention(self, step: int, maps: Iterable[np.ndarray]) -> None:
         """Each map is [target, source]."""

@@ -19,7 +19,6 @@ from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.errors import UserError
 from nmt_tf.models import build_model, load_model
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.training import devices
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.display import Meter, ProgressBar, expected_duration, say
@@ -29,7 +28,7 @@ from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.recorder import Recorder
 from nmt_tf.training.replicas import Replicas
 from nmt_tf.training.schedule import learning_rate
-from nmt_tf.training.validation import Validator
+from nmt_tf.training.validation import validator_for
 
 _LOG_EVERY = 10  # steps
 _TIMED_BATCHES, _MOST_TIMING = 5, 1.0  # seconds
@@ -74,7 +73,7 @@ class Trainer:
         if origin and not restored:
             self.model.set_weights(load_model(origin.trained_model_file()).get_weights())
         self.progress = restored or Progress(loss_scale=training.initial_loss_scale)
-        self._validator = Validator(self.model, vocabulary, config.search, valid, Scorer(config.data.target_lang))
+        self._validator = validator_for(self.model, vocabulary, config, valid)
         self._recorder: Recorder | None = None
 
     def train(self) -> str:
@@ -190,10 +189,10 @@ class Trainer:
 
     def _validate(self) -> None:
         """The other workers need the chief's scores, to run out of patience with it."""
-        quality = self._recorder.validate().quality if self._recorder else (0, 0)
-        quality = self._replicas.exchange(*quality)[0].tolist()
+        own = self._recorder.validate().figures if self._recorder else dict.fromkeys(self._validator.NAMES, 0.0)
+        figures = dict(zip(own, self._replicas.exchange(*own.values())[0].tolist(), strict=True))
         if not self._recorder:
-            self.progress.validations.append(Validation(self.progress.step, self.progress.seconds, *quality))
+            self.progress.validations.append(Validation(self.progress.step, self.progress.seconds, figures))
 
     def _save_checkpoint(self) -> None:
         if self._recorder:

@@ -3,7 +3,8 @@ import ast
 import pytest
 
 from nmt_tf import train
-from nmt_tf.config.models import MODEL_CONFIGS, TransformerConfig
+from nmt_tf.config.architecture import MODEL_CONFIGS
+from nmt_tf.config.models import TransformerConfig
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
 from tests.support import ROOT, write_lines

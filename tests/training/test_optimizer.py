@@ -58,6 +58,6 @@ def test_the_loss_scale_doubles_after_a_calm_stretch():
 
 
 def test_patience_counts_from_the_last_gain():
-    progress = Progress(validations=[Validation(0, 0, bleu, 0) for bleu in (1, 0, 3, 2, 3)])
+    progress = Progress(validations=[Validation(0, 0, {"bleu": bleu, "chrf": 0}) for bleu in (1, 0, 3, 2, 3)])
     assert progress.limit_reached(TrainingConfig(patience=2)) == "--patience=2"
     assert progress.limit_reached(TrainingConfig(patience=3)) is None

@@ -11,6 +11,7 @@ from nmt_tf.corpus.formats.json_lines import read_json_lines
 from nmt_tf.corpus.formats.markup import stream_elements
 from nmt_tf.corpus.formats.tmx import read_tmx
 from nmt_tf.corpus.formats.xlsx import read_xlsx
+from nmt_tf.corpus.lines import read_lines
 from nmt_tf.corpus.reading import Entry
 from nmt_tf.errors import UserError
 
@@ -46,3 +47,13 @@ def read_entries(path: Path, config: DataConfig) -> Iterator[Entry]:
     if ending(path.name) in _UNREADABLE:
         raise UserError(f"{path}: not a known format; save it as .tmx, .xlf, .po, .xlsx, .csv, .tsv or .jsonl")
     return _READERS.get(ending(path.name), read_tsv)(path, config)
+
+
+def read_text_entries(path: Path, config: DataConfig) -> Iterator[Entry]:
+    """Each line of plain text as a target, unless the name says that the file holds pairs."""
+    if ending(path.name) in (*_READERS, *_UNREADABLE, ".tsv"):
+        return read_entries(path, config)
+    lines = read_lines(path)
+    if 2 * sum("\t" in line.strip() for line in lines) > sum(map(bool, lines)):
+        raise UserError(f"{path}: most lines hold a TAB; name it .tsv to use its target column, or give plain text")
+    return (Entry(number, "", line) for number, line in enumerate(lines, 1))

@@ -1,0 +1,34 @@
+"""A language model that reads a given beginning before its own tokens count."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.models.base import Step
+from nmt_tf.search.common import IMPOSSIBLE, Stepper
+
+
+class _Memory(NamedTuple):
+    model: Any
+    prompts: tf.Tensor  # [batch, time]: the start token, then each prompt
+    lengths: tf.Tensor  # [batch, 1]
+
+
+class Prompted:
+    """The source is the prompt. A search's first tokens, as many as the prompt has, mean nothing."""
+
+    def __init__(self, model: Stepper) -> None:
+        self._model, self.ids = model, model.ids
+
+    def encode(self, source: tf.Tensor) -> _Memory:
+        lengths = tf.math.count_nonzero(source != self.ids.pad, 1, keepdims=True, dtype=tf.int32) - 1
+        return _Memory(self._model.encode(source), tf.pad(source, [[0, 0], [1, 0]], constant_values=self.ids.start), lengths)
+
+    def initial_state(self, memory: _Memory, beams: int) -> Any:
+        return self._model.initial_state(memory.model, beams)
+
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: _Memory) -> Step:
+        given = memory.prompts[:, tf.minimum(position, tf.shape(memory.prompts)[1] - 1), None]
+        step = self._model.step(tf.where(position <= memory.lengths, given, tokens), position, state, memory.model)
+        is_reading = tf.repeat(position < memory.lengths, tf.shape(tokens)[1], axis=0)
+        return step._replace(logits=tf.where(is_reading & (tf.range(self.ids.size) == self.ids.end), IMPOSSIBLE, step.logits))
