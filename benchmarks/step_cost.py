@@ -12,8 +12,8 @@ import numpy as np
 
 from nmt_tf.cli.command import Command
 from nmt_tf.cli.process import start_tensorflow
-from nmt_tf.config.data import TokenIds
 from nmt_tf.config.architecture import MODEL_CONFIGS
+from nmt_tf.config.data import TokenIds
 from nmt_tf.config.models import ModelConfig
 from nmt_tf.config.options import Options, option
 

@@ -35,7 +35,15 @@ _ONLY_WITH = {
 _NOT_WITH = {
     "sample": ("beam_size", "length_penalty", "lm"),
     "align": ("lm",),
-    "score": ("lm", "beam_size", "length_penalty", "glossary", "split_sentences", "max_length_ratio", "min_output_length"),
+    "score": (
+        "lm",
+        "beam_size",
+        "length_penalty",
+        "glossary",
+        "split_sentences",
+        "max_length_ratio",
+        "min_output_length",
+    ),
 }
 
 

@@ -4,8 +4,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from nmt_tf.config.data import TokenIds
 from nmt_tf.config.architecture import MODEL_CONFIGS
+from nmt_tf.config.data import TokenIds
 from nmt_tf.data.batches import Batch
 from nmt_tf.data.tokenizer import after_start
 from nmt_tf.models import build_model

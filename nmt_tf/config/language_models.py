@@ -6,7 +6,12 @@ from typing import Any, ClassVar
 from nmt_tf.config.models import ModelConfig, TransformerConfig
 from nmt_tf.config.options import option
 
-_RATES = {"tiny": (0.003, 400, 2048), "small": (0.0015, 1000, 4096), "base": (7e-4, 4000, 8192), "big": (5e-4, 4000, 8192)}
+_RATES = {
+    "tiny": (0.003, 400, 2048),
+    "small": (0.0015, 1000, 4096),
+    "base": (7e-4, 4000, 8192),
+    "big": (5e-4, 4000, 8192),
+}
 
 
 def _presets(*names: str, **shapes: tuple[int, ...]) -> dict[str, dict[str, Any]]:
@@ -67,7 +72,13 @@ class TransformerLmConfig(LanguageModelConfig):
     """--model=transformer_lm (defaults are the tiny preset's)"""
 
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = _presets(
-        "layers", "width", "heads", "ffn_width", small=(6, 256, 4, 1024), base=(6, 512, 8, 2048), big=(12, 1024, 16, 4096)
+        "layers",
+        "width",
+        "heads",
+        "ffn_width",
+        small=(6, 256, 4, 1024),
+        base=(6, 512, 8, 2048),
+        big=(12, 1024, 16, 4096),
     )
 
     layers: int = option(4, "Layers.", minimum=1)

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from nmt_tf.config.architecture import MODEL_CONFIGS, Architecture
 from nmt_tf.config.data import SPLITS, DataConfig, file_list
 from nmt_tf.config.fine_tuning import FineTuningConfig
-from nmt_tf.config.architecture import MODEL_CONFIGS, Architecture
 from nmt_tf.config.models import ModelConfig
 from nmt_tf.config.options import Options
 from nmt_tf.config.search import CONTINUATION_OPTIONS, SearchConfig

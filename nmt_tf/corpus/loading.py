@@ -66,7 +66,9 @@ def load_corpus(config: DataConfig, parallel: bool = True) -> Corpus:
 
 def audit_training_text(config: DataConfig, parallel: bool = True) -> list[Audit]:
     if not config.has_training_text:
-        raise UserError(f"no training data: give {'--train_source and --train_target, or ' * parallel}--train, or --corpus")
+        raise UserError(
+            f"no training data: give {'--train_source and --train_target, or ' * parallel}--train, or --corpus"
+        )
     count = bool(config.corpus) + len(file_list(config.train)) + len(file_list(config.train_source))
     if len(config.weights()) not in (0, count):
         raise UserError(f"--corpus_weights={config.corpus_weights} must have a number for each of the {count} corpora")

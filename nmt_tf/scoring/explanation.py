@@ -29,7 +29,9 @@ class Sentence:
         for order in _ORDERS:
             own = [ngram for ngram in self.ngrams if ngram.order == order]
             matches = " | ".join(
-                ngram.text + f" ({ngram.clipped} of {ngram.count})" * (ngram.count > 1) for ngram in own if ngram.clipped
+                ngram.text + f" ({ngram.clipped} of {ngram.count})" * (ngram.count > 1)
+                for ngram in own
+                if ngram.clipped
             )
             clipped, count = sum(ngram.clipped for ngram in own), sum(ngram.count for ngram in own)
             lines.append(f"  {order}-grams {clipped:3} of {count:<3} {matches}".rstrip())
@@ -70,7 +72,9 @@ def explain(bleu: BLEU, hypotheses: Sequence[str], references: Sequence[Sequence
     """`references` holds one list of lines for each reference."""
     score = bleu.corpus_score(hypotheses, references)
     first = zip(hypotheses[:_SHOWN_SENTENCES], *references, strict=False)
-    sentences = [_sentence(*(bleu.tokenizer(line.lower() if bleu.lowercase else line) for line in row)) for row in first]
+    sentences = [
+        _sentence(*(bleu.tokenizer(line.lower() if bleu.lowercase else line) for line in row)) for row in first
+    ]
     counts, totals = ([int(number) for number in numbers] for numbers in (score.counts, score.totals))
     return Explanation(
         sentences, counts, totals, score.precisions, int(score.sys_len), int(score.ref_len), score.bp, score.score

@@ -22,7 +22,9 @@ class Prompted:
 
     def encode(self, source: tf.Tensor) -> _Memory:
         lengths = tf.math.count_nonzero(source != self.ids.pad, 1, keepdims=True, dtype=tf.int32) - 1
-        return _Memory(self._model.encode(source), tf.pad(source, [[0, 0], [1, 0]], constant_values=self.ids.start), lengths)
+        return _Memory(
+            self._model.encode(source), tf.pad(source, [[0, 0], [1, 0]], constant_values=self.ids.start), lengths
+        )
 
     def initial_state(self, memory: _Memory, beams: int) -> Any:
         return self._model.initial_state(memory.model, beams)
@@ -31,4 +33,6 @@ class Prompted:
         given = memory.prompts[:, tf.minimum(position, tf.shape(memory.prompts)[1] - 1), None]
         step = self._model.step(tf.where(position <= memory.lengths, given, tokens), position, state, memory.model)
         is_reading = tf.repeat(position < memory.lengths, tf.shape(tokens)[1], axis=0)
-        return step._replace(logits=tf.where(is_reading & (tf.range(self.ids.size) == self.ids.end), IMPOSSIBLE, step.logits))
+        return step._replace(
+            logits=tf.where(is_reading & (tf.range(self.ids.size) == self.ids.end), IMPOSSIBLE, step.logits)
+        )

@@ -24,7 +24,9 @@ class Reranker:
         rows = [self._reranked(row, [judged[text] for text in row["translations"]]) for row in rows]
         if signature == "alternatives":
             return rows
-        return [{"translation": row["translations"][0], "score": row["scores"][0], "error": row["error"]} for row in rows]
+        return [
+            {"translation": row["translations"][0], "score": row["scores"][0], "error": row["error"]} for row in rows
+        ]
 
     def _reranked(self, row: dict[str, Any], judged: list[dict[str, Any]]) -> dict[str, Any]:
         if row["error"] or any(each["error"] for each in judged):  # too long for the language model

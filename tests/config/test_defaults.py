@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from nmt_tf.config.defaults import CorpusSize, Device, choose_defaults
 from nmt_tf.config.architecture import MODEL_CONFIGS
+from nmt_tf.config.defaults import CorpusSize, Device, choose_defaults
 from nmt_tf.config.run import RunConfig
 
 SIZES = [CorpusSize(pairs, 130 * pairs, 100) for pairs in (3, 2000, 30_000, 300_000, 3_000_000)]
