@@ -9,7 +9,7 @@ from typing import Any
 
 from nmt_tf.cli.command import ARGUMENTS, Command
 from nmt_tf.cli.process import start_tensorflow
-from nmt_tf.cli.streams import output_stream
+from nmt_tf.cli.streams import output_stream, require_page_name
 from nmt_tf.config.data import COLUMNS_HELP, PAIRS_HELP, SHEET_HELP
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
@@ -48,8 +48,7 @@ def _compare(given: dict[str, Any]) -> None:
             raise UserError(f"--{name} goes with --test; give both")
     if test_files and options.split == "valid":
         raise UserError("give either --split=valid or test files, not both")
-    if not options.output.lower().endswith((".html", ".htm")):  # so a slip cannot replace a corpus or a model
-        raise UserError(f"--output={options.output} must name a file that ends in .html")
+    require_page_name(options.output)
     for name, value in test_files.items():
         if not value:
             raise UserError(f"--{name} is empty; give it a value, or remove it")
@@ -61,7 +60,7 @@ def _compare(given: dict[str, Any]) -> None:
 
         from nmt_tf.analysis.comparison import compare
         from nmt_tf.analysis.comparison_page import comparison_page
-        from nmt_tf.analysis.tables import tables
+        from nmt_tf.analysis.comparison_tables import tables
 
         comparison = compare(entrants, pairs, scorer, options.examples)
         page.write(comparison_page(comparison).encode(errors="replace"))

@@ -50,9 +50,10 @@ class Command:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
         except UserError as error:
-            return self._fail(str(error))
+            return _fail(self.name, str(error))
         except OSError as error:
-            return self._fail(f"{error.filename}: {error.strerror}; check the path" if error.filename else str(error))
+            about_file = f"{error.filename}: {error.strerror}; check the path"
+            return _fail(self.name, about_file if error.filename else str(error))
         except KeyboardInterrupt:
             return 130
         return 0
@@ -95,9 +96,30 @@ class Command:
                 )
         return "\n".join(lines)
 
-    def _fail(self, message: str) -> int:
-        print(f"{self.name}: error: {' '.join(message.splitlines())}", file=sys.stderr)
-        return 1
+
+@dataclasses.dataclass(frozen=True)
+class Subcommands:
+    """The first argument is the last word of one command's name."""
+
+    name: str
+    description: str
+    commands: Sequence[Command]
+
+    def run(self, arguments: Sequence[str]) -> int:
+        by_word = {command.name.split()[-1]: command for command in self.commands}
+        if arguments and arguments[0] in by_word:
+            return by_word[arguments[0]].run(arguments[1:])
+        if not _HELP_FLAGS.intersection(arguments):
+            return _fail(self.name, f"begin with one of {', '.join(by_word)}; see --help")
+        print(f"usage: python -m {self.name} WHAT [--help] [--flag=value ...]", self.description, "", sep="\n")
+        for word, command in by_word.items():
+            print(f"  {word:12}{command.description.splitlines()[0]}")
+        return 0
+
+
+def _fail(command: str, message: str) -> int:
+    print(f"{command}: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    return 1
 
 
 def _with_flagfiles(values: flags.FlagValues, arguments: Sequence[str]) -> Iterator[str]:
@@ -116,3 +138,9 @@ def require(options: Options, *names: str) -> None:
     for name in names:
         if not getattr(options, name):
             raise UserError(f"--{name} is required; see --help")
+
+
+def refuse_without(given: dict[str, Any], needed: str, *names: str) -> None:
+    for name in names:
+        if name in given and not given.get(needed):
+            raise UserError(f"--{name} has no effect without --{needed}; give both, or neither")

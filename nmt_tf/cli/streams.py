@@ -78,3 +78,16 @@ def output_stream(name: str) -> Iterator[BinaryIO | io.BufferedIOBase]:
                 yield compressed
         else:
             yield stream
+
+
+def require_page_name(name: str) -> None:
+    """So that a slip cannot replace a corpus or a model."""
+    if not name.lower().endswith((".html", ".htm")):
+        raise UserError(f"--output={name} must name a file that ends in .html")
+
+
+def write_text(name: str, text: str) -> None:
+    with output_stream(name) as stream:
+        stream.write(text.encode(errors="replace"))
+    if name not in ("", "-"):
+        print(f"Wrote {name}.", file=sys.stderr)

@@ -59,6 +59,7 @@ class RnnLmConfig(LanguageModelConfig):
         "layers", "width", "embedding_width", small=(2, 512, 256), base=(2, 1024, 512), big=(4, 2048, 1024)
     )
     COMPILES: ClassVar[bool] = False
+    IS_RECURRENT: ClassVar[bool] = True
 
     cell: str = option("lstm", "The recurrent cell.", choices=("elman", "gru", "lstm"))
     layers: int = option(1, "Layers; each above the first adds its input to its output.", minimum=1)
@@ -80,6 +81,7 @@ class TransformerLmConfig(LanguageModelConfig):
         base=(6, 512, 8, 2048),
         big=(12, 1024, 16, 4096),
     )
+    ATTENDS_TO_ITS_TEXT: ClassVar[bool] = True
 
     layers: int = option(4, "Layers.", minimum=1)
     width: int = option(128, "Width of the embeddings and of every layer.", minimum=2)

@@ -13,6 +13,8 @@ class ModelConfig(Options):
     PRESETS: ClassVar[dict[str, dict[str, Any]]]
     COMPILES: ClassVar[bool] = True  # whether XLA can train it
     TRANSLATES: ClassVar[bool] = True  # a language model has no source
+    ATTENDS_TO_ITS_TEXT: ClassVar[bool] = False  # whether a language model has attention to show
+    IS_RECURRENT: ClassVar[bool] = False
 
     @property
     def attends(self) -> bool:
@@ -76,6 +78,7 @@ class RnnConfig(ModelConfig):
     }
 
     COMPILES: ClassVar[bool] = False  # cuDNN's recurrent ops lie outside XLA
+    IS_RECURRENT: ClassVar[bool] = True
 
     cell: str = option("gru", "The recurrent cell.", choices=("elman", "gru", "lstm"))
     encoder_layers: int = option(1, "Encoder layers.", minimum=1)

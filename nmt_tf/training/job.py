@@ -166,9 +166,8 @@ class Job:
         if (self.run.path / report.DROPPED_FILE).stat().st_size:
             say(f"Dropped pairs are in {self.run.path / report.DROPPED_FILE}.")
         train, valid, test = len(mixture.pairs), len(corpus.valid), len(corpus.test or ())
-        say(
-            f"{'Pairs' if config.model.TRANSLATES else 'Lines'}: {train:,} to train, {valid:,} to validate, {test:,} to test."
-        )
+        units = "Pairs" if config.model.TRANSLATES else "Lines"
+        say(f"{units}: {train:,} to train, {valid:,} to validate, {test:,} to test.")
         if len(mixture.parts) > 1:
             shares = (f"{part.draws / mixture.epoch_size:.0%} from {part.name}" for part in mixture.parts)
             say(f"Mixture: {'; '.join(shares)}.")

@@ -1,28 +1,10 @@
 """A comparison's figures as tables of text, the same for the terminal and for the page."""
 
-from typing import NamedTuple
-
-from tabulate import tabulate
-
 from nmt_tf.analysis.comparison import Comparison, System
+from nmt_tf.analysis.table import Table
 from nmt_tf.scoring.significance import PairedScore
 
 _SIGNIFICANT = 0.05
-
-
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    notes: list[str]
-
-    def formatted(self, style: str) -> str:
-        """In one of tabulate's styles; "html" escapes the cells."""
-        alignment = ["left"] + ["right"] * (len(self.header) - 1)
-        return str(tabulate(self.rows, self.header, style, disable_numparse=True, colalign=alignment))
-
-    def __str__(self) -> str:
-        return "\n".join([self.title, "", self.formatted("simple"), "", *self.notes])
 
 
 def tables(comparison: Comparison) -> list[Table]:

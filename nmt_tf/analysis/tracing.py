@@ -1,0 +1,53 @@
+"""The attention of every layer and head, as a model reads a given text."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from nmt_tf.analysis.subject import Subject, Tokens, batched_by_length
+from nmt_tf.data.tokenizer import after_start
+from nmt_tf.models.base import TranslationModel
+from nmt_tf.search.common import while_true
+
+
+class _Loop(NamedTuple):
+    position: tf.Tensor
+    state: Any
+    rows: tf.Tensor  # flat, as the numbers of layers and heads show only inside the loop
+
+
+def _trace(model: TranslationModel, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+    memory, inputs = model.encode(source), after_start(target, model.ids)
+    (batch, keys), steps, sizes = tf.unstack(tf.shape(source)), tf.shape(target)[1], {}
+
+    def advance(loop: _Loop) -> _Loop:
+        step = model.step(inputs[:, loop.position, None], loop.position, loop.state, memory)
+        layers = step.layer_attention or [tf.expand_dims(step.attention, 1)]
+        sizes["layers"], weights = len(layers), tf.cast(tf.stack(layers, 1)[:, :, :, 0], tf.float32)
+        weights = tf.pad(weights, [[0, 0], [0, 0], [0, 0], [0, keys - tf.shape(weights)[3]]])  # a text's future
+        return _Loop(loop.position + 1, step.state, tf.concat([loop.rows, tf.reshape(weights, [-1])], 0))
+
+    start = _Loop(tf.constant(0), model.initial_state(memory, 1), tf.zeros([0]))
+    rows = while_true(lambda loop: loop.position < steps, advance, start).rows
+    return tf.transpose(tf.reshape(rows, [steps, batch, sizes["layers"], -1, keys]), [1, 2, 3, 0, 4])
+
+
+def trace(subject: Subject, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Iterator[np.ndarray]:
+    """Each pair's [layers, heads, target + 1, source + 1]; the last are the end tokens.
+
+    A row is the step that predicts its token. A language model has its text on both sides, and attends to the start
+    token and then to each word.
+    """
+    ids = tf.TensorSpec([None, None], tf.int32)
+    model = subject.model
+    run = tf.function(lambda *sides: _trace(model, *sides), input_signature=[ids, ids], autograph=False)
+
+    def of_batch(numbers: list[int]) -> Iterator[np.ndarray]:
+        weights = run(*(subject.padded([side[number] for number in numbers]) for side in (sources, targets))).numpy()
+        for number, own in zip(numbers, weights, strict=True):
+            yield own[:, :, : len(targets[number].ids) + 1, : len(sources[number].ids) + 1]
+
+    lengths = [max(len(source.ids), len(target.ids)) for source, target in zip(sources, targets, strict=True)]
+    return batched_by_length(of_batch, lengths)

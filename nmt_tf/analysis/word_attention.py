@@ -1,0 +1,32 @@
+"""Attention between whole words."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt_tf.analysis.subject import Subject, Tokens
+
+
+class Text(NamedTuple):
+    name: str
+    lines: Sequence[str]
+
+
+def word_attention(subject: Subject, source: Text, target: Text) -> Iterator[np.ndarray]:
+    """Each pair's [2, layers, target words, source words].
+
+    The first axis is the shift: 0 is read as a word is predicted, and 1 as it is the input (Chen et al. 2020).
+    """
+    from nmt_tf.analysis.tracing import trace
+
+    sources = subject.tokens(source.lines, "source", source.name)
+    targets = subject.tokens(target.lines, "target", target.name)
+    return map(between_words, (weights.mean(1) for weights in trace(subject, sources, targets)), sources, targets)
+
+
+def between_words(weights: np.ndarray, source: Tokens, target: Tokens) -> np.ndarray:
+    """From [layers, target + 1, source + 1]: summed over a source word's tokens, and averaged over a target word's."""
+    of_source, of_target = (side.words[:, None] == np.arange(side.word_count) for side in (source, target))
+    shifted = np.stack([weights[:, :-1, :-1], weights[:, 1:, :-1]])
+    return ((of_target / np.maximum(1, of_target.sum(0))).T @ shifted @ of_source).astype(np.float32)

@@ -1,0 +1,105 @@
+"""A model's embeddings as word vectors: neighbours, analogies, a plane, and other tools' formats."""
+
+import dataclasses
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nmt_tf.analysis.subject import Subject
+from nmt_tf.corpus.lines import read_lines
+from nmt_tf.errors import UserError
+
+_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
+_QUESTIONS_AT_ONCE = 256
+
+
+@dataclasses.dataclass(frozen=True)
+class WordVectors:
+    labels: list[str]  # a piece that does not begin a word has ## in front
+    vectors: np.ndarray
+
+    @classmethod
+    def of(cls, subject: Subject) -> "WordVectors":
+        ids = subject.vocabulary.ids
+        kept = {
+            piece[1:] if piece.startswith("▁") else f"##{piece}": token
+            for token, piece in enumerate(subject.pieces)
+            if token not in (ids.pad, ids.unknown, ids.start, ids.end)
+            and piece != "▁"
+            and piece.split() == [piece]
+            and not _BYTE.fullmatch(piece)
+        }
+        return cls(list(kept), subject.model.output_weights().table.numpy()[list(kept.values())])
+
+    @functools.cached_property
+    def directions(self) -> np.ndarray:
+        """Of unit length, from the mean: what all tied embeddings share says nothing of any one (Mu et al. 2018)."""
+        centred = self.vectors - self.vectors.mean(0)
+        return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
+
+    def rows(self, words: Iterable[str]) -> list[int]:
+        try:
+            return [self.labels.index(word := each) for each in words]
+        except ValueError:
+            raise UserError(
+                f"{word!r} is not one token of this vocabulary; try a more common word, or train with --vocab_type=word"
+            ) from None
+
+    def nearest(self, added: Sequence[int], removed: Sequence[int], count: int) -> list[tuple[str, float]]:
+        """By cosine to a sum of directions, leaving out those in it (Mikolov et al. 2013)."""
+        wanted = self.directions[list(added)].sum(0) - self.directions[list(removed)].sum(0)
+        cosines, asked = self.directions @ wanted / (np.linalg.norm(wanted) or 1), {*added, *removed}
+        others = (row for row in np.argsort(-cosines, kind="stable") if row not in asked)
+        return [(self.labels[row], float(cosines[row])) for row in itertools.islice(others, count)]
+
+    def answer(self, questions: Sequence[Sequence[str]]) -> tuple[int, int]:
+        """How many have all four words in the vocabulary, and how many of those are right. Case is ignored."""
+        first_rows = {label.lower(): row for row, label in reversed(list(enumerate(self.labels)))}
+        same = np.array([first_rows[label.lower()] for label in self.labels])
+        rows = ([first_rows.get(word.lower(), -1) for word in question] for question in questions)
+        known, right = np.array([each for each in rows if min(each) >= 0], int).reshape(-1, 4), 0
+        for start in range(0, len(known), _QUESTIONS_AT_ONCE):
+            a, b, c, d = known[start : start + _QUESTIONS_AT_ONCE].T
+            cosines = (self.directions[b] - self.directions[a] + self.directions[c]) @ self.directions.T
+            for asked in (a, b, c):
+                cosines[same == asked[:, None]] = -np.inf
+            right += int((same[cosines.argmax(1)] == d).sum())
+        return len(known), right
+
+    def plane(self, rows: Sequence[int]) -> np.ndarray:
+        """[rows, 2]: their first two principal components."""
+        centred = self.directions[list(rows)] - self.directions[list(rows)].mean(0)
+        axes = np.linalg.svd(centred, full_matrices=False)[2][:2]
+        return np.pad(centred @ axes.T, [(0, 0), (0, 2 - len(axes))])
+
+    def word2vec(self) -> str:
+        lines = (f"{label} {numbers}\n" for label, numbers in zip(self.labels, self._numbers(" "), strict=True))
+        return f"{len(self.labels)} {self.vectors.shape[1]}\n{''.join(lines)}"
+
+    def projector_files(self) -> Mapping[str, str]:
+        config = 'embeddings { tensor_name: "embeddings" tensor_path: "vectors.tsv" metadata_path: "labels.tsv" }'
+        files = {"projector_config.pbtxt": [config], "vectors.tsv": self._numbers("\t"), "labels.tsv": self.labels}
+        return {name: "".join(f"{line}\n" for line in lines) for name, lines in files.items()}
+
+    def _numbers(self, separator: str) -> Iterator[str]:
+        return (separator.join(f"{number:.6g}" for number in vector.tolist()) for vector in self.vectors)
+
+
+def read_questions(path: Path) -> dict[str, list[list[str]]]:
+    """By section: a line `: NAME` begins one, and every other has a, b, c and d, where a is to b as c is to d."""
+    sections: dict[str, list[list[str]]] = {}
+    section = "questions"
+    for number, words in enumerate(map(str.split, read_lines(path)), 1):
+        if words and words[0].startswith(":"):
+            section = " ".join(words)[1:].strip()
+        elif len(words) == 4:
+            sections.setdefault(section, []).append(words)
+        elif words:
+            raise UserError(f"{path}, line {number}: {len(words)} words; give four, as in: man king woman queen")
+    if not sections:
+        raise UserError(f"{path}: empty; give four words on each line, as in: man king woman queen")
+    return sections

@@ -1,0 +1,157 @@
+"""Discover the words of unsegmented text, from attention to its translation.
+
+Trains small RNNs that write the text's characters from the translation's words, and averages their attention.
+Run the same command again to resume, or with more --runs.
+"""
+
+import csv
+import dataclasses
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmt_tf.cli.command import Command, require
+from nmt_tf.cli.process import start_tensorflow
+from nmt_tf.cli.streams import write_text
+from nmt_tf.config.options import Options, option
+from nmt_tf.errors import UserError
+from nmt_tf.files import atomic, user_path
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_MOST_UNITS = 500  # characters in an utterance, or words in its translation
+_VALIDATED = 50
+_RECIPE: dict[str, Any] = {
+    "model": "rnn",
+    "preset": "tiny",
+    "attention": "bahdanau",
+    "width": 96,
+    "embedding_width": 64,
+    "dropout": 0.2,
+    "vocab_type": "word",
+    "vocab_size": 8000,
+    "clean": False,
+    "max_length": 2 * _MOST_UNITS,
+    "batch_tokens": 1024,
+    "learning_rate": 0.005,
+    "warmup_steps": 100,
+    "average_last": 1,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Options(Options):
+    """Word discovery"""
+
+    text: str = option("", "One utterance a line. Any spaces in it are removed first.")
+    translation: str = option("", "Its translation, line by line, with spaces between the words.")
+    output_dir: str = option("", "Gets segmented.txt, lexicon.tsv, and the runs.")
+    gold: str = option("", "Score against the text with its true spaces. It may be the same file as --text.")
+    runs: int = option(3, "Models whose attention is averaged.", minimum=1, maximum=100)
+    steps: int = option(3000, "Training steps of each, of about 1,000 characters.", minimum=1)
+    smoothing: float = option(0.5, "What the characters on either side count, beside a character's own.", minimum=0)
+
+
+def _read(options: _Options) -> tuple[list[list[str]], list[list[str]], list[list[str]]]:
+    """Each line's characters, the words of its translation, and its true words if they are given."""
+    from nmt_tf.analysis.word_discovery import characters
+    from nmt_tf.corpus.lines import read_aligned
+
+    lines, translations = read_aligned(user_path(options.text), user_path(options.translation))
+    units, words = list(map(characters, lines)), [line.split() for line in translations]
+    for number, (own, translation) in enumerate(zip(units, words, strict=True), 1):
+        if own and not translation:
+            raise UserError(f"{options.translation}, line {number}: empty; translate it, or remove it from both files")
+        if max(len(own), len(translation)) > _MOST_UNITS:
+            raise UserError(f"{options.text}, line {number}: over {_MOST_UNITS} characters or words; split it")
+    if not any(units):
+        raise UserError(f"{options.text}: empty; give one utterance on each line")
+    true_lines = read_aligned(user_path(options.text), user_path(options.gold))[1] if options.gold else []
+    gold = [["".join(characters(word)) for word in line.split()] for line in true_lines]
+    for number, (own, true_words) in enumerate(zip(units, gold, strict=False), 1):
+        if "".join(own) != "".join(true_words):
+            raise UserError(f"{options.gold}, line {number}: differs from {options.text} in more than spaces; mend it")
+    return units, words, gold
+
+
+def _training_files(folder: Path, sources: Sequence[str], targets: Sequence[str]) -> dict[str, str]:
+    """Every pair is trained on, as the aim is to explain this text, so some are also the validation set."""
+    pairs = [f"{source}\n{target}" for source, target in zip(sources, targets, strict=True) if target]
+    files = {}
+    folder.mkdir(parents=True, exist_ok=True)
+    for split, chosen in (("train", pairs), ("valid", pairs[:_VALIDATED])):
+        for side, name in enumerate((f"{split}_source", f"{split}_target")):
+            path, text = folder / f"{name}.txt", "".join(pair.split("\n")[side] + "\n" for pair in chosen)
+            if path.exists() and path.read_text(encoding="utf-8") != text:
+                raise UserError(f"{folder.parent} holds the runs of another text; give a new --output_dir")
+            with atomic(path) as scratch:
+                scratch.write_text(text, encoding="utf-8")
+            files[name] = str(path)
+    return files
+
+
+def _attention(options: _Options, sources: list[str], targets: list[str]) -> list["np.ndarray"]:
+    """For each line, [characters, words], summed over the runs."""
+    from nmt_tf.analysis.subject import Subject
+    from nmt_tf.analysis.word_attention import Text, word_attention
+    from nmt_tf.runs.folder import RunFolder
+    from nmt_tf.training.job import Job
+
+    folder = user_path(options.output_dir) / "runs"
+    flags = _RECIPE | _training_files(folder, sources, targets)
+    flags |= {"max_steps": options.steps, "validate_every": options.steps}
+    totals: list[Any] = [0] * len(sources)
+    for seed in range(1, options.runs + 1):
+        print(f"Run {seed} of {options.runs}.", file=sys.stderr)
+        with (run := RunFolder(folder / str(seed))).claimed():
+            job = Job.prepare(run, flags | {"seed": seed})
+            start_tensorflow(job.config.training.cpu_shards)
+
+            from nmt_tf.training.replicas import Replicas
+
+            job.train(Replicas())
+        found = word_attention(Subject(str(run.path)), Text(options.translation, sources), Text(options.text, targets))
+        totals = [total + weights[0, 0] for total, weights in zip(totals, found, strict=True)]
+    return totals
+
+
+def _write_lexicon(path: Path, rows: Sequence[Sequence[object]]) -> None:
+    def as_text(cell: object) -> object:  # a spreadsheet would run these as formulas
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        table = csv.writer(stream, "excel-tab", lineterminator="\n")
+        table.writerows([("word", "translation", "count", "share"), *(map(as_text, row) for row in rows)])
+    print(f"Wrote {path}.", file=sys.stderr)
+
+
+def _discover(given: dict[str, Any]) -> None:
+    from nmt_tf.analysis.table import Table
+    from nmt_tf.analysis.word_discovery import cut, lexicon, proportional, smoothed
+    from nmt_tf.scoring.segmentation import score_segmentation
+
+    options = _Options.pick(given)
+    require(options, "text", "translation", "output_dir")
+    folder, (units, words, gold) = user_path(options.output_dir), _read(options)
+    if folder.exists() and any(folder.iterdir()) and not (folder / "runs" / "train_source.txt").exists():
+        raise UserError(f"{folder} holds other files; give a new --output_dir")
+    attention = _attention(options, list(map(" ".join, words)), list(map(" ".join, units)))
+    found, baseline = [], []
+    for own, translation, weights in zip(units, words, attention, strict=True):
+        found.append(cut(own, translation, smoothed(weights, options.smoothing).argmax(1)) if own else [])
+        baseline.append(cut(own, translation, proportional(len(own), translation)) if own else [])
+    spelled, even = ([[word.spelling for word in line] for line in text] for text in (found, baseline))
+    write_text(str(folder / "segmented.txt"), "".join(" ".join(line) + "\n" for line in spelled))
+    _write_lexicon(folder / "lexicon.tsv", lexicon(found))
+    if gold:
+        rows = [
+            [f"{system}: {unit}", *(f"{figure:.1f}" for figure in score)]
+            for system, text in (("attention", spelled), ("proportional", even))
+            for unit, score in score_segmentation(text, gold).items()
+        ]
+        print(Table(f"{len(gold):,} utterances, in percent", ["cut by", "precision", "recall", "F"], rows, []))
+
+
+COMMAND = Command("nmt_tf.analyze segment", __doc__, (_Options,), _discover)

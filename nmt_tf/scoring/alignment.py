@@ -1,0 +1,71 @@
+"""Gold word alignments, and the alignment error rate (Och and Ney 2003)."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt_tf.corpus.lines import read_lines
+from nmt_tf.errors import UserError
+
+Links = set[tuple[int, int]]  # source and target words, from 0
+_LINK_ON_A_LINE = re.compile(r"(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})(?:\s+([sp]))?(?:\s+[\d.]+)?", re.IGNORECASE)
+_PHARAOH_LINK = re.compile(r"(\d{1,9})([-p?])(\d{1,9})", re.IGNORECASE)
+
+
+class Gold(NamedTuple):
+    sure: Links
+    possible: Links  # the sure ones too
+
+
+class AlignmentScore(NamedTuple):
+    error_rate: float
+    precision: float
+    recall: float
+
+
+def score_alignment(found: Sequence[Links], gold: Sequence[Gold]) -> AlignmentScore:
+    """In percent, over all the links together."""
+    sure, possible = (sum(len(a & b[kind]) for a, b in zip(found, gold, strict=True)) for kind in (0, 1))
+    given, wanted = sum(map(len, found)), sum(len(each.sure) for each in gold)
+    error_rate = 1 - (sure + possible) / max(1, given + wanted)
+    return AlignmentScore(100 * error_rate, 100 * possible / max(1, given), 100 * sure / max(1, wanted))
+
+
+def read_gold(path: Path, lengths: Sequence[tuple[int, int]], target_first: bool = False) -> list[Gold]:
+    """`lengths` has each pair's source and target words.
+
+    Either a link on each line, as `SENTENCE SOURCE TARGET S` or `P`, from 1 (Mihalcea and Pedersen 2003); or a sentence
+    on each line, as `0-0 1p2`, from 0, where p marks a possible link.
+    """
+    lines, gold = [line.strip() for line in read_lines(path)], [Gold(set(), set()) for _ in lengths]
+    is_pharaoh = not _LINK_ON_A_LINE.fullmatch(next(filter(None, lines), ""))
+    if is_pharaoh and len(lines) < len(lengths):
+        raise UserError(f"{path} has {len(lines):,} lines for {len(lengths):,} pairs; give one for each")
+    for number, line in enumerate(lines, 1):
+        where = f"{path}, line {number}"
+        for sentence, first, second, is_sure in _links_on(line, number, is_pharaoh, where):
+            link = (second, first) if target_first else (first, second)
+            if not 0 <= sentence < len(lengths):
+                raise UserError(f"{where}: there is no pair {sentence + 1:,}; give the gold links of this text")
+            if link[0] >= lengths[sentence][0] or link[1] >= lengths[sentence][1]:
+                raise UserError(
+                    f"{where}: a link lies past the end of pair {sentence + 1:,}; split the words as the gold file "
+                    "does, and check --gold_order"
+                )
+            if min(link) >= 0:  # a position of 0, of those from 1, is no word
+                gold[sentence].possible.add(link)
+                gold[sentence].sure.update([link] * is_sure)
+    if not any(each.sure for each in gold):
+        raise UserError(f"{path} has no sure link; give a gold alignment")
+    return gold
+
+
+def _links_on(line: str, number: int, is_pharaoh: bool, where: str) -> list[tuple[int, int, int, bool]]:
+    pattern, parts = (_PHARAOH_LINK, line.split()) if is_pharaoh else (_LINK_ON_A_LINE, [line] * bool(line))
+    links = [match.groups() for match in map(pattern.fullmatch, parts) if match]
+    if len(links) < len(parts):
+        raise UserError(f"{where}: write links either as 0-0 1p2, or one on each line as 1 1 1 S")
+    if is_pharaoh:
+        return [(number - 1, int(first), int(second), mark == "-") for first, mark, second in links]
+    return [(int(pair) - 1, int(one) - 1, int(other) - 1, kind not in ("p", "P")) for pair, one, other, kind in links]
