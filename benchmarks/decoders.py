@@ -39,8 +39,8 @@ def export_ctranslate2(workload: Workload, run_dir: Path) -> Decoder:
 
 def export_opennmt(workload: Workload, folder: Path) -> Decoder:
     folder.mkdir()
-    run(opennmt_command(workload, folder, opennmt_config(steps=1), "train"))
+    run(opennmt_command(workload, folder, opennmt_config(workload, steps=1), "train"))
     models = {beams: folder / f"beam_{beams}" for beams in BEAMS}
     for beams, model in models.items():
-        run(opennmt_command(workload, folder, opennmt_config(1, beams), "export", f"--output_dir={model}"))
+        run(opennmt_command(workload, folder, opennmt_config(workload, 1, beams), "export", f"--output_dir={model}"))
     return Decoder(peer_python("opennmt_tf", workload.folder), models, workload.folder / "decode.pieces")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.processes import PEER_SCRIPTS, Finished, as_flags, peer_python, run
-from benchmarks.workload import BATCH_TOKENS, DECODING_STEPS, LOG_EVERY, VOCAB_SIZE, Workload
+from benchmarks.workload import DECODING_STEPS, LOG_EVERY, VOCAB_SIZE, Workload
 from nmt_tf.config.training import TrainingConfig, usable_cores
 
 _SMOOTHING = TrainingConfig().label_smoothing
@@ -30,7 +30,7 @@ def nmt_tf_command(workload: Workload, folder: Path, **flags: object) -> list[st
         "run_dir": folder,
         "vocab_size": VOCAB_SIZE,
         "precision": "float32",
-        "batch_tokens": BATCH_TOKENS,
+        "batch_tokens": workload.shape.batch_tokens,
         "max_steps": workload.shape.steps,
         "min_output_length": DECODING_STEPS - 1,  # the last step gives the end token
         "max_output_length": DECODING_STEPS - 1,
@@ -72,12 +72,12 @@ def opennmt_command(workload: Workload, folder: Path, config: dict[str, Any], *a
     return ["env", shape, python, *main, "--config", folder / "config.yml", "--seed=1", *arguments]
 
 
-def opennmt_config(steps: int, beams: int = 4) -> dict[str, Any]:
+def opennmt_config(workload: Workload, steps: int, beams: int = 4) -> dict[str, Any]:
     lengths = {"minimum_decoding_length": DECODING_STEPS, "maximum_decoding_length": DECODING_STEPS}
     return {
         "params": {"label_smoothing": _SMOOTHING, "beam_width": beams, **lengths},
         "train": {
-            "batch_size": BATCH_TOKENS,
+            "batch_size": workload.shape.batch_tokens,
             "batch_type": "tokens",
             "effective_batch_size": None,
             "max_step": steps,
@@ -88,7 +88,8 @@ def opennmt_config(steps: int, beams: int = 4) -> dict[str, Any]:
 
 
 def train_opennmt(workload: Workload, folder: Path, settings: Settings) -> Measure:
-    finished = run(opennmt_command(workload, folder, opennmt_config(workload.shape.steps), "train"), settings)
+    config = opennmt_config(workload, workload.shape.steps)
+    finished = run(opennmt_command(workload, folder, config, "train"), settings)
     return _measure(workload, finished, re.findall(r"Step = (\d+) ;.* (\d+) target\)", finished.log))
 
 
@@ -99,8 +100,8 @@ def train_marian(workload: Workload, folder: Path, settings: Settings) -> Measur
         --dec-depth {config.decoder_layers} --transformer-heads {config.heads} --transformer-dim-ffn {config.ffn_width}
         --transformer-ffn-activation relu --transformer-preprocess n --transformer-postprocess da
         --transformer-postprocess-top n --tied-embeddings-all --transformer-dropout {config.dropout}
-        --label-smoothing {_SMOOTHING} --mini-batch-words {BATCH_TOKENS} --maxi-batch 1000 --sync-sgd
-        --max-length 100 --cost-type ce-sum --disp-label-counts --disp-freq {LOG_EVERY}
+        --label-smoothing {_SMOOTHING} --mini-batch-words {workload.shape.batch_tokens}
+        --maxi-batch 1000 --sync-sgd --max-length 100 --cost-type ce-sum --disp-label-counts --disp-freq {LOG_EVERY}
         --after {workload.shape.steps}u --seed 1 --cpu-threads {0 if workload.on_gpu else usable_cores()}
     """.split()
     files: list[str | Path] = [
@@ -131,7 +132,7 @@ def train_sockeye(workload: Workload, folder: Path, settings: Settings) -> Measu
         **dict.fromkeys(("transformer-dropout-prepost", "embed-dropout"), config.dropout),
         **dict.fromkeys(("transformer-dropout-attention", "transformer-dropout-act"), 0),
         "label-smoothing": _SMOOTHING,
-        "batch-size": BATCH_TOKENS,
+        "batch-size": workload.shape.batch_tokens,
         "max-updates": workload.shape.steps,
         "decode-and-evaluate": 0,
     }

@@ -11,7 +11,6 @@ from nmt_tf.config.models import RnnConfig, TransformerConfig
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.data.vocabulary import learn_vocabulary
 
-BATCH_TOKENS = 2048
 LOG_EVERY = 10  # steps, as nmt_tf does
 DECODING_STEPS = 16  # forced, so that no system gains by ending sooner
 VOCAB_SIZE = 8000
@@ -20,14 +19,15 @@ VOCAB_SIZE = 8000
 class Shape(NamedTuple):
     model: str
     config: Any
+    batch_tokens: int
     untimed_steps: int  # the first ones trace and compile
     steps: int
     decoded_sentences: int
 
 
 SHAPES = {
-    "tiny": Shape("transformer", TransformerConfig(), 40, 120, 512),
-    "base": Shape("transformer", TransformerConfig.pick(TransformerConfig.PRESETS["base"]), 10, 20, 64),
+    "tiny": Shape("transformer", TransformerConfig(), 2048, 20, 60, 256),
+    "base": Shape("transformer", TransformerConfig.pick(TransformerConfig.PRESETS["base"]), 1024, 10, 20, 64),
     "rnn": Shape(
         "rnn",
         RnnConfig(
@@ -39,9 +39,10 @@ SHAPES = {
             residual=False,
             summary="last",
         ),
-        40,
-        120,
-        512,
+        2048,
+        20,
+        60,
+        256,
     ),
 }
 
