@@ -35,7 +35,7 @@ class _Options(Options):
     training: bool = option(True, "Measure training.")
     decoding: bool = option(True, "Measure decoding.")
     rounds: int = option(3, "Times that each system is measured; the median is reported.", minimum=1)
-    gpu: bool = option(False, "Run on the visible GPUs, and measure nmt_tf with mixed precision and XLA as well.")
+    gpu: bool = option(False, "Run on the first visible GPU, and measure nmt_tf with mixed precision and XLA as well.")
 
 
 def _compare(given: dict[str, Any]) -> None:
@@ -79,12 +79,15 @@ def _training(workload: Workload, rounds: int) -> Iterator[tuple[str, str, Measu
 def _decoding(workload: Workload, rounds: int) -> Iterator[tuple[str, str, Measure]]:
     with tempfile.TemporaryDirectory(dir=workload.folder) as folder:
         ours = decoders.export_nmt_tf(workload, Path(folder, "ours"))
-        peers = {"OpenNMT-tf": decoders.export_opennmt(workload, Path(folder, "opennmt"))}
+        opennmt = decoders.export_opennmt(workload, Path(folder, "opennmt"))
+        systems = {
+            _OURS: (ours, PROCESS_SETTINGS | {"TF_NUM_INTRAOP_THREADS": "1"}),
+            f"{_OURS}, no settings": (ours, {}),
+            "OpenNMT-tf": (opennmt, {}),
+            "OpenNMT-tf" + _TUNED: (opennmt, PROCESS_SETTINGS),
+        }
         if workload.shape.model == "transformer":
-            peers["CTranslate2"] = decoders.export_ctranslate2(workload, Path(folder, "ours"))
-        systems = {_OURS: (ours, PROCESS_SETTINGS | {"TF_NUM_INTRAOP_THREADS": "1"})}
-        for name, peer in peers.items():
-            systems |= {name: (peer, {}), name + _TUNED: (peer, PROCESS_SETTINGS)}
+            systems["CTranslate2"] = decoders.export_ctranslate2(workload, Path(folder, "ours")), {}
         for beams in decoders.BEAMS * rounds:
             search = f"beam {beams}" if beams > 1 else "greedy"
             for name, (decoder, settings) in systems.items():

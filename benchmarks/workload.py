@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -82,7 +83,8 @@ class Workload:
 
     @property
     def device_settings(self) -> dict[str, str]:
-        return {} if self.on_gpu else {"CUDA_VISIBLE_DEVICES": ""}
+        first_gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]  # only nmt_tf would use more
+        return {"CUDA_VISIBLE_DEVICES": first_gpu if self.on_gpu else ""}
 
     @property
     def training_flops(self) -> float:

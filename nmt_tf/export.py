@@ -74,12 +74,17 @@ def _lexicon(run: RunFolder, size: int) -> "Lexicon":
 
     data, need = run.config().data, "--shortlist is learned from the run's training text"
     if not data.has_training_text:
-        raise UserError(f"{need}, which an imported model lacks; fine-tune it first, or drop the flag")
+        raise UserError(f"{need}, which an imported model lacks; drop the flag")
     try:
         corpus = load_corpus(data)
         run.check_corpus(corpus.fingerprint)
     except (UserError, OSError) as error:
         raise UserError(f"{need}: {str(error).partition(';')[0]}; put it back, or drop the flag") from None
+    if run.config().fine_tuning.init_from:
+        print(
+            "Warning: the shortlist knows only the fine-tuning text, so words outside it will be mistranslated.",
+            file=sys.stderr,
+        )
     return learn_lexicon(corpus.train.without_spans(), Vocabulary.load(run.vocabulary_dir), size)
 
 

@@ -28,7 +28,7 @@ class Worker(NamedTuple):
             tasks = [(role, index) for role in _ROLES for index in range(len(cluster.get(role, ())))]
             own = content["task"]["type"], int(content["task"]["index"])
             addresses = [address for group in cluster.values() for address in group]
-            is_addressed = all(re.fullmatch(r"\S+:\d+", address) for address in addresses)
+            is_addressed = all(map(_is_address, addresses))
         except (ValueError, KeyError, TypeError, AttributeError):
             raise UserError(f"TF_CONFIG is not understood; write it as {_EXAMPLE}") from None
         if others := sorted(cluster.keys() - set(_ROLES)):
@@ -40,6 +40,11 @@ class Worker(NamedTuple):
         if own not in tasks:
             raise UserError(f"TF_CONFIG's cluster has no {own[0]} {own[1]}; mend its task, whose index counts from 0")
         return cls(tasks.index(own), len(tasks))
+
+
+def _is_address(text: str) -> bool:
+    match = re.fullmatch(r"\S+:(\d+)", text)
+    return bool(match and 0 < int(match[1]) < 2**16)
 
 
 ALONE = Worker()

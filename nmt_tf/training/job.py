@@ -98,6 +98,7 @@ class Job:
         from nmt_tf.training.trainer import Trainer
 
         run, corpus = self.run, self.corpus
+        replicas.require_same({"--model": self.config.architecture.model})  # which decides how many options follow
         cores = int(replicas.exchange(usable_cores())[0, 0])
         chosen = {} if run.is_started() else self._choose_defaults(cores)
         config = self.config.with_options(self.given | chosen) if chosen else self.config

@@ -1,6 +1,7 @@
 """The devices and workers that share each batch, on tf.distribute."""
 
 import contextlib
+import signal
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -78,7 +79,15 @@ class Replicas:
 
 def _strategy(worker: Worker) -> Any:
     if worker.of > 1:
-        return tf.distribute.MultiWorkerMirroredStrategy()
+        try:
+            strategy = tf.distribute.MultiWorkerMirroredStrategy()
+        except tf.errors.OpError as error:
+            raise UserError(
+                f"worker {worker.number} could not join the others ({error.message.splitlines()[0]}); "
+                "check that its port in TF_CONFIG is free, and that all workers were started"
+            ) from None
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # TensorFlow's own handler would only take note of it
+        return strategy
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
     return tf.distribute.MirroredStrategy(devices) if len(devices) > 1 else None
 

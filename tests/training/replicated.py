@@ -9,6 +9,7 @@ from unittest import mock
 
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.cluster import Worker
+from nmt_tf.errors import UserError
 from tests.support import call_command, without_export
 
 
@@ -38,6 +39,10 @@ def observe(replicas):
         return np.array([np.concatenate([copy.numpy().ravel() for copy in device]) for device in each])
 
     seen = {"dropout_difference": float(np.abs(gradient(0).flat - gradient(0, 0).flat).max())}
+    try:
+        replicas.require_same({"the same": 0, "--seed": replicas.worker.number})
+    except UserError as error:
+        seen["mismatch"] = str(error)
     if replicas.devices > 1:
         with replicas.scope():
             steady = toy_model(encoder_layers=1, decoder_layers=1)

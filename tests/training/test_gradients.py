@@ -30,6 +30,14 @@ def test_xla_on_padded_shapes_gives_the_same_loss_and_gradient(options):
     np.testing.assert_allclose(gradient.flat, flat, atol=2e-5)
 
 
+def test_compiled_dropout_in_half_precision_follows_the_step():
+    model = toy_model(precision="mixed_bfloat16", dropout=0.3, encoder_layers=1, decoder_layers=1)
+    compute = GradientComputer(model, TrainingConfig(xla=True, batch_tokens=64))
+    first, other, again = (compute([BATCH], step).flat for step in (1, 2, 1))
+    np.testing.assert_array_equal(first, again)
+    assert 1e-3 < np.abs(first - other).max() < np.inf
+
+
 @pytest.mark.parametrize("model", ["transformer", "rnn"])
 def test_dropout_follows_the_step_and_differs_between_shards(model):
     compute = GradientComputer(toy_model(model=model, dropout=0.3), TrainingConfig(shards=2))

@@ -48,10 +48,8 @@ def workers(command):
     with socket.create_server(("localhost", 0)) as first, socket.create_server(("localhost", 0)) as second:
         cluster = {"worker": [f"localhost:{free.getsockname()[1]}" for free in (first, second)]}
     configs = (json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}) for index in range(2))
-    processes = [
-        subprocess.Popen(command, env=os.environ | {"TF_CONFIG": config}, cwd=ROOT, stdout=subprocess.PIPE, text=True)
-        for config in configs
-    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": ROOT}
+    processes = [subprocess.Popen(command, env=os.environ | {"TF_CONFIG": config}, **pipes) for config in configs]
     try:
         yield processes
     finally:
@@ -88,9 +86,11 @@ def test_two_workers_of_which_one_is_killed_resume_and_end_with_the_weights_of_o
     with workers([*OBSERVED, "1", *flags]) as (chief, other):
         wait_for(chief, (run / "checkpoints" / "step-0000000010.npz").exists)
         other.kill()
-        assert chief.wait(120) != 0
-        for process in (chief, other):
-            assert_acts_as_one(process.stdout.readline())
+        (seen, messages), (seen_by_other, _) = (process.communicate(timeout=120) for process in (chief, other))
+        assert chief.returncode != 0 and "a worker was lost" in messages and "Traceback" not in messages
+        for line in (seen, seen_by_other):
+            assert_acts_as_one(line)
+            assert "worker 1 and the chief differ in --seed" in json.loads(line)["mismatch"]
     assert last_checkpoint(run)[1]["step"] < 40
     with workers(command_line("train", *flags)) as processes:
         outputs = [process.communicate(timeout=300)[0] for process in processes]
@@ -107,6 +107,7 @@ def test_two_workers_of_which_one_is_killed_resume_and_end_with_the_weights_of_o
         ({"worker": ["a:1"]}, {"type": "worker", "index": 0}, Worker(0, 1)),
         ({"worker": ["a:1", "b:1"]}, {"type": "worker", "index": 2}, "no worker 2"),
         ({"worker": ["a:1", "a:1"]}, {"type": "worker", "index": 0}, "host:port of its own"),
+        ({"worker": ["a:1", "b:99999"]}, {"type": "worker", "index": 0}, "host:port of its own"),
         ({"worker": ["a:1"], "ps": ["b:1"]}, {"type": "worker", "index": 0}, "the role ps"),
         (["a:1", "b:1"], {}, "not understood"),
     ],
