@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,6 @@ from nmt_tf.config.models import RnnConfig, TransformerConfig
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.data.vocabulary import learn_vocabulary
 
-BATCH_TOKENS = 2048
 LOG_EVERY = 10  # steps, as nmt_tf does
 DECODING_STEPS = 16  # forced, so that no system gains by ending sooner
 VOCAB_SIZE = 8000
@@ -20,14 +20,15 @@ VOCAB_SIZE = 8000
 class Shape(NamedTuple):
     model: str
     config: Any
+    batch_tokens: int
     untimed_steps: int  # the first ones trace and compile
     steps: int
     decoded_sentences: int
 
 
 SHAPES = {
-    "tiny": Shape("transformer", TransformerConfig(), 40, 120, 512),
-    "base": Shape("transformer", TransformerConfig.pick(TransformerConfig.PRESETS["base"]), 10, 20, 64),
+    "tiny": Shape("transformer", TransformerConfig(), 2048, 20, 60, 256),
+    "base": Shape("transformer", TransformerConfig.pick(TransformerConfig.PRESETS["base"]), 1024, 10, 20, 64),
     "rnn": Shape(
         "rnn",
         RnnConfig(
@@ -39,9 +40,10 @@ SHAPES = {
             residual=False,
             summary="last",
         ),
-        40,
-        120,
-        512,
+        2048,
+        20,
+        60,
+        256,
     ),
 }
 
@@ -81,7 +83,8 @@ class Workload:
 
     @property
     def device_settings(self) -> dict[str, str]:
-        return {} if self.on_gpu else {"CUDA_VISIBLE_DEVICES": ""}
+        first_gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]  # only nmt_tf would use more
+        return {"CUDA_VISIBLE_DEVICES": first_gpu if self.on_gpu else ""}
 
     @property
     def training_flops(self) -> float:
