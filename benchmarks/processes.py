@@ -25,6 +25,7 @@ _PACKAGES = {
     "marian": ["pymarian==1.12.42"],
     "sockeye": ["sockeye==3.1.34"],
     "ctranslate2": ["ctranslate2==4.9.4"],
+    "eflomal": ["eflomal==2.0.0"],
 }
 
 

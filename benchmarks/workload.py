@@ -68,13 +68,13 @@ class Workload:
         for name, lines in texts.items():
             cut = subwords.encode(lines, out_type=str)
             tokens[name] = sum(len(pieces) + 1 for pieces in cut)
-            _write(folder / f"{name}.txt", lines)
-            _write(folder / f"{name}.pieces", map(" ".join, cut))
+            write_lines(folder / f"{name}.txt", lines)
+            write_lines(folder / f"{name}.pieces", map(" ".join, cut))
         pieces = subwords.id_to_piece(list(range(4, subwords.vocab_size())))
-        _write(folder / "opennmt.vocabulary", ["<blank>", "<s>", "</s>", *pieces])  # it adds the unknown token
-        _write(folder / "marian.vocabulary", ["</s>", "<unk>", "<blank>", "<s>", *pieces])
+        write_lines(folder / "opennmt.vocabulary", ["<blank>", "<s>", "</s>", *pieces])  # it adds the unknown token
+        write_lines(folder / "marian.vocabulary", ["</s>", "<unk>", "<blank>", "<s>", *pieces])
         numbers = {piece: number for number, piece in enumerate(["<pad>", "<unk>", "<s>", "</s>", *pieces])}
-        _write(folder / "sockeye.json", [json.dumps(numbers)])
+        write_lines(folder / "sockeye.json", [json.dumps(numbers)])
         return cls(folder, shape, on_gpu, tokens["source"] / tokens["target"])
 
     @property
@@ -101,5 +101,5 @@ class Workload:
         return 6 * (source * self.source_share + target + VOCAB_SIZE * config.width)
 
 
-def _write(path: Path, lines: Iterable[str]) -> None:
+def write_lines(path: Path, lines: Iterable[str]) -> None:
     path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

@@ -63,7 +63,8 @@ BATCH = Batch(random_sentences(toy_ids(24), [6, 2, 4, 1, 3]), random_sentences(t
 def by_the_book(model, smoothing, training=False):
     """Keras's loss on the whole model's logits, differentiated automatically."""
     with tf.GradientTape() as tape:
-        logits = model([tf.constant(BATCH.source), after_start(BATCH.target, model.ids)], training=training)
+        inputs = model.inputs_from(tf.constant(BATCH.source), after_start(BATCH.target, model.ids))
+        logits = model(inputs, training=training)
         losses = keras.losses.categorical_crossentropy(
             tf.one_hot(BATCH.target, model.ids.size), logits, from_logits=True, label_smoothing=smoothing
         )

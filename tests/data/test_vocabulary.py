@@ -59,3 +59,15 @@ def test_a_script_with_more_characters_than_pieces_is_learned_or_refused_by_name
     assert processor.decode(processor.encode(lines)) == lines
     with pytest.raises(ValueError, match="--vocab_size=300"):
         learn_vocabulary(Pairs(lines, lines), 300)
+
+
+@pytest.mark.parametrize("kind", ["unigram", "char", "word"])
+def test_each_kind_of_vocabulary_cuts_as_its_name_says(kind):
+    vocabulary, text = learn_vocabulary(phrases("train", 200), 400, kind), "Where is zebra quagga the"
+    tokenizer = Tokenizer(vocabulary.source, vocabulary.ids)
+    pieces = [vocabulary.source.all_pieces()[token] for token in tokenizer.encode(tf.constant([text])).values.numpy()]
+    if kind == "word":
+        assert pieces == ["▁Where", "▁is", "<unk>", "<unk>", "▁the"]
+    else:
+        assert vocabulary.source.processor().decode(pieces) == text
+        assert (len(pieces) == len(text) + 1) == (kind == "char")

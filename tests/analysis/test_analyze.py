@@ -1,0 +1,116 @@
+import csv
+import random
+import re
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from nmt_tf.analysis.subject import Subject
+from nmt_tf.analysis.tracing import _trace
+from nmt_tf.analysis.word_counts import size_effects
+from nmt_tf.analysis.word_links import Views, choose_rule
+from nmt_tf.analysis.word_vectors import WordVectors
+from nmt_tf.data.tokenizer import after_start
+from nmt_tf.scoring.alignment import Gold
+from tests.support import call_command, phrases, write_lines
+from tests.toy_models import BATCH, toy_model
+
+
+@pytest.mark.parametrize(
+    ("name", "layers", "heads"),
+    [("transformer", 2, 2), ("rnn", 1, 1), ("convs2s", 2, 1), ("pervasive", 1, 1), ("transformer_lm", 2, 2)],
+)
+def test_traced_attention_is_each_steps_own(name, layers, heads):
+    model, ids = toy_model(model=name), tf.TensorSpec([None, None], tf.int32)
+    source = BATCH.source if model.config.TRANSLATES else BATCH.target
+    traced = tf.function(lambda *sides: _trace(model, *sides), input_signature=[ids, ids], autograph=False)
+    weights, memory = traced(source, BATCH.target).numpy(), model.encode(tf.constant(source))
+    assert weights.shape == (5, layers, heads, 6, source.shape[1])
+    np.testing.assert_allclose(weights.sum(-1), 1, atol=1e-5)
+    state = model.initial_state(memory, 1)
+    for position in range(3):
+        step = model.step(after_start(BATCH.target, model.ids)[:, position, None], tf.constant(position), state, memory)
+        state, last = step.state, step.layer_attention[-1][:, -1] if step.layer_attention else step.attention
+        np.testing.assert_allclose(weights[:, -1, -1, position, : last.shape[-1]], last[:, 0], atol=1e-5)
+
+
+def test_markup_in_a_sentence_stays_text(run_dir, tmp_path):
+    page = tmp_path / "page.html"
+    flags = f"--model={run_dir}", "--text=a < b <script", "--translation=Where is it?", f"--output={page}"
+    assert call_command("analyze", "attention", *flags) == 0
+    assert page.read_text().count('<table class="heat">') == 5 and "<script" not in page.read_text()
+
+
+def test_words_get_the_tokens_that_training_gives_them(run_dir):
+    subject, texts = Subject(str(run_dir)), [*phrases("test", 20).sources, "", "a <b> 北京"]
+    *sentences, last = subject.tokens(texts, "source", "")
+    assert [each.ids.tolist() for each in sentences] == subject.vocabulary.source.processor().encode(texts[:-1])
+    assert set(last.words) == {0, 2} and last.word_count == 3
+
+
+def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys):
+    nouns, colours = {"valise": "suitcase", "carte": "map", "voiture": "car"}, {"rouge": "red", "verte": "green"}
+    pairs = [(f"Où est la {n} {c} ?", f"Where is the {colours[c]} {nouns[n]}?") for n in nouns for c in colours]
+    texts = {"source": [*(s for s, _ in pairs), ""], "target": [*(t for _, t in pairs), "Yes."]}
+    texts["gold"] = ["0p0 1p1 0p1 1p0 2p2 3-4 4-3 5p4"] * len(pairs) + [""]
+    flags = [f"--{dev}{name}={write_lines(tmp_path / name, texts[name])}" for name in texts for dev in ("", "dev_")]
+    assert call_command("analyze", "align", f"--model={run_dir}", *flags) == 0
+    printed = capsys.readouterr()
+    *lines, empty = printed.out.splitlines()
+    assert not empty and all({"3-4", "4-3"} <= set(line.split()) for line in lines)
+    attention, diagonal = map(float, re.findall(r"^(?:attention|diagonal) +([\d.]+)", printed.err, re.MULTILINE))
+    assert attention < diagonal
+
+
+def test_the_rule_is_chosen_by_the_gold_links_unless_fixed():
+    forward, reverse = np.random.default_rng(0).random((2, 2, 3, 6, 6)) / 4
+    forward[1, 2] = reverse[1, 2] = np.eye(6)[::-1]
+    links = {(n, 5 - n) for n in range(6)}
+    views, gold = [Views(forward, reverse)], [Gold(links, links)]
+    rule = choose_rule(views, gold, 3, {})
+    assert (rule.layer, rule.shift, rule.links(views[0])) == (3, True, links)
+    assert choose_rule(views, gold, 3, {"layer": 1}).layer == 1
+
+
+def test_analogies_are_found_where_they_were_planted():
+    rng = np.random.default_rng(0)
+    stems, plural = rng.normal(size=(20, 64)), rng.normal(size=64)
+    vectors = WordVectors([f"{kind}{n}" for kind in "ab" for n in range(20)], np.concatenate([stems, stems + plural]))
+    assert vectors.nearest(vectors.rows(["b0", "a1"]), vectors.rows(["a0"]), 1)[0][0] == "b1"
+    questions = [["A0", "b0", "a1", "B1"], ["a2", "b2", "a3", "b4"], ["a0", "b0", "a1", "absent"]]
+    assert vectors.answer(questions) == (2, 1)
+
+
+def test_other_tools_get_the_models_own_vectors(run_dir, tmp_path):
+    from tensorboard.plugins.projector.projector_plugin import _read_tensor_tsv_file
+
+    flags = f"--model={run_dir}", f"--word2vec={tmp_path / 'vectors'}", f"--projector={tmp_path / 'projector'}"
+    assert call_command("analyze", "embeddings", *flags) == 0
+    head, *rows = (line.split(" ") for line in (tmp_path / "vectors").read_text().splitlines())
+    subject, labels = Subject(str(run_dir)), (tmp_path / "projector" / "labels.tsv").read_text().splitlines()
+    expected = subject.model.embedding.embeddings.numpy()[subject.pieces.index("▁the")]
+    assert head == [str(len(rows)), "48"] and labels == [row[0] for row in rows]
+    for table in ([row[1:] for row in rows], _read_tensor_tsv_file(str(tmp_path / "projector" / "vectors.tsv"))):
+        np.testing.assert_allclose(np.array(table, float)[labels.index("the")], expected, rtol=1e-5)
+
+
+def test_coverage_is_of_lines_that_the_vocabulary_did_not_see():
+    (effect,) = size_effects(["aa bb"] * 9 + ["aa bb aa cc"], [300])
+    assert (effect.coverage, effect.whole, effect.length) == (0.75, 0.75, 6)
+
+
+def test_the_words_of_a_synthetic_language_are_discovered_without_its_spaces(tmp_path, capsys):
+    words, rng = {"=sun": "kalomi", "dog": "bu", "a": "tesher", "mountain": "niv", "we": "pogad"}, random.Random(0)
+    translations = [rng.sample(list(words), rng.randint(2, 4)) for _ in range(300)]
+    text = write_lines(tmp_path / "text", [*(" ".join(map(words.get, line)) for line in translations), ""])
+    translation = write_lines(tmp_path / "translation", [*map(" ".join, translations), ""])
+    flags = f"--text={text}", f"--gold={text}", f"--translation={translation}", f"--output_dir={tmp_path / 'found'}"
+    assert call_command("analyze", "segment", *flags, "--runs=1", "--steps=150") == 0
+    found, even = map(float, re.findall(r"boundaries .* ([\d.]+)", capsys.readouterr().out))
+    assert found > even + 20
+    assert (tmp_path / "found" / "segmented.txt").read_text().replace(" ", "") == text.read_text().replace(" ", "")
+    trained_on = (tmp_path / "found" / "runs" / "train_target.txt").read_text()
+    assert trained_on.splitlines() == [" ".join(line.replace(" ", "")) for line in text.read_text().splitlines()[:-1]]
+    with (tmp_path / "found" / "lexicon.tsv").open() as stream:
+        assert {row["translation"] for row in csv.DictReader(stream, dialect="excel-tab")} == {"'=sun", *[*words][1:]}

@@ -1,0 +1,127 @@
+"""The tutorial's own commands, on the phrasebook and for a few steps, and what can be asked of the runs they leave."""
+
+import contextlib
+import io
+import json
+import math
+import re
+import shlex
+import subprocess
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from nmt_tf.analysis.cell_roles import Cell, activations, correlations, properties
+from nmt_tf.analysis.subject import Subject
+from nmt_tf.serving.translator import StoredModel
+from tests.support import ROOT, call_command, phrases, without_export, write_lines
+
+SMALLER = ["--max_steps=20", "--warmup_steps=2", "--width=16", "--embedding_width=16", "--shards=1"]
+
+
+def follow(line):
+    if "nmt_tf" not in line:
+        return subprocess.run(line, shell=True, check=True)
+    typed, _, command = line.rpartition(" | ")
+    _, _, module, *flags = shlex.split(command)
+    name = module.removeprefix("nmt_tf.")
+    if name == "prepare":
+        flags += ["--corpus=phrasebook", "--source_lang=fr"]
+    if name == "train":
+        flags += [*SMALLER, "--max_output_length=40"]
+    if typed:
+        flags += [f"--input={write_lines(Path('typed'), shlex.split(typed)[1:])}", "--output=answer"]
+    assert call_command(name, *flags) == 0, line
+
+
+@pytest.fixture(scope="module")
+def followed(tmp_path_factory):
+    """The folder, and what was printed."""
+    folder, printed = tmp_path_factory.mktemp("tutorial"), io.StringIO()
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8"), re.DOTALL)
+    with contextlib.chdir(folder), contextlib.redirect_stdout(printed), without_export():
+        for language, code in blocks:
+            if language == "python":
+                exec(code, {})
+            for line in code.splitlines() * (language == "sh"):
+                follow(line)
+    return folder, printed.getvalue()
+
+
+@pytest.fixture(scope="module")
+def lm(followed):
+    return followed[0] / "lstm"
+
+
+def test_it_shows_what_the_text_says(followed):
+    folder, printed = followed
+    assert "the (2 of 4)" in printed and "exp(1 - 9 / 8)" in printed and "[0.625 0.25  0.125]" in printed
+    assert (folder / "answer").read_text().startswith("A small")
+    pages = {path.stem for path in folder.glob("*.html")}
+    assert pages == {"vocabulary", "embeddings", "cells", "comparison", "attention"}
+
+
+def test_perplexity_is_that_of_the_networks_own_probabilities(lm, tmp_path, capsys):
+    lines, subject = [*phrases("test", 5).targets, "zebra quagga okapi"], Subject(str(lm))
+    assert call_command("evaluate", f"--model={lm}", f"--test={write_lines(tmp_path / 't', lines)}", "--json") == 0
+    ids, words, total = subject.vocabulary.ids, subject.vocabulary.target.processor(), 0
+    for line in lines:
+        tokens = [words.piece_to_id(f"▁{word}") for word in line.split()]
+        logits = subject.model([np.array([[ids.start, *tokens]])]).numpy()[0]
+        total += (logits[range(len(tokens) + 1), [*tokens, ids.end]] - np.logaddexp.reduce(logits, 1)).sum()
+    expected = math.exp(-total / sum(len(line.split()) + 1 for line in lines))
+    assert json.loads(capsys.readouterr().out)["perplexity"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_reranking_adds_the_weighted_mean_log_probability(run_dir, lm, tmp_path):
+    from nmt_tf.serving.reranking import Reranker
+
+    judge, texts = StoredModel.find(lm, {}).load(), ["We seek the", "zebra", "Where is the station?"]
+    translator = mock.Mock(call=lambda *_, **__: [{"translations": texts, "scores": [-1.0, -1.1, -1.2], "error": ""}])
+    means = np.array([row["log_prob"] / row["tokens"] for row in judge.call("score", text=texts)])
+    (row,) = Reranker(translator, judge, 50).call("alternatives", text=["x"])
+    assert dict(zip(row["translations"], row["scores"], strict=True)) == pytest.approx(
+        dict(zip(texts, [-1.0, -1.1, -1.2] + 50 * means, strict=True))
+    )
+    assert row["translations"][0] == texts[means.argmax()] != texts[0]
+
+    pairs, output = phrases("test", 10), tmp_path / "out"
+    files = f"--input={write_lines(tmp_path / 'in', pairs.sources)}", f"--output={output}"
+    assert call_command("translate", f"--model={run_dir / 'export'}", f"--lm={lm}", "--lm_weight=0.01", *files) == 0
+    assert np.mean(np.array(output.read_text().splitlines()) == pairs.targets) > 0.5
+
+
+def test_cell_correlations_are_numpys(lm):
+    subject = Subject(str(lm))
+    sentences = subject.tokens(phrases("test", 300).targets, "source", "")
+    values = np.concatenate([layers["memory_1"][:, 4] for layers in activations(subject, sentences)])
+    positions = np.concatenate([np.arange(len(each.ids)) for each in sentences])
+    found = correlations(subject, sentences)[Cell("memory_1", 5)]
+    assert found.tolist() == pytest.approx([np.corrcoef(values, positions)[0, 1], 0, 0])
+    assert properties(["a", '▁"(b', "c)", '"', "d"])[:, 1:].T.tolist() == [[0, 1, 1, 0, 0], [0, 1, 0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("translate --model=lstm --input=valid.en", "is a language model"),
+        ("translate --model=vector --lm=attention --input=valid.de", "is a translator"),
+        ("train --model=rnn_lm --train_source=train.de --train_target=train.en --run_dir=new", "has no source"),
+        ("analyze", "begin with one of attention"),
+        ("analyze attention --model=vector --text=a", "has no attention"),
+        ("analyze attention --model=attention --text=a --output=train.en", "ends in .html"),
+        ("analyze embeddings --model=lstm --words=zebra", "'zebra' is not one token"),
+        ("analyze cells --model=lstm --input=valid.en --cell=layer_1:17", "layer_1:1 to layer_1:16"),
+        ("analyze vocabulary --input=valid.en --sizes=5k", "must be numbers"),
+        ("analyze align --model=lstm --source=valid.de --target=valid.en", "does not attend"),
+        ("analyze align --model=attention --source=valid.de --target=valid.en --output=valid.en", "also an input"),
+        ("analyze segment --text=valid.de --translation=valid.en --gold=valid.en --output_dir=new", "line 1: differs"),
+    ],
+)
+def test_a_wrong_use_gets_one_line(followed, command, message, capsys):
+    with contextlib.chdir(followed[0]):
+        assert call_command(*command.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and not (followed[0] / "new").exists()
