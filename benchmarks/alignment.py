@@ -16,7 +16,7 @@ from nmt_tf.corpus.lines import read_aligned
 from nmt_tf.scoring.alignment import read_gold, score_alignment
 
 _SIDES, _MOST_WORDS = ("e", "f"), 40
-_TOKEN = re.compile(r"\d+(?:[.,]\d+)*|\b(?:mrs?|hon|m)\.|aujourd'|\w+|\S")
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)*|\b(?:mrs?|hon|m)\.|aujourd'|'s\b|\w+|\S")
 _ELIDED = re.compile(r"\b([cdjlmnst]|\w*qu)'")
 _CONTRACTED = {"du": "de le", "des": "de les", "au": "a le", "aux": "a les"}  # as the gold text writes them
 _RECIPE = {
