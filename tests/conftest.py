@@ -1,5 +1,7 @@
+import fcntl
 import importlib
 import os
+import pickle
 
 import pytest
 
@@ -14,12 +16,24 @@ for name in os.environ.keys() - _users_environment.keys():  # commands under tes
     del os.environ[name]
 
 
+def pytest_collection_modifyitems(items):
+    """The files with the slowest tests go first, so that both processes end together."""
+    items.sort(key=lambda item: item.path.parent.name not in ("models", "training"))
+
+
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def trained(tmp_path_factory, worker_id):
     """A small model that the train command taught the phrasebook: its run folder, and what the command printed."""
-    run_dir = tmp_path_factory.mktemp("trained") / "run"
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent  # the first process that needs it trains for all
+    run_dir, printed = shared / "trained", shared / "trained.pickle"
     flags = ["--max_steps=400", "--validate_every=100", "--average_last=2", "--learning_rate=0.01"]
-    result = run_command("train", "--corpus=phrasebook", f"--run_dir={run_dir}", *SMALL_MODEL, *flags)
+    with (shared / "trained.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not printed.exists():
+            result = run_command("train", "--corpus=phrasebook", f"--run_dir={run_dir}", *SMALL_MODEL, *flags)
+            printed.write_bytes(pickle.dumps(result))
+    result = pickle.loads(printed.read_bytes())
     assert result.returncode == 0, result.stderr
     return run_dir, result
 

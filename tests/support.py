@@ -3,9 +3,12 @@
 import contextlib
 import importlib
 import json
+import multiprocessing
+import runpy
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -53,6 +56,18 @@ def without_export():
         mock.patch("nmt_tf.training.job.Job._score", return_value=None),
     ):
         yield
+
+
+def assert_servable(export):
+    """The checker needs a process in which no op has run. Forks of one such spare each its import of TensorFlow."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tensorflow"])
+    with ProcessPoolExecutor(1, context) as fresh:
+        assert fresh.submit(_serving_faults, export).result() == []
+
+
+def _serving_faults(export):
+    return list(runpy.run_path(str(CHECKER))["faults"](export))
 
 
 def wait_for(process, has_happened):

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import importlib
 import os
 import platform
@@ -25,6 +26,7 @@ def start_tensorflow(shards: int = LANES) -> None:
     has_idle_cores = usable_cores() >= 2 * shards
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(usable_cores() if has_idle_cores else 1))
     _keep_freed_memory()
+    gc.set_threshold(100_000)  # tracing makes millions of objects that live on, and each collection visits them
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
     with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
         tensorflow = importlib.import_module("tensorflow")

@@ -31,7 +31,7 @@ class _Loop(NamedTuple):
 
 def greedy_search(model: Stepper, source: tf.Tensor, limits: Limits) -> Hypotheses:
     def likeliest(choice: _Choice) -> tf.Tensor:
-        return best_continuations(choice.probs, tf.zeros([tf.size(choice.sentences), 1]), 1)[2][:, 0]
+        return best_continuations(choice.probs, tf.zeros_like(choice.probs[:, 0])[:, None], 1)[2][:, 0]
 
     return _follow(model, source, limits, likeliest)
 

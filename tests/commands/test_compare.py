@@ -12,7 +12,7 @@ import sacrebleu
 
 import nmt_tf
 from nmt_tf.analysis.entrants import common_pairs, find_entrants
-from tests.support import call_command, phrases, read_events, small_corpus_flags, write_lines
+from tests.support import call_command, phrases, read_events, small_corpus_flags, without_export, write_lines
 
 MARKUP = "<script>document.title = 'ran'</script> & <b>où</b> ?"
 PAIRS = [*phrases("test", 60), (MARKUP, "Where?")]
@@ -23,7 +23,8 @@ def weak(tmp_path_factory):
     """An RNN without attention, barely trained, whose name is markup."""
     folder = tmp_path_factory.mktemp("weak")
     flags = ["--model=rnn", "--attention=none", "--width=16", "--embedding_width=16", "--max_steps=20", "--beam_size=2"]
-    assert call_command("train", f"--run_dir={folder / '<i>rnn'}", *small_corpus_flags(folder), *flags) == 0
+    with without_export():
+        assert call_command("train", f"--run_dir={folder / '<i>rnn'}", *small_corpus_flags(folder), *flags) == 0
     return folder / "<i>rnn"
 
 

@@ -3,8 +3,6 @@
 import io
 import json
 import shutil
-import subprocess
-import sys
 
 import huggingface_hub
 import numpy as np
@@ -18,7 +16,7 @@ from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.interop.opus_mt import OpusModel
 from nmt_tf.models import load_model
 from nmt_tf.serving.translator import StoredModel
-from tests.support import CHECKER, call_command, phrases, small_corpus_flags
+from tests.support import CHECKER, assert_servable, call_command, phrases, small_corpus_flags
 
 WIDTH, HEADS, LAYERS = 16, 2, 2
 
@@ -140,7 +138,7 @@ def test_the_export_translates_greedily_as_marian_with_a_prefix_for_each_sentenc
     assert rows[0]["confidence"] != model.call("greedy", text=[f">>deu<< {first}"])[0]["confidence"]
     assert "prefix" in rows[2]["error"] and ">>deu<< >>eng<<" in (tmp_path / "1/assets.extra/model_card.md").read_text()
     if CHECKER.is_file():
-        subprocess.run([sys.executable, CHECKER, tmp_path / "1"], capture_output=True, check=True)
+        assert_servable(tmp_path / "1")
 
 
 def test_an_imported_model_is_fine_tuned_in_a_new_folder(converted, tmp_path, no_export, capsys):

@@ -85,8 +85,10 @@ def test_only_the_transformers_state_grows_with_the_translation(model, batch):
 
 
 @pytest.mark.parametrize(("precision", "scale"), [("mixed_float16", 256.0), ("mixed_bfloat16", 1.0)])
-def test_half_precision_gradients_stay_near_the_automatic_float32_ones(model, options, precision, scale):
-    _, expected = by_the_book(model, 0.1, training=True)
+@pytest.mark.parametrize("name", ["transformer", "rnn-bahdanau", "rnn-dot", "rnn-general", "convs2s", "pervasive"])
+def test_half_precision_gradients_stay_near_the_automatic_float32_ones(name, precision, scale):
+    options = VARIANTS[name]
+    _, expected = by_the_book(toy_model(**options), 0.1, training=True)
     compute = GradientComputer(toy_model(precision=precision, **options), TrainingConfig(shards=1, batch_tokens=64))
     assert np.linalg.norm(compute([BATCH], 1, scale).flat / scale - expected) < 0.15 * np.linalg.norm(expected)
 

@@ -1,8 +1,5 @@
 """Every architecture and variant, through the real gradient, optimiser, search and export."""
 
-import subprocess
-import sys
-
 import keras
 import numpy as np
 import pytest
@@ -19,7 +16,7 @@ from nmt_tf.serving.saved_model import save_module
 from nmt_tf.serving.signatures import TranslationModule
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
-from tests.support import CHECKER, phrases
+from tests.support import CHECKER, assert_servable, phrases
 from tests.toy_models import VARIANTS, random_sentences, toy_config, toy_ids
 
 IDS = toy_ids(10)
@@ -63,5 +60,4 @@ def test_its_export_meets_tf_servings_contract(options, tmp_path):
     default = module.signature_functions()["serving_default"]
     module.signature_functions = lambda: {"serving_default": default}
     save_module(module, tmp_path)
-    result = subprocess.run([sys.executable, CHECKER, tmp_path], capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+    assert_servable(tmp_path)

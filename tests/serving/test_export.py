@@ -3,8 +3,6 @@
 import random
 import re
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -14,7 +12,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.serving.translator import StoredModel
-from tests.support import CHECKER, SPANS, call_command, phrases, write_lines
+from tests.support import CHECKER, SPANS, assert_servable, call_command, phrases, write_lines
 
 SENTENCES = phrases("test", 150).sources
 
@@ -192,8 +190,7 @@ def test_the_graph_has_no_op_that_the_server_lacks(moved):
 
 @pytest.mark.skipif(not CHECKER.is_file(), reason="needs ../shared/tools/check_servable.py")
 def test_the_export_meets_tf_servings_contract(moved):
-    result = subprocess.run([sys.executable, CHECKER, moved], capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+    assert_servable(moved)
 
 
 def test_the_python_api_refuses_what_it_cannot_do(moved):

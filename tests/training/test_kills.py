@@ -1,11 +1,24 @@
 """Real processes, stopped as schedulers and people stop them."""
 
+import hashlib
+import json
 import signal
 import subprocess
 
 import numpy as np
 
-from tests.support import ROOT, SMALL_MODEL, call_command, command_line, last_checkpoint, small_corpus_flags, wait_for
+from nmt_tf.models import load_model
+from nmt_tf.runs.folder import RunFolder
+from tests.support import (
+    ROOT,
+    SMALL_MODEL,
+    call_command,
+    command_line,
+    last_checkpoint,
+    small_corpus_flags,
+    wait_for,
+    without_export,
+)
 
 
 def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(tmp_path, capsys):
@@ -33,8 +46,9 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(t
             assert process.wait(60) == (130 if stop == signal.SIGTERM else -stop)
         finally:
             process.kill()
-    for folder in (broken, unbroken):
-        assert call_command("train", f"--run_dir={folder}", *flags) == 0
+    assert call_command("train", f"--run_dir={broken}", *flags) == 0
+    with without_export():
+        assert call_command("train", f"--run_dir={unbroken}", *flags) == 0
 
     (arrays, progress), (expected, expected_progress) = last_checkpoint(broken), last_checkpoint(unbroken)
     assert progress["step"] == 90 and progress["epoch"] > 3
@@ -42,5 +56,6 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(t
     for name in expected:
         np.testing.assert_array_equal(arrays[name], expected[name])
     assert not list(broken.glob("**/.unfinished-*"))
-    descriptions = [(folder / "export/1/assets.extra/nmt_tf.json").read_text() for folder in (broken, unbroken)]
-    assert descriptions[0] == descriptions[1]  # with the checksum of the exported weights
+    weights = load_model(RunFolder(unbroken).trained_model_file()).get_weights()
+    description = json.loads((broken / "export/1/assets.extra/nmt_tf.json").read_text())
+    assert description["weights_sha256"] == hashlib.sha256(b"".join(map(np.ndarray.tobytes, weights))).hexdigest()

@@ -23,10 +23,9 @@ def train(folder, tmp_path):
     return lambda *flags: call_command("train", f"--run_dir={folder}", *data, *SMALL_MODEL, *flags)
 
 
-@pytest.mark.parametrize("precision", ["mixed_float16", "mixed_bfloat16"])
-def test_half_precision_trains_and_exports(train, folder, precision, capsys):
-    assert train(f"--precision={precision}", "--max_steps=60", "--learning_rate=0.01") == 0
-    assert precision in capsys.readouterr().err
+def test_bfloat16_trains_and_exports(train, folder, capsys):
+    assert train("--precision=mixed_bfloat16", "--max_steps=60", "--learning_rate=0.01") == 0
+    assert "mixed_bfloat16" in capsys.readouterr().err
     loss = read_scalars(folder, "train/loss")
     assert loss[60] < 0.7 * loss[10]
     assert json.loads((folder / "scores.json").read_text())["export"]["chrf"] > 5
@@ -42,18 +41,20 @@ def test_an_overflow_skips_the_step_and_the_lower_scale_survives_a_resume(train,
     after, _ = last_checkpoint(folder)
     assert all(np.array_equal(before[name], after[name]) for name in before)
     assert read_scalars(folder, "train/loss_scale") == {2: 2**38, 3: 2**37}
-    assert train(*flags, "--max_steps=40") == 0
+    assert train(*flags, "--max_steps=90", "--learning_rate=0.01") == 0
     after, progress = last_checkpoint(folder)
-    assert after["optimizer_0"] == 40 - progress["skipped_steps"] > 0
+    assert after["optimizer_0"] == 90 - progress["skipped_steps"] > 0
+    loss = read_scalars(folder, "train/loss")
+    assert loss[90] < 0.7 * loss[10]
 
 
-@pytest.mark.parametrize("validate_every", [1, 100])
-def test_a_nan_loss_stops_the_run_and_leaves_the_checkpoint(train, folder, no_export, capsys, validate_every):
+def test_a_nan_loss_stops_the_run_and_leaves_the_checkpoint(train, folder, no_export, capsys):
     assert train("--max_steps=5") == 0
     good = snapshot(folder / "checkpoints"), (folder / "best.keras").read_bytes()
-    assert train("--max_steps=50", "--learning_rate=1e30", f"--validate_every={validate_every}") == 1
-    assert "NaN" in capsys.readouterr().err.splitlines()[-1]
-    assert (snapshot(folder / "checkpoints"), (folder / "best.keras").read_bytes()) == good
+    for validate_every in (1, 100):
+        assert train("--max_steps=50", "--learning_rate=1e30", f"--validate_every={validate_every}") == 1
+        assert "NaN" in capsys.readouterr().err.splitlines()[-1]
+        assert (snapshot(folder / "checkpoints"), (folder / "best.keras").read_bytes()) == good
     assert train("--max_steps=7", "--learning_rate=0.003") == 0
     assert math.isfinite(read_scalars(folder, "train/loss")[7])
 
