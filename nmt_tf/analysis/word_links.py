@@ -35,9 +35,9 @@ class Rule(NamedTuple):
             mean = np.sqrt(forward * reverse)
             return _as_links(_best(mean, 0, self.threshold) | _best(mean, 1, self.threshold))
         one, other = _as_links(_best(forward, 0, self.threshold)), _as_links(_best(reverse, 1, self.threshold))
-        return {"intersection": set.intersection, "union": set.union, "grow-diag": grow_diag}[self.symmetrize](
-            one, other
-        )
+        if self.symmetrize == "grow-diag":
+            return grow_diag(one, other)
+        return one & other if self.symmetrize == "intersection" else one | other
 
 
 def _best(weights: np.ndarray, axis: int, threshold: float) -> np.ndarray:

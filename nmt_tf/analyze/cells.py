@@ -46,7 +46,9 @@ def _find(given: dict[str, Any]) -> None:
     start_tensorflow()
     if not (sentences := [each for each in subject.tokens(lines, "source", options.input) if len(each.ids)]):
         raise UserError(f"{options.input}: empty; give one sentence on each line")
-    found, rows, notes, parts = correlations(subject, sentences), [], [], []
+    found, notes = correlations(subject, sentences), []
+    rows: list[list[str]] = []
+    parts: list[str] = []
     if options.cell:
         parts += _coloured(subject, _named(options.cell, list(found)), "your choice", sentences[: options.lines])
     for index, name in enumerate(PROPERTIES):

@@ -92,7 +92,8 @@ def _scores(vectors: "WordVectors", sections: dict[str, list[list[str]]]) -> "Ta
     from nmt_tf.analysis.table import Table
 
     counts = [(name, len(questions), *vectors.answer(questions)) for name, questions in sections.items()]
-    counts.append(("all", *(sum(column) for column in list(zip(*counts, strict=True))[1:])))
+    _, totals, known, answered = zip(*counts, strict=True)
+    counts.append(("all", sum(totals), sum(known), sum(answered)))
     rows = [
         [name, f"{total:,}", f"{asked:,}", f"{right:,}", f"{right / asked:.1%}" if asked else ""]
         for name, total, asked, right in counts

@@ -8,6 +8,7 @@ import random
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import sentencepiece
@@ -38,7 +39,8 @@ class Subwords:
         return sentencepiece.SentencePieceProcessor(model_proto=self.proto)
 
     def is_by_words(self) -> bool:
-        trainer = sentencepiece_model_pb2.ModelProto.FromString(self.proto).trainer_spec
+        messages: Any = sentencepiece_model_pb2  # its classes are made at run time
+        trainer = messages.ModelProto.FromString(self.proto).trainer_spec
         return trainer.model_type == trainer.WORD
 
     def all_pieces(self) -> Sequence[str]:

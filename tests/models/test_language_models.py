@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -14,7 +11,7 @@ from nmt_tf.serving.language_model import LanguageModelModule
 from nmt_tf.serving.saved_model import save_module
 from nmt_tf.serving.translator import Rows
 from nmt_tf.training.gradients import GradientComputer
-from tests.support import CHECKER, phrases
+from tests.support import CHECKER, assert_servable, phrases
 from tests.toy_models import BATCH, by_the_book, toy_config, toy_model
 
 VARIANTS = {
@@ -80,5 +77,4 @@ def test_the_export_continues_and_scores_each_row_on_its_own(name, tmp_path):
         assert rows.sample([texts[number]], 7 + number, 1.0) == [together[number]]
         assert rows.call("score", text=[texts[number]]) == [pytest.approx(scored[number], abs=1e-4)]
     if CHECKER.is_file():
-        result = subprocess.run([sys.executable, CHECKER, tmp_path], capture_output=True, text=True)
-        assert result.returncode == 0, result.stdout
+        assert_servable(tmp_path)
