@@ -101,8 +101,8 @@ def main() -> None:
     options = parser.parse_args()
     options.work_dir.mkdir(parents=True, exist_ok=True)
     lengths = _write_text(options.data, options.work_dir)
-    _attention(options.data, options.work_dir, options.minutes)
     _eflomal(options.data, options.work_dir, lengths)
+    _attention(options.data, options.work_dir, options.minutes)
 
 
 if __name__ == "__main__":

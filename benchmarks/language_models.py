@@ -5,6 +5,7 @@ Needs KenLM's lmplz and query on the PATH; conda-forge has them as kenlm.
 
 import argparse
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -58,6 +59,8 @@ def main() -> None:
     parser.add_argument("--work_dir", type=Path, default="runs/language_models", help="where the runs go")
     parser.add_argument("--minutes", type=float, default=9, help="of training, for each network")
     options = parser.parse_args()
+    if not all(map(shutil.which, ("lmplz", "query"))):
+        sys.exit("Put KenLM's lmplz and query on the PATH.")
     options.work_dir.mkdir(parents=True, exist_ok=True)
     files = _write_text(options.work_dir, options.data_dir)
     print("| model | steps | perplexity per word |\n|---|---|---|")

@@ -47,7 +47,7 @@ def correlations(subject: Subject, sentences: Sequence[Tokens]) -> dict[Cell, np
     totals: list[np.ndarray | float] = [0.0] * 6
     for tokens, layers in zip(sentences, activations(subject, sentences), strict=True):
         x = np.concatenate(list(layers.values()), 1, dtype=float)
-        y = properties([subject.pieces[token] for token in tokens.ids])
+        y = properties(tokens.spellings)
         sums = len(x), x.sum(0), y.sum(0), (x * x).sum(0), (y * y).sum(0), x.T @ y
         totals = [total + each for total, each in zip(totals, sums, strict=True)]
     mean_x, mean_y, square_x, square_y, product = (np.divide(total, totals[0]) for total in totals[1:])

@@ -38,6 +38,10 @@ def heading(text: str) -> str:
     return f"<h2>{escape(text)}</h2>"
 
 
+def sentence(text: str) -> str:
+    return f'<p dir="auto">{escape(text)}</p>'
+
+
 def note(text: str) -> str:
     return f'<p class="note">{escape(text)}</p>'
 

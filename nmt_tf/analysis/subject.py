@@ -1,6 +1,8 @@
 """A trained run under study: its model, and text as its tokens."""
 
+import codecs
 import functools
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 Side = Literal["source", "target"]
 MOST_TOKENS = 1000  # in a sentence; attention grows with their square
 NO_WORD = -1
+BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 _SORTED_AT_ONCE, _BATCH_TOKENS = 256, 2048
 _Result = TypeVar("_Result")
 
@@ -27,6 +30,7 @@ class Tokens(NamedTuple):
     ids: np.ndarray  # without the end token
     words: np.ndarray  # for each, the number of its word between spaces, or `NO_WORD` for a language prefix
     word_count: int  # a word that is all a protected span has no tokens
+    spellings: list[str]  # the text of each, with a space before a word; a character in bytes is on its last
 
 
 class Subject:
@@ -66,15 +70,25 @@ class Subject:
         distinct = list({word: None for text in texts for word in text.split()})
         plain = tf.constant([without_spans(word).encode(errors="replace") for word in distinct], tf.string)
         cuts = dict(zip(distinct, tokenizer.encode(plain).to_list(), strict=True))
-        found = []
+        spellings, found = {word: self._spellings(word, cut) for word, cut in cuts.items()}, []
         for line, (prefix, words) in enumerate(zip(prefixes, map(str.split, texts), strict=True), 1):
             pairs = [(prefix, NO_WORD)] * (prefix >= 0)
             pairs += [(token, number) for number, word in enumerate(words) for token in cuts[word]]
             if len(pairs) > MOST_TOKENS:
                 raise UserError(f"{name}, line {line}: over {MOST_TOKENS:,} tokens; put one sentence on each line")
             ids, numbers = np.array(pairs, np.int32).reshape(-1, 2).T
-            found.append(Tokens(ids, numbers, len(words)))
+            spelled = [self.pieces[prefix]] * (prefix >= 0) + [part for word in words for part in spellings[word]]
+            found.append(Tokens(ids, numbers, len(words), spelled))
         return found
+
+    def _spellings(self, word: str, cut: Sequence[int]) -> list[str]:
+        if len(cut) == 1:  # which may be the unknown token
+            return [f" {without_spans(word).strip()}"]
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        return [
+            decoder.decode(bytes.fromhex(byte[1])) if (byte := BYTE_PIECE.fullmatch(piece)) else piece.replace("▁", " ")
+            for piece in (self.pieces[token] for token in cut)
+        ]
 
     def padded(self, sentences: Sequence[Tokens]) -> np.ndarray:
         """[sentences, longest + 1], each with its end token."""

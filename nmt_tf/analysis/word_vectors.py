@@ -3,17 +3,17 @@
 import dataclasses
 import functools
 import itertools
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import regex
 
-from nmt_tf.analysis.subject import Subject
+from nmt_tf.analysis.subject import BYTE_PIECE, Subject
 from nmt_tf.corpus.lines import read_lines
 from nmt_tf.errors import UserError
 
-_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
+_LETTERS = regex.compile(r"(##)?[\p{L}\p{M}]+")
 _QUESTIONS_AT_ONCE = 256
 
 
@@ -31,7 +31,7 @@ class WordVectors:
             if token not in (ids.pad, ids.unknown, ids.start, ids.end)
             and piece != "▁"
             and piece.split() == [piece]
-            and not _BYTE.fullmatch(piece)
+            and not BYTE_PIECE.fullmatch(piece)
         }
         return cls(list(kept), subject.model.output_weights().table.numpy()[list(kept.values())])
 
@@ -42,12 +42,18 @@ class WordVectors:
         return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
 
     def rows(self, words: Iterable[str]) -> list[int]:
-        try:
-            return [self.labels.index(word := each) for each in words]
-        except ValueError:
-            raise UserError(
-                f"{word!r} is not one token of this vocabulary; try a more common word, or train with --vocab_type=word"
-            ) from None
+        return [self._row(word) for word in words]
+
+    def _row(self, word: str) -> int:
+        for label in (word, f"##{word}"):  # in Chinese, or by characters, few tokens follow a space
+            if label in self.labels:
+                return self.labels.index(label)
+        raise UserError(f"{word!r} is not one token of this vocabulary; try a shorter or more common word")
+
+    def first_words(self, count: int) -> list[str]:
+        """Tokens of letters: those that begin a word, and others if these are too few."""
+        lettered = sorted(filter(_LETTERS.fullmatch, self.labels), key=lambda label: label.startswith("##"))
+        return (lettered or self.labels)[:count]
 
     def nearest(self, added: Sequence[int], removed: Sequence[int], count: int) -> list[tuple[str, float]]:
         """By cosine to a sum of directions, leaving out those in it (Mikolov et al. 2013)."""

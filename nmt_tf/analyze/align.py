@@ -4,6 +4,7 @@ Each output line links source to target words, counted from 0 between spaces, as
 """
 
 import dataclasses
+import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -68,6 +69,9 @@ def _read(source: str, target: str, gold: str, order: str) -> _Pairs:
     sides = read_aligned(user_path(source), user_path(target))
     if not sides[0]:
         raise UserError(f"{source}: empty; give one sentence on each line")
+    for number, line in enumerate(sides[0], 1):
+        if re.match(r"\s*>>\S+<<", line):
+            raise UserError(f"{source}, line {number}: a language prefix would shift the words' numbers; remove it")
     lengths = [(len(one.split()), len(other.split())) for one, other in zip(*sides, strict=True)]
     links = read_gold(user_path(gold), lengths, order == "target") if gold else []
     return _Pairs(Text(source, sides[0]), Text(target, sides[1]), lengths, links)

@@ -12,6 +12,8 @@ from nmt_tf.errors import UserError
 if TYPE_CHECKING:
     import numpy as np
 
+    from nmt_tf.analysis.subject import Tokens
+
 _MOST_TOKENS = 64  # of a side; a larger picture could not be read
 
 
@@ -50,10 +52,18 @@ def _draw(given: dict[str, Any]) -> None:
         print(written)
     (target,) = subject.tokens([written], "target", "--translation")
     _check_length("the translation", len(target.ids))
-    columns, rows = ([subject.pieces[token] for token in side.ids] for side in (source, target))
+    columns, rows = (_labels(side, subject.vocabulary.ids.unknown) for side in (source, target))
     columns = [*columns, "</s>"] if model.TRANSLATES else ["<s>", *columns]
     (weights,) = trace(subject, [source], [target])
-    write_text(options.output, _page(weights, [*rows, "</s>"], columns))
+    texts = [options.text, written] if model.TRANSLATES else [written]
+    write_text(options.output, _page(texts, weights, [*rows, "</s>"], columns))
+
+
+def _labels(tokens: "Tokens", unknown: int) -> list[str]:
+    return [
+        (spelling.replace(" ", "▁") or "…") + " (unknown)" * int(token == unknown)
+        for token, spelling in zip(tokens.ids, tokens.spellings, strict=True)
+    ]
 
 
 def _check_length(what: str, tokens: int) -> None:
@@ -61,10 +71,14 @@ def _check_length(what: str, tokens: int) -> None:
         raise UserError(f"{what} has {tokens} tokens, and a picture can show {_MOST_TOKENS}; give a shorter sentence")
 
 
-def _page(weights: "np.ndarray", rows: list[str], columns: list[str]) -> str:
+def _page(texts: list[str], weights: "np.ndarray", rows: list[str], columns: list[str]) -> str:
     from nmt_tf.analysis import page, pictures
 
-    parts = [page.note("Each row shows where the model looked as it predicted that token. ▁ begins a word.")]
+    legend = (
+        "Each row shows where the model looked as it predicted that token. ▁ begins a word, and … is an earlier byte "
+        "of the next character. The model never sees tags and other protected spans."
+    )
+    parts = [*map(page.sentence, texts), page.note(legend)]
     for number, heads in enumerate(weights, 1):
         maps = {"mean of the heads": heads.mean(0)} if len(heads) > 1 else {}
         maps |= {f"head {head}": values for head, values in enumerate(heads, 1)}

@@ -52,13 +52,15 @@ def _find(given: dict[str, Any]) -> None:
     if options.cell:
         parts += _coloured(subject, _named(options.cell, list(found)), "your choice", sentences[: options.lines])
     for index, name in enumerate(PROPERTIES):
-        having = (each for each in sentences if properties([subject.pieces[n] for n in each.ids])[:, index].any())
+        having = (each for each in sentences if properties(each.spellings)[:, index].any())
         if not (examples := list(itertools.islice(having, options.lines))):
             notes.append(f"The text has too little to show a cell for: {name}.")
             continue
         best = sorted(found, key=lambda cell: -abs(found[cell][index]))[:_LISTED]
         rows += ([name, str(cell), f"{found[cell][index]:.2f}"] for cell in best)
         parts += _coloured(subject, best[0], name, examples)
+    if not rows:
+        raise UserError(f"{options.input}: no line has two tokens; give sentences")
     table = Table("The cells that follow each property best", ["property", "cell", "correlation"], rows, notes)
     print(table)
     colours = page.note("Blue is above the cell's middle value in these lines, and orange below it.")
@@ -81,8 +83,7 @@ def _coloured(subject: "Subject", cell: "Cell", reason: str, sentences: Sequence
     low, high = min(map(min, values)), max(map(max, values))
     yield page.heading(f"{cell}: {reason}")
     for tokens, own in zip(sentences, values, strict=True):
-        pieces = [subject.pieces[token].replace("▁", " ") for token in tokens.ids]
-        yield pictures.shaded_text(pieces, (2 * own - low - high) / (high - low or 1))
+        yield pictures.shaded_text(tokens.spellings, (2 * own - low - high) / (high - low or 1))
 
 
 COMMAND = Command("nmt_tf.analyze cells", __doc__, (_Options,), _find)

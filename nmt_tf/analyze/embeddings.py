@@ -72,7 +72,7 @@ def _explore(given: dict[str, Any]) -> None:
     if sections:
         print(_scores(vectors, sections))
     if options.output:
-        shown = shown or [label for label in vectors.labels if label.isalpha()][: options.plotted] or vectors.labels[:2]
+        shown = shown or vectors.first_words(options.plotted)
         write_text(options.output, _plot(vectors, list(dict.fromkeys(shown))))
     if options.word2vec:
         write_text(options.word2vec, vectors.word2vec())

@@ -8,6 +8,7 @@ from keras import ops
 from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
 
 _NO_TOKEN = -1e9
+_GROUP = 32  # tokens of one class that share a product with its part of the table
 
 
 class ClassSoftmax(keras.layers.Layer):
@@ -30,13 +31,25 @@ class ClassSoftmax(keras.layers.Layer):
     def log_probs_of(self, labels: Tensor, features: Tensor, table: Tensor, bias: Tensor) -> Tensor:
         """Of `labels`, [tokens], from the logits of their own classes alone."""
         features, classes = ops.cast(features, "float32"), labels // self.members
-        blocks = ops.reshape(ops.pad(table, [(0, self.spare), (0, 0)]), (self.classes, self.members, -1))
-        logits = ops.matmul(ops.take(blocks, classes, axis=0), features[:, :, None])[:, :, 0]
+        width, (seats, owners) = features.shape[-1], self._grouped(classes)
+        blocks = ops.reshape(ops.pad(table, [(0, self.spare), (0, 0)]), (self.classes, self.members, width))
+        seated = ops.scatter(seats[:, None], features, (ops.shape(owners)[0] * _GROUP, width))
+        logits = ops.matmul(ops.reshape(seated, (-1, _GROUP, width)), ops.swapaxes(ops.take(blocks, owners, 0), 1, 2))
+        logits = ops.take(ops.reshape(logits, (-1, self.members)), seats, axis=0)
         logits = logits + ops.take(self._by_class(ops.reshape(bias, (1, -1)))[0], classes, axis=0)
         return _picked(self.class_logits(features), classes) + _picked(logits, labels % self.members)
 
     def compute_output_spec(self, features: keras.KerasTensor, logits: keras.KerasTensor) -> keras.KerasTensor:
         return keras.KerasTensor(logits.shape, "float32")
+
+    def _grouped(self, classes: Tensor) -> tuple[Tensor, Tensor]:
+        """Each token's seat among groups that hold one class each, and each group's class. Some seats stay empty."""
+        so_far = ops.cumsum(ops.one_hot(classes, self.classes, dtype="int32"), axis=0)
+        groups = (ops.max(so_far, axis=0, initial=0) + _GROUP - 1) // _GROUP
+        ends, rank = ops.cumsum(groups), ops.take_along_axis(so_far, classes[:, None], axis=1)[:, 0] - 1
+        numbers = ops.arange(ops.shape(classes)[0] // _GROUP + self.classes)
+        owners = ops.sum(ops.cast(numbers[:, None] >= ends[:-1], "int32"), axis=1)
+        return ops.take(ends - groups, classes) * _GROUP + rank, owners
 
     def _by_class(self, logits: Tensor) -> Tensor:
         padded = ops.pad(logits, [(0, 0), (0, self.spare)], constant_values=_NO_TOKEN)

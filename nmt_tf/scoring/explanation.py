@@ -52,10 +52,12 @@ class Explanation:
     def __str__(self) -> str:
         rows = zip(_ORDERS, self.matches, self.totals, self.precisions, strict=True)
         table = tabulate(rows, ("n", "clipped matches", "n-grams", "precision, %"), floatfmt=".2f", intfmt=",")
-        if 0 in self.matches and any(self.matches):
+        if 0 in self.totals:
+            table += "\nAn order with no n-gram at all has a precision of 0, and so BLEU is 0."
+        elif 0 in self.matches and any(self.matches):
             table += "\nAn order with no match is smoothed: it counts half a match, the next such a quarter."
         own, wanted = self.hypothesis_length, self.reference_length
-        penalty = "1" if own >= wanted else f"exp(1 - {wanted} / {own}) = {self.brevity_penalty:.4f}"
+        penalty = "1" if own >= wanted else f"exp(1 - {wanted} / {own}) = {self.brevity_penalty:.4f}" if own else "0"
         product = " × ".join(f"{precision:.2f}" for precision in self.precisions)
         parts = [
             "An n-gram matches at most as often as a reference has it: its count is clipped.",

@@ -85,7 +85,7 @@ class Job:
             given = origin.completed(given) if origin else given
             config = RunConfig.from_options(given)
         config = dataclasses.replace(config, data=with_languages(config.data))
-        scorer = Scorer(config.data.target_lang)
+        scorer = Scorer(config.data.target_lang if config.model.TRANSLATES else "")
         corpus = load_corpus(config.data, config.model.TRANSLATES)
         if run.is_started():
             run.check_corpus(corpus.fingerprint)

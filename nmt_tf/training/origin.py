@@ -28,7 +28,9 @@ class Origin:
         if run.path.resolve() == new_run.path.resolve():
             raise UserError("--init_from must name another folder than --run_dir; to train on, drop it")
         run.trained_model_file()
-        return cls(run, run.config())
+        if not (config := run.config()).model.TRANSLATES:
+            raise UserError(f"{run.path} is a language model, which cannot be fine-tuned; give a translator")
+        return cls(run, config)
 
     def completed(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """`given`, with the options that a new run takes over."""

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from nmt_tf.analysis.pictures import heat_map, shaded_text, word_map
 from nmt_tf.analysis.subject import Subject
 from nmt_tf.analysis.tracing import _trace
 from nmt_tf.analysis.word_counts import size_effects
@@ -37,16 +38,24 @@ def test_traced_attention_is_each_steps_own(name, layers, heads):
 
 def test_markup_in_a_sentence_stays_text(run_dir, tmp_path):
     page = tmp_path / "page.html"
-    flags = f"--model={run_dir}", "--text=a < b <script", "--translation=Where is it?", f"--output={page}"
+    flags = f"--model={run_dir}", "--text=<script>a()</script> 北 نعم", "--translation=Where is it?", f"--output={page}"
     assert call_command("analyze", "attention", *flags) == 0
-    assert page.read_text().count('<table class="heat">') == 5 and "<script" not in page.read_text()
+    markup = page.read_text(encoding="utf-8")
+    assert markup.count('<table class="heat">') == 5 and "<script" not in markup
+    assert "&lt;script&gt;a()&lt;/script&gt;" in markup and "<span>北</span>" in markup and "<span>م</span>" in markup
+
+
+def test_no_picture_lets_a_label_be_markup():
+    labels, values = ["<script>"] * 2, np.eye(2)
+    drawn = heat_map(values, labels, labels) + word_map(values, labels) + shaded_text(labels, values[0])
+    assert drawn.count("&lt;script&gt;") == 8 and "<script" not in drawn
 
 
 def test_words_get_the_tokens_that_training_gives_them(run_dir):
     subject, texts = Subject(str(run_dir)), [*phrases("test", 20).sources, "", "a <b> 北京"]
     *sentences, last = subject.tokens(texts, "source", "")
     assert [each.ids.tolist() for each in sentences] == subject.vocabulary.source.processor().encode(texts[:-1])
-    assert set(last.words) == {0, 2} and last.word_count == 3
+    assert set(last.words) == {0, 2} and last.word_count == 3 and "".join(last.spellings) == " a 北京"
 
 
 def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys):
@@ -80,6 +89,11 @@ def test_analogies_are_found_where_they_were_planted():
     assert vectors.nearest(vectors.rows(["b0", "a1"]), vectors.rows(["a0"]), 1)[0][0] == "b1"
     questions = [["A0", "b0", "a1", "B1"], ["a2", "b2", "a3", "b4"], ["a0", "b0", "a1", "absent"]]
     assert vectors.answer(questions) == (2, 1)
+
+
+def test_tokens_inside_words_are_found_and_plotted_where_few_begin_one():
+    vectors = WordVectors(["##北京", "##.", "किताब", "##a"], np.eye(4))
+    assert vectors.rows(["北京"]) == [0] and vectors.first_words(2) == ["किताब", "##北京"]
 
 
 def test_other_tools_get_the_models_own_vectors(run_dir, tmp_path):

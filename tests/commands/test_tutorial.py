@@ -100,6 +100,8 @@ def test_cell_correlations_are_numpys(lm):
     positions = np.concatenate([np.arange(len(each.ids)) for each in sentences])
     found = correlations(subject, sentences)[Cell("memory_1", 5)]
     assert found.tolist() == pytest.approx([np.corrcoef(values, positions)[0, 1], 0, 0])
+    (unknown,) = subject.tokens(['a "Zebra quagga" okapi'], "source", "")
+    assert properties(unknown.spellings)[:, 1].tolist() == [0, 1, 0, 0]
     assert properties(["a", '▁"(b', "c)", '"', "d"])[:, 1:].T.tolist() == [[0, 1, 1, 0, 0], [0, 1, 0, 0, 0]]
 
 
@@ -109,6 +111,8 @@ def test_cell_correlations_are_numpys(lm):
         ("translate --model=lstm --input=valid.en", "is a language model"),
         ("translate --model=vector --lm=attention --input=valid.de", "is a translator"),
         ("train --model=rnn_lm --train_source=train.de --train_target=train.en --run_dir=new", "has no source"),
+        ("train --init_from=lstm --corpus=phrasebook --run_dir=new", "cannot be fine-tuned"),
+        ("train --model=rnn_lm --train=treebank --run_dir=new", "line 2: <unk>"),
         ("analyze", "begin with one of attention"),
         ("analyze attention --model=vector --text=a", "has no attention"),
         ("analyze attention --model=attention --text=a --output=train.en", "ends in .html"),
@@ -122,6 +126,7 @@ def test_cell_correlations_are_numpys(lm):
 )
 def test_a_wrong_use_gets_one_line(followed, command, message, capsys):
     with contextlib.chdir(followed[0]):
+        write_lines(Path("treebank"), ["a dog", "a <unk> runs"])
         assert call_command(*command.split()) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and not (followed[0] / "new").exists()

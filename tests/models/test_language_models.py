@@ -58,6 +58,13 @@ def test_factored_probabilities_sum_to_one_without_normalising(classes):
     np.testing.assert_allclose(np.exp(model([BATCH.target])).sum(-1), 1, atol=1e-5)
 
 
+def test_many_tokens_of_one_class_each_get_their_own_probability():
+    model, labels = toy_model(model="ffnn_lm", classes=5), np.random.default_rng(0).geometric(0.2, 150) % 24
+    features = tf.random.stateless_normal([150, 12], [0, 0])
+    expected = model._logits(features).numpy()[range(150), labels]
+    np.testing.assert_allclose(model.factored_log_probs(features, tf.constant(labels, tf.int32)), expected, atol=1e-5)
+
+
 def test_keras_file_round_trips(model, tmp_path):
     model.save(tmp_path / "model.keras")
     np.testing.assert_array_equal(load_model(tmp_path / "model.keras")([BATCH.target]), model([BATCH.target]))

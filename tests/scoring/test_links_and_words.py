@@ -30,6 +30,7 @@ def test_each_way_of_writing_gold_links_reads_the_same(text, target_first, tmp_p
         ("0-0\n", "1 lines for 3"),
         ("0-3\n\n\n", "line 1: a link lies past"),
         ("1 1 1\n4 1 1", "no pair 4"),
+        ("1 1 1\n2 1 1", "ends at pair 2 of 3"),
         ("a\n\n\n", "write"),
     ],
 )

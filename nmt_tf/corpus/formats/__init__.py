@@ -56,4 +56,7 @@ def read_text_entries(path: Path, config: DataConfig) -> Iterator[Entry]:
     lines = read_lines(path)
     if 2 * sum("\t" in line.strip() for line in lines) > sum(map(bool, lines)):
         raise UserError(f"{path}: most lines hold a TAB; name it .tsv to use its target column, or give plain text")
+    for number, line in enumerate(lines, 1):
+        if "<unk>" in line:  # as in the Penn Treebank and WikiText
+            raise UserError(f"{path}, line {number}: <unk> would be left out, as a tag is; write it as UNK throughout")
     return (Entry(number, "", line) for number, line in enumerate(lines, 1))

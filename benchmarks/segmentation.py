@@ -1,0 +1,28 @@
+"""Word discovery on the whole Mboshi-French corpus, with the defaults of `analyze segment`."""
+
+import argparse
+import html
+import sys
+from pathlib import Path
+
+from benchmarks.processes import as_flags, run
+from benchmarks.workload import write_lines
+from nmt_tf.corpus.lines import read_lines
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="a folder with train.mb.cleaned.gz and so on")
+    parser.add_argument("--work_dir", type=Path, default="runs/segmentation", help="where the text and the runs go")
+    options = parser.parse_args()
+    options.work_dir.mkdir(parents=True, exist_ok=True)
+    mboshi, french = (options.work_dir / f"text.{side}" for side in ("mb", "fr"))
+    for path in (mboshi, french):
+        files = (options.data / f"{split}{path.suffix}.cleaned.gz" for split in ("train", "dev"))
+        write_lines(path, (html.unescape(line) for file in files for line in read_lines(file)))  # it has &apos;
+    flags = {"text": mboshi, "translation": french, "gold": mboshi, "output_dir": options.work_dir / "found"}
+    print(run([sys.executable, "-m", "nmt_tf.analyze", "segment", *as_flags(flags)]).log)
+
+
+if __name__ == "__main__":
+    main()
