@@ -111,9 +111,7 @@ class TrainingBatches:
 
     def _cut_pool(self, pool: tf.Tensor, seed: tf.Tensor) -> _Pool:
         def encode(tokenizers: list[Tokenizer]) -> list[tf.RaggedTensor]:
-            return [
-                own.encode_with_prefix(tf.gather(text, pool)) for own, text in zip(tokenizers, self._texts, strict=True)
-            ]
+            return [own.encode_many(tf.gather(text, pool)) for own, text in zip(tokenizers, self._texts, strict=True)]
 
         source, target = encode(self._tokenizers)
         measured = encode(self._measurers) if self._measurers else (source, target)

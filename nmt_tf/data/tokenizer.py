@@ -26,7 +26,7 @@ class Tokenizer(tf.Module):
         )
         self._unknown, self._is_imported = ids.unknown, bool(subwords.pieces)
         self._default_prefix, prefixes = subwords.default_prefix, set(subwords.prefixes())
-        self.has_prefixes = bool(prefixes)
+        self.has_prefixes, self._is_sampled = bool(prefixes), bool(sampling)
         if subwords.pieces:
             spellings = [b" " if piece in prefixes else piece.replace("▁", " ").encode() for piece in subwords.pieces]
             keys = _keys(tf.constant(subwords.pieces)).numpy()
@@ -44,6 +44,14 @@ class Tokenizer(tf.Module):
         """[batch] strings to [batch, (tokens)] ids."""
         pieces = self._sentencepiece.tokenize(text)
         return pieces.with_values(self._look_up(pieces.values)) if self._is_imported else pieces
+
+    def encode_many(self, text: tf.Tensor) -> tf.RaggedTensor:
+        """As `encode_with_prefix`, but faster for much text: our pieces never span a space, so a word is cut once."""
+        if self._is_imported or self._is_sampled:
+            return self.encode_with_prefix(text)
+        words = tf.strings.split(text, " ")
+        distinct, numbers = tf.unique(words.values)
+        return words.with_values(tf.gather(self.encode(distinct), numbers)).merge_dims(1, 2)
 
     def encode_with_prefix(self, text: tf.Tensor) -> tf.RaggedTensor:
         if not self.has_prefixes:

@@ -41,8 +41,9 @@ def test_only_runs_of_spaces_and_u2581_change(vocabulary):
 
 def test_the_op_gives_the_ids_of_the_sentencepiece_package(vocabulary):
     texts = AWKWARD + random_texts(500) + phrases("test").sources
-    ids = Tokenizer(vocabulary.source, vocabulary.ids).encode(tf.constant(texts))
-    assert ids.to_list() == vocabulary.source.processor().encode(texts)
+    tokenizer = Tokenizer(vocabulary.source, vocabulary.ids)
+    for encode in (tokenizer.encode, tokenizer.encode_many):
+        assert encode(tf.constant(texts)).to_list() == vocabulary.source.processor().encode(texts)
 
 
 def test_sampling_cuts_a_text_in_many_ways_that_all_spell_it(vocabulary):
