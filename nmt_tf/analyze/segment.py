@@ -26,7 +26,7 @@ _VALIDATED = 50
 _RECIPE: dict[str, Any] = {
     "model": "rnn",
     "preset": "tiny",
-    "attention": "bahdanau",
+    "attention": "concat",  # Bahdanau attends before reading the last character
     "width": 96,
     "embedding_width": 64,
     "dropout": 0.2,
@@ -49,9 +49,9 @@ class _Options(Options):
     translation: str = option("", "Its translation, line by line, with spaces between the words.")
     output_dir: str = option("", "Gets segmented.txt, lexicon.tsv, and the runs.")
     gold: str = option("", "Score against the text with its true spaces. It may be the same file as --text.")
-    runs: int = option(3, "Models whose attention is averaged.", minimum=1, maximum=100)
-    steps: int = option(3000, "Training steps of each, of about 1,000 characters.", minimum=1)
-    smoothing: float = option(0.5, "What the characters on either side count, beside a character's own.", minimum=0)
+    runs: int = option(4, "Models whose attention is averaged.", minimum=1, maximum=100)
+    steps: int = option(4000, "Training steps of each, of about 1,000 characters.", minimum=1)
+    smoothing: float = option(0.2, "What the characters on either side count, beside a character's own.", minimum=0)
 
 
 def _read(options: _Options) -> tuple[list[list[str]], list[list[str]], list[list[str]]]:
