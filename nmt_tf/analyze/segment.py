@@ -105,7 +105,7 @@ def _attention(options: _Options, sources: list[str], targets: list[str]) -> lis
     totals: list[Any] = [0] * len(sources)
     for seed in range(1, options.runs + 1):
         print(f"Run {seed} of {options.runs}.", file=sys.stderr)
-        with (run := RunFolder(folder / str(seed))).claimed():
+        with (run := RunFolder(folder / f"steps-{options.steps}-seed-{seed}")).claimed():
             job = Job.prepare(run, flags | {"seed": seed})
             start_tensorflow(job.config.training.cpu_shards)
 

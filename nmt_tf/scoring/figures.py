@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 Figures = dict[str, float]
+OF_TRANSLATOR, OF_LANGUAGE_MODEL = ("bleu", "chrf"), ("perplexity",)
 LABELS = {"bleu": "BLEU", "chrf": "chrF", "perplexity": "perplexity"}
 
 

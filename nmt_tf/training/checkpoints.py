@@ -1,6 +1,5 @@
 """Checkpoints to resume from, and the weights at each validation, for averaging. Each is one NumPy archive."""
 
-import dataclasses
 import json
 import zipfile
 from collections.abc import Sequence
@@ -25,7 +24,7 @@ class Checkpoints:
         self._state = self._weights | _numbered("optimizer", optimizer.state)
 
     def save(self, progress: Progress) -> None:
-        self._write(self._path("step", progress.step), self._state, progress=json.dumps(dataclasses.asdict(progress)))
+        self._write(self._path("step", progress.step), self._state, progress=json.dumps(progress.as_json()))
         for old in self._all("step")[:-_KEPT]:
             old.unlink()
 

@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any, NamedTuple
 
 from nmt_tf.config.training import TrainingConfig
-from nmt_tf.scoring.figures import Figures, quality
+from nmt_tf.scoring.figures import OF_LANGUAGE_MODEL, OF_TRANSLATOR, Figures, quality
 
 _GROW_SCALE_AFTER = 2000  # steps without an overflow
 
@@ -16,8 +16,9 @@ class Validation(NamedTuple):
 
     @classmethod
     def from_json(cls, row: list[Any]) -> "Validation":
-        step, seconds, *figures = row  # older checkpoints have BLEU and chrF without their names
-        return cls(step, seconds, figures[0] if len(figures) == 1 else {"bleu": figures[0], "chrf": figures[1]})
+        step, seconds, *values = row
+        names = OF_LANGUAGE_MODEL if len(values) == 1 else OF_TRANSLATOR
+        return cls(step, seconds, dict(zip(names, values, strict=True)))
 
     @property
     def quality(self) -> tuple[float, ...]:
@@ -41,6 +42,10 @@ class Progress:
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Progress":
         return cls(**{**content, "validations": list(map(Validation.from_json, content["validations"]))})
+
+    def as_json(self) -> dict[str, Any]:
+        rows = [[step, seconds, *figures.values()] for step, seconds, figures in self.validations]
+        return vars(self) | {"validations": rows}
 
     def best(self) -> Validation:
         """Of equals, the latest."""

@@ -4,7 +4,7 @@ from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
-from nmt_tf.scoring.figures import Figures
+from nmt_tf.scoring.figures import OF_LANGUAGE_MODEL, OF_TRANSLATOR, Figures
 from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.serving.attention_maps import AttentionMaps
 from nmt_tf.serving.language_model import LanguageModelModule
@@ -16,7 +16,7 @@ _SHOWN = 3
 
 
 class _Translating:
-    NAMES = "bleu", "chrf"
+    NAMES = OF_TRANSLATOR
 
     def __init__(self, model: TranslationModel, vocabulary: Vocabulary, config: RunConfig, pairs: Pairs) -> None:
         self._pairs, self._scorer = pairs, Scorer(config.data.target_lang)
@@ -40,7 +40,7 @@ class _Translating:
 
 
 class _Predicting:
-    NAMES = ("perplexity",)
+    NAMES = OF_LANGUAGE_MODEL
 
     def __init__(self, model: TranslationModel, vocabulary: Vocabulary, config: RunConfig, pairs: Pairs) -> None:
         self._texts = pairs.targets

@@ -25,7 +25,7 @@ def test_a_stored_run_trains_on(stored):
     before = last_checkpoint(stored)[1]
     assert call_command("train", f"--run_dir={stored}", f"--max_steps={before['step'] + 2}") == 0
     old, new = before["validations"][-1], last_checkpoint(stored)[1]["validations"][-1]
-    assert new[0] == old[0] + 2 and new[2]["bleu"] == pytest.approx(old[2], abs=3)
+    assert new[0] == old[0] + 2 and new[2] == pytest.approx(old[2], abs=3)
 
 
 def test_a_newer_format_is_refused(stored):
