@@ -1,4 +1,4 @@
-"""Word discovery on the whole Mboshi-French corpus, with the defaults of `analyze segment`."""
+"""Word discovery on the whole Mboshi-French corpus, with the defaults of `analyze segment`, then the papers' rule."""
 
 import argparse
 import html
@@ -21,7 +21,9 @@ def main() -> None:
         files = (options.data / f"{split}{path.suffix}.cleaned.gz" for split in ("train", "dev"))
         write_lines(path, (html.unescape(line) for file in files for line in read_lines(file)))  # it has &apos;
     flags = {"text": mboshi, "translation": french, "gold": mboshi, "output_dir": options.work_dir / "found"}
-    print(run([sys.executable, "-m", "nmt_tf.analyze", "segment", *as_flags(flags)]).log)
+    for rule in ([], ["--context=0"], ["--context=0", "--smoothing=0.2"]):  # the later ones reuse the runs
+        log = run([sys.executable, "-m", "nmt_tf.analyze", "segment", *as_flags(flags), *rule]).log
+        print(*rule, log.rpartition("lexicon.tsv.")[2], flush=True)
 
 
 if __name__ == "__main__":

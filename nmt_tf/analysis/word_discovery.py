@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+_PRIOR_GAPS = 2  # average ones in every pool, so that a rare context is not judged by one gap
+
 
 class Word(NamedTuple):
     spelling: str
@@ -26,16 +28,49 @@ def smoothed(weights: np.ndarray, smoothing: float) -> np.ndarray:
     return weights + smoothing * (padded[:-2] + padded[2:])
 
 
-def cut(units: Sequence[str], translation: Sequence[str], chosen: Sequence[int]) -> list[Word]:
-    """A word is a run of units for which the same word of the translation was `chosen`."""
-    runs = itertools.groupby(zip(units, chosen, strict=True), key=lambda pair: pair[1])
-    return [Word("".join(unit for unit, _ in run), translation[number]) for number, run in runs]
-
-
-def proportional(units: int, translation: Sequence[str]) -> list[int]:
-    """A baseline for `cut`: each word of the translation takes a share of the units as long as its own."""
+def proportional(units: int, translation: Sequence[str]) -> np.ndarray:
+    """A baseline's attention: each word of the translation takes a share of the units as long as its own."""
     ends = np.cumsum([len(word) for word in translation])
-    return np.searchsorted(ends, (np.arange(units) + 0.5) * ends[-1] / units).tolist()
+    return np.eye(len(ends))[np.searchsorted(ends, (np.arange(units) + 0.5) * ends[-1] / units)]
+
+
+def best_word_changes(weights: np.ndarray) -> np.ndarray:
+    """The papers' rule. For each gap between two characters, whether a word ends there."""
+    return np.diff(weights.argmax(1)) != 0
+
+
+def pooled_moves(text: Sequence[Sequence[str]], attention: Sequence[np.ndarray], context: int) -> np.ndarray:
+    """For each gap of the text, how far attention moves on average at the gaps between the same characters.
+
+    Gaps are pooled by each length of context, from 1 to `context` characters on either side.
+    """
+    shares = (weights / np.maximum(1e-9, weights.sum(1, keepdims=True)) for weights in attention)
+    moves = np.concatenate([np.abs(np.diff(rows, axis=0)).sum(1) / 2 for rows in shares])
+    means = []
+    for before, after in itertools.product(range(1, context + 1), repeat=2):
+        numbers: dict[tuple[str, str], int] = {}
+        sides = (
+            ("".join(units[max(0, gap - before) : gap]), "".join(units[gap : gap + after]))
+            for units in text
+            for gap in range(1, len(units))
+        )
+        pools = np.array([numbers.setdefault(pair, len(numbers)) for pair in sides], int)
+        totals = np.bincount(pools, moves) + _PRIOR_GAPS * moves.sum() / max(1, len(moves))
+        means.append((totals / (np.bincount(pools) + _PRIOR_GAPS))[pools])
+    return np.mean(means, 0)
+
+
+def largest_moves(text: Sequence[Sequence[str]], moves: np.ndarray, words: int) -> list[np.ndarray]:
+    """For each line's gaps, whether a word ends there, so that the text has `words`, or more where moves are equal."""
+    cuts = min(words - len(text), len(moves))
+    ends = moves >= (np.sort(moves)[-cuts] if cuts > 0 else np.inf)
+    return np.split(ends, np.cumsum([len(units) - 1 for units in text])[:-1])
+
+
+def cut(units: Sequence[str], translation: Sequence[str], weights: np.ndarray, ends: np.ndarray) -> list[Word]:
+    """Each word comes with the word of the translation that its characters attend to most."""
+    spans = itertools.starmap(slice, itertools.pairwise([0, *np.flatnonzero(ends) + 1, len(units)]))
+    return [Word("".join(units[span]), translation[weights[span].sum(0).argmax()]) for span in spans]
 
 
 def lexicon(text: Sequence[Sequence[Word]]) -> list[tuple[str, str, int, float]]:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt_tf.cli.command import Command, require
+from nmt_tf.cli.command import Command, refuse_without, require
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.cli.streams import write_text
 from nmt_tf.config.options import Options, option
@@ -20,6 +20,8 @@ from nmt_tf.files import atomic, user_path
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from nmt_tf.analysis.word_discovery import Word
 
 _MOST_UNITS = 500  # characters in an utterance, or words in its translation
 _VALIDATED = 50
@@ -49,9 +51,16 @@ class _Options(Options):
     translation: str = option("", "Its translation, line by line, with spaces between the words.")
     output_dir: str = option("", "Gets segmented.txt, lexicon.tsv, and the runs.")
     gold: str = option("", "Score against the text with its true spaces. It may be the same file as --text.")
-    runs: int = option(4, "Models whose attention is averaged.", minimum=1, maximum=100)
+    runs: int = option(2, "Models whose attention is averaged.", minimum=1, maximum=100)
     steps: int = option(4000, "Training steps of each, of about 1,000 characters.", minimum=1)
-    smoothing: float = option(0.2, "What the characters on either side count, beside a character's own.", minimum=0)
+    smoothing: float = option(0.0, "What the characters on either side count, beside a character's own.", minimum=0)
+    context: int = option(
+        2,
+        "Pool the gaps that share up to this many characters on either side; 0 judges each alone.",
+        minimum=0,
+        maximum=4,
+    )
+    word_ratio: float = option(1.0, "Words to find for each word of the translation.", minimum=0.01, maximum=100)
 
 
 def _read(options: _Options) -> tuple[list[list[str]], list[list[str]], list[list[str]]]:
@@ -117,6 +126,27 @@ def _attention(options: _Options, sources: list[str], targets: list[str]) -> lis
     return totals
 
 
+def _segmented(
+    options: _Options, text: list[list[str]], translations: list[list[str]], attention: list["np.ndarray"]
+) -> tuple[list[list["Word"]], list[list["Word"]]]:
+    """Each line's words, by attention and by the baseline."""
+    from nmt_tf.analysis import word_discovery as discovery
+
+    lines = [number for number, units in enumerate(text) if units]
+    spoken, weights = [text[n] for n in lines], [discovery.smoothed(attention[n], options.smoothing) for n in lines]
+    if options.context:
+        words = round(options.word_ratio * sum(len(translations[n]) for n in lines))
+        ends = discovery.largest_moves(spoken, discovery.pooled_moves(spoken, weights, options.context), words)
+    else:
+        ends = list(map(discovery.best_word_changes, weights))
+    found, baseline = {}, {}
+    for n, own_weights, own_ends in zip(lines, weights, ends, strict=True):
+        found[n] = discovery.cut(text[n], translations[n], own_weights, own_ends)
+        even = discovery.proportional(len(text[n]), translations[n])
+        baseline[n] = discovery.cut(text[n], translations[n], even, discovery.best_word_changes(even))
+    return [found.get(n, []) for n in range(len(text))], [baseline.get(n, []) for n in range(len(text))]
+
+
 def _write_lexicon(path: Path, rows: Sequence[Sequence[object]]) -> None:
     def as_text(cell: object) -> object:  # a spreadsheet would run these as formulas
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
@@ -129,19 +159,17 @@ def _write_lexicon(path: Path, rows: Sequence[Sequence[object]]) -> None:
 
 def _discover(given: dict[str, Any]) -> None:
     from nmt_tf.analysis.table import Table
-    from nmt_tf.analysis.word_discovery import cut, lexicon, proportional, smoothed
+    from nmt_tf.analysis.word_discovery import lexicon
     from nmt_tf.scoring.segmentation import score_segmentation
 
     options = _Options.pick(given)
     require(options, "text", "translation", "output_dir")
+    refuse_without({"context": options.context} | given, "context", "word_ratio")
     folder, (units, words, gold) = user_path(options.output_dir), _read(options)
     if folder.exists() and any(folder.iterdir()) and not (folder / "runs" / "train_source.txt").exists():
         raise UserError(f"{folder} holds other files; give a new --output_dir")
     attention = _attention(options, list(map(" ".join, words)), list(map(" ".join, units)))
-    found, baseline = [], []
-    for own, translation, weights in zip(units, words, attention, strict=True):
-        found.append(cut(own, translation, smoothed(weights, options.smoothing).argmax(1)) if own else [])
-        baseline.append(cut(own, translation, proportional(len(own), translation)) if own else [])
+    found, baseline = _segmented(options, units, words, attention)
     spelled, even = ([[word.spelling for word in line] for line in text] for text in (found, baseline))
     write_text(str(folder / "segmented.txt"), "".join(" ".join(line) + "\n" for line in spelled))
     _write_lexicon(folder / "lexicon.tsv", lexicon(found))

@@ -1,6 +1,15 @@
+import numpy as np
 import pytest
 
-from nmt_tf.analysis.word_discovery import characters, cut, lexicon, proportional
+from nmt_tf.analysis.word_discovery import (
+    best_word_changes,
+    characters,
+    cut,
+    largest_moves,
+    lexicon,
+    pooled_moves,
+    proportional,
+)
 from nmt_tf.analysis.word_links import diagonal, grow_diag
 from nmt_tf.errors import UserError
 from nmt_tf.scoring.alignment import Gold, read_gold, score_alignment
@@ -63,6 +72,17 @@ def test_segmentation_scores_match_goldwaters_worked_example():
 
 def test_cuts_keep_accents_with_their_letters_and_lose_nothing():
     units = characters("ɛ\u0301e\u0301 abcd")
-    words = cut(units, ["x", "yy"], proportional(len(units), ["x", "yy"]))
+    even = proportional(len(units), ["x", "yy"])
+    words = cut(units, ["x", "yy"], even, best_word_changes(even))
     assert words == [("ɛ\u0301é", "x"), ("abcd", "yy")]
-    assert lexicon([words, words[1:], cut(units[2:], ["z"], [0] * 4)])[0] == ("abcd", "yy", 2, 0.667)
+    assert lexicon([words, words[1:], [words[1]._replace(translation="z")]])[0] == ("abcd", "yy", 2, 0.667)
+
+
+def test_pooling_mends_the_lines_where_attention_slipped():
+    text = [list("abcd")] * 5 + [["e"]]
+    attention = [np.eye(2)[chosen] for chosen in [[0, 0, 1, 1]] * 3 + [[0, 1, 1, 1], [0, 0, 0, 0], [0]]]
+    moves = pooled_moves(text, attention, 2)
+    assert moves[:3] == pytest.approx((np.array([1, 3, 0]) + 2 * 4 / 15) / 7)
+    for words, expected in ((11, [0, 1, 0]), (6, [0, 0, 0]), (99, [1, 1, 1])):
+        assert [ends.tolist() for ends in largest_moves(text, moves, words)] == [expected] * 5 + [[]]
+    assert largest_moves(text[5:], pooled_moves(text[5:], attention[5:], 2), 3)[0].size == 0
