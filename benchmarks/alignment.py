@@ -97,7 +97,7 @@ def main() -> None:
         "--data", type=Path, required=True, help="a folder with train-noaccents.e.gz, dev.f.gz and so on"
     )
     parser.add_argument("--work_dir", type=Path, default="runs/alignment", help="where the text and the runs go")
-    parser.add_argument("--minutes", type=float, default=20, help="of training, for each direction")
+    parser.add_argument("--minutes", type=float, default=18, help="of training, for each direction")
     options = parser.parse_args()
     options.work_dir.mkdir(parents=True, exist_ok=True)
     lengths = _write_text(options.data, options.work_dir)
