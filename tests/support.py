@@ -4,7 +4,9 @@ import contextlib
 import importlib
 import json
 import multiprocessing
+import os
 import runpy
+import shutil
 import subprocess
 import sys
 import time
@@ -13,6 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
 
 from nmt_tf.corpus import phrasebook
 
@@ -68,6 +71,24 @@ def assert_servable(export):
 
 def _serving_faults(export):
     return list(runpy.run_path(str(CHECKER))["faults"](export))
+
+
+def opened_in_browser(page, profile):
+    """The page as Chromium holds it, which must have written nothing to its console."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        f"--user-data-dir={profile}",
+        *quiet,
+        *["--no-sandbox"] * (not os.geteuid()),
+    ]
+    command = ["chromium", *flags, "--enable-logging=stderr", "--dump-dom", page.as_uri()]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    assert "CONSOLE" not in result.stderr
+    return result.stdout
 
 
 def wait_for(process, has_happened):

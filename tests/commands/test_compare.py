@@ -1,7 +1,6 @@
 import contextlib
 import io
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -12,7 +11,15 @@ import sacrebleu
 
 import nmt_tf
 from nmt_tf.analysis.entrants import common_pairs, find_entrants
-from tests.support import call_command, phrases, read_events, small_corpus_flags, without_export, write_lines
+from tests.support import (
+    call_command,
+    opened_in_browser,
+    phrases,
+    read_events,
+    small_corpus_flags,
+    without_export,
+    write_lines,
+)
 
 MARKUP = "<script>document.title = 'ran'</script> & <b>où</b> ?"
 PAIRS = [*phrases("test", 60), (MARKUP, "Where?")]
@@ -84,20 +91,9 @@ def test_the_page_loads_nothing_and_keeps_text_as_text(compared):
     assert "&lt;script&gt;" in page and not re.search(r"<script|<i>|<b>|src=|url\(|https?:", page)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_the_page_opens_in_a_browser_without_complaint(compared, tmp_path):
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        f"--user-data-dir={tmp_path}",
-        *quiet,
-        *["--no-sandbox"] * (not os.geteuid()),
-    ]
-    command = ["chromium", *flags, "--enable-logging=stderr", "--dump-dom", compared[1].as_uri()]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
-    assert "CONSOLE" not in result.stderr
-    assert "<title>Comparison" in result.stdout and result.stdout.count("<polyline") == 3
+    shown = opened_in_browser(compared[1], tmp_path)
+    assert "<title>Comparison" in shown and shown.count("<polyline") == 3
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import pytest
 from nmt_tf.analysis.cell_roles import Cell, activations, correlations, properties
 from nmt_tf.analysis.subject import Subject
 from nmt_tf.serving.translator import StoredModel
-from tests.support import ROOT, call_command, phrases, without_export, write_lines
+from tests.support import ROOT, call_command, opened_in_browser, phrases, without_export, write_lines
 
 SMALLER = ["--max_steps=20", "--warmup_steps=2", "--width=16", "--embedding_width=16", "--shards=1"]
 
@@ -33,7 +33,8 @@ def follow(line):
         flags += [*SMALLER, "--max_output_length=40"]
     if typed:
         flags += [f"--input={write_lines(Path('typed'), shlex.split(typed)[1:])}", "--output=answer"]
-    assert call_command(name, *flags) == 0, line
+    with contextlib.nullcontext() if "--run_dir=ffnn" in flags else without_export():
+        assert call_command(name, *flags) == 0, line
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def followed(tmp_path_factory):
     """The folder, and what was printed."""
     folder, printed = tmp_path_factory.mktemp("tutorial"), io.StringIO()
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8"), re.DOTALL)
-    with contextlib.chdir(folder), contextlib.redirect_stdout(printed), without_export():
+    with contextlib.chdir(folder), contextlib.redirect_stdout(printed):
         for language, code in blocks:
             if language == "python":
                 exec(code, {})
@@ -61,6 +62,16 @@ def test_it_shows_what_the_text_says(followed):
     assert (folder / "answer").read_text().startswith("A small")
     pages = {path.stem for path in folder.glob("*.html")}
     assert pages == {"vocabulary", "embeddings", "cells", "comparison", "attention"}
+
+
+@pytest.mark.parametrize("page", ["vocabulary", "embeddings", "cells", "attention"])
+def test_its_pages_open_in_a_browser_without_complaint(followed, page, tmp_path):
+    assert "<h1>" in opened_in_browser(followed[0] / f"{page}.html", tmp_path)
+
+
+def test_a_language_models_export_scores_as_its_training_did(followed):
+    scores = json.loads((followed[0] / "ffnn" / "scores.json").read_text())
+    assert scores["export"]["perplexity"] == pytest.approx(scores[scores["selected"]]["perplexity"], rel=1e-4)
 
 
 def test_perplexity_is_that_of_the_networks_own_probabilities(lm, tmp_path, capsys):
