@@ -20,10 +20,13 @@ _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|\b(?:mrs?|hon|m)\.|aujourd'|'s\b|\w+|\S")
 _ELIDED = re.compile(r"\b([cdjlmnst]|\w*qu)'")
 _CONTRACTED = {"du": "de le", "des": "de les", "au": "a le", "aux": "a les"}  # as the gold text writes them
 _RECIPE = {
+    "model": "convs2s",  # whose attention follows words more closely than a Transformer's
     "preset": "tiny",
-    "vocab_size": 8000,
+    "vocab_size": 6000,
     "encoder_layers": 2,
-    "decoder_layers": 3,
+    "decoder_layers": 2,
+    "width": 128,
+    "learning_rate": 0.008,
     "dropout": 0,
     "clean": False,
     "validate_every": 5000,
@@ -97,7 +100,7 @@ def main() -> None:
         "--data", type=Path, required=True, help="a folder with train-noaccents.e.gz, dev.f.gz and so on"
     )
     parser.add_argument("--work_dir", type=Path, default="runs/alignment", help="where the text and the runs go")
-    parser.add_argument("--minutes", type=float, default=18, help="of training, for each direction")
+    parser.add_argument("--minutes", type=float, default=12, help="of training, for each direction")
     options = parser.parse_args()
     options.work_dir.mkdir(parents=True, exist_ok=True)
     lengths = _write_text(options.data, options.work_dir)
