@@ -15,7 +15,7 @@ from nmt_tf.analysis.word_links import grow_diag
 from nmt_tf.corpus.lines import read_aligned
 from nmt_tf.scoring.alignment import read_gold, score_alignment
 
-_SIDES, _MOST_WORDS = ("e", "f"), 40
+_SIDES, _MOST_WORDS, _POOLED = ("e", "f"), 40, 50_000
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|\b(?:mrs?|hon|m)\.|aujourd'|'s\b|\w+|\S")
 _ELIDED = re.compile(r"\b([cdjlmnst]|\w*qu)'")
 _CONTRACTED = {"du": "de le", "des": "de les", "au": "a le", "aux": "a les"}  # as the gold text writes them
@@ -53,13 +53,15 @@ def _write_text(data: Path, folder: Path) -> list[tuple[int, int]]:
     sides = read_aligned(*(data / f"train-noaccents.{side}.gz" for side in _SIDES))
     cut = dict.fromkeys((_tokenised(e, "e"), _tokenised(f, "f")) for e, f in zip(*sides, strict=True))
     usable = [pair for pair in cut if all(0 < len(text.split()) <= _MOST_WORDS for text in pair)]
-    for split, chosen in (pairs | {"train": [*pairs["test"], *pairs["dev"], *usable]}).items():
+    for split, chosen in (
+        pairs | {"train": [*pairs["test"], *pairs["dev"], *usable], "pool": usable[:_POOLED]}
+    ).items():
         for number, side in enumerate(_SIDES):
             write_lines(folder / f"{split}.{side}", (pair[number] for pair in chosen))
     return [(len(english.split()), len(french.split())) for english, french in pairs["test"]]
 
 
-def _attention(data: Path, folder: Path, minutes: float) -> None:
+def _train(folder: Path, minutes: float) -> None:
     for source, target in (_SIDES, _SIDES[::-1]):
         files = {
             f"{flag}_{role}": folder / f"{split}.{side}"
@@ -72,12 +74,20 @@ def _attention(data: Path, folder: Path, minutes: float) -> None:
                 "Reached.*?;", run([sys.executable, "-m", "nmt_tf.train", *as_flags(flags)], until="Exporting").log
             )
         )
+
+
+def _attention(data: Path, folder: Path) -> None:
     flags = {"model": folder / "e_f", "output": folder / "attention.links"}
     for prefix, split in (("", "test"), ("dev_", "dev")):
         flags |= {f"{prefix}source": folder / f"{split}.e", f"{prefix}target": folder / f"{split}.f"}
         flags[f"{prefix}gold"] = data / f"{split}.wa.nonullalign.gz"
-    for reverse in ([], [f"--reverse_model={folder / 'f_e'}"]):
-        print(run([sys.executable, "-m", "nmt_tf.analyze", "align", *as_flags(flags), *reverse]).log, flush=True)
+    for more in (
+        {},
+        {"reverse_model": folder / "f_e"},
+        {"pool_source": folder / "pool.e", "pool_target": folder / "pool.f"},
+    ):
+        flags |= more
+        print(*more, run([sys.executable, "-m", "nmt_tf.analyze", "align", *as_flags(flags)]).log, sep="\n", flush=True)
 
 
 def _eflomal(data: Path, folder: Path, lengths: list[tuple[int, int]]) -> None:
@@ -105,7 +115,8 @@ def main() -> None:
     options.work_dir.mkdir(parents=True, exist_ok=True)
     lengths = _write_text(options.data, options.work_dir)
     _eflomal(options.data, options.work_dir, lengths)
-    _attention(options.data, options.work_dir, options.minutes)
+    _train(options.work_dir, options.minutes)
+    _attention(options.data, options.work_dir)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numpy as np
 from nmt_tf.scoring.alignment import Gold, Links, score_alignment
 
 SYMMETRISATIONS = ("mean", "grow-diag", "intersection", "union")
-_THRESHOLDS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5)
+_THRESHOLDS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7)
 _NEIGHBOURS = [step for step in itertools.product((0, -1, 1), repeat=2) if any(step)]
 
 

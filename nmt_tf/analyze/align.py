@@ -4,6 +4,7 @@ Each output line links source to target words, counted from 0 between spaces, as
 """
 
 import dataclasses
+import itertools
 import re
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from nmt_tf.analysis.word_links import Rule, Views
 
 _DEV = ("dev_source", "dev_target", "dev_gold")
+_POOL = ("pool_source", "pool_target")
+_MOST_POOLED = 30_000_000  # pairings of a source word with a target word, at about 80 bytes each
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +42,8 @@ class _Options(Options):
     dev_source: str = option("", "Other pairs, on which to choose whatever is not given of the rule below.")
     dev_target: str = option("", "Their translations.")
     dev_gold: str = option("", "Their gold links.")
+    pool_source: str = option("", "Many more pairs, such as training text, whose attention sharpens each pair's own.")
+    pool_target: str = option("", "Their translations.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,6 +104,30 @@ def _views(subjects: list["Subject"], pairs: _Pairs) -> Iterator["Views"]:
     return (Views(weights.swapaxes(2, 3), next(reverse) if reverse else None) for weights in forward)
 
 
+def _pooled_views(subjects: list["Subject"], texts: list[_Pairs], rule: "Rule") -> list[list["Views"]]:
+    """For each of the texts. Every layer and shift shows what pooling makes of the rule's own."""
+    import numpy as np
+
+    from nmt_tf.analysis.word_links import Views
+    from nmt_tf.analysis.word_pooling import pooled
+
+    chosen = int(rule.shift), rule.layer - 1
+    own = [
+        [view[chosen].copy() for view in views if view is not None]
+        for text in texts
+        for views in _views(subjects, text)
+    ]
+    sources, targets = ([line for text in texts for line in text[side].lines] for side in (0, 1))
+    directions = [[weights.T for weights in pooled([pair[0].T for pair in own], targets, sources)]]
+    if subjects[1:]:
+        directions.append(pooled([pair[1] for pair in own], sources, targets))
+    shown = (
+        [np.broadcast_to(each, (2, rule.layer, *each.shape)) for each in pair] for pair in zip(*directions, strict=True)
+    )
+    views = (Views(pair[0], pair[1] if subjects[1:] else None) for pair in shown)
+    return [list(itertools.islice(views, len(text.lengths))) for text in texts]
+
+
 def _rule(given: dict[str, Any], first: "Views", dev: tuple[list["Views"], list[Gold]] | None) -> "Rule":
     from nmt_tf.analysis.word_links import Rule, choose_rule
 
@@ -130,19 +159,36 @@ def _report(found: list[Links], pairs: _Pairs, is_beside_links: bool) -> None:
 
 def _align(given: dict[str, Any]) -> None:
     options, _ = _Options.pick(given), _Rule.pick(given)
-    require(options, "model", "source", "target", *_DEV * any(name in given for name in _DEV))
+    require(
+        options,
+        "model",
+        "source",
+        "target",
+        *(name for names in (_DEV, _POOL) if given.keys() & names for name in names),
+    )
     refuse_without(given, "reverse_model", "symmetrize")
     refuse_without(given, "dev_gold" if options.dev_gold else "gold", "gold_order")
-    inputs = {user_path(getattr(options, name)).resolve() for name in ("source", "target", "gold", *_DEV)}
+    inputs = {user_path(getattr(options, name)).resolve() for name in ("source", "target", "gold", *_DEV, *_POOL)}
     if options.output and user_path(options.output).resolve() in inputs:
         raise UserError(f"--output={options.output} is also an input; give another name")
     subjects, pairs = _subjects(options), _read(options.source, options.target, options.gold, options.gold_order)
     dev_files = options.dev_source, options.dev_target, options.dev_gold
     dev = _read(*dev_files, options.gold_order) if options.dev_gold else None
+    texts = [pairs, *([dev] if dev else [])]
+    if options.pool_source:
+        texts.append(_read(options.pool_source, options.pool_target, "", ""))
+        if sum(sources * targets for text in texts for sources, targets in text.lengths) > _MOST_POOLED:
+            raise UserError(f"{options.pool_source}: over {_MOST_POOLED:,} pairings of words to pool; give fewer lines")
     start_tensorflow()
     views = _views(subjects, pairs)
     first = next(views)
     rule = _rule(given, first, (list(_views(subjects, dev)), dev.gold) if dev else None)
+    if options.pool_source:
+        print("Pooling.", file=sys.stderr)
+        sharpened = _pooled_views(subjects, texts, rule)
+        first, views = sharpened[0][0], iter(sharpened[0][1:])
+        kept = given | {"layer": rule.layer, "shift": rule.shift}
+        rule = _rule(kept, first, (sharpened[1], dev.gold) if dev else None)
     found = [rule.links(first), *map(rule.links, views)]
     write_text(options.output, "".join(" ".join(f"{s}-{t}" for s, t in sorted(links)) + "\n" for links in found))
     if pairs.gold:

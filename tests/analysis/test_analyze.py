@@ -1,3 +1,4 @@
+import collections
 import csv
 import random
 import re
@@ -11,6 +12,7 @@ from nmt_tf.analysis.subject import Subject
 from nmt_tf.analysis.tracing import _trace
 from nmt_tf.analysis.word_counts import size_effects
 from nmt_tf.analysis.word_links import Views, choose_rule
+from nmt_tf.analysis.word_pooling import pooled
 from nmt_tf.analysis.word_vectors import WordVectors
 from nmt_tf.data.tokenizer import after_start
 from nmt_tf.scoring.alignment import Gold
@@ -58,18 +60,40 @@ def test_words_get_the_tokens_that_training_gives_them(run_dir):
     assert set(last.words) == {0, 2} and last.word_count == 3 and "".join(last.spellings) == " a 北京"
 
 
-def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys):
+@pytest.mark.parametrize("more", [(), ("pool_",)])
+def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys, more):
     nouns, colours = {"valise": "suitcase", "carte": "map", "voiture": "car"}, {"rouge": "red", "verte": "green"}
     pairs = [(f"Où est la {n} {c} ?", f"Where is the {colours[c]} {nouns[n]}?") for n in nouns for c in colours]
     texts = {"source": [*(s for s, _ in pairs), ""], "target": [*(t for _, t in pairs), "Yes."]}
     texts["gold"] = ["0p0 1p1 0p1 1p0 2p2 3-4 4-3 5p4"] * len(pairs) + [""]
     flags = [f"--{dev}{name}={write_lines(tmp_path / name, texts[name])}" for name in texts for dev in ("", "dev_")]
+    flags += [f"--{prefix}{name}={tmp_path / name}" for prefix in more for name in ("source", "target")]
     assert call_command("analyze", "align", f"--model={run_dir}", *flags) == 0
     printed = capsys.readouterr()
     *lines, empty = printed.out.splitlines()
     assert not empty and all("4-3" in line.split() for line in lines)
     attention, diagonal = map(float, re.findall(r"^(?:attention|diagonal) +([\d.]+)", printed.err, re.MULTILINE))
     assert attention < diagonal
+
+
+def test_pooling_is_em_as_plain_loops_do_it():
+    rng = np.random.default_rng(0)
+    writes, reads = ([list(rng.choice(list("abcd"), rng.integers(0, 5))) for _ in range(30)] for _ in range(2))
+    attention = [rng.random((len(written), len(read))) for written, read in zip(writes, reads, strict=True)]
+    table = collections.defaultdict(lambda: 1.0)
+    for _ in range(5):
+        counts, totals, expected = collections.Counter(), collections.Counter(), []
+        for weights, written, read in zip(attention, writes, reads, strict=True):
+            for row, word in zip(weights + 1e-3, written, strict=True):
+                joint = row * [table[word, other] for other in read]
+                for other, share in zip(read, joint / joint.sum(), strict=True):
+                    counts[word, other] += share
+                    totals[other] += share
+                    expected.append(share)
+        table = {pair: count / totals[pair[1]] for pair, count in counts.items()}
+    found = pooled(attention, list(map(" ".join, writes)), list(map(" ".join, reads)))
+    assert [weights.shape for weights in found] == [weights.shape for weights in attention]
+    np.testing.assert_allclose(np.concatenate([weights.ravel() for weights in found]), expected)
 
 
 def test_the_rule_is_chosen_by_the_gold_links_unless_fixed():
