@@ -57,7 +57,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data_dir", default="", help="a local folder that holds Tatoeba")
     parser.add_argument("--work_dir", type=Path, default="runs/language_models", help="where the runs go")
-    parser.add_argument("--minutes", type=float, default=8, help="of training, for each network")
+    parser.add_argument("--minutes", type=float, default=7, help="of training, for each network")
     options = parser.parse_args()
     if not all(map(shutil.which, ("lmplz", "query"))):
         sys.exit("Put KenLM's lmplz and query on the PATH.")

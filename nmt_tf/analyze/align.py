@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _DEV = ("dev_source", "dev_target", "dev_gold")
 _POOL = ("pool_source", "pool_target")
-_MOST_POOLED = 30_000_000  # pairings of a source word with a target word, at about 80 bytes each
+_MOST_POOLED = 30_000_000  # pairings of a source word with a target word, which are all held in memory
 
 
 @dataclasses.dataclass(frozen=True)
