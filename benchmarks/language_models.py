@@ -1,6 +1,6 @@
 """Perplexity on held-out Tatoeba English: four networks beside KenLM's Kneser-Ney 5-gram, with one word vocabulary.
 
-Needs KenLM's lmplz and query on the PATH; conda-forge has them as kenlm.
+Needs KenLM's lmplz and query on the PATH; CMake and Boost build them from its source, which is on PyPI.
 """
 
 import argparse
