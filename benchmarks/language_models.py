@@ -23,7 +23,15 @@ _MODELS = {
     "Elman": {"model": "rnn_lm", "cell": "elman"},
     "feed-forward": {"model": "ffnn_lm"},
 }
-_COMMON = {"preset": "tiny", "vocab_type": "word", "vocab_size": 5000, "validate_every": 1000, "average_last": 2}
+_COMMON = {
+    "preset": "tiny",
+    "vocab_type": "word",
+    "vocab_size": 5000,
+    "classes": 16,
+    "weight_decay": 0.1,
+    "validate_every": 1000,
+    "average_last": 2,
+}
 _TOKEN = re.compile(r"\w+|'\w+|[^\w\s]")
 
 
@@ -57,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data_dir", default="", help="a local folder that holds Tatoeba")
     parser.add_argument("--work_dir", type=Path, default="runs/language_models", help="where the runs go")
-    parser.add_argument("--minutes", type=float, default=7, help="of training, for each network")
+    parser.add_argument("--minutes", type=float, default=10, help="of training, for each network")
     options = parser.parse_args()
     if not all(map(shutil.which, ("lmplz", "query"))):
         sys.exit("Put KenLM's lmplz and query on the PATH.")

@@ -117,7 +117,8 @@ def _pooled_views(subjects: list["Subject"], texts: list[_Pairs], rule: "Rule") 
         for text in texts
         for views in _views(subjects, text)
     ]
-    sources, targets = ([line for text in texts for line in text[side].lines] for side in (0, 1))
+    sources = [line for text in texts for line in text.source.lines]
+    targets = [line for text in texts for line in text.target.lines]
     directions = [[weights.T for weights in pooled([pair[0].T for pair in own], targets, sources)]]
     if subjects[1:]:
         directions.append(pooled([pair[1] for pair in own], sources, targets))

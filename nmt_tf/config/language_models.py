@@ -7,7 +7,7 @@ from nmt_tf.config.models import ModelConfig, TransformerConfig
 from nmt_tf.config.options import option
 
 _RATES = {
-    "tiny": (0.003, 400, 2048),
+    "tiny": (0.008, 200, 2048),
     "small": (0.0015, 1000, 4096),
     "base": (7e-4, 4000, 8192),
     "big": (5e-4, 4000, 8192),
@@ -64,7 +64,7 @@ class RnnLmConfig(LanguageModelConfig):
     cell: str = option("lstm", "The recurrent cell.", choices=("elman", "gru", "lstm"))
     layers: int = option(1, "Layers; each above the first adds its input to its output.", minimum=1)
     width: int = option(256, "Width of each layer.", minimum=1)
-    embedding_width: int = option(128, "Width of the embeddings.", minimum=1)
+    embedding_width: int = option(256, "Width of the embeddings.", minimum=1)
     dropout: float = option(0.1, "Dropout on embeddings and after each layer.", minimum=0, maximum=0.99)
 
 
