@@ -63,7 +63,7 @@ def pooled_moves(text: Sequence[Sequence[str]], attention: Sequence[np.ndarray],
 def largest_moves(text: Sequence[Sequence[str]], moves: np.ndarray, words: int) -> list[np.ndarray]:
     """For each line's gaps, whether a word ends there, so that the text has `words`, or more where moves are equal."""
     cuts = min(words - len(text), len(moves))
-    ends = moves >= (np.sort(moves)[-cuts] if cuts > 0 else np.inf)
+    ends = (moves > 0) & (moves >= (np.sort(moves)[-cuts] if cuts > 0 else np.inf))
     return np.split(ends, np.cumsum([len(units) - 1 for units in text])[:-1])
 
 

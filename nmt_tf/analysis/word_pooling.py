@@ -12,8 +12,8 @@ _FLOOR = 1e-3  # so that the other pairs can overrule attention that misses a wo
 def pooled(attention: Sequence[np.ndarray], writes: Sequence[str], reads: Sequence[str]) -> list[np.ndarray]:
     """Each pair's attention is [words of the line that the model `writes`, words of the line that it `reads`].
 
-    A model attends before it has seen its word. So attention serves as the prior of Brown et al. 1993's word-for-word
-    model, whose table of translations is learned by EM. Gives the posteriors.
+    Attention serves as the prior of Brown et al. 1993's word-for-word model, whose table of translations is learned by
+    EM. Gives the posteriors.
     """
     (written, _), (read, read_types) = _numbered(writes), _numbered(reads)
     keys = [(rows[:, None] * read_types + columns).ravel() for rows, columns in zip(written, read, strict=True)]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nmt_tf.cli.command import Command, refuse_without, require
 from nmt_tf.cli.process import start_tensorflow
-from nmt_tf.cli.streams import write_text
+from nmt_tf.cli.streams import require_folder_for, write_text
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
@@ -74,9 +74,10 @@ def _read(source: str, target: str, gold: str, order: str) -> _Pairs:
     sides = read_aligned(user_path(source), user_path(target))
     if not sides[0]:
         raise UserError(f"{source}: empty; give one sentence on each line")
-    for number, line in enumerate(sides[0], 1):
-        if re.match(r"\s*>>\S+<<", line):
-            raise UserError(f"{source}, line {number}: a language prefix would shift the words' numbers; remove it")
+    for name, lines in zip((source, target), sides, strict=True):
+        for number, line in enumerate(lines, 1):
+            if re.match(r"\s*>>\S+<<", line):
+                raise UserError(f"{name}, line {number}: a language prefix would shift the words' numbers; remove it")
     lengths = [(len(one.split()), len(other.split())) for one, other in zip(*sides, strict=True)]
     links = read_gold(user_path(gold), lengths, order == "target") if gold else []
     return _Pairs(Text(source, sides[0]), Text(target, sides[1]), lengths, links)
@@ -158,7 +159,7 @@ def _report(found: list[Links], pairs: _Pairs, is_beside_links: bool) -> None:
     print(table, file=sys.stderr if is_beside_links else sys.stdout)
 
 
-def _align(given: dict[str, Any]) -> None:
+def _checked(given: dict[str, Any]) -> _Options:
     options, _ = _Options.pick(given), _Rule.pick(given)
     require(
         options,
@@ -169,9 +170,19 @@ def _align(given: dict[str, Any]) -> None:
     )
     refuse_without(given, "reverse_model", "symmetrize")
     refuse_without(given, "dev_gold" if options.dev_gold else "gold", "gold_order")
-    inputs = {user_path(getattr(options, name)).resolve() for name in ("source", "target", "gold", *_DEV, *_POOL)}
-    if options.output and user_path(options.output).resolve() in inputs:
+    paths = {name: user_path(value).resolve() for name, value in vars(options).items() if value}
+    if paths.get("output") in {paths[name] for name in paths.keys() & {"source", "target", "gold", *_DEV, *_POOL}}:
         raise UserError(f"--output={options.output} is also an input; give another name")
+    if options.gold and paths["gold"] == paths.get("dev_gold"):
+        raise UserError("--dev_gold is also --gold, which would flatter the score; choose the rule on other pairs")
+    if paths["model"] == paths.get("reverse_model"):
+        raise UserError("--reverse_model is also --model; train one with source and target swapped")
+    require_folder_for(options.output)
+    return options
+
+
+def _align(given: dict[str, Any]) -> None:
+    options = _checked(given)
     subjects, pairs = _subjects(options), _read(options.source, options.target, options.gold, options.gold_order)
     dev_files = options.dev_source, options.dev_target, options.dev_gold
     dev = _read(*dev_files, options.gold_order) if options.dev_gold else None
@@ -179,7 +190,8 @@ def _align(given: dict[str, Any]) -> None:
     if options.pool_source:
         texts.append(_read(options.pool_source, options.pool_target, "", ""))
         if sum(sources * targets for text in texts for sources, targets in text.lengths) > _MOST_POOLED:
-            raise UserError(f"{options.pool_source}: over {_MOST_POOLED:,} pairings of words to pool; give fewer lines")
+            names = f"{options.source} and {options.pool_source}"
+            raise UserError(f"{names}: over {_MOST_POOLED:,} pairings of words to pool; give fewer lines")
     start_tensorflow()
     views = _views(subjects, pairs)
     first = next(views)

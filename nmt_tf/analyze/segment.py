@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt_tf.cli.command import Command, refuse_without, require
+from nmt_tf.cli.command import Command, require
 from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.cli.streams import write_text
 from nmt_tf.config.options import Options, option
@@ -73,14 +73,16 @@ def _read(options: _Options) -> tuple[list[list[str]], list[list[str]], list[lis
     for number, (own, translation) in enumerate(zip(units, words, strict=True), 1):
         if own and not translation:
             raise UserError(f"{options.translation}, line {number}: empty; translate it, or remove it from both files")
-        if max(len(own), len(translation)) > _MOST_UNITS:
-            raise UserError(f"{options.text}, line {number}: over {_MOST_UNITS} characters or words; split it")
+        if len(own) > _MOST_UNITS:
+            raise UserError(f"{options.text}, line {number}: over {_MOST_UNITS} characters; split it")
+        if len(translation) > _MOST_UNITS:
+            raise UserError(f"{options.translation}, line {number}: over {_MOST_UNITS} words; split it")
     if not any(units):
         raise UserError(f"{options.text}: empty; give one utterance on each line")
     true_lines = read_aligned(user_path(options.text), user_path(options.gold))[1] if options.gold else []
-    gold = [["".join(characters(word)) for word in line.split()] for line in true_lines]
+    gold = [line.split() for line in true_lines]
     for number, (own, true_words) in enumerate(zip(units, gold, strict=False), 1):
-        if "".join(own) != "".join(true_words):
+        if own != characters("".join(true_words)):
             raise UserError(f"{options.gold}, line {number}: differs from {options.text} in more than spaces; mend it")
     return units, words, gold
 
@@ -164,15 +166,20 @@ def _discover(given: dict[str, Any]) -> None:
 
     options = _Options.pick(given)
     require(options, "text", "translation", "output_dir")
-    refuse_without({"context": options.context} | given, "context", "word_ratio")
+    if "word_ratio" in given and not options.context:
+        raise UserError("--word_ratio has no effect with --context=0; remove one")
     folder, (units, words, gold) = user_path(options.output_dir), _read(options)
+    segmented_file, lexicon_file = folder / "segmented.txt", folder / "lexicon.tsv"
+    for name in (options.text, options.translation, options.gold):
+        if user_path(name).resolve() in (segmented_file.resolve(), lexicon_file.resolve()):
+            raise UserError(f"{name} would be replaced by the result; move it out of --output_dir")
     if folder.exists() and any(folder.iterdir()) and not (folder / "runs" / "train_source.txt").exists():
         raise UserError(f"{folder} holds other files; give a new --output_dir")
     attention = _attention(options, list(map(" ".join, words)), list(map(" ".join, units)))
     found, baseline = _segmented(options, units, words, attention)
     spelled, even = ([[word.spelling for word in line] for line in text] for text in (found, baseline))
-    write_text(str(folder / "segmented.txt"), "".join(" ".join(line) + "\n" for line in spelled))
-    _write_lexicon(folder / "lexicon.tsv", lexicon(found))
+    write_text(str(segmented_file), "".join(" ".join(line) + "\n" for line in spelled))
+    _write_lexicon(lexicon_file, lexicon(found))
     if gold:
         rows = [
             [f"{system}: {unit}", *(f"{figure:.1f}" for figure in score)]

@@ -68,8 +68,7 @@ def output_stream(name: str) -> Iterator[BinaryIO | io.BufferedIOBase]:
             yield stream
         return
     path = path.resolve()
-    if not path.parent.is_dir():
-        raise UserError(f"{path.parent}: no such folder; create it or change --output")
+    require_folder_for(name)
     with atomic(path) as scratch, scratch.open("wb") as stream:
         if path.exists():
             shutil.copymode(path, scratch)
@@ -80,10 +79,16 @@ def output_stream(name: str) -> Iterator[BinaryIO | io.BufferedIOBase]:
             yield stream
 
 
+def require_folder_for(name: str) -> None:
+    if not (folder := user_path(name).resolve().parent).is_dir():
+        raise UserError(f"{folder}: no such folder; create it or change --output")
+
+
 def require_page_name(name: str) -> None:
     """So that a slip cannot replace a corpus or a model."""
     if not name.lower().endswith((".html", ".htm")):
         raise UserError(f"--output={name} must name a file that ends in .html")
+    require_folder_for(name)
 
 
 def write_text(name: str, text: str) -> None:

@@ -40,9 +40,9 @@ def read_gold(path: Path, lengths: Sequence[tuple[int, int]], target_first: bool
     """
     lines, gold = [line.strip() for line in read_lines(path)], [Gold(set(), set()) for _ in lengths]
     is_pharaoh = not _LINK_ON_A_LINE.fullmatch(next(filter(None, lines), ""))
-    if is_pharaoh and len(lines) < len(lengths):
+    if is_pharaoh and any(map(all, lengths[len(lines) :])):
         raise UserError(f"{path} has {len(lines):,} lines for {len(lengths):,} pairs; give one for each")
-    named = 0
+    named = set()
     for number, line in enumerate(lines, 1):
         where = f"{path}, line {number}"
         for sentence, first, second, is_sure in _links_on(line, number, is_pharaoh, where):
@@ -54,14 +54,15 @@ def read_gold(path: Path, lengths: Sequence[tuple[int, int]], target_first: bool
                     f"{where}: a link lies past the end of pair {sentence + 1:,}; split the words as the gold file "
                     "does, and check --gold_order"
                 )
-            named = max(named, sentence + 1)
+            named.add(sentence)
             if min(link) >= 0:  # a position of 0, of those from 1, is no word
                 gold[sentence].possible.add(link)
                 gold[sentence].sure.update([link] * is_sure)
     if not any(each.sure for each in gold):
         raise UserError(f"{path} has no sure link; give a gold alignment")
-    if not is_pharaoh and any(map(all, lengths[named:])):  # all the links of the later pairs would count as wrong
-        raise UserError(f"{path} ends at pair {named:,} of {len(lengths):,}; give only the pairs that it covers")
+    start, end = min(named), max(named) + 1
+    if not is_pharaoh and any(map(all, [*lengths[:start], *lengths[end:]])):  # the others' links would count as wrong
+        raise UserError(f"{path} covers pairs {start + 1:,} to {end:,} of {len(lengths):,}; give only those")
     return gold
 
 

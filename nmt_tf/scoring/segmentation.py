@@ -1,6 +1,7 @@
 """How well discovered words match the true ones (Goldwater et al. 2009)."""
 
 import itertools
+import unicodedata
 from collections.abc import Callable, Sequence, Set
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ class FScore(NamedTuple):
 
 def score_segmentation(found: Sequence[Words], gold: Sequence[Words]) -> dict[str, FScore]:
     """In percent. An utterance's two ends are not boundaries, as every system has those right."""
+    found, gold = ([[unicodedata.normalize("NFD", word) for word in line] for line in text] for text in (found, gold))
     units: dict[str, Callable[[Sequence[Words]], Set[Any]]] = {
         "boundaries": lambda text: {(line, start) for line, start, _ in _tokens(text) if start},
         "tokens": _tokens,

@@ -60,20 +60,37 @@ def test_words_get_the_tokens_that_training_gives_them(run_dir):
     assert set(last.words) == {0, 2} and last.word_count == 3 and "".join(last.spellings) == " a 北京"
 
 
-@pytest.mark.parametrize("more", [(), ("pool_",)])
-def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys, more):
+def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys):
     nouns, colours = {"valise": "suitcase", "carte": "map", "voiture": "car"}, {"rouge": "red", "verte": "green"}
     pairs = [(f"Où est la {n} {c} ?", f"Where is the {colours[c]} {nouns[n]}?") for n in nouns for c in colours]
     texts = {"source": [*(s for s, _ in pairs), ""], "target": [*(t for _, t in pairs), "Yes."]}
     texts["gold"] = ["0p0 1p1 0p1 1p0 2p2 3-4 4-3 5p4"] * len(pairs) + [""]
-    flags = [f"--{dev}{name}={write_lines(tmp_path / name, texts[name])}" for name in texts for dev in ("", "dev_")]
-    flags += [f"--{prefix}{name}={tmp_path / name}" for prefix in more for name in ("source", "target")]
+    texts |= {f"dev_{name}": lines[:2] for name, lines in texts.items()}
+    flags = [f"--{name}={write_lines(tmp_path / name, lines)}" for name, lines in texts.items()]
     assert call_command("analyze", "align", f"--model={run_dir}", *flags) == 0
     printed = capsys.readouterr()
     *lines, empty = printed.out.splitlines()
     assert not empty and all("4-3" in line.split() for line in lines)
     attention, diagonal = map(float, re.findall(r"^(?:attention|diagonal) +([\d.]+)", printed.err, re.MULTILINE))
     assert attention < diagonal
+
+
+def test_other_pairs_overrule_attention_that_strays_in_both_directions(tmp_path, capsys, monkeypatch):
+    def planted(subject, source, target):
+        for read, written in zip(source.lines, target.lines, strict=True):
+            is_same = np.equal.outer(written.lower().split(), read.lower().split())
+            weights = np.where(is_same, 0.4, 0.5 if "c" in read + written else 0.1)
+            yield np.broadcast_to(weights, (2, 1, *weights.shape))
+
+    monkeypatch.setattr("nmt_tf.analysis.word_attention.word_attention", planted)
+    monkeypatch.setattr("nmt_tf.analyze.align._subjects", lambda _: ["forward", "reverse"])
+    texts = {"source": ["a b c"], "target": ["B A"], "pool_source": ["a b"] * 20, "pool_target": ["A B"] * 20}
+    files = [f"--{name}={write_lines(tmp_path / name, lines)}" for name, lines in texts.items()]
+    for flags, links in ((files[:2], "0-0 1-1\n"), (files, "0-1 1-0\n")):
+        assert (
+            call_command("analyze", "align", "--model=a", "--reverse_model=b", "--symmetrize=intersection", *flags) == 0
+        )
+        assert capsys.readouterr().out == links
 
 
 def test_pooling_is_em_as_plain_loops_do_it():
@@ -152,3 +169,5 @@ def test_the_words_of_a_synthetic_language_are_discovered_without_its_spaces(tmp
     assert trained_on.splitlines() == [" ".join(line.replace(" ", "")) for line in text.read_text().splitlines()[:-1]]
     with (tmp_path / "found" / "lexicon.tsv").open() as stream:
         assert {row["translation"] for row in csv.DictReader(stream, dialect="excel-tab")} == {"'=sun", *[*words][1:]}
+    assert call_command("analyze", "segment", *flags, f"--gold={tmp_path / 'found' / 'segmented.txt'}") == 1
+    assert "would be replaced" in capsys.readouterr().err

@@ -132,6 +132,9 @@ def test_cell_correlations_are_numpys(lm):
         ("analyze vocabulary --input=valid.en --sizes=5k", "must be numbers"),
         ("analyze align --model=lstm --source=valid.de --target=valid.en", "does not attend"),
         ("analyze align --model=attention --source=valid.de --target=valid.en --output=valid.en", "also an input"),
+        ("analyze align --model=attention --source=valid.de --target=valid.en --output=new/x", "no such folder"),
+        ("analyze align --model=vector --reverse_model=vector --source=a --target=b", "is also --model"),
+        ("analyze align --model=m --source=a --target=b --gold=g --dev_source=a --dev_target=b --dev_gold=g", "flat"),
         ("analyze segment --text=valid.de --translation=valid.en --gold=valid.en --output_dir=new", "line 1: differs"),
     ],
 )

@@ -9,8 +9,9 @@ from nmt_tf.analysis.word_discovery import (
     lexicon,
     pooled_moves,
     proportional,
+    smoothed,
 )
-from nmt_tf.analysis.word_links import diagonal, grow_diag
+from nmt_tf.analysis.word_links import Rule, Views, diagonal, grow_diag
 from nmt_tf.errors import UserError
 from nmt_tf.scoring.alignment import Gold, read_gold, score_alignment
 from nmt_tf.scoring.segmentation import score_segmentation
@@ -31,6 +32,7 @@ GOLD = [Gold({(0, 0)}, {(0, 0), (1, 2)}), Gold(set(), set()), Gold({(1, 0)}, {(1
 def test_each_way_of_writing_gold_links_reads_the_same(text, target_first, tmp_path):
     (tmp_path / "gold").write_bytes(text.encode())
     assert read_gold(tmp_path / "gold", LENGTHS, target_first) == GOLD
+    assert read_gold(tmp_path / "gold", [*LENGTHS, (0, 0)], target_first)[:3] == GOLD
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,8 @@ def test_each_way_of_writing_gold_links_reads_the_same(text, target_first, tmp_p
         ("0-0\n", "1 lines for 3"),
         ("0-3\n\n\n", "line 1: a link lies past"),
         ("1 1 1\n4 1 1", "no pair 4"),
-        ("1 1 1\n2 1 1", "ends at pair 2 of 3"),
+        ("1 1 1\n2 1 1", "covers pairs 1 to 2 of 3"),
+        ("3 1 1", "covers pairs 3 to 3 of 3"),
         ("a\n\n\n", "write"),
     ],
 )
@@ -58,6 +61,31 @@ def test_growing_takes_only_neighbours_that_reach_a_free_word():
     both = {(0, 0), (1, 1)}
     assert grow_diag(both | {(0, 1), (2, 2), (5, 5)}, both | {(2, 3)}) == both | {(2, 2), (2, 3)}
     assert diagonal(2, 4) == {(0, 0), (0, 1), (1, 2), (1, 3)}
+
+
+@pytest.mark.parametrize(
+    ("method", "links"),
+    [
+        ("intersection", {(0, 0)}),
+        ("union", {(0, 0), (0, 1), (1, 2), (0, 3), (1, 1)}),
+        ("grow-diag", {(0, 0), (0, 1), (1, 1), (1, 2), (0, 3)}),
+        ("mean", {(0, 0), (1, 1), (1, 2)}),
+    ],
+)
+def test_each_way_of_joining_two_directions(method, links):
+    forward = np.array([[0.9, 0.6, 0.2, 0.7], [0.1, 0.4, 0.8, 0.3]])
+    reverse = np.array([[0.8, 0.1, 0.1, 0.0], [0.1, 0.6, 0.3, 0.0]])
+    assert Rule(1, False, 0.1, method).links(Views(forward[None, None], reverse[None, None])) == links
+
+
+def test_smoothing_overrules_one_stray_character():
+    weights = np.array([[1, 0], [0.4, 0.6], [1, 0]])
+    assert best_word_changes(weights).all() and not best_word_changes(smoothed(weights, 0.2)).any()
+
+
+def test_an_accent_may_be_composed_or_a_word_of_its_own():
+    assert score_segmentation([["é", "b"]], [["e\u0301", "b"]])["types"].f == 100
+    assert score_segmentation([["é", "b", "c"]], [["e", "\u0301b", "c"]])["boundaries"].f == 50
 
 
 def test_segmentation_scores_match_goldwaters_worked_example():
@@ -86,3 +114,4 @@ def test_pooling_mends_the_lines_where_attention_slipped():
     for words, expected in ((11, [0, 1, 0]), (6, [0, 0, 0]), (99, [1, 1, 1])):
         assert [ends.tolist() for ends in largest_moves(text, moves, words)] == [expected] * 5 + [[]]
     assert largest_moves(text[5:], pooled_moves(text[5:], attention[5:], 2), 3)[0].size == 0
+    assert not largest_moves(text[:1], np.zeros(3), 2)[0].any()
