@@ -90,8 +90,9 @@ def test_reranking_adds_the_weighted_mean_log_probability(run_dir, lm, tmp_path)
     from nmt_tf.serving.reranking import Reranker
 
     judge, texts = StoredModel.find(lm, {}).load(), ["We seek the", "zebra", "Where is the station?"]
-    translator = mock.Mock(call=lambda *_, **__: [{"translations": texts, "scores": [-1.0, -1.1, -1.2], "error": ""}])
     means = np.array([row["log_prob"] / row["tokens"] for row in judge.call("score", text=texts)])
+    texts, means = [texts[n] for n in means.argsort()], np.sort(means)  # the translator likes the least likely best
+    translator = mock.Mock(call=lambda *_, **__: [{"translations": texts, "scores": [-1.0, -1.1, -1.2], "error": ""}])
     (row,) = Reranker(translator, judge, 50).call("alternatives", text=["x"])
     assert dict(zip(row["translations"], row["scores"], strict=True)) == pytest.approx(
         dict(zip(texts, [-1.0, -1.1, -1.2] + 50 * means, strict=True))

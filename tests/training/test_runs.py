@@ -3,13 +3,22 @@
 import json
 import math
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import nmt_tf
 from nmt_tf.training.trainer import Trainer
-from tests.support import SMALL_MODEL, call_command, last_checkpoint, read_scalars, small_corpus_flags, snapshot
+from tests.support import (
+    SMALL_MODEL,
+    call_command,
+    last_checkpoint,
+    read_scalars,
+    run_command,
+    small_corpus_flags,
+    snapshot,
+)
 
 
 @pytest.fixture
@@ -23,9 +32,12 @@ def train(folder, tmp_path):
     return lambda *flags: call_command("train", f"--run_dir={folder}", *data, *SMALL_MODEL, *flags)
 
 
-def test_bfloat16_trains_and_exports(train, folder, capsys):
-    assert train("--precision=mixed_bfloat16", "--max_steps=60", "--learning_rate=0.01") == 0
-    assert "mixed_bfloat16" in capsys.readouterr().err
+def test_bfloat16_trains_and_exports(folder, tmp_path, monkeypatch):
+    if "bf16" not in Path("/proc/cpuinfo").read_text():  # oneDNN's fallback would take minutes
+        monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0")
+    flags = "--precision=mixed_bfloat16", "--max_steps=60", "--learning_rate=0.01"
+    result = run_command("train", f"--run_dir={folder}", *small_corpus_flags(tmp_path), *SMALL_MODEL, *flags)
+    assert result.returncode == 0 and "mixed_bfloat16" in result.stderr, result.stderr
     loss = read_scalars(folder, "train/loss")
     assert loss[60] < 0.7 * loss[10]
     assert json.loads((folder / "scores.json").read_text())["export"]["chrf"] > 5
