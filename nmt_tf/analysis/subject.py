@@ -31,6 +31,7 @@ class Tokens(NamedTuple):
     words: np.ndarray  # for each, the number of its word between spaces, or `NO_WORD` for a language prefix
     word_count: int  # a word that is all a protected span has no tokens
     spellings: list[str]  # the text of each, with a space before a word; a character in bytes is on its last
+    text: str
 
 
 class Subject:
@@ -78,7 +79,7 @@ class Subject:
                 raise UserError(f"{name}, line {line}: over {MOST_TOKENS:,} tokens; put one sentence on each line")
             ids, numbers = np.array(pairs, np.int32).reshape(-1, 2).T
             spelled = [self.pieces[prefix]] * (prefix >= 0) + [part for word in words for part in spellings[word]]
-            found.append(Tokens(ids, numbers, len(words), spelled))
+            found.append(Tokens(ids, numbers, len(words), spelled, texts[line - 1]))
         return found
 
     def _spellings(self, word: str, cut: Sequence[int]) -> list[str]:

@@ -78,12 +78,15 @@ def _named(name: str, cells: Sequence["Cell"]) -> "Cell":
 def _coloured(subject: "Subject", cell: "Cell", reason: str, sentences: Sequence["Tokens"]) -> Iterator[str]:
     from nmt_tf.analysis import page, pictures
     from nmt_tf.analysis.cell_roles import activations
+    from nmt_tf.corpus.spans import without_spans
 
     values = [layers[cell.layer][:, cell.number - 1] for layers in activations(subject, sentences)]
     low, high = min(map(min, values)), max(map(max, values))
     yield page.heading(f"{cell}: {reason}")
     for tokens, own in zip(sentences, values, strict=True):
         yield pictures.shaded_text(tokens.spellings, (2 * own - low - high) / (high - low or 1))
+        if without_spans(tokens.text).split() != tokens.text.split():
+            yield page.note(f"With the spans that the model never sees: {tokens.text}")
 
 
 COMMAND = Command("nmt_tf.analyze cells", __doc__, (_Options,), _find)

@@ -117,6 +117,14 @@ def test_cell_correlations_are_numpys(lm):
     assert properties(["a", '▁"(b', "c)", '"', "d"])[:, 1:].T.tolist() == [[0, 1, 1, 0, 0], [0, 1, 0, 0, 0]]
 
 
+def test_an_encoders_cells_are_shown_with_the_markup_of_a_line_as_text(followed, tmp_path):
+    text, page = write_lines(tmp_path / "text", ["<script>a()</script> le sac", "la carte"]), tmp_path / "page.html"
+    flags = f"--model={followed[0] / 'attention'}", f"--input={text}", f"--output={page}"
+    assert call_command("analyze", "cells", *flags) == 0
+    markup = page.read_text(encoding="utf-8")
+    assert "encoder:" in markup and "&lt;script&gt;a()&lt;/script&gt; le sac" in markup and "<script" not in markup
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
