@@ -29,9 +29,13 @@ _Result = TypeVar("_Result")
 class Tokens(NamedTuple):
     ids: np.ndarray  # without the end token
     words: np.ndarray  # for each, the number of its word between spaces, or `NO_WORD` for a language prefix
-    word_count: int  # a word that is all a protected span has no tokens
     spellings: list[str]  # the text of each, with a space before a word; a character in bytes is on its last
     text: str
+
+    @property
+    def word_count(self) -> int:
+        """With the words that are all a protected span, and so have no tokens."""
+        return len(self.text.split())
 
 
 class Subject:
@@ -72,14 +76,15 @@ class Subject:
         plain = tf.constant([without_spans(word).encode(errors="replace") for word in distinct], tf.string)
         cuts = dict(zip(distinct, tokenizer.encode(plain).to_list(), strict=True))
         spellings, found = {word: self._spellings(word, cut) for word, cut in cuts.items()}, []
-        for line, (prefix, words) in enumerate(zip(prefixes, map(str.split, texts), strict=True), 1):
+        for line, (prefix, text) in enumerate(zip(prefixes, texts, strict=True), 1):
+            words = text.split()
             pairs = [(prefix, NO_WORD)] * (prefix >= 0)
             pairs += [(token, number) for number, word in enumerate(words) for token in cuts[word]]
             if len(pairs) > MOST_TOKENS:
                 raise UserError(f"{name}, line {line}: over {MOST_TOKENS:,} tokens; put one sentence on each line")
             ids, numbers = np.array(pairs, np.int32).reshape(-1, 2).T
             spelled = [self.pieces[prefix]] * (prefix >= 0) + [part for word in words for part in spellings[word]]
-            found.append(Tokens(ids, numbers, len(words), spelled, texts[line - 1]))
+            found.append(Tokens(ids, numbers, spelled, text))
         return found
 
     def _spellings(self, word: str, cut: Sequence[int]) -> list[str]:
