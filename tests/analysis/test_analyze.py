@@ -60,13 +60,15 @@ def test_words_get_the_tokens_that_training_gives_them(run_dir):
     assert set(last.words) == {0, 2} and last.word_count == 3 and "".join(last.spellings) == " a 北京"
 
 
-def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys):
+@pytest.mark.parametrize("more", [(), ("pool_",)])
+def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys, more):
     nouns, colours = {"valise": "suitcase", "carte": "map", "voiture": "car"}, {"rouge": "red", "verte": "green"}
     pairs = [(f"Où est la {n} {c} ?", f"Where is the {colours[c]} {nouns[n]}?") for n in nouns for c in colours]
     texts = {"source": [*(s for s, _ in pairs), ""], "target": [*(t for _, t in pairs), "Yes."]}
     texts["gold"] = ["0p0 1p1 0p1 1p0 2p2 3-4 4-3 5p4"] * len(pairs) + [""]
     texts |= {f"dev_{name}": lines[:2] for name, lines in texts.items()}
     flags = [f"--{name}={write_lines(tmp_path / name, lines)}" for name, lines in texts.items()]
+    flags += [f"--{prefix}{name}={tmp_path / name}" for prefix in more for name in ("source", "target")]
     assert call_command("analyze", "align", f"--model={run_dir}", *flags) == 0
     printed = capsys.readouterr()
     *lines, empty = printed.out.splitlines()

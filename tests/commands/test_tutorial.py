@@ -143,7 +143,10 @@ def test_an_encoders_cells_are_shown_with_the_markup_of_a_line_as_text(followed,
         ("analyze align --model=attention --source=valid.de --target=valid.en --output=valid.en", "also an input"),
         ("analyze align --model=attention --source=valid.de --target=valid.en --output=new/x", "no such folder"),
         ("analyze align --model=vector --reverse_model=vector --source=a --target=b", "is also --model"),
-        ("analyze align --model=m --source=a --target=b --gold=g --dev_source=a --dev_target=b --dev_gold=g", "flat"),
+        (
+            "analyze align --model=m --source=a --target=b --gold=g --dev_source=a --dev_target=b --dev_gold=g",
+            "flatter",
+        ),
         ("analyze segment --text=valid.de --translation=valid.en --gold=valid.en --output_dir=new", "line 1: differs"),
     ],
 )
