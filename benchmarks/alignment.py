@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.processes import as_flags, peer_python, run
 from benchmarks.workload import write_lines
 from nmt_tf.analysis.word_links import grow_diag
-from nmt_tf.corpus.lines import read_aligned
+from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.scoring.alignment import read_gold, score_alignment
 
 _SIDES, _MOST_WORDS, _POOLED = ("e", "f"), 40, 50_000

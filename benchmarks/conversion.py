@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nmt_tf.cli.process import start_tensorflow
-from nmt_tf.corpus.lines import read_lines
+from nmt_tf.formats.lines import read_lines
+from nmt_tf.process import start_tensorflow, tune_process
 
 _GREEDY_TOKENS = 12
 
@@ -22,10 +22,10 @@ def _module(python: str, name: str, **flags: object) -> None:
 def _compare(run: Path, reference: Path, texts: list[str]) -> None:
     import tensorflow as tf
 
-    from nmt_tf.data.tokenizer import Tokenizer
-    from nmt_tf.data.vocabulary import Vocabulary
     from nmt_tf.models import load_model
-    from nmt_tf.serving.translator import StoredModel
+    from nmt_tf.serving.stored_model import StoredModel
+    from nmt_tf.text.tokenizer import Tokenizer
+    from nmt_tf.text.vocabulary import Vocabulary
 
     expected = json.loads((reference / "expected.json").read_text(encoding="utf-8"))
     vocabulary, model = Vocabulary.load(run / "vocabulary"), load_model(run / "best.keras")
@@ -55,6 +55,7 @@ def main() -> None:
         subprocess.run([options.python, "-m", "benchmarks.marian_reference"], input=request.encode(), check=True)
         _module(sys.executable, "nmt_tf.convert", model=seeded, run_dir=run)
         _module(sys.executable, "nmt_tf.export", run_dir=run, max_output_length=_GREEDY_TOKENS, split_sentences=False)
+        tune_process()
         start_tensorflow()
         _compare(run, seeded, texts)
 

@@ -5,11 +5,11 @@ import os
 import statistics
 import time
 
-from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.data import DataConfig
 from nmt_tf.corpus.loading import load_corpus
-from nmt_tf.data.mixture import Mixture
-from nmt_tf.data.vocabulary import learn_vocabulary
+from nmt_tf.data.mixture import Mixture, NamedPairs
+from nmt_tf.process import start_tensorflow, tune_process
+from nmt_tf.text.vocabulary import learn_vocabulary
 
 _EPOCHS = 4  # the first is not timed
 
@@ -21,12 +21,15 @@ def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     corpus = load_corpus(config)
     vocabulary = learn_vocabulary(corpus.train, config.vocab_size)
+    tune_process()
     start_tensorflow()
 
     from nmt_tf.data.batches import Position, TrainingBatches
 
     for batch_tokens in (2048, 16384):
-        batches = TrainingBatches(Mixture.of(corpus.audits, [], [], 0), vocabulary, batch_tokens, config.max_length, 1)
+        batches = TrainingBatches(
+            Mixture.of([NamedPairs("", corpus.train)], [], [], 0), vocabulary, batch_tokens, config.max_length, 1
+        )
         seconds, tokens, last = [0.0] * _EPOCHS, [0] * _EPOCHS, time.perf_counter()
         for batch, (epoch, _) in batches.stream(Position()):
             if epoch == _EPOCHS:

@@ -12,10 +12,11 @@ from pathlib import Path
 from benchmarks.processes import as_flags, run
 from benchmarks.workload import write_lines
 from nmt_tf.config.data import DataConfig
-from nmt_tf.corpus.lines import read_lines
+from nmt_tf.corpus.audit import Audit
 from nmt_tf.corpus.loading import load_corpus
-from nmt_tf.data.vocabulary import Vocabulary
+from nmt_tf.formats.lines import read_lines
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.text.vocabulary import Vocabulary
 
 _MODELS = {
     "LSTM": {"model": "rnn_lm", "cell": "lstm"},
@@ -37,7 +38,9 @@ _TOKEN = re.compile(r"\w+|'\w+|[^\w\s]")
 
 def _write_text(folder: Path, data_dir: str) -> dict[str, Path]:
     """Lowercased, with punctuation split off, and with no sentence twice in one set or in two."""
-    corpus = load_corpus(DataConfig(corpus="tatoeba", source_lang="fr", target_lang="en", data_dir=data_dir), False)
+    corpus = load_corpus(
+        DataConfig(corpus="tatoeba", source_lang="fr", target_lang="en", data_dir=data_dir), kind=Audit
+    )
     seen: set[str] = set()
     files = {split: folder / f"{split}.txt" for split in ("test", "valid", "train")}
     for split, path in files.items():

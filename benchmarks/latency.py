@@ -17,11 +17,11 @@ from typing import Any
 from unittest import mock
 
 from benchmarks.processes import PROCESS_SETTINGS
-from nmt_tf.cli.command import Command, require
+from nmt_tf.cli.command import Command
 from nmt_tf.config.options import Options, option
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.corpus.lines import read_lines
 from nmt_tf.errors import UserError
+from nmt_tf.formats.lines import read_lines
 from nmt_tf.runs.exports import find_model
 
 _OURS = PROCESS_SETTINGS | {"TF_NUM_INTRAOP_THREADS": "1"}
@@ -134,7 +134,7 @@ def _in_new_process(work: Callable[..., str], *arguments: Any) -> str:
 
 def _measure(given: dict[str, Any]) -> None:
     options = _Options.pick(given)
-    require(options, "model", "input")
+    options.require("model", "input")
     export, lines = find_model(Path(options.model)), read_lines(Path(options.input))
     if not isinstance(export, Path) or not lines:
         raise UserError("give --model an export, not a run folder, and --input a file with sentences")

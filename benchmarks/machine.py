@@ -5,8 +5,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.training import usable_cores
+from nmt_tf.process import start_tensorflow, tune_process
 
 _TRIALS, _PRODUCTS = 10, 10
 
@@ -17,6 +17,7 @@ def cpu_name() -> str:
 
 
 def _peak_gflops() -> float:
+    tune_process()
     start_tensorflow(usable_cores())
     import tensorflow as tf
 

@@ -16,13 +16,14 @@ from typing import Any
 import numpy as np
 import sacrebleu
 
-from nmt_tf.cli.command import Command, require
-from nmt_tf.cli.process import start_tensorflow
+from nmt_tf.cli.command import Command
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.options import Options, option
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.serving.translator import Rows, StoredModel
+from nmt_tf.process import start_tensorflow
+from nmt_tf.serving.loaded_model import LoadedModel
+from nmt_tf.serving.stored_model import StoredModel
 
 _WORD = re.compile(r"\w+(?:[-']\w+)*")
 _SPANS = ("{name}", "{{count}}", "%s", "%1$d", "&amp;", "<br/>", "https://example.org/a?b=1", "ann@example.org", "👍🏽")
@@ -74,11 +75,11 @@ def _share(flags: Sequence[bool]) -> str:
     return f"{np.mean(flags):.1%} of {len(flags):,}"
 
 
-def _translate(model: Rows, texts: Sequence[str]) -> list[str]:
+def _translate(model: LoadedModel, texts: Sequence[str]) -> list[str]:
     return [row.translation for row in model.translate(texts)]
 
 
-def paragraphs(model: Rows, valid: Pairs) -> Iterator[tuple[str, str]]:
+def paragraphs(model: LoadedModel, valid: Pairs) -> Iterator[tuple[str, str]]:
     stopped = [re.sub(r"(?<=\w)$", ".", source) for source in valid.sources]
     references = _in_fives(valid.targets)
     for name, sources in (("paragraphs of five", valid.sources), ("with missing full stops added", stopped)):
@@ -90,7 +91,7 @@ def _in_fives(lines: Sequence[str]) -> list[str]:
     return [" ".join(lines[start : start + 5]) for start in range(0, len(lines), 5)]
 
 
-def spans(model: Rows, valid: Pairs) -> Iterator[tuple[str, str]]:
+def spans(model: LoadedModel, valid: Pairs) -> Iterator[tuple[str, str]]:
     rng, texts, inserted = random.Random(0), [], []
     for source in valid.sources:
         words = source.split()
@@ -102,7 +103,7 @@ def spans(model: Rows, valid: Pairs) -> Iterator[tuple[str, str]]:
     yield "spans that come out once, unchanged", _share([text.count(span) == 1 for text, own in pairs for span in own])
 
 
-def tags(model: Rows, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
+def tags(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
     """Around one to three words whose translations the dictionary finds side by side in the model's output."""
     rng, cases = random.Random(0), []
     for source, translation in zip(valid.sources, plain, strict=True):
@@ -123,7 +124,7 @@ def tags(model: Rows, valid: Pairs, plain: list[str], dictionary: Dictionary) ->
         yield f"{name} that enclose exactly their phrase's translation", _share(exact)
 
 
-def terms(model: Rows, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
+def terms(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
     """Each sentence's rarest words with their reference's translations, and then with made-up ones."""
     rng, drawn = random.Random(0), []
     for source, reference in valid:
@@ -164,7 +165,7 @@ def _ranks(values: list[float]) -> np.ndarray:
 
 def _measure(given: dict[str, Any]) -> None:
     options = _Options.pick(given)
-    require(options, "model")
+    options.require("model")
     stored = StoredModel.find(options.model, {})
     languages = {"source_lang": stored.source_lang, "target_lang": stored.target_lang}
     corpus = load_corpus(DataConfig.pick({"corpus": "multi30k", "data_dir": options.data_dir, **languages}))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.processes import as_flags, run
 from benchmarks.workload import write_lines
-from nmt_tf.corpus.lines import read_lines
+from nmt_tf.formats.lines import read_lines
 
 
 def main() -> None:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import nmt_tf
 from benchmarks.processes import run
-from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus.loading import load_corpus
-from nmt_tf.data.vocabulary import Vocabulary
+from nmt_tf.process import start_tensorflow, tune_process
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer
+from nmt_tf.text.vocabulary import Vocabulary
 
 _ROUNDS = 3
 _Translate = Callable[[list[str]], list[str]]
@@ -44,6 +44,7 @@ def main() -> None:
     data = trained.config().data
     if not (pairs := load_corpus(data).test):
         sys.exit(f"{trained.path} has no test set")
+    tune_process()
     start_tensorflow()
     systems: dict[str, _Translate] = {}
     with tempfile.TemporaryDirectory() as folder:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from nmt_tf.cli.command import Command
-from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.architecture import MODEL_CONFIGS
 from nmt_tf.config.data import TokenIds
 from nmt_tf.config.models import ModelConfig
 from nmt_tf.config.options import Options, option
+from nmt_tf.config.tasks import TRANSLATION
+from nmt_tf.process import start_tensorflow
 
 _IDS = TokenIds(size=8000, pad=0, unknown=1, start=2, end=3)
 _SENTENCES, _SOURCE_TOKENS, _BEAMS = 16, 16, 4
@@ -63,7 +64,7 @@ def _measure(given: dict[str, Any]) -> None:
     spans = [f"ms a step, steps {span.start + 1} to {span.stop}" for span in (_EARLY, _LATE)]
     print(f"| model | {' | '.join(spans)} | ratio |\n|---|---|---|---|")
     for name, config in MODEL_CONFIGS.items():
-        if not config.TRANSLATES:
+        if config.TASK != TRANSLATION:
             continue
         seconds = _step_seconds(config(), rounds)
         early, late = (1000 * np.median(seconds[:, span]) for span in (_EARLY, _LATE))

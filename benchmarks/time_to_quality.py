@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.processes import as_flags, run
 from benchmarks.trainers import opennmt_command
 from benchmarks.workload import SHAPES, VOCAB_SIZE, Workload
-from nmt_tf.corpus.lines import read_lines
+from nmt_tf.formats.lines import read_lines
 from nmt_tf.scoring.metrics import Scorer
 
 _GOAL = 30

@@ -1,29 +1,60 @@
 """Neural machine translation: parallel text in, one SavedModel out.
 
-The public Python API is `load`, the `translate` and `sample` methods of what it returns, and `UserError`.
-The sub-packages are internal.
+    run = nmt_tf.Run("run")
+    run.train(train="memory.tmx", source_lang="en", target_lang="fr")
+    nmt_tf.load(run.export()).translate(["Open the file."])
+
+The public API is what `__all__` lists, and docs/python.md shows it at work. The sub-packages are internal.
 """
 
-from __future__ import annotations
-
-import os
-from typing import TYPE_CHECKING
+import importlib
+import logging
+from typing import TYPE_CHECKING, Any
 
 from nmt_tf.errors import UserError
 
 if TYPE_CHECKING:
-    from nmt_tf.serving.translator import Translator
+    from nmt_tf.api import (
+        Report,
+        Run,
+        Translator,
+        audit,
+        compare_runs,
+        connect,
+        describe_vocabulary,
+        discover_words,
+        load,
+        score_files,
+        scores,
+        tune_process,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["UserError", "load"]
+__all__ = [
+    "Report",
+    "Run",
+    "Translator",
+    "UserError",
+    "audit",
+    "compare_runs",
+    "connect",
+    "describe_vocabulary",
+    "discover_words",
+    "load",
+    "score_files",
+    "scores",
+    "tune_process",
+]
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 
-def load(path: str | os.PathLike[str], **search_options: float) -> Translator:
-    """Open a run folder, an export, or a folder of numbered exports.
+def __getattr__(name: str) -> Any:
+    """The API is imported at its first use, so that a command's --help need not wait for it."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("nmt_tf.api"), name)
 
-    `search_options` are the search flags of `nmt_tf.translate`, such as `beam_size=8`. An export refuses any
-    that differ from those it was written with, except `beam_size=1`.
-    """
-    from nmt_tf.serving.translator import StoredModel, Translator
 
-    return Translator(StoredModel.find(path, search_options).load())
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

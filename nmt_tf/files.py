@@ -11,10 +11,12 @@ from typing import Any
 
 from nmt_tf.errors import UserError
 
+FilePath = str | os.PathLike[str]
+
 _UNFINISHED = ".unfinished-"
 
 
-def user_path(name: str | os.PathLike[str]) -> Path:
+def user_path(name: FilePath) -> Path:
     """With ~ expanded, which a shell does not do after --flag=."""
     return Path(os.path.expanduser(name))  # noqa: PTH111  (pathlib's raises on an unknown user)
 
@@ -23,7 +25,7 @@ def new_folder(name: str, flag: str) -> Path:
     """A place for `atomic` to put a folder, where it replaces nothing."""
     folder = user_path(name).resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{name} is not an empty folder; give {flag} a new one")
+        raise UserError(f"{name} is not an empty folder", f"give {flag} a new one")
     return folder
 
 
@@ -61,9 +63,9 @@ def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
-        raise UserError(f"{path} is damaged ({error}); restore it from a copy") from None
+        raise UserError(f"{path} is damaged ({error})", "restore it from a copy") from None
     if not isinstance(content, dict):
-        raise UserError(f"{path} does not hold a JSON object; restore it from a copy")
+        raise UserError(f"{path} does not hold a JSON object", "restore it from a copy")
     return content
 
 

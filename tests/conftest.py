@@ -5,19 +5,22 @@ import pickle
 
 import pytest
 
-from nmt_tf.cli.process import start_tensorflow
-from tests.support import SMALL_MODEL, run_command, without_export
+from tests.support import SMALL_MODEL, run_command, start_quick_tensorflow, without_export
 
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # exact resume and the tolerances are promises about CPUs
 _users_environment = dict(os.environ)
-start_tensorflow()
+start_quick_tensorflow()
 importlib.import_module("tensorflow").zeros(1)  # its thread pools read the settings now, as a command's do
 for name in os.environ.keys() - _users_environment.keys():  # commands under test must make their own settings
     del os.environ[name]
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
 def pytest_collection_modifyitems(items):
-    """The files with the slowest tests go first, so that both processes end together."""
+    """Whatever needs the trained model is slow. The slowest files go first, so that both processes end together."""
+    for item in items:
+        if "trained" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.parent.name not in ("models", "training"))
 
 

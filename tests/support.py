@@ -3,14 +3,11 @@
 import contextlib
 import importlib
 import json
-import multiprocessing
 import os
-import runpy
 import shutil
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -18,10 +15,10 @@ import numpy as np
 import pytest
 
 from nmt_tf.corpus import phrasebook
+from nmt_tf.process import start_tensorflow, tune_process
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
-CHECKER = SHARED / "tools" / "check_servable.py"
 SMALL_MODEL = [
     "--encoder_layers=1",
     "--decoder_layers=1",
@@ -39,6 +36,21 @@ def command_line(name, *flags):
     return [sys.executable, "-m", f"nmt_tf.{name}", *map(str, flags)]
 
 
+def start_quick_tensorflow():
+    """As a command starts it, but without optimising graphs, which takes a test longer than running them does.
+
+    The `trained` fixture, the tests that use `run_command`, and the serving check of a whole export do optimise.
+    """
+    tune_process()
+    start_tensorflow()
+    importlib.import_module("tensorflow").config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+
+
+def quick_command_line(name, *flags):
+    """A command in a process of its own that computes exactly as the tests' process does."""
+    return [sys.executable, "-m", "tests.support", name, *map(str, flags)]
+
+
 def run_command(name, *flags, stdin=b""):
     """In a process of its own, as a user runs it. Line ends in the output are left as they are."""
     result = subprocess.run(command_line(name, *flags), input=stdin, capture_output=True, cwd=ROOT, timeout=600)
@@ -48,7 +60,7 @@ def run_command(name, *flags, stdin=b""):
 
 def call_command(name, *flags):
     """In this process, which saves loading TensorFlow. Gives the exit status."""
-    return importlib.import_module(f"nmt_tf.{name}")._COMMAND.run(list(map(str, flags)))
+    return importlib.import_module(f"nmt_tf.cli.{name}").COMMAND.run(list(map(str, flags)))
 
 
 @contextlib.contextmanager
@@ -56,21 +68,18 @@ def without_export():
     """Most of a short run's time goes to its export."""
     with (
         mock.patch("nmt_tf.serving.saved_model.export_run"),
-        mock.patch("nmt_tf.training.job.Job._score", return_value=None),
+        mock.patch("nmt_tf.training.job.score_export", return_value={}),
     ):
         yield
 
 
-def assert_servable(export):
-    """The checker needs a process in which no op has run. Forks of one such spare each its import of TensorFlow."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["tensorflow"])
-    with ProcessPoolExecutor(1, context) as fresh:
-        assert fresh.submit(_serving_faults, export).result() == []
+def plain_session():
+    """A graph session that does not spend seconds on optimising each signature."""
+    import tensorflow as tf
 
-
-def _serving_faults(export):
-    return list(runpy.run_path(str(CHECKER))["faults"](export))
+    config = tf.compat.v1.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return tf.compat.v1.Session(graph=tf.Graph(), config=config)
 
 
 def opened_in_browser(page, profile):
@@ -153,3 +162,8 @@ SPANS = [
     *("https://a.org/b_(c)?d=1&e=2#f", "www.a.org", "ann.lee+x@mail.a.org", "mailto:o'neil@a.org"),
     *("o'neil@a.org", "s3://a/b", "https://a.org/北京/b", "<ann@a.org>", "🙂", "👩🏽‍🚀", "🇩🇪", "❤️", "1️⃣"),
 ]
+
+
+if __name__ == "__main__":
+    start_quick_tensorflow()
+    sys.exit(call_command(*sys.argv[1:]))

@@ -1,1 +1,1 @@
-"""Looking at trained models: comparisons and their pictures."""
+"""Looking at trained models and at texts. The `compare` and `analyze` commands call this."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt_tf.analysis.subject import Subject, Tokens, batched_by_length
+from nmt_tf.analysis.inspected_run import InspectedRun, Tokens, batched_by_length
 
 PROPERTIES = ("position", "inside quotes", "inside brackets")
 _QUOTES, _OPENING, _CLOSING = '"“”„«»「」『』', "([{（【", ")]}）】"  # no single quotes, which are also apostrophes
@@ -30,11 +30,11 @@ def properties(pieces: Sequence[str]) -> np.ndarray:
     return np.array(rows, float).reshape(-1, len(PROPERTIES))
 
 
-def activations(subject: Subject, sentences: Sequence[Tokens]) -> Iterator[dict[str, np.ndarray]]:
+def activations(inspected: InspectedRun, sentences: Sequence[Tokens]) -> Iterator[dict[str, np.ndarray]]:
     """For each sentence, each layer's [tokens, cells]."""
 
     def of_batch(numbers: list[int]) -> Iterator[dict[str, np.ndarray]]:
-        found = subject.model.cell_activations(subject.padded([sentences[number] for number in numbers]))
+        found = inspected.model.cell_activations(inspected.padded([sentences[number] for number in numbers]))
         layers = {name: np.asarray(values) for name, values in found.items()}
         for row, number in enumerate(numbers):
             yield {name: values[row, : len(sentences[number].ids)] for name, values in layers.items()}
@@ -42,10 +42,10 @@ def activations(subject: Subject, sentences: Sequence[Tokens]) -> Iterator[dict[
     return batched_by_length(of_batch, [len(tokens.ids) for tokens in sentences])
 
 
-def correlations(subject: Subject, sentences: Sequence[Tokens]) -> dict[Cell, np.ndarray]:
+def correlations(inspected: InspectedRun, sentences: Sequence[Tokens]) -> dict[Cell, np.ndarray]:
     """Pearson's, of each cell with each property; 0 where either is constant. Only sums are kept."""
     totals: list[np.ndarray | float] = [0.0] * 6
-    for tokens, layers in zip(sentences, activations(subject, sentences), strict=True):
+    for tokens, layers in zip(sentences, activations(inspected, sentences), strict=True):
         x = np.concatenate(list(layers.values()), 1, dtype=float)
         y = properties(tokens.spellings)
         sums = len(x), x.sum(0), y.sum(0), (x * x).sum(0), (y * y).sum(0), x.T @ y

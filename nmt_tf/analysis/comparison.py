@@ -1,6 +1,7 @@
 """Translating one test set with several runs, and measuring how they differ."""
 
 import dataclasses
+import logging
 import statistics
 import time
 from collections.abc import Sequence
@@ -10,18 +11,17 @@ import numpy as np
 import tensorflow as tf
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
-from nmt_tf.analysis.entrants import Entrant, inequalities
+from nmt_tf.analysis.compared_runs import ComparedRun, inequalities
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.data.vocabulary import Vocabulary
-from nmt_tf.errors import UserError
 from nmt_tf.models import load_model
 from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.scoring.significance import PairedScore, paired_bootstrap
 from nmt_tf.serving.attention_maps import AttentionMap, AttentionMaps
+from nmt_tf.serving.loaded_model import LoadedModel, refusal
 from nmt_tf.serving.signatures import TranslationModule
-from nmt_tf.serving.translator import Rows
-from nmt_tf.training.display import say
+from nmt_tf.text.vocabulary import Vocabulary
 
+_log = logging.getLogger(__name__)
 _LENGTH_GROUPS = 5
 _FEWEST_SENTENCES = 100  # below this, a bootstrap understates chance
 _TIMED_SENTENCES = 256
@@ -40,7 +40,7 @@ class Speeds(NamedTuple):
 
 
 class System(NamedTuple):
-    entrant: Entrant
+    compared: ComparedRun
     parameters: int
     speeds: Speeds
     scores: dict[str, PairedScore]
@@ -69,20 +69,20 @@ class Comparison:
     warnings: list[str]
 
 
-def compare(entrants: Sequence[Entrant], pairs: Pairs, scorer: Scorer, examples: int) -> Comparison:
-    translated = [_Translated.by(entrant, pairs.sources) for entrant in entrants]
+def compare(runs: Sequence[ComparedRun], pairs: Pairs, scorer: Scorer, examples: int) -> Comparison:
+    translated = [_Translated.by(compared, pairs.sources) for compared in runs]
     scores = paired_bootstrap(scorer.quick_metrics, [each.translations for each in translated], pairs.targets)
-    is_unspaced = any(entrant.config.data.source_lang[:2].lower() in _UNSPACED for entrant in entrants)
+    is_unspaced = any(compared.config.data.source_lang[:2].lower() in _UNSPACED for compared in runs)
     groups = length_groups([len(source if is_unspaced else source.split()) for source in pairs.sources])
 
     def bleu(translations: list[str], rows: list[int]) -> float:
         return scorer.bleu_and_chrf([translations[row] for row in rows], [pairs.targets[row] for row in rows])[0]
 
     systems = [
-        System(entrant, each.parameters, each.speeds, score, [bleu(each.translations, g.sentences) for g in groups])
-        for entrant, each, score in zip(entrants, translated, scores, strict=True)
+        System(compared, each.parameters, each.speeds, score, [bleu(each.translations, g.sentences) for g in groups])
+        for compared, each, score in zip(runs, translated, scores, strict=True)
     ]
-    warnings = inequalities(entrants)
+    warnings = inequalities(runs)
     if len(pairs) < _FEWEST_SENTENCES:
         warnings.append(f"With under {_FEWEST_SENTENCES} sentences, the intervals and p-values are too confident.")
     unit = "characters" if is_unspaced else "words"
@@ -104,30 +104,30 @@ class _Translated(NamedTuple):
     maps: AttentionMaps | None
 
     @classmethod
-    def by(cls, entrant: Entrant, sources: list[str]) -> "_Translated":
-        say(f"Translating {len(sources):,} sentences with {entrant.name}.")
-        model, vocabulary = load_model(entrant.run.trained_model_file()), Vocabulary.load(entrant.run.vocabulary_dir)
-        search = entrant.config.search
-        rows = Rows(TranslationModule(model, vocabulary, search).signature_functions(), search.beam_size == 1)
+    def by(cls, compared: ComparedRun, sources: list[str]) -> "_Translated":
+        _log.info(f"Translating {len(sources):,} sentences with {compared.name}.")
+        model, vocabulary = load_model(compared.run.trained_model_file()), Vocabulary.load(compared.run.vocabulary_dir)
+        search = compared.config.search
+        rows = LoadedModel(TranslationModule(model, vocabulary, search).signature_functions(), search.beam_size == 1)
         translated = rows.translate(sources)
         for number, row in enumerate(translated, 1):
             if row.error:
-                raise UserError(f"sentence {number} of the test set: {row.error}")
+                raise refusal(f"sentence {number} of the test set", row.error)
         timed = sources[:_TIMED_SENTENCES]
         rows.translate(timed)  # compiles the kernels for these shapes
         began = time.perf_counter()
         rows.translate(timed)
         decoding = len(timed) / (time.perf_counter() - began)
         maps = AttentionMaps(model, vocabulary) if model.config.attends else None
-        speeds = Speeds(_training_speed(entrant), decoding)
+        speeds = Speeds(_training_speed(compared), decoding)
         return cls([row.translation for row in translated], model.count_params(), speeds, maps)
 
 
-def _training_speed(entrant: Entrant) -> float | None:
+def _training_speed(compared: ComparedRun) -> float | None:
     """The median, which neither tracing nor a busy minute moves."""
     speeds = [
         float(tf.make_ndarray(value.tensor))
-        for file in entrant.run.log_dir.glob("*tfevents*")
+        for file in compared.run.log_dir.glob("*tfevents*")
         for event in EventFileLoader(str(file)).Load()
         for value in event.summary.value
         if value.tag == "train/tokens_per_second"

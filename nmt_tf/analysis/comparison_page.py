@@ -8,11 +8,11 @@ from nmt_tf.analysis.comparison_tables import tables
 
 
 def comparison_page(comparison: Comparison) -> str:
-    entrants = [system.entrant for system in comparison.systems]
-    names = [entrant.name for entrant in entrants]
+    runs = [system.compared for system in comparison.systems]
+    names = [compared.name for compared in runs]
     curves = [
-        pictures.Line(entrant.name, [(point["seconds"] / 60, point["bleu"]) for point in entrant.validations])
-        for entrant in entrants
+        pictures.Line(compared.name, [(point["seconds"] / 60, point["bleu"]) for point in compared.validations])
+        for compared in runs
     ]
     parts = [
         *(f'<p class="warning">{escape(warning)}</p>' for warning in comparison.warnings),

@@ -20,9 +20,9 @@ def _quality(comparison: Comparison) -> Table:
     return Table(
         f"Quality on {len(comparison.pairs):,} sentences",
         ["run", "BLEU", "p", "chrF", "p"],
-        [[each.entrant.name, *cells(each.scores["BLEU"]), *cells(each.scores["chrF"])] for each in comparison.systems],
+        [[each.compared.name, *cells(each.scores["BLEU"]), *cells(each.scores["chrF"])] for each in comparison.systems],
         [
-            f"± is the 95% interval. p is from a paired bootstrap against {first.entrant.name}; "
+            f"± is the 95% interval. p is from a paired bootstrap against {first.compared.name}; "
             f"* marks p < {_SIGNIFICANT}. Neither covers the luck of a run's seed.",
             *(f"{name}: {paired.score.signature}" for name, paired in first.scores.items()),
         ],
@@ -34,20 +34,20 @@ def _by_length(comparison: Comparison) -> Table:
     return Table(
         f"BLEU by source length, in {comparison.length_unit}",
         ["run", *(f"{g.shortest} to {g.longest}" if g.shortest < g.longest else str(g.longest) for g in groups)],
-        [[each.entrant.name, *(f"{bleu:.1f}" for bleu in each.bleu_by_length)] for each in comparison.systems],
+        [[each.compared.name, *(f"{bleu:.1f}" for bleu in each.bleu_by_length)] for each in comparison.systems],
         [f"Sentences in each group: {', '.join(str(len(group.sentences)) for group in groups)}."],
     )
 
 
 def _cost(comparison: Comparison) -> Table:
     def row(system: System) -> list[str]:
-        entrant, (training, decoding) = system.entrant, system.speeds
+        compared, (training, decoding) = system.compared, system.speeds
         return [
-            entrant.name,
-            entrant.config.architecture.model,
+            compared.name,
+            compared.config.architecture.model,
             f"{system.parameters:,}",
-            f"{entrant.steps:,}",
-            f"{entrant.minutes:.1f}",
+            f"{compared.steps:,}",
+            f"{compared.minutes:.1f}",
             "unknown" if training is None else f"{training:,.0f}",
             f"{decoding:,.1f}",
         ]

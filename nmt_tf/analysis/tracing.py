@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from nmt_tf.analysis.subject import Subject, Tokens, batched_by_length
-from nmt_tf.data.tokenizer import after_start
+from nmt_tf.analysis.inspected_run import InspectedRun, Tokens, batched_by_length
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import while_true
+from nmt_tf.text.tokenizer import after_start
 
 
 class _Loop(NamedTuple):
@@ -34,18 +34,18 @@ def _trace(model: TranslationModel, source: tf.Tensor, target: tf.Tensor) -> tf.
     return tf.transpose(tf.reshape(rows, [steps, batch, sizes["layers"], -1, keys]), [1, 2, 3, 0, 4])
 
 
-def trace(subject: Subject, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Iterator[np.ndarray]:
+def trace(inspected: InspectedRun, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Iterator[np.ndarray]:
     """Each pair's [layers, heads, target + 1, source + 1]; the last are the end tokens.
 
     A row is the step that predicts its token. A language model has its text on both sides, and attends to the start
     token and then to each word.
     """
     ids = tf.TensorSpec([None, None], tf.int32)
-    model = subject.model
+    model = inspected.model
     run = tf.function(lambda *sides: _trace(model, *sides), input_signature=[ids, ids], autograph=False)
 
     def of_batch(numbers: list[int]) -> Iterator[np.ndarray]:
-        weights = run(*(subject.padded([side[number] for number in numbers]) for side in (sources, targets))).numpy()
+        weights = run(*(inspected.padded([side[number] for number in numbers]) for side in (sources, targets))).numpy()
         for number, own in zip(numbers, weights, strict=True):
             yield own[:, :, : len(targets[number].ids) + 1, : len(sources[number].ids) + 1]
 

@@ -5,24 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt_tf.analysis.subject import Subject, Tokens
+from nmt_tf.analysis.inspected_run import InspectedRun, Tokens
 
 
-class Text(NamedTuple):
+class NamedLines(NamedTuple):
     name: str
     lines: Sequence[str]
 
 
-def word_attention(subject: Subject, source: Text, target: Text) -> Iterator[np.ndarray]:
+def word_attention(inspected: InspectedRun, source: NamedLines, target: NamedLines) -> Iterator[np.ndarray]:
     """Each pair's [2, layers, target words, source words].
 
     The first axis is the shift: 0 is read as a word is predicted, and 1 as it is the input (Chen et al. 2020).
     """
     from nmt_tf.analysis.tracing import trace
 
-    sources = subject.tokens(source.lines, "source", source.name)
-    targets = subject.tokens(target.lines, "target", target.name)
-    return map(between_words, (weights.mean(1) for weights in trace(subject, sources, targets)), sources, targets)
+    sources = inspected.tokens(source.lines, "source", source.name)
+    targets = inspected.tokens(target.lines, "target", target.name)
+    return map(between_words, (weights.mean(1) for weights in trace(inspected, sources, targets)), sources, targets)
 
 
 def between_words(weights: np.ndarray, source: Tokens, target: Tokens) -> np.ndarray:

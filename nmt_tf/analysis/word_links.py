@@ -13,7 +13,7 @@ _THRESHOLDS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7)
 _NEIGHBOURS = [step for step in itertools.product((0, -1, 1), repeat=2) if any(step)]
 
 
-class Views(NamedTuple):
+class PairAttention(NamedTuple):
     """One pair's attention, each [2 shifts, layers, source words, target words]."""
 
     forward: np.ndarray  # of the model that writes the target
@@ -26,7 +26,7 @@ class Rule(NamedTuple):
     threshold: float
     symmetrize: str
 
-    def links(self, views: Views) -> Links:
+    def links(self, views: PairAttention) -> Links:
         forward = views.forward[int(self.shift), self.layer - 1]
         if views.reverse is None:
             return _as_links(_best(forward, 0, self.threshold))
@@ -66,7 +66,7 @@ def grow_diag(one: Links, other: Links) -> Links:
     return links
 
 
-def choose_rule(views: Sequence[Views], gold: Sequence[Gold], layers: int, fixed: Mapping[str, Any]) -> Rule:
+def choose_rule(views: Sequence[PairAttention], gold: Sequence[Gold], layers: int, fixed: Mapping[str, Any]) -> Rule:
     """The rule with the lowest error rate, of those that have the `fixed` values."""
     methods = SYMMETRISATIONS[: 1 if views[0].reverse is None else None]
     choices: dict[str, Sequence[Any]] = dict(

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import regex
 
-from nmt_tf.analysis.subject import BYTE_PIECE, Subject
-from nmt_tf.corpus.lines import read_lines
+from nmt_tf.analysis.inspected_run import BYTE_PIECE, InspectedRun
 from nmt_tf.errors import UserError
+from nmt_tf.formats.lines import read_lines
 
 _LETTERS = regex.compile(r"(##)?[\p{L}\p{M}]+")
 _QUESTIONS_AT_ONCE = 256
@@ -23,17 +23,17 @@ class WordVectors:
     vectors: np.ndarray
 
     @classmethod
-    def of(cls, subject: Subject) -> "WordVectors":
-        ids = subject.vocabulary.ids
+    def of(cls, inspected: InspectedRun) -> "WordVectors":
+        ids = inspected.vocabulary.ids
         kept = {
             piece[1:] if piece.startswith("▁") else f"##{piece}": token
-            for token, piece in enumerate(subject.pieces)
+            for token, piece in enumerate(inspected.pieces)
             if token not in (ids.pad, ids.unknown, ids.start, ids.end)
             and piece != "▁"
             and piece.split() == [piece]
             and not BYTE_PIECE.fullmatch(piece)
         }
-        return cls(list(kept), subject.model.output_weights().table.numpy()[list(kept.values())])
+        return cls(list(kept), inspected.model.output_weights().table.numpy()[list(kept.values())])
 
     @functools.cached_property
     def directions(self) -> np.ndarray:
@@ -48,7 +48,7 @@ class WordVectors:
         for label in (word, f"##{word}"):  # in Chinese, or by characters, few tokens follow a space
             if label in self.labels:
                 return self.labels.index(label)
-        raise UserError(f"{word!r} is not one token of this vocabulary; try a shorter or more common word")
+        raise UserError(f"{word!r} is not one token of this vocabulary", "try a shorter or more common word")
 
     def first_words(self, count: int) -> list[str]:
         """Tokens of letters: those that begin a word, and others if these are too few."""
@@ -105,7 +105,7 @@ def read_questions(path: Path) -> dict[str, list[list[str]]]:
         elif len(words) == 4:
             sections.setdefault(section, []).append(words)
         elif words:
-            raise UserError(f"{path}, line {number}: {len(words)} words; give four, as in: man king woman queen")
+            raise UserError(f"{path}, line {number}: {len(words)} words", "give four, as in: man king woman queen")
     if not sections:
-        raise UserError(f"{path}: empty; give four words on each line, as in: man king woman queen")
+        raise UserError(f"{path}: empty", "give four words on each line, as in: man king woman queen")
     return sections

@@ -1,8 +1,10 @@
 """Turning option groups into absl flags, and errors into one line."""
 
+import contextlib
 import dataclasses
 import difflib
 import io
+import logging
 import os
 import re
 import sys
@@ -14,6 +16,7 @@ from absl import flags
 
 from nmt_tf.config.options import Options
 from nmt_tf.errors import UserError
+from nmt_tf.process import tune_process
 
 _DEFINE: dict[type, Callable[..., Any]] = {
     bool: flags.DEFINE_boolean,
@@ -44,7 +47,9 @@ class Command:
             if _HELP_FLAGS.intersection(arguments):
                 print(self.help())
             else:
-                self.action(self.parse(arguments))
+                tune_process()
+                with _library_messages_shown():
+                    self.action(self.parse(arguments))
             sys.stdout.flush()
         except BrokenPipeError:  # as after `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -69,13 +74,13 @@ class Command:
         except flags.UnrecognizedFlagError as error:
             close = difflib.get_close_matches(error.flagname, list(values), 1)
             remedy = f"did you mean --{close[0]}?" if close else "see --help"
-            raise UserError(f"unknown flag --{error.flagname}; {remedy}") from None
+            raise UserError(f"unknown flag --{error.flagname}", remedy) from None
         except flags.Error as error:
-            raise UserError(f"{str(error).removeprefix('ERROR:: ')}; see --help") from None
+            raise UserError(str(error).removeprefix("ERROR:: "), "see --help") from None
         except UnicodeDecodeError:
-            raise UserError("a flagfile is not UTF-8; save it as UTF-8") from None
+            raise UserError("a flagfile is not UTF-8", "save it as UTF-8") from None
         if strays and not self.arguments:
-            raise UserError(f"unexpected argument {strays[0]!r}; write flags as --name=value")
+            raise UserError(f"unexpected argument {strays[0]!r}", "write flags as --name=value")
         given = {name: values[name].value for name in values if values[name].present}
         return given | {ARGUMENTS: strays} if self.arguments else given
 
@@ -103,10 +108,10 @@ class Subcommands:
 
     name: str
     description: str
-    commands: Sequence[Command]
+    commands: Sequence["Command | Subcommands"]
 
     def run(self, arguments: Sequence[str]) -> int:
-        by_word = {command.name.split()[-1]: command for command in self.commands}
+        by_word = {re.split("[ .]", command.name)[-1]: command for command in self.commands}
         if arguments and arguments[0] in by_word:
             return by_word[arguments[0]].run(arguments[1:])
         if not _HELP_FLAGS.intersection(arguments):
@@ -130,17 +135,31 @@ def _with_flagfiles(values: flags.FlagValues, arguments: Sequence[str]) -> Itera
             if not line or line.startswith(("#", "//")):
                 continue
             if _SHELL_SYNTAX.search(line):
-                raise UserError(f"flagfile line {line}: write the value without quotes, and comments on their own line")
+                raise UserError(
+                    f"flagfile line {line} has quotes or a comment",
+                    "write the value without quotes, and comments on their own line",
+                )
         yield line
 
 
-def require(options: Options, *names: str) -> None:
-    for name in names:
-        if not getattr(options, name):
-            raise UserError(f"--{name} is required; see --help")
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        # tqdm writes the line above the progress bar, if there is one.
+        tqdm.write("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
 
 
-def refuse_without(given: dict[str, Any], needed: str, *names: str) -> None:
-    for name in names:
-        if name in given and not given.get(needed):
-            raise UserError(f"--{name} has no effect without --{needed}; give both, or neither")
+@contextlib.contextmanager
+def _library_messages_shown() -> Iterator[None]:
+    logger, handler = logging.getLogger("nmt_tf"), _ToStandardError()
+    level, propagates = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False  # or the handler that absl gives the root logger would repeat each line
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagates

@@ -31,4 +31,4 @@ class Architecture(Options):
         super().__post_init__()
         presets = MODEL_CONFIGS[self.model].PRESETS
         if self.preset not in presets:
-            raise UserError(f"--preset={self.preset} must be one of {', '.join(presets)}")
+            raise UserError(f"--preset={self.preset} must be one of {', '.join(presets)}", "give one of those")

@@ -30,15 +30,15 @@ class Worker(NamedTuple):
             addresses = [address for group in cluster.values() for address in group]
             is_addressed = all(map(_is_address, addresses))
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise UserError(f"TF_CONFIG is not understood; write it as {_EXAMPLE}") from None
+            raise UserError("TF_CONFIG is not understood", f"write it as {_EXAMPLE}") from None
         if others := sorted(cluster.keys() - set(_ROLES)):
-            raise UserError(f"TF_CONFIG has the role {others[0]}, and only chief and worker apply; remove it")
+            raise UserError(f"TF_CONFIG has the role {others[0]}, and only chief and worker apply", "remove it")
         if not is_addressed or len(set(addresses)) < len(addresses):
-            raise UserError(f"TF_CONFIG must give each worker a host:port of its own, as in {_EXAMPLE}")
+            raise UserError("TF_CONFIG must give each worker a host:port of its own", f"write it as {_EXAMPLE}")
         if len(cluster.get("chief", ())) > 1:
-            raise UserError("TF_CONFIG has several chiefs; list all but one as workers")
+            raise UserError("TF_CONFIG has several chiefs", "list all but one as workers")
         if own not in tasks:
-            raise UserError(f"TF_CONFIG's cluster has no {own[0]} {own[1]}; mend its task, whose index counts from 0")
+            raise UserError(f"TF_CONFIG's cluster has no {own[0]} {own[1]}", "mend its task, whose index counts from 0")
         return cls(tasks.index(own), len(tasks))
 
 

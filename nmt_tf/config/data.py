@@ -63,21 +63,25 @@ class DataConfig(Options):
         super().__post_init__()
         for name, value in dataclasses.asdict(self).items():
             if any("\ud800" <= character <= "\udfff" for character in str(value)):  # how Python keeps stray bytes
-                raise UserError(f"--{name}={value!a} is not UTF-8, so a run cannot record it; rename it")
+                raise UserError(f"--{name}={value!a} is not UTF-8, so a run cannot record it", "rename it")
         for split in SPLITS:
             both, sources, targets = self.files(split)
             if bool(sources) != bool(targets):
-                raise UserError(f"--{split}_source and --{split}_target go together; give both")
+                raise UserError(f"--{split}_source and --{split}_target go together", "give both")
             if both and sources and split != "train":
-                raise UserError(f"give either --{split} or --{split}_source with --{split}_target, not both")
+                raise UserError(f"--{split} and --{split}_source both name the {split} set", "give one of them")
         if sum(map(bool, (self.corpus, self.train, self.train_source))) > 1 and not self.corpus_weights:
-            raise UserError("give one of --corpus, --train and --train_source, or --corpus_weights to mix them")
+            raise UserError(
+                "over one of --corpus, --train and --train_source is given", "give one, or --corpus_weights to mix them"
+            )
         if not all(0 < weight < math.inf for weight in self.weights()):
-            raise UserError(f"--corpus_weights={self.corpus_weights} must all be above 0")
+            raise UserError(
+                f"--corpus_weights={self.corpus_weights} must all be above 0", "leave out a corpus that is not wanted"
+            )
         if self.subword_sampling and self.vocab_type in ("char", "word"):
-            raise UserError(f"--subword_sampling has no effect with --vocab_type={self.vocab_type}; remove it")
+            raise UserError(f"--subword_sampling has no effect with --vocab_type={self.vocab_type}", "remove it")
         if self.data_dir and not self.corpus:
-            raise UserError("--data_dir only says where --corpus is; give the files' whole paths instead")
+            raise UserError("--data_dir only says where --corpus is", "give the files' whole paths instead")
 
     @property
     def has_training_text(self) -> bool:
@@ -87,7 +91,7 @@ class DataConfig(Options):
         try:
             return [float(weight) for weight in self.corpus_weights.split(",") if self.corpus_weights]
         except ValueError:
-            raise UserError(f"--corpus_weights={self.corpus_weights} must be numbers, as in 3,1") from None
+            raise UserError(f"--corpus_weights={self.corpus_weights} must be numbers", "write them as in 3,1") from None
 
     @staticmethod
     def file_options(split: str) -> tuple[str, str, str]:

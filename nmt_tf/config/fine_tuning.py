@@ -20,4 +20,4 @@ class FineTuningConfig(Options):
         super().__post_init__()
         for name in ("old_share", "old_test"):
             if getattr(self, name) and not self.init_from:
-                raise UserError(f"--{name} has no effect without --init_from; remove it")
+                raise UserError(f"--{name} has no effect without --init_from", "remove it")

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from nmt_tf.config.models import ModelConfig, TransformerConfig
 from nmt_tf.config.options import option
+from nmt_tf.config.tasks import LANGUAGE_MODELLING, Task
 
 _RATES = {
     "tiny": (0.008, 200, 2048),
@@ -28,7 +29,7 @@ def _presets(*names: str, **shapes: tuple[int, ...]) -> dict[str, dict[str, Any]
 
 @dataclasses.dataclass(frozen=True)
 class LanguageModelConfig(ModelConfig):
-    TRANSLATES: ClassVar[bool] = False
+    TASK: ClassVar[Task] = LANGUAGE_MODELLING
 
     classes: int = option(0, "Factor the softmax into this many classes of tokens; 0 does not.", minimum=0)
 

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, ClassVar
 
 from nmt_tf.config.options import Options, option
+from nmt_tf.config.tasks import TRANSLATION, Task
 from nmt_tf.errors import UserError
 
 
@@ -12,7 +13,7 @@ class ModelConfig(Options):
     # A preset gives defaults to any option, so that a shape comes with a learning rate that suits it.
     PRESETS: ClassVar[dict[str, dict[str, Any]]]
     COMPILES: ClassVar[bool] = True  # whether XLA can train it
-    TRANSLATES: ClassVar[bool] = True  # a language model has no source
+    TASK: ClassVar[Task] = TRANSLATION
     ATTENDS_TO_ITS_TEXT: ClassVar[bool] = False  # whether a language model has attention to show
     IS_RECURRENT: ClassVar[bool] = False
 
@@ -63,7 +64,7 @@ class TransformerConfig(ModelConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.width % self.heads:
-            raise UserError(f"--width={self.width} must be a multiple of --heads={self.heads}")
+            raise UserError(f"--width={self.width} must be a multiple of --heads={self.heads}", "change one of them")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,11 +106,11 @@ class RnnConfig(ModelConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.bidirectional and self.width % 2:
-            raise UserError(f"--width={self.width} must be even for a bidirectional encoder")
+            raise UserError(f"--width={self.width} must be even for a bidirectional encoder", "add 1 to it")
         if not self.residual and self.encoder_layers == self.decoder_layers == 1:
-            raise UserError("--residual cannot be off with one layer on each side, which has none to lose; remove it")
+            raise UserError("--residual cannot be off with one layer on each side, which has none to lose", "remove it")
         if self.attention == "bahdanau" and not self.input_feeding:
-            raise UserError("--input_feeding cannot be off: --attention=bahdanau always reads its context; remove it")
+            raise UserError("--input_feeding cannot be off: --attention=bahdanau always reads its context", "remove it")
 
     @property
     def attends(self) -> bool:
@@ -157,4 +158,4 @@ class PervasiveConfig(ModelConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.kernel_size % 2 == 0:
-            raise UserError(f"--kernel_size={self.kernel_size} must be odd for --model=pervasive")
+            raise UserError(f"--kernel_size={self.kernel_size} must be odd for --model=pervasive", "add 1 to it")

@@ -9,7 +9,8 @@ from nmt_tf.config.data import SPLITS, DataConfig, file_list
 from nmt_tf.config.fine_tuning import FineTuningConfig
 from nmt_tf.config.models import ModelConfig
 from nmt_tf.config.options import Options
-from nmt_tf.config.search import CONTINUATION_OPTIONS, SearchConfig
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.tasks import Task
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
@@ -24,7 +25,6 @@ OPTION_GROUPS: tuple[type[Options], ...] = (
 )
 _FOLDER_OPTIONS = ("data_dir", "init_from")
 PATH_OPTIONS = {*_FOLDER_OPTIONS, "old_test", *(name for split in SPLITS for name in DataConfig.file_options(split))}
-_ONLY_FOR_TRANSLATION = {*FineTuningConfig.rules(), *SearchConfig.rules()} - CONTINUATION_OPTIONS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,8 +41,7 @@ class RunConfig:
         """Defaults, overridden by the preset, overridden by `given`."""
         architecture = Architecture.pick(given)
         model_config = MODEL_CONFIGS[architecture.model]
-        if not model_config.TRANSLATES:
-            given = _as_one_side(given, architecture.model)
+        given = model_config.TASK.with_usual_names(given)
         values = {**model_config.PRESETS[architecture.preset], **_with_absolute_paths(given)}
         config = cls(
             DataConfig.pick(values),
@@ -56,14 +55,18 @@ class RunConfig:
         if config.training.xla and not model_config.COMPILES:
             unused.append("xla")
         if unused:
-            raise UserError(f"--{unused[0]} does not apply to --model={architecture.model}; remove it")
+            raise UserError(f"--{unused[0]} does not apply to --model={architecture.model}", "remove it")
         if getattr(config.model, "classes", 0) and config.training.label_smoothing:
-            raise UserError("--label_smoothing does not go with --classes; remove one")
+            raise UserError("--label_smoothing does not go with --classes", "remove one")
         return config
+
+    @property
+    def task(self) -> Task:
+        return self.model.TASK
 
     def options(self) -> dict[str, Any]:
         """Every option that applies to the model, by its flag's name."""
-        idle = set() if self.model.TRANSLATES else _ONLY_FOR_TRANSLATION
+        idle = self.task.idle_options
         groups = dataclasses.asdict(self).values()
         return {name: value for group in groups for name, value in group.items() if name not in idle}
 
@@ -78,8 +81,8 @@ class RunConfig:
         for name in sorted((fixed | self.model.rules().keys()) & given.keys() & values.keys()):
             if given[name] != values[name]:
                 raise UserError(
-                    f"--{name}={given[name]} contradicts the run folder, which has --{name}={values[name]}; "
-                    "drop the flag or choose a new --run_dir"
+                    f"--{name}={given[name]} contradicts the run folder, which has --{name}={values[name]}",
+                    "drop the flag or choose a new --run_dir",
                 )
         for split in SPLITS:  # data named in a new way replaces the old name
             names = DataConfig.file_options(split) + (("corpus", "data_dir") if split == "train" else ())
@@ -87,19 +90,6 @@ class RunConfig:
             if given.keys() & set(names) - {"data_dir"} and not is_mixture:
                 values |= dict.fromkeys(names, "")
         return self.from_options(values | dict(given))
-
-
-def _as_one_side(given: Mapping[str, Any], model: str) -> dict[str, Any]:
-    """A language model's text may be named by --train or by --train_target, and likewise the other sets."""
-    values = dict(given)
-    for both, source, target in map(DataConfig.file_options, SPLITS):
-        if values.get(source):
-            raise UserError(f"--{source} does not apply to --model={model}, which has no source; give --{both}")
-        if values.get(target):
-            if values.get(both):
-                raise UserError(f"give either --{both} or --{target}, not both")
-            values[both] = values.pop(target)
-    return values
 
 
 def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
 LANES = 2  # searches that run side by side for one request
-CONTINUATION_OPTIONS = {"top_k", "top_p", "max_output_length"}  # those that a language model has
 MAX_ROW_BYTES = 100_000
 MAX_TERM_BYTES = 200
 MAX_TERM_UNITS = 20  # words and other characters
@@ -34,4 +33,6 @@ class SearchConfig(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.min_output_length > self.max_output_length:
-            raise UserError(f"--min_output_length must be at most --max_output_length={self.max_output_length}")
+            raise UserError(
+                f"--min_output_length must be at most --max_output_length={self.max_output_length}", "lower it"
+            )

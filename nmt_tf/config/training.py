@@ -50,9 +50,9 @@ class TrainingConfig(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.xla and self.shards > 1:
-            raise UserError("--shards has no effect with --xla; remove one")
+            raise UserError("--shards has no effect with --xla", "remove one")
         if self.schedule == "linear" and not self.has_limit:
-            raise UserError("--schedule=linear needs an end: give --max_steps or --max_minutes")
+            raise UserError("--schedule=linear needs an end", "give --max_steps or --max_minutes")
 
     @property
     def cpu_shards(self) -> int:

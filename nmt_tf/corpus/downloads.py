@@ -16,7 +16,7 @@ def local_file(data_dir: Path, corpus: str, name: str) -> Path:
         for candidate in (path, path.with_suffix("")):
             if candidate.is_file():
                 return candidate
-    raise UserError(f"{data_dir} holds no {corpus}/{name}; correct --data_dir, or drop it to download the corpus")
+    raise UserError(f"{data_dir} holds no {corpus}/{name}", "correct --data_dir, or drop it to download the corpus")
 
 
 def cached_file(url: str, corpus: str, fault: Callable[[bytes], str | None]) -> Path:
@@ -31,9 +31,9 @@ def cached_file(url: str, corpus: str, fault: Callable[[bytes], str | None]) -> 
         with urllib.request.urlopen(request, timeout=30) as response:
             content = response.read()
     except (OSError, http.client.HTTPException) as error:
-        raise UserError(f"could not download {url} ({error}); {remedy}") from None
+        raise UserError(f"could not download {url} ({error})", remedy) from None
     if problem := fault(content):
-        raise UserError(f"{url} arrived with {problem}; {remedy}")
+        raise UserError(f"{url} arrived with {problem}", remedy)
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic(path) as scratch:
         scratch.write_bytes(content)

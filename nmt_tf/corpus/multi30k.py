@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
+from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.corpus.downloads import cached_file, local_file
-from nmt_tf.corpus.lines import read_aligned
 from nmt_tf.corpus.pairs import Pairs
 
 ABOUT = "Multi30k image captions (Elliott et al. 2016), for research use"

@@ -4,12 +4,11 @@ import dataclasses
 import hashlib
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from nmt_tf.config.defaults import CorpusSize
-from nmt_tf.corpus.spans import without_spans
 from nmt_tf.errors import UserError
 
 _HELD_OUT_SHARE = 0.05
@@ -47,8 +46,8 @@ class Pairs:
         has_target = Pairs(self.targets, self.sources).has_source_in(set(others.targets))
         return self.has_source_in(set(others.sources)) | has_target
 
-    def without_spans(self) -> "Pairs":
-        return Pairs(list(map(without_spans, self.sources)), list(map(without_spans, self.targets)))
+    def map(self, change: Callable[[str], str]) -> "Pairs":
+        return Pairs(list(map(change, self.sources)), list(map(change, self.targets)))
 
     def is_first(self) -> np.ndarray:
         """For each pair, whether no equal one is before it."""
@@ -78,7 +77,9 @@ def choose_held_out(pairs: Pairs) -> Pairs:
     _, groups, sizes = np.unique(_keys(distinct.targets), return_inverse=True, return_counts=True)
     candidates, sources = distinct.where(sizes[groups] == 1), len(np.unique(_keys(distinct.sources)))
     if sources < 2 or not candidates:
-        raise UserError("the corpus has too few distinct sentences to hold any out; add more, or give a validation set")
+        raise UserError(
+            "the corpus has too few distinct sentences to hold any out", "add more, or give a validation set"
+        )
     count = max(1, min(_MAX_HELD_OUT, int(sources * _HELD_OUT_SHARE)))
     held = heapq.nsmallest(count, set(candidates.sources), key=lambda source: hashlib.sha256(source.encode()).digest())
     targets = dict(sorted(candidates.where(candidates.has_source_in(set(held)))))

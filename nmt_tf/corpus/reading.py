@@ -2,50 +2,12 @@
 
 import array
 import dataclasses
-import enum
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs
-
-
-class Reason(enum.IntEnum):
-    """Why a pair is not trained on. `text` is what reports say."""
-
-    NONE = 0
-    NO_TEXT = enum.auto()
-    HELD_OUT = enum.auto()
-    ABOVE_THE_HEADER = enum.auto()
-    EMPTY_SIDE = enum.auto()
-    UNTRANSLATED = enum.auto()
-    FUZZY = enum.auto()
-    OBSOLETE = enum.auto()
-    NOT_FOR_TRANSLATION = enum.auto()
-    MISALIGNED = enum.auto()
-    ONLY_SPANS = enum.auto()
-    DUPLICATE = enum.auto()
-    COPY_OF_THE_SOURCE = enum.auto()
-    ODD_LENGTH_RATIO = enum.auto()
-    IN_THE_VALIDATION_SET = enum.auto()
-    IN_THE_TEST_SET = enum.auto()
-    OVER_MAX_LENGTH = enum.auto()
-
-    @property
-    def text(self) -> str:
-        return self.name.lower().replace("_", " ").replace("max length", "--max_length")
-
-    @property
-    def is_dropped(self) -> bool:
-        return self > Reason.HELD_OUT
-
-
-class Entry(NamedTuple):
-    line: int
-    source: str
-    target: str
-    reason: Reason = Reason.NONE
+from nmt_tf.formats.entries import Entry, Reason
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +17,6 @@ class Reading:
     pairs: Pairs
     lines: np.ndarray
     reasons: np.ndarray
-    is_parallel: bool = True  # monolingual text stands on both sides of its pairs
 
     @classmethod
     def of(cls, name: str, entries: Iterable[Entry], side_names: tuple[str, str] | None = None) -> "Reading":
@@ -68,11 +29,6 @@ class Reading:
                 reason = Reason.EMPTY_SIDE if source or target else Reason.NO_TEXT
             reasons.append(reason)
         return cls(name, side_names or ("the source", "the target"), pairs, np.array(lines), np.array(reasons))
-
-    @classmethod
-    def of_targets(cls, name: str, entries: Iterable[Entry]) -> "Reading":
-        reading = cls.of(name, (entry._replace(source=entry.target) for entry in entries))
-        return dataclasses.replace(reading, is_parallel=False)
 
     def having(self, *reasons: Reason) -> Pairs:
         return self.pairs.where(np.isin(self.reasons, reasons))

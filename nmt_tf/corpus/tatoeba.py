@@ -7,9 +7,9 @@ import zlib
 from pathlib import Path
 
 from nmt_tf.corpus.downloads import cached_file, local_file
-from nmt_tf.corpus.lines import decode_lines, read_lines
 from nmt_tf.corpus.pairs import Pairs, hold_out
 from nmt_tf.errors import UserError
+from nmt_tf.formats.lines import decode_lines, read_lines
 
 ABOUT = "Tatoeba sentences (tatoeba.org, through manythings.org/anki), CC BY 2.0"
 LANGUAGES = ("fr", "en", "zh")
@@ -19,7 +19,7 @@ _STEMS = {"fr": "fra", "zh": "cmn"}
 
 def read_split(split: str, source_lang: str, target_lang: str, data_dir: str) -> Pairs:
     if "en" not in (source_lang, target_lang):
-        raise UserError("tatoeba pairs each language with English; give en as --source_lang or --target_lang")
+        raise UserError("tatoeba pairs each language with English", "give en as --source_lang or --target_lang")
     stem = _STEMS[target_lang if source_lang == "en" else source_lang]
     member = f"{stem}.txt"
     if data_dir:
@@ -41,7 +41,7 @@ def _splits(path: Path, lines: tuple[str, ...]) -> dict[str, Pairs]:
         if english and other:
             rows.append((other, english))
         elif english or other:
-            raise UserError(f"{path}, line {number}: not English TAB translation; copy the file again")
+            raise UserError(f"{path}, line {number}: not English TAB translation", "copy the file again")
     rest, test = hold_out(Pairs.of(rows))
     train, valid = hold_out(rest)
     return {"train": train, "valid": valid, "test": test}

@@ -13,9 +13,9 @@ import tensorflow as tf
 from nmt_tf.config.cluster import ALONE, Worker
 from nmt_tf.data.mixture import Mixture
 from nmt_tf.data.shapes import LENGTHS
-from nmt_tf.data.tokenizer import Tokenizer, with_end
-from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.errors import UserError
+from nmt_tf.text.tokenizer import Tokenizer, with_end
+from nmt_tf.text.vocabulary import Vocabulary
 
 _POOL = 65_536  # pairs sorted together: the more, the less padding
 _POOLS_AHEAD = 2  # cut side by side, so that a GPU does not wait for the next
@@ -94,7 +94,9 @@ class TrainingBatches:
             cells += source.size + target.size
             padding += int((source == self._ids.pad).sum() + (target == self._ids.pad).sum())
         if not pairs:
-            raise UserError(f"every pair has over --max_length={self._max_length} tokens; raise it, or split the text")
+            raise UserError(
+                f"every pair has over --max_length={self._max_length} tokens", "raise it, or split the text"
+            )
         seen = min(self._count, _POOL)
         scale = self._count / seen
         return Statistics(round(batches * scale), padding / cells, seen < self._count)

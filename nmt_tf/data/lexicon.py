@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.data.vocabulary import Subwords, Vocabulary
+from nmt_tf.text.vocabulary import Subwords, Vocabulary
 
 _MOST_PAIRS = 500_000  # that are tokenised
 _MOST_LINKS = 30_000_000  # pairs of tokens within the sentences learned from; this bounds time and memory

@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt_tf.corpus.audit import Audit
 from nmt_tf.corpus.pairs import Pairs, joined
+
+
+class NamedPairs(NamedTuple):
+    name: str
+    pairs: Pairs  # as the model sees them
 
 
 class Part(NamedTuple):
@@ -22,18 +26,20 @@ class Mixture:
     parts: Sequence[Part]
 
     @classmethod
-    def of(cls, new: Sequence[Audit], weights: Sequence[float], old: Sequence[Audit], old_share: float) -> "Mixture":
-        """Corpora without weights count by their sizes. The `old` ones together get `old_share`."""
-        audits = [*new, *old]
-        sizes = np.array([audit.is_kept.sum() for audit in audits])
+    def of(
+        cls, new: Sequence[NamedPairs], weights: Sequence[float], old: Sequence[NamedPairs], old_share: float
+    ) -> "Mixture":
+        """Corpora without weights count by their sizes. The `old` corpora together get `old_share`."""
+        corpora = [*new, *old]
+        sizes = np.array([len(corpus.pairs) for corpus in corpora])
         own, others = np.array(weights or sizes[: len(new)], float), sizes[len(new) :]
         shares = np.append(own / own.sum() * (1 - old_share), others / max(1, others.sum()) * old_share)
         parts = [
-            Part(audit.reading.name, int(size), max(1, round(share * sizes.sum())))
-            for audit, size, share in zip(audits, sizes, shares, strict=True)
+            Part(corpus.name, int(size), max(1, round(share * sizes.sum())))
+            for corpus, size, share in zip(corpora, sizes, shares, strict=True)
             if size
         ]
-        return cls(joined(audit.kept() for audit in audits), parts)
+        return cls(joined(corpus.pairs for corpus in corpora), parts)
 
     @property
     def epoch_size(self) -> int:

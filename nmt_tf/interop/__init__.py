@@ -1,1 +1,1 @@
-"""Working with other programs."""
+"""Models from other programs, and for them."""

@@ -7,9 +7,9 @@ import numpy as np
 from ctranslate2 import specs
 
 from nmt_tf.config.models import TransformerConfig
-from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.layers.normalization import EPSILON
 from nmt_tf.models.base import TranslationModel
+from nmt_tf.text.vocabulary import Vocabulary
 
 _POSITIONS = 2048
 _NEVER = -1e4  # a logit's bias that float16 can hold

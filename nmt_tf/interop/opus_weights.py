@@ -22,10 +22,10 @@ def converted_model(opus: OpusModel, weights: _Weights) -> TranslationModel:
     try:
         for variable, value in _assignments(model, weights):
             if value.shape != variable.shape:
-                raise UserError(f"{opus.weights_file} does not have the shapes of its config.json; {remedy}")
+                raise UserError(f"{opus.weights_file} does not have the shapes of its config.json", remedy)
             variable.assign(value.astype(np.float32))
     except KeyError as error:
-        raise UserError(f"{opus.weights_file} lacks {error}; {remedy}") from None
+        raise UserError(f"{opus.weights_file} lacks {error}", remedy) from None
     return model
 
 

@@ -30,5 +30,5 @@ def build_model(config: ModelConfig, ids: TokenIds, precision: str = "float32") 
 def load_model(path: Path) -> TranslationModel:
     """A saved model, in float32 whatever it was trained in."""
     if not zipfile.is_zipfile(path):
-        raise UserError(f"{path} is damaged; restore it from a copy")
+        raise UserError(f"{path} is damaged", "restore it from a copy")
     return keras.saving.load_model(path, compile=False)

@@ -68,6 +68,19 @@ class TranslationModel(keras.Model):
         """Read `tokens`, [batch, beams], at the scalar `position`, and predict what follows them."""
         raise NotImplementedError
 
+    def named_weights(self) -> dict[str, keras.Variable]:
+        """`weights`, each under the names of the layers around it, as in "encoder_1/self_attention/merge/kernel"."""
+        names: dict[int, str] = {}
+
+        def visit(layer: keras.layers.Layer, prefix: str) -> None:
+            for inner in layer._flatten_layers(include_self=False, recursive=False):  # Keras has no public walk
+                visit(inner, f"{prefix}{inner.name}/")
+            for weight in layer.weights:
+                names.setdefault(id(weight), prefix + weight.name)
+
+        visit(self, "")
+        return {names[id(weight)]: weight for weight in self.weights}
+
     def get_config(self) -> dict[str, Any]:
         # Precision belongs to a run on a device, not to the weights, so it is not saved.
         return {"config": dataclasses.asdict(self.config), "ids": dataclasses.asdict(self.ids)}

@@ -29,15 +29,15 @@ def find_model(path: Path) -> RunFolder | Path:
         return RunFolder(path)
     export = path if is_export(path) else newest_export(path)
     if export is None and "ctranslate2" in map(_format_of, (path, *_numbered(path))):
-        raise UserError(f"{path} is for CTranslate2's own library; give a run folder or a SavedModel")
+        raise UserError(f"{path} is for CTranslate2's own library", "give a run folder or a SavedModel")
     if export is None:
-        raise UserError(f"{path} holds no model; give a run folder, an export, or a folder of numbered exports")
+        raise UserError(f"{path} holds no model", "give a run folder, an export, or a folder of numbered exports")
     return export
 
 
 def read_description(export: Path) -> dict[str, Any]:
     if not (export / _DESCRIPTION).is_file():
-        raise UserError(f"{export} has no {_DESCRIPTION}; give a whole export written by nmt_tf")
+        raise UserError(f"{export} has no {_DESCRIPTION}", "give a whole export written by nmt_tf")
     content = read_json(export / _DESCRIPTION)
     check_format(export / _DESCRIPTION, content, FORMAT_VERSION)
     return content
@@ -52,13 +52,13 @@ def check_export_dir(export_dir: Path, run: RunFolder, format: str = "saved_mode
     """Fail now, not after hours of training."""
     existing = next(path for path in (export_dir, *export_dir.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise UserError(f"cannot export to {export_dir}, as {existing} is not a writable folder; change --export_dir")
+        raise UserError(f"cannot export to {export_dir}, as {existing} is not a writable folder", "change --export_dir")
     if _format_of(export_dir):
-        raise UserError(f"{export_dir} is itself an export; give --export_dir the folder above it")
+        raise UserError(f"{export_dir} is itself an export", "give --export_dir the folder above it")
     if others := {_format_of(version) for version in _numbered(export_dir)} - {format, None}:
-        raise UserError(f"{export_dir} holds {others.pop()} exports; give --export_dir a folder for {format} alone")
+        raise UserError(f"{export_dir} holds {others.pop()} exports", f"give --export_dir a folder for {format} alone")
     if export_dir.resolve() == run.path.resolve():
-        raise UserError(f"{export_dir} is the run folder; give --export_dir a folder of its own")
+        raise UserError(f"{export_dir} is the run folder", "give --export_dir a folder of its own")
 
 
 def add_version(export_dir: Path, write: Callable[[Path], None], description: dict[str, Any]) -> Path:

@@ -11,16 +11,17 @@ from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json, remove_unfinished, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FORMAT_1_POLICY = "strip_spans"  # the only text policy there was, so format 1 does not name it
 WEIGHTS = ("best", "averaged")
 
 
 def check_format(path: Path, content: dict[str, Any], newest: int) -> None:
     version = content.get("format_version")
     if not isinstance(version, int):
-        raise UserError(f"{path} was not written by nmt_tf; give another folder")
+        raise UserError(f"{path} was not written by nmt_tf", "give another folder")
     if version > newest:
-        raise UserError(f"{path} has format {version}, and this nmt_tf reads up to {newest}; upgrade nmt_tf")
+        raise UserError(f"{path} has format {version}, and this nmt_tf reads up to {newest}", "upgrade nmt_tf")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,11 +74,15 @@ class RunFolder:
         self._stored()
         path = self.model_file(self.scores().get("selected", "best") if weights == "auto" else weights)
         if not path.is_file():
-            raise UserError(f"{self.path} has no {path.name} yet; let training go on")
+            raise UserError(f"{self.path} has no {path.name} yet", "let training go on")
         return path
 
     def corpus_fingerprint(self) -> str:
         return self._stored()["corpus_sha256"]
+
+    def policy_name(self) -> str:
+        """The name of its text policy."""
+        return self._stored().get("text_policy", FORMAT_1_POLICY)
 
     def imported_from(self) -> str:
         return self._stored().get("imported_from", "")
@@ -85,19 +90,24 @@ class RunFolder:
     def check_corpus(self, fingerprint: str) -> None:
         if self.corpus_fingerprint() != fingerprint:
             raise UserError(
-                f"the training or validation text differs from what {self.path} was started with; "
-                "give the same data or choose a new --run_dir"
+                f"the training or validation text differs from what {self.path} was started with",
+                "give the same data or choose a new --run_dir",
             )
 
     def check_checkpoints(self) -> None:
         if self.model_file("best").exists() and not any(self.checkpoint_dir.glob("step-*")):
             raise UserError(
-                f"{self.path} has a model but no checkpoint to go on from; restore {self.checkpoint_dir}, "
-                "use the model with nmt_tf.export, or choose a new --run_dir"
+                f"{self.path} has a model but no checkpoint to go on from",
+                f"restore {self.checkpoint_dir}, use the model with nmt_tf.export, or choose a new --run_dir",
             )
 
-    def save_config(self, config: RunConfig, fingerprint: str, imported_from: str = "") -> None:
-        content = {"format_version": FORMAT_VERSION, "corpus_sha256": fingerprint, "options": config.options()}
+    def save_config(self, config: RunConfig, policy_name: str, fingerprint: str, imported_from: str = "") -> None:
+        content = {
+            "format_version": FORMAT_VERSION,
+            "text_policy": policy_name,
+            "corpus_sha256": fingerprint,
+            "options": config.options(),
+        }
         write_json(self.config_file, content | ({"imported_from": imported_from} if imported_from else {}))
 
     @contextlib.contextmanager
@@ -115,7 +125,7 @@ class RunFolder:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise UserError(
-                    f"{self.path} is in use by another training process; stop it or choose a new --run_dir"
+                    f"{self.path} is in use by another training process", "stop it or choose a new --run_dir"
                 ) from None
             try:
                 remove_unfinished(self.path)
@@ -130,11 +140,11 @@ class RunFolder:
         folders = self.vocabulary_dir, self.checkpoint_dir, self.origin.path
         for path in (self.scores_file, *folders, *map(self.model_file, WEIGHTS)):
             if path.exists():
-                raise UserError(f"{self.path} is not a run folder, yet holds {path.name}; choose a new --run_dir")
+                raise UserError(f"{self.path} is not a run folder, yet holds {path.name}", "choose a new --run_dir")
 
     def _stored(self) -> dict[str, Any]:
         if not self.is_started():
-            raise UserError(f"{self.path} is not a run folder, as it has no config.json; give training's --run_dir")
+            raise UserError(f"{self.path} is not a run folder, as it has no config.json", "give training's --run_dir")
         content = read_json(self.config_file)
         check_format(self.config_file, content, FORMAT_VERSION)
         return content

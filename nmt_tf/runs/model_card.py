@@ -42,11 +42,11 @@ def model_card(
         facts["fine-tuned from"] = run.origin.imported_from() or options["init_from"]
     sections = {
         "Model": {
-            **({"source language": data.source_lang or "not given"} if config.model.TRANSLATES else {}),
-            "target language": data.target_lang or "not given",
+            **{f"{side} language": getattr(data, f"{side}_lang") or "not given" for side in config.task.sides},
             "architecture": config.architecture.model,
+            "text policy": run.policy_name(),
             "parameters": f"{parameters:,}",
-            **{f"{name} built in": f"{size:,}" for name, size in built_in.items()},
+            **{f"{name.replace('_', ' ')} built in": f"{size:,}" for name, size in built_in.items()},
             **({"language prefixes": " ".join(prefixes)} if prefixes else {}),
         },
         "Data": facts,
@@ -66,11 +66,10 @@ def _scores(run: RunFolder, weights: str) -> dict[str, str]:
     if not scores:
         return {"validation": "not recorded"}
     steps = scores["steps"] if weights == "averaged" else [scores["step"]]
-    method = "per word" if "perplexity" in scores else "greedy search, sacrebleu on raw text"
     return {
         "weights": f"{weights}, from step {', '.join(map(str, steps))}",
         **{f"validation {label}": f"{scores[name]:.2f}" for name, label in LABELS.items() if name in scores},
-        "method": f"{method}; these sentences also chose the weights",
+        "method": f"{run.config().task.validation_method}; these sentences also chose the weights",
     }
 
 

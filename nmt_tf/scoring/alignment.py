@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_tf.corpus.lines import read_lines
 from nmt_tf.errors import UserError
+from nmt_tf.formats.lines import read_lines
 
 Links = set[tuple[int, int]]  # source and target words, from 0
 _LINK_ON_A_LINE = re.compile(r"(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})(?:\s+([sp]))?(?:\s+[\d.]+)?", re.IGNORECASE)
@@ -41,28 +41,28 @@ def read_gold(path: Path, lengths: Sequence[tuple[int, int]], target_first: bool
     lines, gold = [line.strip() for line in read_lines(path)], [Gold(set(), set()) for _ in lengths]
     is_pharaoh = not _LINK_ON_A_LINE.fullmatch(next(filter(None, lines), ""))
     if is_pharaoh and any(map(all, lengths[len(lines) :])):
-        raise UserError(f"{path} has {len(lines):,} lines for {len(lengths):,} pairs; give one for each")
+        raise UserError(f"{path} has {len(lines):,} lines for {len(lengths):,} pairs", "give one for each")
     named = set()
     for number, line in enumerate(lines, 1):
         where = f"{path}, line {number}"
         for sentence, first, second, is_sure in _links_on(line, number, is_pharaoh, where):
             link = (second, first) if target_first else (first, second)
             if not 0 <= sentence < len(lengths):
-                raise UserError(f"{where}: there is no pair {sentence + 1:,}; give the gold links of this text")
+                raise UserError(f"{where}: there is no pair {sentence + 1:,}", "give the gold links of this text")
             if link[0] >= lengths[sentence][0] or link[1] >= lengths[sentence][1]:
                 raise UserError(
-                    f"{where}: a link lies past the end of pair {sentence + 1:,}; split the words as the gold file "
-                    "does, and check --gold_order"
+                    f"{where}: a link lies past the end of pair {sentence + 1:,}",
+                    "split the words as the gold file does, and check --gold_order",
                 )
             named.add(sentence)
             if min(link) >= 0:  # a position of 0, of those from 1, is no word
                 gold[sentence].possible.add(link)
                 gold[sentence].sure.update([link] * is_sure)
     if not any(each.sure for each in gold):
-        raise UserError(f"{path} has no sure link; give a gold alignment")
+        raise UserError(f"{path} has no sure link", "give a gold alignment")
     start, end = min(named), max(named) + 1
     if not is_pharaoh and any(map(all, [*lengths[:start], *lengths[end:]])):  # the others' links would count as wrong
-        raise UserError(f"{path} covers pairs {start + 1:,} to {end:,} of {len(lengths):,}; give only those")
+        raise UserError(f"{path} covers pairs {start + 1:,} to {end:,} of {len(lengths):,}", "give only those")
     return gold
 
 
@@ -70,7 +70,7 @@ def _links_on(line: str, number: int, is_pharaoh: bool, where: str) -> list[tupl
     pattern, parts = (_PHARAOH_LINK, line.split()) if is_pharaoh else (_LINK_ON_A_LINE, [line] * bool(line))
     links = [match.groups() for match in map(pattern.fullmatch, parts) if match]
     if len(links) < len(parts):
-        raise UserError(f"{where}: write links either as 0-0 1p2, or one on each line as 1 1 1 S")
+        raise UserError(f"{where}: not a link", "write links either as 0-0 1p2, or one on each line as 1 1 1 S")
     if is_pharaoh:
         return [(number - 1, int(first), int(second), mark == "-") for first, mark, second in links]
     return [(int(pair) - 1, int(one) - 1, int(other) - 1, kind not in ("p", "P")) for pair, one, other, kind in links]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 Figures = dict[str, float]
-OF_TRANSLATOR, OF_LANGUAGE_MODEL = ("bleu", "chrf"), ("perplexity",)
 LABELS = {"bleu": "BLEU", "chrf": "chrF", "perplexity": "perplexity"}
 
 

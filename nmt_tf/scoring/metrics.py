@@ -2,15 +2,16 @@
 
 import dataclasses
 import itertools
-import sys
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF, TER
 
-from nmt_tf.corpus.languages import primary_code
 from nmt_tf.errors import UserError
+from nmt_tf.formats.languages import primary_code
 
+_log = logging.getLogger(__name__)
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 100
 _MOST_DRAWS = 10**7  # sentences in all resamples, which sacrebleu holds at once
 TER_MAX_WORDS = 500  # in a line; TER's time grows faster than the square of this
@@ -27,13 +28,29 @@ class Score:
         return f"{self.name:4} {self.value:6.2f} ± {self.margin:.2f}  {self.signature}"
 
 
+class Scores(dict[str, Any]):
+    """Scores by name, as `evaluate --json` prints them. `str` gives them as lines for a person to read."""
+
+    def __init__(self, values: Mapping[str, Any] | None = None, text: str = "") -> None:
+        super().__init__(values or {})
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+    def extended(self, values: Mapping[str, Any], text: str = "") -> "Scores":
+        return Scores({**self, **values}, "\n".join(filter(None, (self._text, text))))
+
+
 class Scorer:
     def __init__(self, target_lang: str = "", lowercase: bool = False) -> None:
         language = primary_code(target_lang)
         try:
             self._bleu = BLEU(trg_lang=language, lowercase=lowercase, force=True)
         except RuntimeError:  # the Japanese and Korean tokenisers are extras
-            raise UserError(f"BLEU for {language} needs its tokeniser: pip install 'sacrebleu[{language}]'") from None
+            raise UserError(
+                f"BLEU for {language} needs its tokeniser", f"run: pip install 'sacrebleu[{language}]'"
+            ) from None
         self._chrf = CHRF(lowercase=lowercase)
         unspaced = language in ("zh", "ja")
         self._ter = TER(normalized=unspaced, asian_support=unspaced)
@@ -51,29 +68,31 @@ class Scorer:
             self._chrf.corpus_score(hypotheses, [references]).score,
         )
 
-    def report(self, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> list[Score]:
+    def report(self, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> Scores:
         """The scores with their intervals. `references` holds one list of lines for each reference."""
         metrics = self.quick_metrics | {"TER": self._ter}
         lines = itertools.chain(hypotheses, *references)
         if any(len(self._ter.tokenizer(line).split()) > TER_MAX_WORDS for line in lines):
             del metrics["TER"]
-            print(f"TER is left out, as a line has over {TER_MAX_WORDS} words.", file=sys.stderr)
+            _log.warning("TER is left out, as a line has over %d words.", TER_MAX_WORDS)
         scores = []
         for name, metric in metrics.items():
             score = metric.corpus_score(hypotheses, references, n_bootstrap=resamples_for(len(hypotheses)))
             # sacrebleu has the interval only in this attribute and in formatted text.
             scores.append(Score(name, float(score.score), float(score._ci), metric.get_signature().format()))
-        return scores
+        return _by_name(scores, len(hypotheses))
 
 
 def resamples_for(sentences: int) -> int:
     return max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _MOST_DRAWS // sentences))
 
 
-def as_json(scores: Sequence[Score]) -> dict[str, Any]:
-    return {
+def _by_name(scores: Sequence[Score], sentences: int) -> Scores:
+    values = {
         **dict.fromkeys(("bleu", "chrf", "ter")),
         **{score.name.lower(): score.value for score in scores},
         "margins": {score.name.lower(): score.margin for score in scores},
         "signatures": {score.name.lower(): score.signature for score in scores},
+        "sentences": sentences,
     }
+    return Scores(values, "\n".join(map(str, scores)))

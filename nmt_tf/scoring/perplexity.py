@@ -19,19 +19,17 @@ class Perplexity(NamedTuple):
     skipped: int  # lines that the model refused
 
     @classmethod
-    def of(cls, texts: Sequence[str], scored: Sequence[Mapping[str, Any]]) -> "Perplexity":
-        """From the `score` signature's row for each text. Protected spans, which it leaves out, are no words."""
-        from nmt_tf.corpus.spans import without_spans
-
-        good = [(text, row) for text, row in zip(texts, scored, strict=True) if not row["error"]]
+    def of(cls, words: Sequence[int], scored: Sequence[Mapping[str, Any]]) -> "Perplexity":
+        """From each text's count of words, and its row from the `score` signature."""
+        good = [(count, row) for count, row in zip(words, scored, strict=True) if not row["error"]]
         if not good:
-            raise UserError(f"no line could be scored: {scored[0]['error']}")
+            raise UserError(f"no line could be scored ({scored[0]['error']})", "give shorter lines")
         return cls(
             math.fsum(row["log_prob"] for _, row in good),
             len(good),
-            sum(len(without_spans(text).split()) + 1 for text, _ in good),
+            sum(count + 1 for count, _ in good),
             sum(row["tokens"] for _, row in good),
-            len(texts) - len(good),
+            len(words) - len(good),
         )
 
     @property

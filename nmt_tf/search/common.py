@@ -85,10 +85,6 @@ def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits
     return tf.nn.bias_add(logits, bias)
 
 
-def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:
-    return (dividend + divisor - 1) // divisor
-
-
 def gather_rows(structure: Any, rows: tf.Tensor) -> Any:
     return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), structure)
 

@@ -9,7 +9,8 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from nmt_tf.config.search import LANES
-from nmt_tf.search.common import Hypotheses, Limits, divide_up
+from nmt_tf.search.common import Hypotheses, Limits
+from nmt_tf.text.ops import divide_up
 
 _GROUP_HYPOTHESES = 128
 

@@ -2,12 +2,12 @@
 
 import tensorflow as tf
 
-from nmt_tf.corpus.spans import CUT, SPACES, WORD
-from nmt_tf.data.tokenizer import Tokenizer
-from nmt_tf.serving.document import Document, part_lengths, token_offsets, token_parts
 from nmt_tf.serving.links import Links
-from nmt_tf.serving.spans import unmask
-from nmt_tf.serving.text import cut, join, rewrite, starts, true_places, visible_bytes
+from nmt_tf.text.document import Document, part_lengths, token_offsets, token_parts
+from nmt_tf.text.masking import unmask
+from nmt_tf.text.ops import cut, join, rewrite, starts, true_places, visible_bytes
+from nmt_tf.text.spans import CUT, SPACES, WORD
+from nmt_tf.text.tokenizer import Tokenizer
 
 
 def align_words(source: Document, target: Document, links: Links, tokenizers: tuple[Tokenizer, Tokenizer]) -> tf.Tensor:
@@ -20,7 +20,7 @@ def align_words(source: Document, target: Document, links: Links, tokenizers: tu
     words, owners = tf.unique(tf.cast(rows, tf.int64) * 2**32 + tf.cast(target_words, tf.int64))
     # A word's stem counts for more than its punctuation.
     strengths = links.weights[:, 0] * tf.cast(tokenizers[1].visible_bytes(target.parts.values), tf.float32)
-    is_written = tf.gather(visible_bytes(target.pieces), tf.gather(target.part_pieces, parts)) > 0  # or only spaces
+    is_written = tf.gather(visible_bytes(target.segments), tf.gather(target.part_segments, parts)) > 0  # or only spaces
     strengths = tf.where(is_written, strengths, 0.0)
     greatest = tf.math.unsorted_segment_max(strengths, owners, tf.size(words))
     strongest = true_places(strengths >= tf.gather(greatest, owners))
@@ -39,6 +39,6 @@ def _words(document: Document, tokenizer: Tokenizer) -> tf.Tensor:
     numbers = starts(is_word) - tf.gather(
         starts(tf.math.unsorted_segment_sum(is_word, words.owners, batch)), words.owners
     )
-    offsets = token_offsets(document.pieces, document.parts, document.part_pieces, tokenizer)
+    offsets = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
     found = tf.searchsorted(tf.cumsum(visible_bytes(words.text)), offsets, side="right")
     return tf.gather(numbers, tf.minimum(found, tf.size(numbers) - 1))

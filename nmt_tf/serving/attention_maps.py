@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from nmt_tf.corpus.spans import without_spans
-from nmt_tf.data.tokenizer import Tokenizer, with_end
-from nmt_tf.data.vocabulary import Vocabulary
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.forced import force
+from nmt_tf.text.tokenizer import Tokenizer, with_end
+from nmt_tf.text.vocabulary import Vocabulary
 
 _MOST_TOKENS = 64  # of a side; a larger picture could not be read
 _END = "</s>"
@@ -25,7 +25,7 @@ class AttentionMaps:
     """For a model that attends."""
 
     def __init__(self, model: TranslationModel, vocabulary: Vocabulary) -> None:
-        self._ids = vocabulary.ids
+        self._ids, self._policy = vocabulary.ids, vocabulary.policy
         self._tokenizers = [Tokenizer(side, self._ids) for side in (vocabulary.source, vocabulary.target)]
         self._pieces = vocabulary.source.all_pieces(), vocabulary.target.all_pieces()
         ids = tf.TensorSpec([None, None], tf.int32)
@@ -34,9 +34,9 @@ class AttentionMaps:
         )
 
     def of(self, source: str, translation: str) -> AttentionMap:
-        ids, pieces = [], []
-        for tokenizer, names, text in zip(self._tokenizers, self._pieces, (source, translation), strict=True):
-            tokens = tokenizer.encode_with_prefix(tf.constant([without_spans(text)]))[:, :_MOST_TOKENS]
+        ids, pieces, (seen,) = [], [], self._policy.training_pairs(Pairs([source], [translation]))
+        for tokenizer, names, text in zip(self._tokenizers, self._pieces, seen, strict=True):
+            tokens = tokenizer.encode_with_prefix(tf.constant([text]))[:, :_MOST_TOKENS]
             ids.append(with_end(tokens, self._ids))
             pieces.append([*(names[token] for token in tokens.values.numpy()), _END])
         return AttentionMap(pieces[0], pieces[1], self._attention(*ids)[0].numpy())

@@ -5,17 +5,17 @@ from typing import Any
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.data.tokenizer import Tokenizer, after_start, with_end
-from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import Hypotheses, Limits
 from nmt_tf.search.groups import search_in_groups
 from nmt_tf.search.prompted import Prompted
 from nmt_tf.search.sampling import sample
-from nmt_tf.serving.document import part_lengths
 from nmt_tf.serving.searcher import hash_rows
-from nmt_tf.serving.signatures import HOTTEST, as_one_sentence, temperature_errors
-from nmt_tf.serving.text import first_error, join, rewrite, true_places, valid_text
+from nmt_tf.serving.signatures import HOTTEST, temperature_errors
+from nmt_tf.text.document import part_lengths
+from nmt_tf.text.ops import first_error, join, rewrite, true_places, valid_text
+from nmt_tf.text.tokenizer import after_start, with_end
+from nmt_tf.text.vocabulary import Vocabulary
 
 _SCORED_AT_ONCE = 1024  # tokens with padding, each of which has a row of logits
 
@@ -27,7 +27,7 @@ class LanguageModelModule(tf.Module):
         super().__init__()
         # A graph session cannot initialise a tracked Keras model, so only its variables are attributes.
         self.model_variables = [variable.value for variable in model.weights]
-        self.tokenizer = Tokenizer(vocabulary.target, vocabulary.ids)
+        self.reader = vocabulary.policy.reader(vocabulary, config)
         self._prompted, self._ids, self._config = Prompted(model), model.ids, config
         self._logits = lambda target: model([after_start(target, model.ids)])
 
@@ -41,7 +41,7 @@ class LanguageModelModule(tf.Module):
 
     def _continue(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> _Outputs:
         config = self._config
-        tokens, errors = as_one_sentence(text, "text", self.tokenizer, config.max_output_length)
+        tokens, errors = self.reader.target_sentence(text, "text")
         errors = first_error(errors, temperature_errors(temperature))
         lengths = part_lengths(tokens)
         longest = tf.where(errors == "", lengths + config.max_output_length, 0)
@@ -55,14 +55,14 @@ class LanguageModelModule(tf.Module):
         found = search_in_groups(search, longest, Limits(longest), 1)
         places = tf.range(tf.shape(found.tokens)[2])
         is_new = tf.where((places >= lengths[:, None]) & (places < found.lengths))
-        spelled = self.tokenizer.spell(tf.gather_nd(found.tokens[:, 0], is_new))
+        spelled = self.reader.target_tokenizer.spell(tf.gather_nd(found.tokens[:, 0], is_new))
         added = rewrite(valid_text(join(spelled, is_new[:, 0], tf.size(text))), (" +", " "), (" $", ""))
         prompt = valid_text(tf.where(errors == "", text, ""))
         is_spaced = tf.strings.regex_full_match(prompt, r"(?s)(.*\s)?")
         return {"text": prompt + tf.where(is_spaced, rewrite(added, ("^ ", "")), added), "error": errors}
 
     def _score(self, text: tf.Tensor) -> _Outputs:
-        tokens, errors = as_one_sentence(text, "text", self.tokenizer, self._config.max_output_length)
+        tokens, errors = self.reader.target_sentence(text, "text")
         lengths, order = part_lengths(tokens) + 1, true_places(errors == "")
         order = tf.gather(order, tf.argsort(tf.gather(lengths, order), direction="DESCENDING", stable=True))
 

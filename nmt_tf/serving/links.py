@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.data.tokenizer import with_end
 from nmt_tf.models.base import TranslationModel
-from nmt_tf.search.common import divide_up
 from nmt_tf.search.forced import force
-from nmt_tf.serving.document import part_lengths
-from nmt_tf.serving.text import starts, true_places
+from nmt_tf.text.document import part_lengths
+from nmt_tf.text.ops import divide_up, starts, true_places
+from nmt_tf.text.tokenizer import with_end
 
 _LINKS = 3  # kept for each target token, so that memory stays linear
 _GROUP = 32

@@ -8,30 +8,30 @@ import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.data.lexicon import Lexicon
-from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import Hypotheses
 from nmt_tf.search.constrained import Terms
-from nmt_tf.serving.document import Document, part_lengths, read_document
 from nmt_tf.serving.links import Links, link
-from nmt_tf.serving.placement import find_marks, write_pieces
+from nmt_tf.serving.placement import find_marks, write_segments
 from nmt_tf.serving.searcher import Searcher
-from nmt_tf.serving.sentences import join_text
-from nmt_tf.serving.spans import unmask
-from nmt_tf.serving.terms import Glossaries, Sent, find_terms, read_glossaries
-from nmt_tf.serving.text import first_error
+from nmt_tf.text.document import Document, part_lengths
+from nmt_tf.text.masking import unmask
+from nmt_tf.text.ops import first_error
+from nmt_tf.text.reader import Reader
+from nmt_tf.text.sentences import join_text
+from nmt_tf.text.terms import Glossaries, RequestGlossaries, find_terms, read_glossaries
 
 Search = Callable[[Document, tf.Tensor], Hypotheses]  # of a document, and which of its parts are wanted
 _traced = functools.partial(tf.function, autograph=False)
 
 
-class Searched(NamedTuple):
+class SearchResult(NamedTuple):
     document: Document
     found: Hypotheses  # of each part
     is_steered: tf.Tensor  # [parts]: its log-probabilities are the constrained search's, not the model's
 
 
-class Written(NamedTuple):
+class WrittenTranslation(NamedTuple):
     translation: tf.Tensor  # [batch]
     document: Document  # the translation, taken apart as its source is
     links: Links
@@ -41,18 +41,19 @@ class Pipeline:
     def __init__(
         self,
         model: TranslationModel,
-        tokenizers: tuple[Tokenizer, Tokenizer],
+        reader: Reader,
         config: SearchConfig,
         glossary: Mapping[str, str],
         lexicon: Lexicon | None,
     ) -> None:
-        self.model, self.tokenizers, self._config = model, tokenizers, config
+        self.model, self._config = model, config
+        self.tokenizers = reader.source_tokenizer, reader.target_tokenizer
         self._has_terms, self._built_in = bool(glossary), Glossaries.built_in(glossary)
-        self.searcher = Searcher(model, tokenizers[1], config, lexicon)
+        self.searcher = Searcher(model, reader.target_tokenizer, config, lexicon)
         self.beam = _traced(self.searcher.beam)
         self.link = _traced(functools.partial(link, model))
         self.write = _traced(self._write)
-        self._read = _traced(lambda text, errors: read_document(text, errors, tokenizers[0], config))
+        self._read = _traced(reader.document)
         self._read_glossaries = _traced(read_glossaries)
         self._with_terms = _traced(self._search_with_terms)
 
@@ -64,28 +65,30 @@ class Pipeline:
         errors: tf.Tensor | None = None,
         glossary: tf.Tensor | None = None,
         n_best: int = 1,
-    ) -> Searched:
+    ) -> SearchResult:
         """A part with a glossary's terms goes to the constrained search, and any other to `search`."""
         blank = tf.fill(tf.shape(text), "")
         errors = blank if errors is None else errors
         if glossary is None and not self._has_terms:
             document = self._read(text, errors)
-            is_plain = tf.ones_like(document.part_pieces, tf.bool)
-            return Searched(document, search(document, is_plain), ~is_plain)
-        sent = self._read_glossaries(blank if glossary is None else glossary)
-        document = self._read(text, first_error(errors, sent.errors))
-        errors, is_plain, constrained = self._with_terms(document, sent, tf.constant(n_best))
+            is_plain = tf.ones_like(document.part_segments, tf.bool)
+            return SearchResult(document, search(document, is_plain), ~is_plain)
+        requested = self._read_glossaries(blank if glossary is None else glossary)
+        document = self._read(text, first_error(errors, requested.errors))
+        errors, is_plain, constrained = self._with_terms(document, requested, tf.constant(n_best))
         plain = search(document, is_plain)
         room = tf.shape(constrained.tokens)[2] - tf.shape(plain.tokens)[2]
         plain = plain._replace(tokens=tf.pad(plain.tokens, [[0, 0], [0, 0], [0, room]]))
-        return Searched(document._replace(errors=errors), tf.nest.map_structure(tf.add, plain, constrained), ~is_plain)
+        return SearchResult(
+            document._replace(errors=errors), tf.nest.map_structure(tf.add, plain, constrained), ~is_plain
+        )
 
     def _search_with_terms(
-        self, document: Document, sent: Sent, n_best: tf.Tensor
+        self, document: Document, requested: RequestGlossaries, n_best: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor, Hypotheses]:
         """The rows' errors, which parts are left for a plain search, and the translations of the others."""
-        targets, owners, sources = find_terms(document, self._built_in, sent, self.tokenizers[0])
-        tokens, count = self.tokenizers[1].encode(targets), tf.size(document.part_pieces)
+        targets, owners, sources = find_terms(document, self._built_in, requested, self.tokenizers[0])
+        tokens, count = self.tokenizers[1].encode(targets), tf.size(document.part_segments)
         room = tf.math.unsorted_segment_sum(part_lengths(tokens), owners, count)
         most = self._config.max_output_length
         overflows = tf.math.unsorted_segment_max(room, document.part_rows, tf.size(document.errors)) > most
@@ -102,16 +105,16 @@ class Pipeline:
         found = self.searcher.constrained(document.parts, is_good & (room > 0), terms, room, n_best)
         return errors, is_good & (room == 0), found
 
-    def _write(self, document: Document, targets: tf.RaggedTensor, needs_links: tf.Tensor) -> Written:
+    def _write(self, document: Document, targets: tf.RaggedTensor, needs_links: tf.Tensor) -> WrittenTranslation:
         """`targets` may hold roles. `needs_links` has a flag for each part; those with marks get links anyway."""
         roles, targets = (
             targets.values // self.model.ids.size,
             targets.with_values(targets.values % self.model.ids.size),
         )
         marks = find_marks(document, self.tokenizers[0])
-        has_marks = tf.math.unsorted_segment_max(marks.parts, marks.parts, tf.size(document.part_pieces)) >= 0
+        has_marks = tf.math.unsorted_segment_max(marks.parts, marks.parts, tf.size(document.part_segments)) >= 0
         links = self.link(document.parts, targets, has_marks | needs_links)
-        pieces = write_pieces(document, marks, targets, roles, links, self.tokenizers[1])
-        text = join_text(pieces, document.piece_rows, tf.size(document.errors))
+        segments = write_segments(document, marks, targets, roles, links, self.tokenizers[1])
+        text = join_text(segments, document.segment_rows, tf.size(document.errors))
         translation = tf.where(document.errors == "", unmask(text, document.spans), "")
-        return Written(translation, document._replace(text=text, pieces=pieces, parts=targets), links)
+        return WrittenTranslation(translation, document._replace(text=text, segments=segments, parts=targets), links)

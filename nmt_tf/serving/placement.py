@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.corpus.spans import BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
-from nmt_tf.data.tokenizer import Tokenizer
 from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM
-from nmt_tf.serving.document import Document, part_lengths, token_offsets, token_parts
 from nmt_tf.serving.links import Links
-from nmt_tf.serving.text import cut, join, rewrite, starts, true_places, valid_text, visible_bytes
+from nmt_tf.text.document import Document, part_lengths, token_offsets, token_parts
+from nmt_tf.text.ops import cut, join, rewrite, starts, true_places, valid_text, visible_bytes
+from nmt_tf.text.spans import BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
+from nmt_tf.text.tokenizer import Tokenizer
 
 _LETTER = rf"(?:[^\PL{UNSPACED}]|[\pN\pM])"
 _GROUP = 256  # marks placed at once, as each takes memory for the longest translation
@@ -43,9 +43,11 @@ class Marks(NamedTuple):
 
 
 def find_marks(document: Document, tokenizer: Tokenizer) -> Marks:
-    chunks = cut(rewrite(document.pieces, *_SOURCE_RULES))  # each but a piece's last ends in a mark
+    chunks = cut(rewrite(document.segments, *_SOURCE_RULES))  # each but a segment's last ends in a mark
     owners = token_parts(document.parts)
-    counts = tf.math.unsorted_segment_sum(part_lengths(document.parts), document.part_pieces, tf.size(document.pieces))
+    counts = tf.math.unsorted_segment_sum(
+        part_lengths(document.parts), document.part_segments, tf.size(document.segments)
+    )
     ends = true_places((chunks.places > 0) & (tf.gather(counts, chunks.owners) > 0)) - 1
     before, after = tf.gather(chunks.text, ends), tf.gather(chunks.text, ends + 1)
     kinds = tf.strings.substr(before, -len(OPEN.encode()), -1)
@@ -54,7 +56,7 @@ def find_marks(document: Document, tokenizer: Tokenizer) -> Marks:
     right = tf.where(tf.strings.regex_full_match(after, f"(?s){_KEPT_SPACE}.*"), " ", "")
     right = tf.where(is_attached, _NO_SPACE, right)
 
-    offsets = token_offsets(document.pieces, document.parts, document.part_pieces, tokenizer)
+    offsets = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
     tokens_before = tf.searchsorted(offsets, tf.gather(tf.cumsum(visible_bytes(chunks.text)), ends))
     first, end = (tf.gather(bounds, tf.gather(chunks.owners, ends)) for bounds in (starts(counts), tf.cumsum(counts)))
     tokens_before = tf.clip_by_value(tokens_before, first, end)
@@ -63,10 +65,10 @@ def find_marks(document: Document, tokenizer: Tokenizer) -> Marks:
     return Marks(kinds, left + kinds + right, parts, places)
 
 
-def write_pieces(
+def write_segments(
     document: Document, marks: Marks, targets: tf.RaggedTensor, roles: tf.Tensor, links: Links, tokenizer: Tokenizer
 ) -> tf.Tensor:
-    """The document's pieces, with each sentence translated and its marks put in. Each target token has a role."""
+    """The document's segments, with each sentence translated and its marks put in. Each target token has a role."""
     lengths, owners = part_lengths(targets), token_parts(targets)
     parts, count = tf.range(tf.size(lengths)), tf.size(marks.parts)
     # A part's tokens have one more position than they are, for marks at its end.
@@ -82,10 +84,10 @@ def write_pieces(
     # Each chunk begins a part or follows a mark.
     beginnings = [parts + tf.searchsorted(marks.parts, parts), marks.parts + tf.range(count) + 1]
     prefixes = tf.dynamic_stitch(beginnings, [tf.fill(tf.shape(parts), " "), marks.spaced])
-    pieces = tf.gather(document.part_pieces, tf.dynamic_stitch(beginnings, [parts, marks.parts]))
-    written = rewrite(join(prefixes + chunks, pieces, tf.size(document.pieces)), *_SPACING_RULES)
-    is_translated = tf.math.unsorted_segment_max(parts, document.part_pieces, tf.size(written)) >= 0
-    return tf.where(is_translated, written, document.pieces)
+    segments = tf.gather(document.part_segments, tf.dynamic_stitch(beginnings, [parts, marks.parts]))
+    written = rewrite(join(prefixes + chunks, segments, tf.size(document.segments)), *_SPACING_RULES)
+    is_translated = tf.math.unsorted_segment_max(parts, document.part_segments, tf.size(written)) >= 0
+    return tf.where(is_translated, written, document.segments)
 
 
 def _places(marks: Marks, target_lengths: tf.Tensor, may_precede: tf.Tensor, links: Links) -> tf.Tensor:

@@ -1,26 +1,22 @@
 """Choosing among a translator's alternatives with a language model."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
-from nmt_tf.serving.translator import Rows
-
-
-class Caller(Protocol):
-    def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]: ...
+from nmt_tf.serving.loaded_model import Caller, call_on_all
 
 
 class Reranker:
     """Each score gains `weight` times the language model's mean log-probability for a token."""
 
-    def __init__(self, translator: Caller, language_model: Rows, weight: float) -> None:
+    def __init__(self, translator: Caller, language_model: Caller, weight: float) -> None:
         self._translator, self._language_model, self._weight = translator, language_model, weight
 
     def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]:
         """For any signature but `alternatives`, a row has only the best translation and its score."""
         rows = self._translator.call("alternatives", **columns)
         texts = list({text: None for row in rows for text in row["translations"]})
-        judged = dict(zip(texts, self._language_model.call_on_all("score", texts), strict=True))
+        judged = dict(zip(texts, call_on_all(self._language_model, "score", texts), strict=True))
         rows = [self._reranked(row, [judged[text] for text in row["translations"]]) for row in rows]
         if signature == "alternatives":
             return rows

@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,14 @@ import tensorflow as tf
 
 import nmt_tf
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.data.lexicon import Lexicon
-from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models import load_model
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.runs.model_card import CARD_FILE, model_card
-from nmt_tf.serving.language_model import LanguageModelModule
-from nmt_tf.serving.signatures import TranslationModule
+from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.tasks import behaviour_of
 from nmt_tf.serving.warmup import write_warmup
+from nmt_tf.text.vocabulary import Vocabulary
 
 
 def export_run(
@@ -26,15 +24,14 @@ def export_run(
     model_file: Path,
     export_dir: Path,
     search: SearchConfig,
-    glossary: Mapping[str, str] | None = None,
-    lexicon: Lexicon | None = None,
+    built_in: BuiltIn,
     reuse: bool = False,
 ) -> Path:
     """Write the next version and give its path. With `reuse`, a newest version that is just the same will do."""
     model, vocabulary = load_model(model_file), Vocabulary.load(run.vocabulary_dir)
-    # Written now, as the run may still be training.
-    built_in = {"glossary terms": len(glossary or ())} | ({"shortlist": len(lexicon.frequent)} if lexicon else {})
-    card = model_card(run, model_file, search, model.count_params(), built_in, vocabulary.source.prefixes())
+    behaviour = behaviour_of(model.config.TASK)
+    # The card is made now, as the run's scores may change if it is still training.
+    card = model_card(run, model_file, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes())
     digest = hashlib.sha256()
     for variable in model.weights:
         digest.update(variable.numpy().tobytes())
@@ -45,19 +42,14 @@ def export_run(
         "source_lang": data.source_lang,
         "target_lang": data.target_lang,
         "search": dataclasses.asdict(search),
-        "glossary_terms": len(glossary or ()),
-        "shortlist": len(lexicon.frequent) if lexicon else 0,
+        **built_in.sizes(),
         "weights_sha256": digest.hexdigest(),
+        **behaviour.EXPORT_FACTS,
     }
-    if not model.config.TRANSLATES:
-        description["language_model"] = True
     newest = exports.newest_export(export_dir)
     if reuse and newest and exports.is_described_by(newest, description):
         return newest
-    if model.config.TRANSLATES:
-        module = TranslationModule(model, vocabulary, search, glossary, lexicon)
-    else:
-        module = LanguageModelModule(model, vocabulary, search)
+    module = behaviour.module(model, vocabulary, search, built_in)
 
     def write(folder: Path) -> None:
         save_module(module, folder)
@@ -66,7 +58,7 @@ def export_run(
     return exports.add_version(export_dir, write, description)
 
 
-def save_module(module: TranslationModule | LanguageModelModule, folder: Path) -> None:
+def save_module(module: Any, folder: Path) -> None:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     signatures = module.signature_functions()
     tf.saved_model.save(module, str(folder), signatures, options)

@@ -6,7 +6,6 @@ import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.data.lexicon import Lexicon
-from nmt_tf.data.tokenizer import Tokenizer, with_end
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Hypotheses, Limits, Stepper
@@ -14,7 +13,8 @@ from nmt_tf.search.constrained import NO_TOKEN, Terms, constrained_search
 from nmt_tf.search.groups import search_in_groups
 from nmt_tf.search.sampling import greedy_search, sample
 from nmt_tf.search.shortlist import Shortlisted
-from nmt_tf.serving.document import part_lengths
+from nmt_tf.text.document import part_lengths
+from nmt_tf.text.tokenizer import Tokenizer, with_end
 
 _EXTRA_OUTPUT_TOKENS = 10
 _FEWEST_CONSTRAINED_BEAMS = 8  # they are shared among the banks

@@ -1,23 +1,19 @@
 """Tokeniser, model and search as one module. Validation, the command line and the export all run this."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.corpus.spans import BREAKS, SPACES
-from nmt_tf.data.lexicon import Lexicon
-from nmt_tf.data.tokenizer import Tokenizer, with_prefixes
-from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
 from nmt_tf.search.top_k import take
 from nmt_tf.serving.alignment import align_words
-from nmt_tf.serving.document import Document, part_lengths, take_prefixes
-from nmt_tf.serving.pipeline import Pipeline, Search, Searched
-from nmt_tf.serving.spans import mask, without_marks
-from nmt_tf.serving.text import first_error, rewrite, size_errors, valid_text
+from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.pipeline import Pipeline, Search, SearchResult
+from nmt_tf.text.document import Document, part_lengths
+from nmt_tf.text.ops import first_error
+from nmt_tf.text.vocabulary import Vocabulary
 
 HOTTEST = 100.0
 
@@ -26,23 +22,16 @@ _Outputs = dict[str, tf.Tensor]
 
 class TranslationModule(tf.Module):
     def __init__(
-        self,
-        model: TranslationModel,
-        vocabulary: Vocabulary,
-        config: SearchConfig,
-        glossary: Mapping[str, str] | None = None,
-        lexicon: Lexicon | None = None,
+        self, model: TranslationModel, vocabulary: Vocabulary, config: SearchConfig, built_in: BuiltIn | None = None
     ) -> None:
         super().__init__()
         # A graph session cannot initialise a tracked Keras model, so only its variables are attributes.
         self.model_variables = [variable.value for variable in model.weights]
-        self.source_tokenizer = Tokenizer(vocabulary.source, vocabulary.ids)
-        self.target_tokenizer = Tokenizer(vocabulary.target, vocabulary.ids)
-        if lexicon:  # as a constant, it would be copied into every search
+        self.reader, built_in = vocabulary.policy.reader(vocabulary, config), built_in or BuiltIn()
+        if lexicon := built_in.lexicon:  # as a constant, it would be copied into every search
             self.candidates = tf.Variable(lexicon.candidates, trainable=False)
             lexicon = lexicon._replace(candidates=self.candidates)
-        tokenizers = self.source_tokenizer, self.target_tokenizer
-        self._pipeline = Pipeline(model, tokenizers, config, glossary or {}, lexicon)
+        self._pipeline = Pipeline(model, self.reader, config, built_in.terms, lexicon)
         self._config = config
 
     def signature_functions(self) -> dict[str, Any]:
@@ -109,18 +98,14 @@ class TranslationModule(tf.Module):
         return {**{name: tf.where(errors == "", column, "") for name, column in columns.items()}, "error": errors}
 
     def _score(self, text: tf.Tensor, translation: tf.Tensor) -> _Outputs:
-        source, source_errors = as_one_sentence(text, "text", self.source_tokenizer, self._config.max_source_length)
-        target, target_errors = as_one_sentence(
-            translation, "translation", self.target_tokenizer, self._config.max_output_length
-        )
-        errors = first_error(source_errors, target_errors)
+        source, target, errors = self.reader.pair(text, translation)
         log_probs = self._pipeline.link(source, target, errors == "").log_probs
         return {"log_prob": log_probs, "tokens": tf.where(errors == "", part_lengths(target) + 1, 0), "error": errors}
 
     def _beam_search(self, n_best: int = 1) -> Search:
         return lambda document, wanted: self._pipeline.beam(document.parts, wanted, tf.constant(n_best))
 
-    def _best(self, searched: Searched) -> _Outputs:
+    def _best(self, searched: SearchResult) -> _Outputs:
         document, found, is_steered = searched
         written = self._pipeline.write(document, found.tokens_of(), is_steered)
         log_probs = tf.where(is_steered, written.links.log_probs, found.log_probs[:, 0])
@@ -137,16 +122,3 @@ class TranslationModule(tf.Module):
 
 def temperature_errors(temperature: tf.Tensor) -> tf.Tensor:
     return tf.where(temperature >= 0, "", "the temperature must be a number, at least 0")  # NaN is not
-
-
-def as_one_sentence(text: tf.Tensor, name: str, tokenizer: Tokenizer, most: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
-    """Its tokens, without those of spans, and each row's error."""
-    errors = size_errors(text, name)
-    text = valid_text(tf.where(errors == "", text, ""))
-    if tokenizer.has_prefixes:
-        prefixes, text, errors = take_prefixes(text, errors, tokenizer)
-    masked = mask(text)
-    plain = rewrite(without_marks(masked.text), (f"[{BREAKS}]", " "), (f"^[{SPACES}]+|[{SPACES}]+$", ""))
-    tokens = with_prefixes(tokenizer.encode(plain), prefixes) if tokenizer.has_prefixes else tokenizer.encode(plain)
-    too_long = tf.where(part_lengths(tokens) > most, f"the {name} has over {most:,} tokens; send one sentence", "")
-    return tokens, first_error(errors, masked.errors, too_long)

@@ -1,4 +1,8 @@
-"""Checkpoints to resume from, and the weights at each validation, for averaging. Each is one NumPy archive."""
+"""Checkpoints to resume from, and the weights at each validation, for averaging.
+
+Each is one NumPy archive. Its arrays are named "model/" or "optimizer/" and then by the layers that own them, and
+"progress" is JSON.
+"""
 
 import json
 import zipfile
@@ -20,8 +24,11 @@ _KEPT = 2
 class Checkpoints:
     def __init__(self, folder: Path, model: TranslationModel, optimizer: Optimizer) -> None:
         self._folder = folder
-        self._weights = _numbered("weight", model.weights)
-        self._state = self._weights | _numbered("optimizer", optimizer.state)
+        weights = model.named_weights()
+        trained = [name for name, weight in weights.items() if weight.trainable]
+        self._weights = {f"model/{name}": weight for name, weight in weights.items()}
+        self._state = self._weights | {f"optimizer/{name}": each for name, each in optimizer.state(trained).items()}
+        self._metrics = model.config.TASK.metrics
 
     def save(self, progress: Progress) -> None:
         self._write(self._path("step", progress.step), self._state, progress=json.dumps(progress.as_json()))
@@ -32,10 +39,10 @@ class Checkpoints:
         """Load the latest checkpoint, if there is one."""
         if not (paths := self._all("step")):
             return None
-        arrays = _read(paths[-1])
+        arrays = self._read(paths[-1])
         for name, variable in self._state.items():
             variable.assign(arrays[name])
-        return Progress.from_json(json.loads(str(arrays["progress"])))
+        return Progress.from_json(arrays["progress"])
 
     def save_weights(self, step: int) -> None:
         self._write(self._path("weights", step), self._weights)
@@ -49,7 +56,7 @@ class Checkpoints:
         steps = [step for step in steps if self._path("weights", step).is_file()]
         sums: dict[str, Any] = dict.fromkeys(self._weights, 0.0)
         for step in steps:
-            for name, array in _read(self._path("weights", step)).items():
+            for name, array in self._read(self._path("weights", step)).items():
                 sums[name] = sums[name] + array.astype(np.float64)
         if steps:
             for name, variable in self._weights.items():
@@ -67,14 +74,26 @@ class Checkpoints:
         with atomic(path) as scratch:
             np.savez(scratch, **{name: variable.numpy() for name, variable in variables.items()}, **others)
 
+    def _read(self, path: Path) -> dict[str, Any]:
+        try:
+            with np.load(path) as archive:
+                arrays = dict(archive)
+        except (zipfile.BadZipFile, ValueError, EOFError):
+            raise UserError(f"{path} is damaged", "restore it, or delete it to go on without it") from None
+        if "progress" in arrays:
+            arrays["progress"] = json.loads(str(arrays["progress"]))
+        return from_format_1(arrays, list(self._state), self._metrics) if "weight_0" in arrays else arrays
 
-def _numbered(prefix: str, variables: Sequence[Any]) -> dict[str, Any]:
-    return {f"{prefix}_{number}": variable for number, variable in enumerate(variables)}
 
-
-def _read(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with np.load(path) as archive:
-            return dict(archive)
-    except (zipfile.BadZipFile, ValueError, EOFError):
-        raise UserError(f"{path} is damaged; restore it, or delete it to go on without it") from None
+def from_format_1(arrays: dict[str, Any], names: Sequence[str], metrics: Sequence[str]) -> dict[str, Any]:
+    """Format 1 numbered the arrays in the order that `names` still has, and kept each validation as a bare list."""
+    named: dict[str, Any] = {}
+    for owner, old_prefix in (("model/", "weight_"), ("optimizer/", "optimizer_")):
+        own_names = [name for name in names if name.startswith(owner)]
+        named |= {
+            name: arrays[old] for number, name in enumerate(own_names) if (old := f"{old_prefix}{number}") in arrays
+        }
+    if progress := arrays.get("progress"):
+        validations = [dict(zip(("step", "seconds", *metrics), row, strict=True)) for row in progress["validations"]]
+        named["progress"] = progress | {"validations": validations}
+    return named

@@ -18,8 +18,8 @@ import tensorflow as tf
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
 from nmt_tf.data.shapes import fixed_length, padded
-from nmt_tf.data.tokenizer import after_start
 from nmt_tf.models.base import TranslationModel
+from nmt_tf.text.tokenizer import after_start
 from nmt_tf.training.loss import output_loss
 from nmt_tf.training.replicas import Replicas
 

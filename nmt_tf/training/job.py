@@ -1,63 +1,50 @@
 """The whole of `nmt_tf.train`: check the input, train, export, and score the export."""
 
+import contextlib
 import dataclasses
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from nmt_tf.config import defaults
-from nmt_tf.config.cluster import ALONE, Worker
+from nmt_tf.config.cluster import Worker
 from nmt_tf.config.run import PATH_OPTIONS, RunConfig
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus import report
 from nmt_tf.corpus.audit import Audit
 from nmt_tf.corpus.loading import Corpus, load_corpus, require_pairs, with_languages
-from nmt_tf.corpus.pairs import Pairs, measure
-from nmt_tf.corpus.reading import Reason
-from nmt_tf.data.mixture import Mixture
-from nmt_tf.data.vocabulary import Vocabulary, learn_vocabulary
+from nmt_tf.corpus.pairs import Pairs, joined, measure
+from nmt_tf.data.mixture import Mixture, NamedPairs
 from nmt_tf.errors import UserError
-from nmt_tf.files import write_json
+from nmt_tf.formats.entries import Reason
+from nmt_tf.process import start_tensorflow
+from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.scoring.metrics import Score, Scorer, as_json
-from nmt_tf.scoring.perplexity import Perplexity
-from nmt_tf.serving.translator import Rows, StoredModel
-from nmt_tf.training.display import say
+from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.tasks import behaviour_of
+from nmt_tf.text.policy import POLICIES, TextPolicy
+from nmt_tf.text.vocabulary import Vocabulary, learn_vocabulary
 from nmt_tf.training.origin import Origin
+from nmt_tf.training.pace import StepReport
+from nmt_tf.training.result import TrainingResult, score_export
 
 if TYPE_CHECKING:
     from nmt_tf.training.replicas import Replicas
     from nmt_tf.training.trainer import Trainer
 
-_SAMPLES = 3
+_log = logging.getLogger(__name__)
 
 
-class Change(NamedTuple):
-    """What fine-tuning did to one domain's scores."""
-
-    domain: str
-    pairs: int
-    bleu_before: float
-    chrf_before: float
-    bleu_after: float
-    chrf_after: float
+OnStep = Callable[[StepReport], object]
 
 
-class Outcome(NamedTuple):
-    export: Path
-    split: str  # what was scored: "test", or "validation" where there is no test set
-    pairs: Pairs
-    translations: list[str]
-    scores: list[Score]
-    changes: list[Change]
-
-
-class LanguageModelOutcome(NamedTuple):
-    export: Path
-    split: str
-    perplexity: Perplexity
-    prompt: str
-    samples: list[str]
+def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_step: OnStep | None) -> TrainingResult:
+    worker = Worker.from_environment()
+    if worker.is_chief:
+        check_export_dir(export_dir, run)
+    with run.claimed() if worker.is_chief else contextlib.nullcontext():
+        return Job.prepare(run, options).carry_out(export_dir, worker, on_step)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +53,7 @@ class Job:
     given: dict[str, Any]
     config: RunConfig  # of a new run, still without the defaults that depend on the corpus and the device
     corpus: Corpus
-    scorer: Scorer
+    policy: TextPolicy
     origin: Origin | None
     old_audits: list[Audit]
     old_test: Pairs | None
@@ -77,7 +64,7 @@ class Job:
         given = dict(options)
         if run.is_started():
             if run.imported_from():
-                raise UserError(f"{run.path} is an imported model; give it as --init_from, with a new --run_dir")
+                raise UserError(f"{run.path} is an imported model", "give it as --init_from, with a new --run_dir")
             config = run.config().resumed_with(given)
             origin = Origin.find(config.fine_tuning.init_from, run) if config.fine_tuning.init_from else None
         else:
@@ -85,32 +72,38 @@ class Job:
             given = origin.completed(given) if origin else given
             config = RunConfig.from_options(given)
         config = dataclasses.replace(config, data=with_languages(config.data))
-        scorer = Scorer(config.data.target_lang if config.model.TRANSLATES else "")
-        corpus = load_corpus(config.data, config.model.TRANSLATES)
+        behaviour = behaviour_of(config.task)
+        behaviour.scorer(config.data.target_lang)  # which may lack the language's tokeniser
+        earlier = run if run.is_started() else origin.run if origin else None
+        policy = (POLICIES[earlier.policy_name()] if earlier else behaviour.POLICY)()
+        corpus = load_corpus(config.data, policy.CORPUS_VIEW, behaviour.AUDIT)
         if run.is_started():
             run.check_corpus(corpus.fingerprint)
             run.check_checkpoints()
         old_test = origin.test_set(config) if origin else None
         old_audits = origin.audits_to_mix(config, corpus, old_test) if origin and config.fine_tuning.old_share else []
-        return cls(run, given, config, corpus, scorer, origin, old_audits, old_test)
+        return cls(run, given, config, corpus, policy, origin, old_audits, old_test)
 
-    def carry_out(self, export_dir: Path, worker: Worker = ALONE) -> Outcome | LanguageModelOutcome | None:
-        """Only the chief writes, and has an outcome."""
+    def carry_out(self, export_dir: Path, worker: Worker, on_step: OnStep | None) -> TrainingResult:
+        """Only the chief writes, and the others' result is empty."""
+        start_tensorflow(self.config.training.cpu_shards)
+
         from nmt_tf.serving.saved_model import export_run
         from nmt_tf.training.replicas import Replicas
 
         if worker.of > 1:
-            say(f"Worker {worker.number} is waiting for all {worker.of} to start.")
+            _log.info(f"Worker {worker.number} is waiting for all {worker.of} to start.")
         replicas = Replicas(worker)
         with replicas.together():
-            ending = self.train(replicas)
+            ending = self.train(replicas, on_step)
             if not worker.is_chief:
-                return None
-            say(f"Reached {ending}; raise it to train on. Exporting.")
+                return TrainingResult()
+            _log.info(f"Reached {ending}; raise it to train on. Exporting.")
             model_file = self.run.trained_model_file()
-            return self._score(export_run(self.run, model_file, export_dir, self.config.search, reuse=True))
+            export = export_run(self.run, model_file, export_dir, self.config.search, BuiltIn(), reuse=True)
+            return score_export(self.run, export, self.corpus, self.old_test)
 
-    def train(self, replicas: "Replicas") -> str:
+    def train(self, replicas: "Replicas", on_step: OnStep | None = None) -> str:
         """Gives the limit that was reached, and when."""
         from nmt_tf.training.trainer import Trainer
 
@@ -119,12 +112,16 @@ class Job:
         cores = int(replicas.exchange(usable_cores())[0, 0])
         chosen = {} if run.is_started() else self._choose_defaults(cores)
         config = self.config.with_options(self.given | chosen) if chosen else self.config
-        vocabulary = self._vocabulary(config)
-        for audit in (*corpus.audits, *self.old_audits):
-            is_over = vocabulary.is_longer(audit.kept(), config.data.max_length)
+        audits = [*corpus.audits, *self.old_audits]
+        seen = [self.policy.training_pairs(audit.kept()) for audit in audits]
+        vocabulary, corpora = self._vocabulary(config, seen[: len(corpus.audits)]), []
+        for audit, pairs in zip(audits, seen, strict=True):
+            is_over = vocabulary.is_longer(pairs, config.data.max_length)
             audit.drop(Reason.OVER_MAX_LENGTH, audit.among_kept(is_over))
+            corpora.append(NamedPairs(audit.reading.name, pairs.where(~is_over)))
         require_pairs(corpus.audits, config.data)
-        mixture = Mixture.of(corpus.audits, config.data.weights(), self.old_audits, config.fine_tuning.old_share)
+        new, old = corpora[: len(corpus.audits)], corpora[len(corpus.audits) :]
+        mixture = Mixture.of(new, config.data.weights(), old, config.fine_tuning.old_share)
         origin = self.origin.run if self.origin else None
         trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, origin, replicas)
         replicas.require_same(
@@ -133,9 +130,9 @@ class Job:
             | {"their vocabulary": vocabulary, "their precision": trainer.precision}
         )
         if not replicas.worker.is_chief:
-            return trainer.train()
+            return trainer.train(on_step)
 
-        run.save_config(config, corpus.fingerprint)
+        run.save_config(config, self.policy.NAME, corpus.fingerprint)
         if not run.vocabulary_dir.is_dir():
             vocabulary.save(run.vocabulary_dir)
         if self.origin:
@@ -143,76 +140,46 @@ class Job:
         report.write_report([*corpus.audits, *self.old_audits], run.path)
         self._introduce(trainer, config, mixture, chosen)
         if replicas.description:
-            say(f"Each batch is shared among {replicas.description}.")
-        return f"{trainer.train()} at step {trainer.progress.step:,}"
+            _log.info(f"Each batch is shared among {replicas.description}.")
+        return f"{trainer.train(on_step)} at step {trainer.progress.step:,}"
 
     def _choose_defaults(self, cores: int) -> dict[str, Any]:
         from nmt_tf.training.devices import has_gpu
 
-        size, device = measure(self.corpus.train), defaults.Device(has_gpu(), cores)
+        size, device = (
+            measure(joined(audit.kept_words() for audit in self.corpus.audits)),
+            defaults.Device(has_gpu(), cores),
+        )
         if self.origin:
             return defaults.choose_fine_tuning_defaults(self.given, self.origin.config, size, device)
         return defaults.choose_defaults(self.given, size, device)
 
-    def _vocabulary(self, config: RunConfig) -> Vocabulary:
+    def _vocabulary(self, config: RunConfig, seen: list[Pairs]) -> Vocabulary:
         if self.run.vocabulary_dir.is_dir():
             return Vocabulary.load(self.run.vocabulary_dir)
         if self.origin:
             return self.origin.vocabulary(config.data.target_lang)
-        return learn_vocabulary(self.corpus.train, config.data.vocab_size, config.data.vocab_type)
+        return learn_vocabulary(joined(seen), config.data.vocab_size, config.data.vocab_type, self.policy)
 
     def _introduce(self, trainer: "Trainer", config: RunConfig, mixture: Mixture, chosen: dict[str, Any]) -> None:
         corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture
-        say(report.report([*corpus.audits, *self.old_audits]))
+        _log.info(report.report([*corpus.audits, *self.old_audits]))
         if (self.run.path / report.DROPPED_FILE).stat().st_size:
-            say(f"Dropped pairs are in {self.run.path / report.DROPPED_FILE}.")
+            _log.info(f"Dropped pairs are in {self.run.path / report.DROPPED_FILE}.")
         train, valid, test = len(mixture.pairs), len(corpus.valid), len(corpus.test or ())
-        units = "Pairs" if config.model.TRANSLATES else "Lines"
-        say(f"{units}: {train:,} to train, {valid:,} to validate, {test:,} to test.")
+        units = corpus.audits[0].UNIT.capitalize()
+        _log.info(f"{units}: {train:,} to train, {valid:,} to validate, {test:,} to test.")
         if len(mixture.parts) > 1:
             shares = (f"{part.draws / mixture.epoch_size:.0%} from {part.name}" for part in mixture.parts)
-            say(f"Mixture: {'; '.join(shares)}.")
+            _log.info(f"Mixture: {'; '.join(shares)}.")
         if chosen:
             flags = " ".join(f"--{name}={chosen[name]}" for name in defaults.SHOWN if name in chosen)
-            say(f"Chosen for this corpus and device: {flags}")
+            _log.info(f"Chosen for this corpus and device: {flags}")
         about = "about " * statistics.is_estimate
-        say(f"Batches: {about}{statistics.batches:,} an epoch, {statistics.padding_share:.1%} padding.")
-        say(
+        _log.info(f"Batches: {about}{statistics.batches:,} an epoch, {statistics.padding_share:.1%} padding.")
+        _log.info(
             f"Model: {architecture.model} ({architecture.preset}), {trainer.model.ids.size:,} tokens, "
             f"{trainer.model.count_params():,} parameters, {trainer.precision}."
         )
         if trainer.progress.step:
-            say(f"Resuming from step {trainer.progress.step:,}.")
-
-    def _score(self, export: Path) -> Outcome | LanguageModelOutcome:
-        split, pairs = ("test", self.corpus.test) if self.corpus.test else ("validation", self.corpus.valid)
-        model = StoredModel.find(export, {}).load()
-        if not self.config.model.TRANSLATES:
-            perplexity, prompt = model.perplexity(pairs.targets), pairs.targets[0].split()[0]
-            write_json(self.run.scores_file, self.run.scores() | {"export": {"split": split, **perplexity.as_json()}})
-            samples = [row.translation for row in model.sample([prompt] * _SAMPLES, 0, 1.0)]
-            return LanguageModelOutcome(export, split, perplexity, prompt, samples)
-        translations = _translations(model, pairs)
-        scores = self.scorer.report(translations, [pairs.targets])
-        results: dict[str, Any] = {"export": {"split": split, **as_json(scores)}}
-        changes = self._changes(model, pairs, translations) if self.origin else []
-        if changes:
-            results["fine_tuning"] = [change._asdict() for change in changes]
-        write_json(self.run.scores_file, self.run.scores() | results)
-        return Outcome(export, split, pairs, translations, scores, changes)
-
-    def _changes(self, after: Rows, new_test: Pairs, new_translations: list[str]) -> list[Change]:
-        before = StoredModel.find(self.run.origin.path, vars(self.config.search)).load()
-
-        def change(domain: str, pairs: Pairs, translations: list[str]) -> Change:
-            scores_before = self.scorer.bleu_and_chrf(_translations(before, pairs), pairs.targets)
-            return Change(domain, len(pairs), *scores_before, *self.scorer.bleu_and_chrf(translations, pairs.targets))
-
-        changes = [change("new", new_test, new_translations)]
-        if self.old_test:
-            changes.append(change("old", self.old_test, _translations(after, self.old_test)))
-        return changes
-
-
-def _translations(model: Rows, pairs: Pairs) -> list[str]:
-    return [row.translation for row in model.translate(pairs.sources)]
+            _log.info(f"Resuming from step {trainer.progress.step:,}.")

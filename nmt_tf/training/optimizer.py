@@ -16,15 +16,19 @@ class Optimizer:
     def __init__(self, variables: Sequence[keras.Variable], config: TrainingConfig) -> None:
         self._config = config
         self._variables = [variable.value for variable in variables]
-        moments = ("first", "second") if config.optimizer == "adam" else ("first",)
+        self._moment_names = moments = ("first", "second") if config.optimizer == "adam" else ("first",)
         self._moments = [[tf.Variable(tf.zeros(variable.shape)) for _ in moments] for variable in variables]
         self._updates = tf.Variable(0, dtype=tf.int64)
         self._norm = tf.function(lambda flat: tf.sqrt(2 * tf.nn.l2_loss(flat)), autograph=False)
         self._update = tf.function(self._update_all, autograph=False)
 
-    @property
-    def state(self) -> list[tf.Variable]:
-        return [self._updates, *(moment for moments in self._moments for moment in moments)]
+    def state(self, names: Sequence[str]) -> dict[str, tf.Variable]:
+        """Its own variables by name, given a name for each variable that it updates."""
+        return {"updates": self._updates} | {
+            f"{kind}_moment/{name}": moment
+            for name, moments in zip(names, self._moments, strict=True)
+            for kind, moment in zip(self._moment_names, moments, strict=True)
+        }
 
     def apply(self, flat: tf.Tensor | Sequence[tf.Tensor], learning_rate: float, loss_scale: float = 1.0) -> float:
         """Takes the whole summed gradient, or its copy on each device, and gives its norm before clipping.

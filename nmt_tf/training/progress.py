@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any, NamedTuple
 
 from nmt_tf.config.training import TrainingConfig
-from nmt_tf.scoring.figures import OF_LANGUAGE_MODEL, OF_TRANSLATOR, Figures, quality
+from nmt_tf.scoring.figures import Figures, quality
 
 _GROW_SCALE_AFTER = 2000  # steps without an overflow
 
@@ -15,10 +15,9 @@ class Validation(NamedTuple):
     figures: Figures
 
     @classmethod
-    def from_json(cls, row: list[Any]) -> "Validation":
-        step, seconds, *values = row
-        names = OF_LANGUAGE_MODEL if len(values) == 1 else OF_TRANSLATOR
-        return cls(step, seconds, dict(zip(names, values, strict=True)))
+    def from_record(cls, record: dict[str, Any]) -> "Validation":
+        figures = dict(record)
+        return cls(figures.pop("step"), figures.pop("seconds"), figures)
 
     @property
     def quality(self) -> tuple[float, ...]:
@@ -41,11 +40,10 @@ class Progress:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Progress":
-        return cls(**{**content, "validations": list(map(Validation.from_json, content["validations"]))})
+        return cls(**{**content, "validations": list(map(Validation.from_record, content["validations"]))})
 
     def as_json(self) -> dict[str, Any]:
-        rows = [[step, seconds, *figures.values()] for step, seconds, figures in self.validations]
-        return vars(self) | {"validations": rows}
+        return vars(self) | {"validations": [validation.as_record() for validation in self.validations]}
 
     def best(self) -> Validation:
         """Of equals, the latest."""

@@ -1,5 +1,6 @@
 """All that training writes to the run folder. Of several workers, only the chief has a recorder."""
 
+import logging
 import time
 from typing import Any
 
@@ -9,11 +10,11 @@ from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.figures import in_words, quality
 from nmt_tf.training.checkpoints import Checkpoints
-from nmt_tf.training.display import say
 from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.summaries import Summaries
 from nmt_tf.training.validation import Validator
 
+_log = logging.getLogger(__name__)
 _SAVE_EVERY = 30.0  # seconds at least
 _SAVING_SHARE = 0.02  # of the time at most, so a large model is saved less often
 
@@ -45,7 +46,7 @@ class Recorder:
             self._save_model("best")
         self._checkpoints.save_weights(progress.step)
         self._write_scores(self._run.scores().get("averaged"))
-        say(f"step {result.step:,}: validation {in_words(result.figures)}{' (best)' * is_best}")
+        _log.info(f"step {result.step:,}: validation {in_words(result.figures)}{' (best)' * is_best}")
         return result
 
     def is_checkpoint_due(self) -> bool:
@@ -71,7 +72,7 @@ class Recorder:
             self._save_model("averaged")
             kept = {"steps": steps, **figures}
         self._write_scores(kept)
-        say(
+        _log.info(
             f"Average of the last {len(steps)}: validation {in_words(figures)}. "
             f"Using {self._run.trained_model_file().name}."
         )

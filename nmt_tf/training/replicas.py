@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import threading
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -61,8 +62,8 @@ class Replicas:
         for name, column in zip(facts, table.T, strict=True):
             if (column != column[0]).any():
                 raise UserError(
-                    f"worker {np.argmax(column != column[0])} and the chief differ in {name}; "
-                    "give all the same command and the same files, and one run folder on a shared file system"
+                    f"worker {np.argmax(column != column[0])} and the chief differ in {name}",
+                    "give all the same command and the same files, and one run folder on a shared file system",
                 )
 
     @contextlib.contextmanager
@@ -74,7 +75,9 @@ class Replicas:
         except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError):
             if self.worker.of == 1:
                 raise
-            raise UserError("a worker was lost; start all workers again, and they go on from the checkpoint") from None
+            raise UserError(
+                "a worker was lost", "start all workers again, and they go on from the checkpoint"
+            ) from None
 
 
 def _strategy(worker: Worker) -> Any:
@@ -83,10 +86,11 @@ def _strategy(worker: Worker) -> Any:
             strategy = tf.distribute.MultiWorkerMirroredStrategy()
         except tf.errors.OpError as error:
             raise UserError(
-                f"worker {worker.number} could not join the others ({error.message.splitlines()[0]}); "
-                "check that its port in TF_CONFIG is free, and that all workers were started"
+                f"worker {worker.number} could not join the others ({error.message.splitlines()[0]})",
+                "check that its port in TF_CONFIG is free, and that all workers were started",
             ) from None
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # TensorFlow's own handler would only take note of it
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)  # TensorFlow's own handler would only take note of it
         return strategy
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
     return tf.distribute.MirroredStrategy(devices) if len(devices) > 1 else None

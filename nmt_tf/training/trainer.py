@@ -1,12 +1,13 @@
 """The training loop."""
 
 import contextlib
+import logging
 import math
 import signal
 import statistics
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import keras
 import tensorflow as tf
@@ -15,21 +16,22 @@ from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.batches import Batch, Position, TrainingBatches
 from nmt_tf.data.mixture import Mixture
-from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.errors import UserError
 from nmt_tf.models import build_model, load_model
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training import devices
 from nmt_tf.training.checkpoints import Checkpoints
-from nmt_tf.training.display import Meter, ProgressBar, expected_duration, say
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
+from nmt_tf.training.pace import Forecast, Meter, StepReport, expected_duration
 from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.recorder import Recorder
 from nmt_tf.training.replicas import Replicas
 from nmt_tf.training.schedule import learning_rate
-from nmt_tf.training.validation import validator_for
+from nmt_tf.training.validation import Validator
 
+_log = logging.getLogger(__name__)
 _LOG_EVERY = 10  # steps
 _TIMED_BATCHES, _MOST_TIMING = 5, 1.0  # seconds
 
@@ -73,10 +75,10 @@ class Trainer:
         if origin and not restored:
             self.model.set_weights(load_model(origin.trained_model_file()).get_weights())
         self.progress = restored or Progress(loss_scale=training.initial_loss_scale)
-        self._validator = validator_for(self.model, vocabulary, config, valid)
+        self._validator = Validator(self.model, vocabulary, config, valid)
         self._recorder: Recorder | None = None
 
-    def train(self) -> str:
+    def train(self, on_step: Callable[[StepReport], object] | None = None) -> str:
         """Train until a limit is reached, leave the best and the averaged model, and give that limit's flag."""
         if self._replicas.worker.is_chief:
             self._recorder = Recorder(
@@ -84,20 +86,20 @@ class Trainer:
             )
         try:
             if not self.progress.limit_reached(self._config):
-                self._loop()
+                self._loop(on_step)
             if not self._is_validated():  # a limit was lowered to below the checkpoint
                 self._validate()
                 self._save_checkpoint()
             if self._recorder:
                 self._recorder.average()
         except tf.errors.ResourceExhaustedError:
-            raise UserError("out of memory; divide --batch_tokens by N, give --accumulate=N, and run again") from None
+            raise UserError("out of memory", "divide --batch_tokens by N, give --accumulate=N, and run again") from None
         finally:
             if self._recorder:
                 self._recorder.summaries.flush()
         return str(self.progress.limit_reached(self._config))
 
-    def _loop(self) -> None:
+    def _loop(self, on_step: Callable[[StepReport], object] | None) -> None:
         config, progress, recorder = self._config, self.progress, self._recorder
         gradients = GradientComputer(self.model, config, devices.has_gpu(), self._replicas)
         stream = self._batches.stream(Position(progress.epoch, progress.batch))
@@ -105,8 +107,10 @@ class Trainer:
         origin = time.monotonic() - progress.seconds
         if not progress.step:  # so that no kill leaves a model without a checkpoint
             self._save_checkpoint()
-        say(expected_duration(config, progress, self._validate_every, self._time_a_step(gradients)))
-        with _deferred_interrupt() as interrupted, contextlib.closing(self._bar()) as bar:
+        _log.info(expected_duration(config, progress, self._validate_every, self._time_a_step(gradients)))
+        forecast, reading = Forecast(config, progress, self._validate_every), None
+        stopped_by: BaseException = KeyboardInterrupt()
+        with _deferred_interrupt() as interrupted:
             while not progress.limit_reached(config):
                 began = time.monotonic()
                 batches, positions = zip(*(next(stream) for _ in range(config.accumulate)), strict=True)
@@ -116,12 +120,17 @@ class Trainer:
                 stop, save = self._agree(origin, interrupted)
                 is_due = progress.step % self._validate_every == 0 or bool(progress.limit_reached(config))
                 if is_due or progress.step % _LOG_EVERY == 0:
-                    loss, speed = meter.read()
-                    bar.show(loss, speed)
+                    reading = loss, speed = meter.read()
                     if recorder:
                         figures |= {"train/loss": loss, "train/tokens_per_second": speed}
                         recorder.summaries.scalars(progress.step, figures)
-                bar.advance()
+                if on_step:
+                    is_last = stop or bool(progress.limit_reached(config))
+                    try:
+                        on_step(StepReport(progress.step, forecast.last_step(), *(reading or meter.peek()), is_last))
+                    except BaseException as error:  # raised again once a checkpoint has been saved
+                        stopped_by, on_step, stop = error, None, stop or self._replicas.worker.of == 1
+                        interrupted.set()  # other workers learn of it after the next step
                 if is_due or stop or save:
                     # The loss above was from before the update, which may have ruined the weights.
                     if not math.isfinite(gradients(batches[:1], progress.step).loss):
@@ -132,8 +141,8 @@ class Trainer:
                     self._save_checkpoint()
                 if stop:
                     self._replicas.wait()
-                    say(f"Saved at step {progress.step:,}. Run the same command to go on.")
-                    raise KeyboardInterrupt
+                    _log.info(f"Saved at step {progress.step:,}. Run the same command to go on.")
+                    raise stopped_by
 
     def _agree(self, origin: float, interrupted: threading.Event) -> tuple[bool, bool]:
         """Take the chief's clock, and say whether any worker was told to stop, and whether a checkpoint is due."""
@@ -153,9 +162,6 @@ class Trainer:
             if sum(seconds) > _MOST_TIMING:
                 break
         return self._config.accumulate * statistics.mean(seconds)
-
-    def _bar(self) -> ProgressBar:
-        return ProgressBar(self._config, self.progress, self._validate_every)
 
     def _step(self, gradients: GradientComputer, batches: Sequence[Batch]) -> tuple[float, int, dict[str, float]]:
         """One update. Gives its loss, its target tokens, and further figures for TensorBoard."""
@@ -180,8 +186,9 @@ class Trainer:
 
     def _diverged(self, what: str, step: int) -> UserError:
         return UserError(
-            f"{what} became NaN or infinite at step {step}, so training stopped; the checkpoints in {self._run.path} "
-            "are intact: run again with a lower --learning_rate or with --precision=float32"
+            f"{what} became NaN or infinite at step {step}, so training stopped",
+            f"the checkpoints in {self._run.path} are intact: "
+            "run again with a lower --learning_rate or with --precision=float32",
         )
 
     def _is_validated(self) -> bool:
@@ -189,7 +196,7 @@ class Trainer:
 
     def _validate(self) -> None:
         """The other workers need the chief's scores, to run out of patience with it."""
-        own = self._recorder.validate().figures if self._recorder else dict.fromkeys(self._validator.NAMES, 0.0)
+        own = self._recorder.validate().figures if self._recorder else dict.fromkeys(self._run_config.task.metrics, 0.0)
         figures = dict(zip(own, self._replicas.exchange(*own.values())[0].tolist(), strict=True))
         if not self._recorder:
             self.progress.validations.append(Validation(self.progress.step, self.progress.seconds, figures))
@@ -209,7 +216,8 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         interrupted.set()
 
-    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    is_main = threading.current_thread() is threading.main_thread()  # no other thread may handle signals
+    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
     try:
         yield interrupted
     finally:

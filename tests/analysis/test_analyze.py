@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from nmt_tf.analysis.inspected_run import InspectedRun
 from nmt_tf.analysis.pictures import heat_map, shaded_text, word_map
-from nmt_tf.analysis.subject import Subject
 from nmt_tf.analysis.tracing import _trace
 from nmt_tf.analysis.word_counts import size_effects
-from nmt_tf.analysis.word_links import Views, choose_rule
+from nmt_tf.analysis.word_links import PairAttention, choose_rule
 from nmt_tf.analysis.word_pooling import pooled
 from nmt_tf.analysis.word_vectors import WordVectors
-from nmt_tf.data.tokenizer import after_start
 from nmt_tf.scoring.alignment import Gold
+from nmt_tf.text.tokenizer import after_start
 from tests.support import call_command, phrases, write_lines
 from tests.toy_models import BATCH, toy_model
 
@@ -26,7 +26,7 @@ from tests.toy_models import BATCH, toy_model
 )
 def test_traced_attention_is_each_steps_own(name, layers, heads):
     model, ids = toy_model(model=name), tf.TensorSpec([None, None], tf.int32)
-    source = BATCH.source if model.config.TRANSLATES else BATCH.target
+    source = BATCH.source if model.config.attends else BATCH.target
     traced = tf.function(lambda *sides: _trace(model, *sides), input_signature=[ids, ids], autograph=False)
     weights, memory = traced(source, BATCH.target).numpy(), model.encode(tf.constant(source))
     assert weights.shape == (5, layers, heads, 6, source.shape[1])
@@ -54,9 +54,9 @@ def test_no_picture_lets_a_label_be_markup():
 
 
 def test_words_get_the_tokens_that_training_gives_them(run_dir):
-    subject, texts = Subject(str(run_dir)), [*phrases("test", 20).sources, "", "a <b> 北京"]
-    *sentences, last = subject.tokens(texts, "source", "")
-    assert [each.ids.tolist() for each in sentences] == subject.vocabulary.source.processor().encode(texts[:-1])
+    inspected, texts = InspectedRun(str(run_dir)), [*phrases("test", 20).sources, "", "a <b> 北京"]
+    *sentences, last = inspected.tokens(texts, "source", "")
+    assert [each.ids.tolist() for each in sentences] == inspected.vocabulary.source.processor().encode(texts[:-1])
     assert set(last.words) == {0, 2} and last.word_count == 3 and "".join(last.spellings) == " a 北京"
 
 
@@ -78,14 +78,14 @@ def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_pat
 
 
 def test_other_pairs_overrule_attention_that_strays_in_both_directions(tmp_path, capsys, monkeypatch):
-    def planted(subject, source, target):
+    def planted(inspected, source, target):
         for read, written in zip(source.lines, target.lines, strict=True):
             is_same = np.equal.outer(written.lower().split(), read.lower().split())
             weights = np.where(is_same, 0.4, 0.5 if "c" in read + written else 0.1)
             yield np.broadcast_to(weights, (2, 1, *weights.shape))
 
-    monkeypatch.setattr("nmt_tf.analysis.word_attention.word_attention", planted)
-    monkeypatch.setattr("nmt_tf.analyze.align._subjects", lambda _: ["forward", "reverse"])
+    monkeypatch.setattr("nmt_tf.analysis.alignment.word_attention", planted)
+    monkeypatch.setattr("nmt_tf.analysis.alignment._runs", lambda _: ["forward", "reverse"])
     texts = {"source": ["a b c"], "target": ["B A"], "pool_source": ["a b"] * 20, "pool_target": ["A B"] * 20}
     files = [f"--{name}={write_lines(tmp_path / name, lines)}" for name, lines in texts.items()]
     for flags, links in ((files[:2], "0-0 1-1\n"), (files, "0-1 1-0\n")):
@@ -119,7 +119,7 @@ def test_the_rule_is_chosen_by_the_gold_links_unless_fixed():
     forward, reverse = np.random.default_rng(0).random((2, 2, 3, 6, 6)) / 4
     forward[1, 2] = reverse[1, 2] = np.eye(6)[::-1]
     links = {(n, 5 - n) for n in range(6)}
-    views, gold = [Views(forward, reverse)], [Gold(links, links)]
+    views, gold = [PairAttention(forward, reverse)], [Gold(links, links)]
     rule = choose_rule(views, gold, 3, {})
     assert (rule.layer, rule.shift, rule.links(views[0])) == (3, True, links)
     assert choose_rule(views, gold, 3, {"layer": 1}).layer == 1
@@ -145,8 +145,8 @@ def test_other_tools_get_the_models_own_vectors(run_dir, tmp_path):
     flags = f"--model={run_dir}", f"--word2vec={tmp_path / 'vectors'}", f"--projector={tmp_path / 'projector'}"
     assert call_command("analyze", "embeddings", *flags) == 0
     head, *rows = (line.split(" ") for line in (tmp_path / "vectors").read_text().splitlines())
-    subject, labels = Subject(str(run_dir)), (tmp_path / "projector" / "labels.tsv").read_text().splitlines()
-    expected = subject.model.embedding.embeddings.numpy()[subject.pieces.index("▁the")]
+    inspected, labels = InspectedRun(str(run_dir)), (tmp_path / "projector" / "labels.tsv").read_text().splitlines()
+    expected = inspected.model.embedding.embeddings.numpy()[inspected.pieces.index("▁the")]
     assert head == [str(len(rows)), "48"] and labels == [row[0] for row in rows]
     for table in ([row[1:] for row in rows], _read_tensor_tsv_file(str(tmp_path / "projector" / "vectors.tsv"))):
         np.testing.assert_allclose(np.array(table, float)[labels.index("the")], expected, rtol=1e-5)
@@ -157,6 +157,7 @@ def test_coverage_is_of_lines_that_the_vocabulary_did_not_see():
     assert (effect.coverage, effect.whole, effect.length) == (0.75, 0.75, 6)
 
 
+@pytest.mark.slow
 def test_the_words_of_a_synthetic_language_are_discovered_without_its_spaces(tmp_path, capsys):
     words, rng = {"=sun": "kalomi", "dog": "bu", "a": "tesher", "mountain": "niv", "we": "pogad"}, random.Random(0)
     translations = [rng.sample(list(words), rng.randint(2, 4)) for _ in range(300)]

@@ -10,7 +10,7 @@ import pytest
 import sacrebleu
 
 import nmt_tf
-from nmt_tf.analysis.entrants import common_pairs, find_entrants
+from nmt_tf.analysis.compared_runs import common_pairs, find_runs
 from tests.support import (
     call_command,
     opened_in_browser,
@@ -127,4 +127,4 @@ def test_differing_test_sets_are_refused_without_loading_tensorflow(run_dir, tmp
 def test_the_order_of_the_runs_does_not_turn_a_test_file_around(run_dir, weak, tmp_path):
     test = {"test": str(write_lines(tmp_path / "test.tsv", ["en\tfr", "Hello\tBonjour"]))}
     for paths in ([run_dir, weak], [weak, run_dir]):  # the weak run names no languages
-        assert list(common_pairs(find_entrants(paths), "test", test)) == [("Bonjour", "Hello")]
+        assert list(common_pairs(find_runs(paths), "test", test)) == [("Bonjour", "Hello")]

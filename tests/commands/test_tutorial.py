@@ -14,10 +14,11 @@ import numpy as np
 import pytest
 
 from nmt_tf.analysis.cell_roles import Cell, activations, correlations, properties
-from nmt_tf.analysis.subject import Subject
-from nmt_tf.serving.translator import StoredModel
+from nmt_tf.analysis.inspected_run import InspectedRun
+from nmt_tf.serving.stored_model import StoredModel
 from tests.support import ROOT, call_command, opened_in_browser, phrases, without_export, write_lines
 
+pytestmark = pytest.mark.slow
 SMALLER = ["--max_steps=20", "--warmup_steps=2", "--width=16", "--embedding_width=16", "--shards=1"]
 
 
@@ -75,12 +76,12 @@ def test_a_language_models_export_scores_as_its_training_did(followed):
 
 
 def test_perplexity_is_that_of_the_networks_own_probabilities(lm, tmp_path, capsys):
-    lines, subject = [*phrases("test", 5).targets, "zebra quagga okapi"], Subject(str(lm))
+    lines, inspected = [*phrases("test", 5).targets, "zebra quagga okapi"], InspectedRun(str(lm))
     assert call_command("evaluate", f"--model={lm}", f"--test={write_lines(tmp_path / 't', lines)}", "--json") == 0
-    ids, words, total = subject.vocabulary.ids, subject.vocabulary.target.processor(), 0
+    ids, words, total = inspected.vocabulary.ids, inspected.vocabulary.target.processor(), 0
     for line in lines:
         tokens = [words.piece_to_id(f"▁{word}") for word in line.split()]
-        logits = subject.model([np.array([[ids.start, *tokens]])]).numpy()[0]
+        logits = inspected.model([np.array([[ids.start, *tokens]])]).numpy()[0]
         total += (logits[range(len(tokens) + 1), [*tokens, ids.end]] - np.logaddexp.reduce(logits, 1)).sum()
     expected = math.exp(-total / sum(len(line.split()) + 1 for line in lines))
     assert json.loads(capsys.readouterr().out)["perplexity"] == pytest.approx(expected, rel=1e-4)
@@ -106,13 +107,13 @@ def test_reranking_adds_the_weighted_mean_log_probability(run_dir, lm, tmp_path)
 
 
 def test_cell_correlations_are_numpys(lm):
-    subject = Subject(str(lm))
-    sentences = subject.tokens(phrases("test", 300).targets, "source", "")
-    values = np.concatenate([layers["memory_1"][:, 4] for layers in activations(subject, sentences)])
+    inspected = InspectedRun(str(lm))
+    sentences = inspected.tokens(phrases("test", 300).targets, "source", "")
+    values = np.concatenate([layers["memory_1"][:, 4] for layers in activations(inspected, sentences)])
     positions = np.concatenate([np.arange(len(each.ids)) for each in sentences])
-    found = correlations(subject, sentences)[Cell("memory_1", 5)]
+    found = correlations(inspected, sentences)[Cell("memory_1", 5)]
     assert found.tolist() == pytest.approx([np.corrcoef(values, positions)[0, 1], 0, 0])
-    (unknown,) = subject.tokens(['a "Zebra quagga" okapi'], "source", "")
+    (unknown,) = inspected.tokens(['a "Zebra quagga" okapi'], "source", "")
     assert properties(unknown.spellings)[:, 1].tolist() == [0, 1, 0, 0]
     assert properties(["a", '▁"(b', "c)", '"', "d"])[:, 1:].T.tolist() == [[0, 1, 1, 0, 0], [0, 1, 0, 0, 0]]
 

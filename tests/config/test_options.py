@@ -1,50 +1,34 @@
-import ast
-
 import pytest
 
-from nmt_tf import train
+from nmt_tf.cli import train
 from nmt_tf.config.architecture import MODEL_CONFIGS
 from nmt_tf.config.models import TransformerConfig
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
 from tests.support import ROOT, write_lines
 
-LAYERS = [
-    "config",
-    "corpus",
-    "scoring",
-    "runs",
-    "data",
-    "layers",
-    "models",
-    "search",
-    "serving",
-    "training",
-    "analysis",
-]
-
 
 @pytest.mark.parametrize("flagfile", sorted(ROOT.glob("pipelines/*.flags")), ids=lambda path: path.stem)
 def test_every_pipeline_is_valid_and_exports_under_its_name(flagfile):
-    given = train._COMMAND.parse([f"--flagfile={flagfile}"])
+    given = train.COMMAND.parse([f"--flagfile={flagfile}"])
     assert (given.pop("run_dir"), given.pop("export_dir")) == (f"runs/{flagfile.stem}", f"saved_models/{flagfile.stem}")
     assert RunConfig.from_options(given).training.has_limit
 
 
 def test_a_flagfile_from_windows_reads_as_a_clean_one_and_later_flags_win(tmp_path):
     (flagfile := tmp_path / "a.flags").write_bytes(b"\xef\xbb\xbf# note\r\n--seed=3 \r\n\r\n--width=8\r\n")
-    assert train._COMMAND.parse([f"--flagfile={flagfile}", "--width=16"]) == {"seed": 3, "width": 16}
+    assert train.COMMAND.parse([f"--flagfile={flagfile}", "--width=16"]) == {"seed": 3, "width": 16}
 
 
 @pytest.mark.parametrize("line", ["--run_dir=a  # mine", '--target_lang="zh"'])
 def test_shell_habits_in_a_flagfile_are_refused(tmp_path, line):
     with pytest.raises(UserError, match="without quotes"):
-        train._COMMAND.parse([f"--flagfile={write_lines(tmp_path / 'a.flags', [line])}"])
+        train.COMMAND.parse([f"--flagfile={write_lines(tmp_path / 'a.flags', [line])}"])
 
 
 @pytest.mark.parametrize("value", ["", "//tmp/run", "#1", "a #1"])
 def test_a_value_on_the_command_line_is_taken_as_it_is(value):
-    assert train._COMMAND.parse(["--run_dir", value, "--seed=2"]) == {"run_dir": value, "seed": 2}
+    assert train.COMMAND.parse(["--run_dir", value, "--seed=2"]) == {"run_dir": value, "seed": 2}
 
 
 @pytest.mark.parametrize(("preset", "width"), list(zip(TransformerConfig.PRESETS, [128, 256, 512, 1024], strict=True)))
@@ -63,18 +47,6 @@ def test_every_flag_of_another_model_is_refused_by_name(model):
         for attempt in (RunConfig.from_options, config.resumed_with):
             with pytest.raises(UserError, match=f"--{name} does not apply to --model={model}"):
                 attempt({"corpus": "phrasebook", "model": model, name: foreign[name]})
-
-
-@pytest.mark.parametrize("package", LAYERS)
-def test_a_package_imports_only_those_before_it(package):
-    barred = [f"nmt_tf.{later}" for later in LAYERS[LAYERS.index(package) + 1 :]] + ["nmt_tf.cli", "absl"]
-    if package in LAYERS[:4]:
-        barred += ["tensorflow", "keras"]
-    for file in (ROOT / "nmt_tf" / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]
-                assert not [name for name in names if name.startswith(tuple(barred))], file
 
 
 def test_xla_is_refused_by_name_for_the_model_that_cannot_be_compiled():

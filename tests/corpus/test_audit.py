@@ -8,9 +8,10 @@ from nmt_tf.config.data import DataConfig
 from nmt_tf.corpus import multi30k
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.slips import find_slips
-from nmt_tf.corpus.spans import without_spans
 from nmt_tf.errors import UserError
-from nmt_tf.serving.spans import mask, without_marks
+from nmt_tf.text.masking import mask, without_marks
+from nmt_tf.text.policy import RAW_VIEW
+from nmt_tf.text.spans import without_spans
 from tests.support import SHARED, SPANS, call_command, phrases, write_lines
 
 GOOD = list(phrases("train", 40))
@@ -47,6 +48,20 @@ def test_each_dropped_pair_is_counted_and_written_with_its_line_and_reason(flags
     assert call_command("prepare", *flags, f"--output_dir={tmp_path / 'out'}") == 1
 
 
+@pytest.mark.parametrize("ending", ["jsonl", "tmx", "xlf", "po", "xlsx", "csv", "tsv"])
+def test_prepared_sets_keep_their_placeholders_in_any_format(ending, tmp_path):
+    pairs = [(f'<b>{source}</b> "%s" & {{n}}', f'<b>{target}</b>, "%s" & {{n}}') for source, target in GOOD]
+    flags = [
+        f"--train={write_lines(tmp_path / 'train', map(chr(9).join, pairs))}",
+        "--source_lang=fr",
+        "--target_lang=en",
+    ]
+    assert call_command("prepare", *flags, f"--output_dir={tmp_path / 'out'}", f"--output_format={ending}") == 0
+    files = {split: str(tmp_path / "out" / f"{split}.{ending}") for split in ("train", "valid")}
+    corpus = load_corpus(DataConfig(**files, source_lang="fr", target_lang="en"))
+    assert sorted([*corpus.train, *corpus.valid]) == sorted(pairs)
+
+
 def test_noclean_reports_what_it_keeps(flags, capsys):
     assert call_command("prepare", *flags, "--noclean") == 0
     report = capsys.readouterr().out
@@ -59,9 +74,11 @@ def test_the_split_ignores_order_files_and_tags_and_shares_no_source(tmp_path):
     whole = write_lines(tmp_path / "whole", map("\t".join, pairs))
     random.Random(0).shuffle(pairs)
     halves = [str(write_lines(tmp_path / f"half{n}", map("\t".join, pairs[n::2]))) for n in (0, 1)]
-    one, other = load_corpus(DataConfig(train=str(whole))), load_corpus(DataConfig(train=",".join(halves)))
+    one, other = (load_corpus(DataConfig(train=names), RAW_VIEW) for names in (str(whole), ",".join(halves)))
     assert one.valid == other.valid and (len(one.valid), len(one.train)) == (10, 380)
-    assert not set(one.valid.sources) & {*one.train.sources, *other.train.sources}
+    assert not set(map(without_spans, one.valid.sources)) & set(
+        map(without_spans, one.train.sources + other.train.sources)
+    )
 
 
 def test_with_weights_only_the_first_corpus_gives_validation_pairs(tmp_path):

@@ -3,10 +3,11 @@ import gzip
 import pytest
 
 from nmt_tf.config.data import DataConfig
-from nmt_tf.corpus.lines import read_aligned, read_lines
+from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.pairs import Pairs, hold_out
 from nmt_tf.errors import UserError
+from nmt_tf.formats.lines import read_lines
 from tests.support import phrases
 
 PAIRS = [("Où ?", 'Say "where".'), ("a, b; c", "d"), ("007", "1.50")]

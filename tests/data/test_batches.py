@@ -4,13 +4,12 @@ import itertools
 import pytest
 
 from nmt_tf.config.cluster import Worker
-from nmt_tf.corpus.audit import Audit
-from nmt_tf.corpus.reading import Entry, Reading
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data import batches
 from nmt_tf.data.batches import Position, TrainingBatches
-from nmt_tf.data.mixture import Mixture, Part
+from nmt_tf.data.mixture import Mixture, NamedPairs, Part
 from nmt_tf.data.shapes import fixed_length
-from nmt_tf.data.vocabulary import learn_vocabulary
+from nmt_tf.text.vocabulary import learn_vocabulary
 from tests.support import phrases
 
 PAIRS = phrases("train", 600)
@@ -76,9 +75,7 @@ def test_batches_for_xla_fit_the_budget_when_padded_to_their_fixed_length(vocabu
 
 def test_corpora_are_drawn_by_their_weights_and_their_pairs_equally_often(vocabulary):
     pairs = list(PAIRS)
-    small, large = (
-        Audit(Reading.of("", (Entry(1, *pair) for pair in part)), False) for part in (pairs[:100], pairs[100:])
-    )
+    small, large = (NamedPairs("", Pairs.of(part)) for part in (pairs[:100], pairs[100:]))
     pipeline = TrainingBatches(Mixture.of([small, large], [3, 1], [], 0), vocabulary, 4000, 100, seed=1)
     rows = (row for epoch in range(10) for batch in pipeline.epoch(epoch) for row in as_lists(batch)[0])
     seen = collections.Counter(vocabulary.source.processor().decode(row) for row in rows)

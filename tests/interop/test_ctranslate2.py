@@ -5,9 +5,9 @@ import pytest
 import sentencepiece
 import tensorflow as tf
 
-from nmt_tf.data.vocabulary import learn_vocabulary
 from nmt_tf.models import build_model
 from nmt_tf.search.forced import force
+from nmt_tf.text.vocabulary import learn_vocabulary
 from tests.support import call_command, phrases
 from tests.toy_models import VARIANTS, toy_config
 

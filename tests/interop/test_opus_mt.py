@@ -11,12 +11,13 @@ import safetensors.numpy
 import sentencepiece
 import tensorflow as tf
 
-from nmt_tf.data.tokenizer import Tokenizer
-from nmt_tf.data.vocabulary import Vocabulary
 from nmt_tf.interop.opus_mt import OpusModel
 from nmt_tf.models import load_model
-from nmt_tf.serving.translator import StoredModel
-from tests.support import CHECKER, assert_servable, call_command, phrases, small_corpus_flags
+from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.text.tokenizer import Tokenizer
+from nmt_tf.text.vocabulary import Vocabulary
+from tests.servable import assert_servable
+from tests.support import call_command, phrases, small_corpus_flags
 
 WIDTH, HEADS, LAYERS = 16, 2, 2
 
@@ -117,6 +118,7 @@ def test_logits_are_marians(marian, converted):
     np.testing.assert_allclose(logits[0], marian_logits(weights, source, target), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_export_translates_greedily_as_marian_with_a_prefix_for_each_sentence(marian, converted, tmp_path):
     weights, pieces = (
         safetensors.numpy.load_file(marian / "model.safetensors"),
@@ -137,10 +139,10 @@ def test_the_export_translates_greedily_as_marian_with_a_prefix_for_each_sentenc
     assert rows[1]["translation"] == f"{greedy('>>deu<<', first)}\n{greedy('>>deu<<', second)}"
     assert rows[0]["confidence"] != model.call("greedy", text=[f">>deu<< {first}"])[0]["confidence"]
     assert "prefix" in rows[2]["error"] and ">>deu<< >>eng<<" in (tmp_path / "1/assets.extra/model_card.md").read_text()
-    if CHECKER.is_file():
-        assert_servable(tmp_path / "1")
+    assert_servable(tmp_path / "1")
 
 
+@pytest.mark.slow
 def test_an_imported_model_is_fine_tuned_in_a_new_folder(converted, tmp_path, no_export, capsys):
     data, run = small_corpus_flags(tmp_path), tmp_path / "run"
     assert call_command("train", f"--run_dir={converted}", *data) == 1

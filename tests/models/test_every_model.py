@@ -70,6 +70,11 @@ def test_half_precision_stays_near_float32(model, options, batch, precision, tol
     assert 0 < np.abs(logits - model(batch)).max() < tolerance
 
 
+def test_every_weight_has_a_name_of_its_own_that_another_build_gives_it_too(model, options):
+    names = list(model.named_weights())
+    assert len(names) == len(model.weights) and names == list(toy_model(**options).named_weights())
+
+
 def test_keras_file_round_trips(model, batch, tmp_path):
     model.save(tmp_path / "model.keras")
     np.testing.assert_array_equal(load_model(tmp_path / "model.keras")(batch), model(batch))
@@ -84,6 +89,7 @@ def test_only_the_transformers_state_grows_with_the_translation(model, batch):
     assert len(sizes) == (4 if model.name == "transformer" else 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("precision", "scale"), [("mixed_float16", 256.0), ("mixed_bfloat16", 1.0)])
 @pytest.mark.parametrize("name", ["transformer", "rnn-bahdanau", "rnn-dot", "rnn-general", "convs2s", "pervasive"])
 def test_half_precision_gradients_stay_near_the_automatic_float32_ones(name, precision, scale):

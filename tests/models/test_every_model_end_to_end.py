@@ -5,20 +5,20 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
-from nmt_tf.data.vocabulary import learn_vocabulary
 from nmt_tf.models import build_model
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Limits
+from nmt_tf.serving.links import link
 from nmt_tf.serving.saved_model import save_module
-from nmt_tf.serving.signatures import TranslationModule
+from nmt_tf.text.tokenizer import with_end
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
-from tests.support import CHECKER, assert_servable, phrases
+from tests.servable import assert_servable
 from tests.toy_models import VARIANTS, random_sentences, toy_config, toy_ids
 
+pytestmark = pytest.mark.slow
 IDS = toy_ids(10)
 STEPS = 300
 every_variant = pytest.mark.parametrize("options", VARIANTS.values(), ids=VARIANTS)
@@ -49,15 +49,20 @@ def test_it_learns_to_reverse_unseen_sentences(options):
     assert sum(row == list(wanted[wanted < IDS.end]) for row, wanted in zip(found, test.target, strict=True)) >= 90
 
 
-@pytest.mark.skipif(not CHECKER.is_file(), reason="needs ../shared/tools/check_servable.py")
 @every_variant
 def test_its_export_meets_tf_servings_contract(options, tmp_path):
-    """One signature has all that the model adds to a graph. tests/serving checks the others, on one model."""
-    vocabulary = learn_vocabulary(phrases("train", 200), 400)
+    """The search and the pass for links are all that a model adds to a graph. tests/serving checks the rest."""
     keras.utils.set_random_seed(0)
-    model = build_model(toy_config(**options), vocabulary.ids)
-    module = TranslationModule(model, vocabulary, SearchConfig(max_output_length=8))
-    default = module.signature_functions()["serving_default"]
-    module.signature_functions = lambda: {"serving_default": default}
+    model, module = build_model(toy_config(**options), IDS), tf.Module()
+    module.model_variables = [variable.value for variable in model.weights]
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)
+    def translate(text):
+        source = tf.strings.unicode_decode(text, "UTF-8") % IDS.end
+        target = beam_search(model, with_end(source, IDS), Limits(tf.fill(tf.shape(text), 8)), 4, 1.0).tokens_of()
+        log_probs = link(model, source, target, tf.ones_like(text, tf.bool)).log_probs
+        return {"tokens": target.to_tensor(shape=[None, 8]), "log_prob": log_probs}
+
+    module.signature_functions = lambda: {"serving_default": translate}
     save_module(module, tmp_path)
     assert_servable(tmp_path)

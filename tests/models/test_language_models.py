@@ -4,14 +4,15 @@ import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.training import TrainingConfig
-from nmt_tf.data.tokenizer import after_start
-from nmt_tf.data.vocabulary import learn_vocabulary
 from nmt_tf.models import build_model, load_model
 from nmt_tf.serving.language_model import LanguageModelModule
+from nmt_tf.serving.loaded_model import LoadedModel
 from nmt_tf.serving.saved_model import save_module
-from nmt_tf.serving.translator import Rows
+from nmt_tf.text.tokenizer import after_start
+from nmt_tf.text.vocabulary import learn_vocabulary
 from nmt_tf.training.gradients import GradientComputer
-from tests.support import CHECKER, assert_servable, phrases
+from tests.servable import assert_servable
+from tests.support import phrases
 from tests.toy_models import BATCH, by_the_book, toy_config, toy_model
 
 VARIANTS = {
@@ -70,18 +71,24 @@ def test_keras_file_round_trips(model, tmp_path):
     np.testing.assert_array_equal(load_model(tmp_path / "model.keras")([BATCH.target]), model([BATCH.target]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lstm-classes", "transformer"])
 def test_the_export_continues_and_scores_each_row_on_its_own(name, tmp_path):
     vocabulary = learn_vocabulary(phrases("train", 200), 400)
     model = build_model(toy_config(**VARIANTS[name]), vocabulary.ids)
     save_module(LanguageModelModule(model, vocabulary, SearchConfig(max_output_length=12)), tmp_path)
     loaded = tf.saved_model.load(str(tmp_path))
-    rows, texts = Rows(loaded.signatures), ["Where is", "", "a " * 13, "北京"]
-    together, scored = rows.sample(texts, 7, 1.0), rows.call("score", text=texts)
-    assert [bool(row.error) for row in together] == [bool(row["error"]) for row in scored] == [0, 0, 1, 0]
+    rows, texts = LoadedModel(loaded.signatures), ["Where is", "", "a " * 13, "北京"]
+
+    def sample(texts, seed):
+        return rows.call(
+            "serving_default", text=texts, seed=range(seed, seed + len(texts)), temperature=[1] * len(texts)
+        )
+
+    together, scored = sample(texts, 7), rows.call("score", text=texts)
+    assert [bool(row["error"]) for row in together] == [bool(row["error"]) for row in scored] == [0, 0, 1, 0]
     for number in (0, 1, 3):
-        assert together[number].translation.startswith(texts[number])
-        assert rows.sample([texts[number]], 7 + number, 1.0) == [together[number]]
+        assert together[number]["text"].startswith(texts[number])
+        assert sample([texts[number]], 7 + number) == [together[number]]
         assert rows.call("score", text=[texts[number]]) == [pytest.approx(scored[number], abs=1e-4)]
-    if CHECKER.is_file():
-        assert_servable(tmp_path)
+    assert_servable(tmp_path)

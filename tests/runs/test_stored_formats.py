@@ -6,9 +6,14 @@ Each archive has a run folder with an export, and `expected.json`: some texts, a
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import nmt_tf
+from nmt_tf.models import load_model
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.training.checkpoints import Checkpoints
+from nmt_tf.training.optimizer import Optimizer
 from tests.support import ROOT, call_command, last_checkpoint, small_corpus_flags
 
 ARCHIVES = {path.name.removesuffix(".tar.xz"): path for path in sorted(ROOT.glob("tests/stored/*.tar.xz"))}
@@ -19,6 +24,7 @@ def unpacked(name, folder):
     return folder / "run"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ARCHIVES)
 def test_a_stored_run_and_its_export_translate_as_they_did(name, tmp_path):
     run = unpacked(name, tmp_path)
@@ -28,15 +34,39 @@ def test_a_stored_run_and_its_export_translate_as_they_did(name, tmp_path):
         assert written == list(expected.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in ARCHIVES if "imported" not in name])
 def test_a_stored_run_trains_on(name, tmp_path, no_export):
     run = unpacked(name, tmp_path)
     before, moved_text = last_checkpoint(run)[1], [f"--train={path}" for path in tmp_path.glob("*.tmx")]
+    recorded = nmt_tf.Run(run).validations
     assert call_command("train", f"--run_dir={run}", *moved_text, f"--max_steps={before['step'] + 2}") == 0
-    old, new = before["validations"][-1], last_checkpoint(run)[1]["validations"][-1]
-    assert new[0] == old[0] + 2 and new[2] == pytest.approx(old[2], abs=3)
+    *earlier, new = last_checkpoint(run)[1]["validations"]
+    assert earlier == recorded and new["step"] == before["step"] + 2
+    metric = "perplexity" if "language_model" in name else "bleu"
+    assert new[metric] == pytest.approx(recorded[-1][metric], abs=3)
 
 
+@pytest.mark.parametrize("name", [name for name in ARCHIVES if name.startswith("format_1") and "imported" not in name])
+def test_a_format_1_checkpoint_gives_each_array_to_the_variable_that_it_was_saved_from(name, tmp_path):
+    run = RunFolder(unpacked(name, tmp_path))
+    model, (arrays, progress) = load_model(run.model_file("best")), last_checkpoint(run.path)
+    assert run.scores()["best"]["step"] == progress["step"]  # so the model file has the checkpoint's weights
+    expected, optimizer = model.get_weights(), Optimizer(model.trainable_variables, run.config().training)
+    model.set_weights(list(map(np.zeros_like, expected)))
+    checkpoints = Checkpoints(run.checkpoint_dir, model, optimizer)
+    checkpoints.save(checkpoints.restore())
+    assert all(map(np.array_equal, model.get_weights(), expected))
+    named, _ = last_checkpoint(run.path)
+    assert named["optimizer/updates"] == progress["step"] and len(named) == len(arrays)
+    for number, weight in enumerate(model.named_weights()):
+        for offset, moment in enumerate(("first", "second"), 1):
+            np.testing.assert_array_equal(
+                named[f"optimizer/{moment}_moment/{weight}"], arrays[f"optimizer_{2 * number + offset}"]
+            )
+
+
+@pytest.mark.slow
 def test_a_stored_imported_model_is_fine_tuned(tmp_path, no_export):
     flags = f"--init_from={unpacked('format_1_imported', tmp_path)}", *small_corpus_flags(tmp_path), "--max_steps=2"
     assert call_command("train", f"--run_dir={tmp_path / 'new'}", *flags) == 0

@@ -11,7 +11,7 @@ from nmt_tf.analysis.word_discovery import (
     proportional,
     smoothed,
 )
-from nmt_tf.analysis.word_links import Rule, Views, diagonal, grow_diag
+from nmt_tf.analysis.word_links import PairAttention, Rule, diagonal, grow_diag
 from nmt_tf.errors import UserError
 from nmt_tf.scoring.alignment import Gold, read_gold, score_alignment
 from nmt_tf.scoring.segmentation import score_segmentation
@@ -75,7 +75,7 @@ def test_growing_takes_only_neighbours_that_reach_a_free_word():
 def test_each_way_of_joining_two_directions(method, links):
     forward = np.array([[0.9, 0.6, 0.2, 0.7], [0.1, 0.4, 0.8, 0.3]])
     reverse = np.array([[0.8, 0.1, 0.1, 0.0], [0.1, 0.6, 0.3, 0.0]])
-    assert Rule(1, False, 0.1, method).links(Views(forward[None, None], reverse[None, None])) == links
+    assert Rule(1, False, 0.1, method).links(PairAttention(forward[None, None], reverse[None, None])) == links
 
 
 def test_smoothing_overrules_one_stray_character():

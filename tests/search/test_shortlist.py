@@ -6,11 +6,11 @@ import tensorflow as tf
 
 from nmt_tf.data import lexicon
 from nmt_tf.data.lexicon import Lexicon, learn_lexicon, model_one
-from nmt_tf.data.vocabulary import learn_vocabulary
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import IMPOSSIBLE, Limits
 from nmt_tf.search.sampling import greedy_search
 from nmt_tf.search.shortlist import Shortlisted
+from nmt_tf.text.vocabulary import learn_vocabulary
 from tests.support import phrases
 from tests.toy_models import random_sentences, toy_model
 

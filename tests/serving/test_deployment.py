@@ -17,7 +17,7 @@ import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES, SearchConfig
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.runs.model_card import model_card
-from tests.support import ROOT, phrases
+from tests.support import ROOT, phrases, plain_session
 
 SENTENCES = phrases("test", 40).sources
 
@@ -26,7 +26,7 @@ class StandIn(prediction_service_pb2_grpc.PredictionServiceServicer):
     """Answers as the server does, from a graph session."""
 
     def __init__(self, export):
-        self.session = tf.compat.v1.Session(graph=tf.Graph())
+        self.session = plain_session()
         with self.session.graph.as_default():
             self.signatures = dict(tf.compat.v1.saved_model.load(self.session, ["serve"], str(export)).signature_def)
 

@@ -11,8 +11,9 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.serving.translator import StoredModel
-from tests.support import CHECKER, SPANS, assert_servable, call_command, phrases, write_lines
+from nmt_tf.serving.stored_model import StoredModel
+from tests.servable import assert_servable
+from tests.support import SPANS, call_command, phrases, plain_session, write_lines
 
 SENTENCES = phrases("test", 150).sources
 
@@ -30,7 +31,7 @@ def moved(run_dir, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def serve(moved):
-    session = tf.compat.v1.Session(graph=tf.Graph())
+    session = plain_session()
     with session.graph.as_default():
         signatures = tf.compat.v1.saved_model.load(session, ["serve"], str(moved)).signature_def
 
@@ -188,9 +189,8 @@ def test_the_graph_has_no_op_that_the_server_lacks(moved):
     assert not any(function.attr["_XlaMustCompile"].b for function in graph.graph_def.library.function)
 
 
-@pytest.mark.skipif(not CHECKER.is_file(), reason="needs ../shared/tools/check_servable.py")
 def test_the_export_meets_tf_servings_contract(moved):
-    assert_servable(moved)
+    assert_servable(moved, optimised=True)
 
 
 def test_the_python_api_refuses_what_it_cannot_do(moved):

@@ -7,10 +7,9 @@ import json
 import sys
 from unittest import mock
 
-from nmt_tf.cli.process import start_tensorflow
 from nmt_tf.config.cluster import Worker
 from nmt_tf.errors import UserError
-from tests.support import call_command, without_export
+from tests.support import call_command, start_quick_tensorflow, without_export
 
 
 def observe(replicas):
@@ -63,7 +62,7 @@ def observe(replicas):
 
 
 def main(devices, *flags):
-    start_tensorflow()
+    start_quick_tensorflow()
     import tensorflow as tf
 
     from nmt_tf.training.replicas import Replicas

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 
 from nmt_tf.models import load_model
-from tests.corpus.test_formats import tmx
+from tests.formats.test_reading import tmx
 from tests.support import call_command, last_checkpoint, phrases, snapshot
 
 
@@ -35,9 +35,9 @@ def test_a_fine_tuned_run_starts_from_the_old_weights_and_outlives_their_folder(
     flags = ["--corpus=phrasebook", "--learning_rate=1e-20", "--dropout=0.3", "--subword_sampling=0.1"]
     assert call_command("train", f"--run_dir={run}", f"--init_from={old}", *flags, "--max_steps=1") == 0
     selected = json.loads((old / "scores.json").read_text())["selected"]
-    weights = load_model(old / f"{selected}.keras").get_weights()
+    weights = load_model(old / f"{selected}.keras").named_weights()
     shutil.rmtree(old)
     assert call_command("train", f"--run_dir={run}", "--max_steps=2") == 0
     arrays, progress = last_checkpoint(run)
     assert progress["step"] == 2
-    assert all(np.allclose(arrays[f"weight_{number}"], weight, atol=1e-9) for number, weight in enumerate(weights))
+    assert all(np.allclose(arrays[f"model/{name}"], weight, atol=1e-9) for name, weight in weights.items())

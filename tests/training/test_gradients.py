@@ -21,6 +21,7 @@ def test_loss_and_gradient_equal_keras_however_the_batch_is_divided(options, smo
         np.testing.assert_allclose(gradient.flat, flat, atol=2e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"output_bias": True}, {"model": "convs2s"}, {"model": "pervasive"}])
 def test_xla_on_padded_shapes_gives_the_same_loss_and_gradient(options):
     model = toy_model(**options)
@@ -30,6 +31,7 @@ def test_xla_on_padded_shapes_gives_the_same_loss_and_gradient(options):
     np.testing.assert_allclose(gradient.flat, flat, atol=2e-5)
 
 
+@pytest.mark.slow
 def test_compiled_dropout_in_half_precision_follows_the_step():
     model = toy_model(precision="mixed_bfloat16", dropout=0.3, encoder_layers=1, decoder_layers=1)
     compute = GradientComputer(model, TrainingConfig(xla=True, batch_tokens=64))

@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import numpy as np
+import pytest
 
 from nmt_tf.models import load_model
 from nmt_tf.runs.folder import RunFolder
@@ -13,12 +14,14 @@ from tests.support import (
     ROOT,
     SMALL_MODEL,
     call_command,
-    command_line,
     last_checkpoint,
+    quick_command_line,
     small_corpus_flags,
     wait_for,
     without_export,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(tmp_path, capsys):
@@ -35,7 +38,7 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(t
         (signal.SIGKILL, lambda: any(broken.glob("export/.unfinished-*"))),
     ]
     for stop, has_come in moments:
-        process = subprocess.Popen(command_line("train", f"--run_dir={broken}", *flags), cwd=ROOT)
+        process = subprocess.Popen(quick_command_line("train", f"--run_dir={broken}", *flags), cwd=ROOT)
         try:
             wait_for(process, has_come)
             if stop == signal.SIGKILL:
@@ -52,7 +55,9 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(t
 
     (arrays, progress), (expected, expected_progress) = last_checkpoint(broken), last_checkpoint(unbroken)
     assert progress["step"] == 90 and progress["epoch"] > 3
-    assert [row[2:] for row in progress["validations"]] == [row[2:] for row in expected_progress["validations"]]
+    assert [row | {"seconds": 0} for row in progress["validations"]] == [
+        row | {"seconds": 0} for row in expected_progress["validations"]
+    ]
     for name in expected:
         np.testing.assert_array_equal(arrays[name], expected[name])
     assert not list(broken.glob("**/.unfinished-*"))

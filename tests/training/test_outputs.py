@@ -44,8 +44,8 @@ def test_validation_is_sacrebleu_on_raw_text(run_dir, scores):
 
 def test_averaged_weights_are_the_mean_of_the_last_validations(run_dir):
     kept = [dict(np.load(run_dir / "checkpoints" / f"weights-{step:010d}.npz")) for step in (300, 400)]
-    for number, weight in enumerate(load_model(run_dir / "averaged.keras").weights):
-        first, second = (arrays[f"weight_{number}"] for arrays in kept)
+    for name, weight in load_model(run_dir / "averaged.keras").named_weights().items():
+        first, second = (arrays[f"model/{name}"] for arrays in kept)
         np.testing.assert_allclose(weight.numpy(), (first + second) / 2, atol=1e-7)
 
 

@@ -17,8 +17,8 @@ from tests.support import (
     ROOT,
     SMALL_MODEL,
     call_command,
-    command_line,
     last_checkpoint,
+    quick_command_line,
     small_corpus_flags,
     wait_for,
     without_export,
@@ -73,6 +73,7 @@ def assert_same_end(*runs):
         np.testing.assert_allclose(arrays[name], expected[name], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_two_devices_end_with_the_weights_of_one(flags, tmp_path, alone):
     result = subprocess.run([*OBSERVED, "2", *flags], cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0 and "shared among 2 devices" in result.stderr, result.stderr
@@ -81,6 +82,7 @@ def test_two_devices_end_with_the_weights_of_one(flags, tmp_path, alone):
     assert_same_end(tmp_path / "shared", alone)
 
 
+@pytest.mark.slow
 def test_two_workers_of_which_one_is_killed_resume_and_end_with_the_weights_of_one_device(flags, tmp_path, alone):
     run = tmp_path / "shared"
     with workers([*OBSERVED, "1", *flags]) as (chief, other):
@@ -92,7 +94,7 @@ def test_two_workers_of_which_one_is_killed_resume_and_end_with_the_weights_of_o
             assert_acts_as_one(line)
             assert "worker 1 and the chief differ in --seed" in json.loads(line)["mismatch"]
     assert last_checkpoint(run)[1]["step"] < 40
-    with workers(command_line("train", *flags)) as processes:
+    with workers(quick_command_line("train", *flags)) as processes:
         outputs = [process.communicate(timeout=300)[0] for process in processes]
         assert [process.returncode for process in processes] == [0, 0]
     assert "Exported to" in outputs[0] and not outputs[1]

@@ -3,22 +3,28 @@
 import json
 import math
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import nmt_tf
+from nmt_tf.config.architecture import MODEL_CONFIGS
+from nmt_tf.models import load_model
 from nmt_tf.training.trainer import Trainer
 from tests.support import (
+    ROOT,
     SMALL_MODEL,
     call_command,
     last_checkpoint,
+    quick_command_line,
     read_scalars,
-    run_command,
     small_corpus_flags,
     snapshot,
 )
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -32,11 +38,24 @@ def train(folder, tmp_path):
     return lambda *flags: call_command("train", f"--run_dir={folder}", *data, *SMALL_MODEL, *flags)
 
 
+@pytest.mark.parametrize("name", sorted(MODEL_CONFIGS.keys() - {"transformer", "rnn", "ffnn_lm", "rnn_lm"}))
+def test_each_architecture_learns_through_the_command(name, folder, tmp_path, no_export):
+    """The `trained` fixture and the tutorial take the other four through it."""
+    shape = MODEL_CONFIGS[name].among({"width": 16, "embedding_width": 16, "growth": 8, "layers": 1})
+    shape |= MODEL_CONFIGS[name].among({"encoder_layers": 1, "decoder_layers": 1})
+    flags = [f"--{flag}={value}" for flag, value in shape.items()] + small_corpus_flags(tmp_path)
+    flags += ["--max_steps=30", "--warmup_steps=5", "--learning_rate=0.02", "--shards=1", "--max_output_length=40"]
+    assert call_command("train", f"--run_dir={folder}", f"--model={name}", *flags) == 0
+    loss = read_scalars(folder, "train/loss")
+    assert loss[30] < 0.9 * loss[10] and type(load_model(folder / "best.keras").config) is MODEL_CONFIGS[name]
+
+
 def test_bfloat16_trains_and_exports(folder, tmp_path, monkeypatch):
     if "bf16" not in Path("/proc/cpuinfo").read_text():  # oneDNN's fallback would take minutes
         monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0")
     flags = "--precision=mixed_bfloat16", "--max_steps=60", "--learning_rate=0.01"
-    result = run_command("train", f"--run_dir={folder}", *small_corpus_flags(tmp_path), *SMALL_MODEL, *flags)
+    command = quick_command_line("train", f"--run_dir={folder}", *small_corpus_flags(tmp_path), *SMALL_MODEL, *flags)
+    result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=600)
     assert result.returncode == 0 and "mixed_bfloat16" in result.stderr, result.stderr
     loss = read_scalars(folder, "train/loss")
     assert loss[60] < 0.7 * loss[10]
@@ -55,7 +74,7 @@ def test_an_overflow_skips_the_step_and_the_lower_scale_survives_a_resume(train,
     assert read_scalars(folder, "train/loss_scale") == {2: 2**38, 3: 2**37}
     assert train(*flags, "--max_steps=90", "--learning_rate=0.01") == 0
     after, progress = last_checkpoint(folder)
-    assert after["optimizer_0"] == 90 - progress["skipped_steps"] > 0
+    assert after["optimizer/updates"] == 90 - progress["skipped_steps"] > 0
     loss = read_scalars(folder, "train/loss")
     assert loss[90] < 0.7 * loss[10]
 

@@ -1,5 +1,0 @@
-import sys
-
-from nmt_tf.analyze import _COMMAND
-
-sys.exit(_COMMAND.run(sys.argv[1:]))

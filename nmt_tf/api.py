@@ -1,0 +1,386 @@
+"""All that the commands can do, for Python callers. `nmt_tf` itself offers these names.
+
+Keyword arguments are the flags of the matching command, without their dashes. A path may be a `pathlib.Path`, and a
+flag that takes several files takes a list. Input that cannot be used raises `UserError`. Nothing is printed: progress
+and warnings go to the logger "nmt_tf".
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nmt_tf.analysis.report import Report
+from nmt_tf.config import analysis, outputs, translating
+from nmt_tf.config.data import DataConfig
+from nmt_tf.config.options import keyword_options
+from nmt_tf.config.run import OPTION_GROUPS
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.errors import UserError
+from nmt_tf.files import FilePath, user_path
+from nmt_tf.formats.glossary import Glossary
+from nmt_tf.process import tune_process
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.metrics import Scorer, Scores
+from nmt_tf.serving.engine import Engine, as_texts
+from nmt_tf.serving.file_translation import FileReport, text_of, translate_file
+
+if TYPE_CHECKING:
+    from nmt_tf.training.pace import StepReport
+    from nmt_tf.training.result import TrainingResult
+
+__all__ = [
+    "Report",
+    "Run",
+    "Translator",
+    "audit",
+    "compare_runs",
+    "connect",
+    "describe_vocabulary",
+    "discover_words",
+    "load",
+    "score_files",
+    "scores",
+    "tune_process",
+]
+
+
+class Run:
+    """A run folder: the configuration, vocabulary, checkpoints and scores of one model.
+
+    Args:
+        path: The folder. It need not exist until `train` or `convert` makes it.
+    """
+
+    def __init__(self, path: FilePath) -> None:
+        self.path = user_path(path)
+        self._folder = RunFolder(self.path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def log_dir(self) -> Path:
+        """The folder to give to `tensorboard --logdir`."""
+        return self._folder.log_dir
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The value of every flag that the run was trained with, those chosen for it included."""
+        return self._folder.config().options()
+
+    @property
+    def validations(self) -> list[dict[str, float]]:
+        """The "step", "seconds" and scores of each validation so far."""
+        return self._folder.scores().get("validations", [])
+
+    def train(self, *, on_step: "Callable[[StepReport], object] | None" = None, **flags: Any) -> "TrainingResult":
+        """Start or resume training, export the model, and score the export.
+
+        Args:
+            on_step: Called after each step with its `step`, `last_step`, `loss` and `tokens_per_second`. If it raises
+                an exception, a checkpoint is saved and the exception goes on to the caller. That is how to stop a run
+                in another thread.
+            **flags: Any flag of the train command, such as `train="memory.tmx"` or `max_minutes=10`.
+
+        Returns:
+            A dict with "bleu", "chrf" and "ter", or a language model's "perplexity". Its attribute `export` is the
+            folder of the SavedModel. Of several workers, all but the chief get an empty dict.
+        """
+        from nmt_tf.training.job import train_run
+
+        _refuse_twice(flags, "run_dir")
+        given = keyword_options(flags, (outputs.Folders, *OPTION_GROUPS))
+        export_dir = given.pop("export_dir", "")
+        return train_run(self._folder, user_path(export_dir or self._folder.export_dir), given, on_step)
+
+    def export(self, *, glossary: Glossary | None = None, **flags: Any) -> Path:
+        """Write the model as the next numbered version, and give that version's folder.
+
+        Args:
+            glossary: Terms to build in: a file, or a mapping from source terms to their translations.
+            **flags: Any other flag of the export command, such as `beam_size=2` or `format="ctranslate2"`.
+        """
+        from nmt_tf.interop.exporting import export
+
+        _refuse_twice(flags, "run_dir")
+        return export(self._folder, keyword_options(flags, (outputs.ExportOptions, SearchConfig)), glossary)
+
+    def convert(self, model: FilePath, *, source_lang: str = "", target_lang: str = "") -> None:
+        """Fill this folder, which must be new, with an imported OPUS-MT model.
+
+        Args:
+            model: A folder in Hugging Face's Marian layout, or a name such as "Helsinki-NLP/opus-mt-en-fr".
+            source_lang: The code of the source language, if the model does not name one.
+            target_lang: The code of the target language. Of a model that has several, the default one.
+        """
+        from nmt_tf.interop.importing import import_model
+
+        flags = {"model": model, "run_dir": self.path, "source_lang": source_lang, "target_lang": target_lang}
+        import_model(outputs.ConversionOptions(**keyword_options(flags, [outputs.ConversionOptions])))
+
+    def attention(self, text: str, **flags: Any) -> Report:
+        """Heat maps of one sentence, as `analyze attention`. The data is [layers, heads, target, source] weights."""
+        from nmt_tf.analysis.attention_page import draw_attention
+
+        return draw_attention(self._about_it(flags | {"text": text}, analysis.AttentionOptions))
+
+    def embeddings(self, **flags: Any) -> Report:
+        """Neighbours, analogies and a plot, as `analyze embeddings`. The data is each token's vector, by its text."""
+        from nmt_tf.analysis.embeddings_report import explore_embeddings
+
+        return explore_embeddings(self._about_it(flags, analysis.EmbeddingsOptions))
+
+    def cells(self, input: FilePath, **flags: Any) -> Report:
+        """What recurrent cells follow in the file `input`, as `analyze cells`. The data is each cell's correlations."""
+        from nmt_tf.analysis.cells_page import find_cells
+
+        return find_cells(self._about_it(flags | {"input": input}, analysis.CellsOptions))
+
+    def align(self, source: FilePath, target: FilePath, **flags: Any) -> Report:
+        """Word links between two files, as `analyze align`. The data is each pair's (source, target) word numbers."""
+        from nmt_tf.analysis.alignment import align_words
+
+        flags |= {"source": source, "target": target}
+        return align_words(self._about_it(flags, analysis.AlignmentOptions, analysis.LinkOptions))
+
+    def _about_it(self, flags: dict[str, Any], *groups: Any) -> dict[str, Any]:
+        _refuse_twice(flags, "model")
+        return keyword_options({"output": "", **flags, "model": self.path}, groups)
+
+
+def _refuse_twice(flags: dict[str, Any], name: str) -> None:
+    if name in flags:
+        raise UserError(f"{name} is already given, as the folder of the Run", "remove it")
+
+
+class Result(NamedTuple):
+    """A translation, with what a reviewer may want to know of it."""
+
+    translation: str
+    confidence: float  # from 0 to 1: the geometric mean of its tokens' probabilities
+    error: str  # why the text was refused, in which case the translation is empty; otherwise ""
+
+
+class Alternative(NamedTuple):
+    translation: str
+    score: float  # by which beam search ranked it; higher is better
+
+
+class Alignment(NamedTuple):
+    translation: str
+    links: list[tuple[int, int]]  # a source word and a target word, each counted from 0 between spaces
+
+
+class PairScore(NamedTuple):
+    log_prob: float  # natural, of the whole translation with its end token
+    tokens: int
+
+
+class Translator:
+    """A trained model. `load` and `connect` are the usual ways to get one.
+
+    Made directly, as `Translator(model="run")`, it checks its arguments at once, but loads the model at first use.
+
+    Each method takes `texts`, a list of strings, and gives a list with one item for each. A text may hold several
+    sentences, tags and placeholders. All but `results` raise `UserError` for a text that the model refuses, such as one
+    of over 100,000 bytes. `glossary` is a file, or a mapping from source terms to their translations, and adds to any
+    that the model was loaded with. `batch_size` is how many texts go to the model at once.
+
+    Attributes:
+        source_lang: The code of the language that it reads; "" if the run names none, or the model is on a server.
+        target_lang: The code of the language that it writes.
+    """
+
+    def __init__(self, *, glossary: Glossary | None = None, **flags: Any) -> None:
+        groups = translating.ModelOptions, translating.ServerOptions, SearchConfig
+        self._engine = Engine(keyword_options(flags, groups), glossary)
+        self.source_lang, self.target_lang = self._engine.languages
+
+    def __repr__(self) -> str:
+        return f"<Translator {self._engine.name}>"
+
+    def translate(
+        self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
+    ) -> list[str]:
+        """The best translation of each text."""
+        return [
+            row["translation"] for row in self._engine.request("", glossary).accepted(batch_size, text=as_texts(texts))
+        ]
+
+    def results(
+        self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
+    ) -> list[Result]:
+        """As `translate`, with more about each translation. A refused text gets an `error`, and raises nothing."""
+        rows = self._engine.request("", glossary, reranks=False).in_batches(batch_size, text=as_texts(texts))
+        return [Result(row["translation"], row["confidence"], row["error"]) for row in rows]
+
+    def alternatives(
+        self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
+    ) -> list[list[Alternative]]:
+        """The best translations of each text, best first. The search option `n_best` says how many."""
+        rows = self._engine.request("alternatives", glossary).accepted(batch_size, text=as_texts(texts))
+        return [list(map(Alternative, row["translations"], row["scores"])) for row in rows]
+
+    def alignments(
+        self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
+    ) -> list[Alignment]:
+        """Each text's translation, with a link from each of its words to the source word that it comes from."""
+        rows = self._engine.request("align", glossary).accepted(batch_size, text=as_texts(texts))
+        return [Alignment(row["translation"], list(map(_link, row["alignment"].split()))) for row in rows]
+
+    def scores(
+        self, texts: Iterable[str], translations: Iterable[str], *, batch_size: int | None = None
+    ) -> list[PairScore]:
+        """How likely the model finds each of `translations` for the text with the same number."""
+        columns = {"text": as_texts(texts), "translation": as_texts(translations)}
+        return [
+            PairScore(row["log_prob"], row["tokens"])
+            for row in self._engine.request("score").accepted(batch_size, **columns)
+        ]
+
+    def sample(
+        self, texts: Iterable[str], *, seed: int = 0, temperature: float = 1.0, batch_size: int | None = None
+    ) -> list[str]:
+        """A random translation of each text, or a language model's continuation of it.
+
+        Text number i, from 0, is drawn with `seed + i`. A lower `temperature` is closer to greedy search.
+        """
+        texts, request = as_texts(texts), self._engine.request("sample", temperature=float(temperature))
+        return list(map(text_of, request.accepted(batch_size, text=texts, seed=range(seed, seed + len(texts)))))
+
+    def translate_file(
+        self, input: FilePath, output: FilePath, *, glossary: Glossary | None = None, **flags: Any
+    ) -> FileReport:
+        """Translate a file of lines, or fill the empty targets of an XLIFF or PO file.
+
+        Args:
+            input: The file to read; "-" is standard input.
+            output: The file to write, which appears only when it is whole; "-" is standard output.
+            glossary: As for `translate`.
+            **flags: The translate command's flags about its output, such as `output_format="jsonl"` or `align=True`.
+
+        Returns:
+            How many `texts` were found, and the line and error of each that was `refused`. The others are written.
+        """
+        flags = {"batch_size": self._engine.batch_size, **flags, "input": input, "output": output}
+        options = translating.FileOptions(**keyword_options(flags, [translating.FileOptions]))
+        return translate_file(self._engine, options, glossary)
+
+
+def _link(text: str) -> tuple[int, int]:
+    source, target = text.split("-")
+    return int(source), int(target)
+
+
+def load(path: FilePath, **options: Any) -> Translator:
+    """Open a model for translating.
+
+    Args:
+        path: A run folder, an export, or a folder of numbered exports, of which the highest is used.
+        **options: `glossary`, `lm`, `lm_weight`, and the search flags of the translate command, such as `beam_size=8`.
+            An export has its search built in, and refuses any that differ, except `beam_size=1`.
+    """
+    translator = Translator(model=path, **options)
+    translator._engine.load()
+    return translator
+
+
+def connect(url: str, **options: Any) -> Translator:
+    """Translate through a running TF Serving. This needs no TensorFlow.
+
+    Args:
+        url: The model's REST address, such as "http://localhost:8501/v1/models/nmt".
+        **options: `timeout` in seconds, `retries`, `glossary`, `lm`, `lm_weight`, or `beam_size=1`.
+    """
+    return Translator(server=url, **options)
+
+
+def scores(
+    hypotheses: Iterable[str],
+    references: Iterable[str] | Iterable[Sequence[str]],
+    *,
+    target_lang: str = "",
+    lowercase: bool = False,
+) -> Scores:
+    """Score translations as sacrebleu does.
+
+    Args:
+        hypotheses: The translations.
+        references: One human translation for each. With several references, a list of such lists, as sacrebleu takes.
+        target_lang: Picks BLEU's tokeniser, which matters for languages without spaces.
+        lowercase: Ignore letter case.
+
+    Returns:
+        A dict with "bleu", "chrf" and "ter", their 95% "margins", their "signatures", and the count of "sentences".
+    """
+    translations, given = (
+        as_texts(hypotheses),
+        as_texts(references) if isinstance(references, str) else list(references),
+    )
+    sets = [as_texts(each) for each in given] if given and not isinstance(given[0], str) else [as_texts(given)]
+    for each in sets:
+        if len(each) != len(translations) or not each:
+            raise UserError(
+                f"there are {len(translations):,} hypotheses and {len(each):,} references",
+                "give one or more hypotheses, and a reference for each",
+            )
+    return Scorer(target_lang, lowercase).report(translations, sets)
+
+
+def score_files(**flags: Any) -> Scores:
+    """Score a file of translations, or a model on a test set, with the flags of the evaluate command.
+
+    Returns:
+        What `scores` does; for a language model, its "perplexity".
+    """
+    from nmt_tf.serving.evaluation import evaluate
+
+    return evaluate(keyword_options(flags, (translating.EvaluationOptions, SearchConfig)))
+
+
+def audit(**flags: Any) -> Report:
+    """Check a corpus as training would, with the flags of the prepare command.
+
+    Returns:
+        The report. Its data has the (source, target) pairs of "train", "valid" and "test".
+    """
+    from nmt_tf.analysis.corpus_report import audit_corpus
+
+    return audit_corpus(keyword_options(flags, (outputs.PreparationOptions, DataConfig)))
+
+
+def compare_runs(runs: Iterable[FilePath], **flags: Any) -> Report:
+    """Compare `runs` on one test set, with the flags of the compare command. The data is their scores, by name."""
+    from nmt_tf.analysis import comparison_report
+
+    given = keyword_options({"output": "", **flags}, (analysis.ComparisonOptions, analysis.TestSetOptions))
+    return comparison_report.compare_runs(list(runs), given)
+
+
+def describe_vocabulary(input: FilePath, **flags: Any) -> Report:
+    """Zipf's law in the file `input`, as `analyze vocabulary`. The data is the coverage and length for each size."""
+    from nmt_tf.analysis import vocabulary_report
+
+    given = keyword_options({"output": "", **flags, "input": input}, [analysis.VocabularyOptions])
+    return vocabulary_report.describe_vocabulary(given)
+
+
+def discover_words(
+    text: FilePath,
+    translation: FilePath,
+    output_dir: FilePath,
+    *,
+    on_step: "Callable[[StepReport], object] | None" = None,
+    **flags: Any,
+) -> Report:
+    """Find the words of unsegmented `text` from its `translation`, as `analyze segment`. The data is each line's words.
+
+    This trains small models in `output_dir`, and calls `on_step` as `Run.train` does.
+    """
+    from nmt_tf.analysis import segmentation
+
+    flags |= {"text": text, "translation": translation, "output_dir": output_dir}
+    return segmentation.discover_words(keyword_options(flags, [analysis.SegmentationOptions]), on_step)

@@ -1,0 +1,17 @@
+"""Turn an OPUS-MT model into a run folder, to translate with, fine-tune or export."""
+
+from typing import Any
+
+import nmt_tf
+from nmt_tf.cli.command import Command
+from nmt_tf.config.outputs import ConversionOptions
+
+
+def _convert(given: dict[str, Any]) -> None:
+    ConversionOptions.pick(given).require("model", "run_dir")
+    folder = given.pop("run_dir")
+    nmt_tf.Run(folder).convert(**given)
+    print(folder)
+
+
+COMMAND = Command("nmt_tf.convert", __doc__, (ConversionOptions,), _convert)

@@ -1,0 +1,16 @@
+"""Neural machine translation: parallel text in, one SavedModel out. `nmt-tf train` is `python -m nmt_tf.train`."""
+
+import sys
+
+from nmt_tf.cli import analyze, compare, convert, evaluate, export, prepare, train, translate
+from nmt_tf.cli.command import Subcommands
+
+COMMAND = Subcommands(
+    "nmt_tf",
+    __doc__,
+    [each.COMMAND for each in (prepare, train, translate, evaluate, export, convert, compare, analyze)],
+)
+
+
+def main() -> int:
+    return COMMAND.run(sys.argv[1:])

@@ -1,0 +1,48 @@
+"""Options that say what a command writes, and where."""
+
+import dataclasses
+
+from nmt_tf.config.options import Options, option
+
+
+@dataclasses.dataclass(frozen=True)
+class Folders(Options):
+    """Folders"""
+
+    run_dir: str = option("", "Where the run is kept: configuration, vocabulary, checkpoints, logs and scores.")
+    export_dir: str = option("", "Where numbered exports go; RUN_DIR/export if not given.")
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportOptions(Options):
+    """Export"""
+
+    run_dir: str = option("", "The run to export. It may still be training.")
+    export_dir: str = option("", "Where numbered exports go; RUN_DIR/export, or RUN_DIR/ctranslate2, if not given.")
+    format: str = option(
+        "saved_model", "What to write; ctranslate2 is for Transformers.", choices=("saved_model", "ctranslate2")
+    )
+    glossary: str = option("", "Terms to build in: source TAB target on each line, or a term alone to keep it.")
+    shortlist: int = option(
+        0, "Search only so many translations of each source token, for speed; 0 for all.", minimum=0, maximum=1000
+    )
+    quantization: str = option("float32", "How ctranslate2 stores the weights.", choices=("float32", "int8"))
+    weights: str = option("auto", "auto takes whichever validated better.", choices=("auto", "best", "averaged"))
+
+
+@dataclasses.dataclass(frozen=True)
+class ConversionOptions(Options):
+    """Conversion"""
+
+    model: str = option("", "A folder in Hugging Face's Marian layout, or a name such as Helsinki-NLP/opus-mt-en-fr.")
+    run_dir: str = option("", "The new run folder.")
+    source_lang: str = option("", "Code of the source language, if the model does not name one.")
+    target_lang: str = option("", "Code of the target language. Of a model that has several, the default one.")
+
+
+@dataclasses.dataclass(frozen=True)
+class PreparationOptions(Options):
+    """Output"""
+
+    output_dir: str = option("", "A new folder for the report, the dropped pairs, and the three sets.")
+    output_format: str = option("jsonl", "Of those sets.", choices=("jsonl", "tmx", "xlf", "po", "xlsx", "csv", "tsv"))

@@ -1,0 +1,76 @@
+"""Options of translating with a trained model, and of scoring translations."""
+
+import dataclasses
+
+from nmt_tf.config.data import COLUMNS_HELP, PAIRS_HELP, SHEET_HELP
+from nmt_tf.config.options import Options, option
+from nmt_tf.errors import UserError
+
+BATCH_SIZE = 256
+SERVER_BATCH_SIZE = 32  # a server gives up on a request after 30 seconds
+MODES = ("sample", "alternatives", "align", "score")  # each is a flag and a signature
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelOptions(Options):
+    """The model"""
+
+    model: str = option("", "A run folder, an export, or a folder of numbered exports.")
+    glossary: str = option("", "Terms to use: source TAB target on each line, or a term alone to keep it.")
+    lm: str = option("", "A language model's run folder or export, which reranks the --n_best best translations.")
+    lm_weight: float = option(0.1, "What its log-probability for each token counts, beside their scores.", minimum=0)
+
+
+@dataclasses.dataclass(frozen=True)
+class ServerOptions(Options):
+    """Through TF Serving, in place of --model"""
+
+    server: str = option("", "A model's REST address, such as http://localhost:8501/v1/models/nmt.")
+    timeout: float = option(60.0, "Seconds of silence after which a request has failed.", above=0, maximum=86400)
+    retries: int = option(3, "Times that a failed request is sent again.", minimum=0, maximum=100)
+
+
+@dataclasses.dataclass(frozen=True)
+class FileOptions(Options):
+    """Input and output"""
+
+    input: str = option("", "The file to translate, plain or .gz; standard input if not given.")
+    output: str = option("", "The file to write, plain or .gz; standard output if not given.")
+    output_format: str = option(
+        "text", "jsonl has all outputs; --alternatives, --align and --score imply it.", choices=("text", "jsonl")
+    )
+    batch_size: int = option(
+        BATCH_SIZE, f"The most lines given to the model at once; {SERVER_BATCH_SIZE} with --server.", minimum=1
+    )
+    alternatives: bool = option(False, "Give the --n_best best translations, with their scores.")
+    align: bool = option(False, "Give word alignments too.")
+    score: str = option("", "Do not translate, but score this file's lines as translations of the input's.")
+    sample: bool = option(False, "Draw translations at random instead of searching for the best.")
+    temperature: float = option(1.0, "With --sample: lower is closer to greedy.", minimum=0)
+    seed: int = option(0, "With --sample: line i, from 0, is drawn with this seed plus i.", minimum=0)
+
+    @property
+    def mode(self) -> str:
+        """One of `MODES`, or "" for plain translation."""
+        mode, *others = [name for name in MODES if getattr(self, name)] or [""]
+        if others:
+            raise UserError(f"--{mode} and --{others[0]} do not go together", "give one")
+        return mode
+
+
+@dataclasses.dataclass(frozen=True)
+class EvaluationOptions(Options):
+    """Evaluation"""
+
+    references: str = option("", "One or more reference files, separated by commas.")
+    hypotheses: str = option("", "The translations to score.")
+    model: str = option("", "Instead of --hypotheses: a run folder or an export that translates --source.")
+    source: str = option("", "The text for --model to translate.")
+    test: str = option("", f"Instead of --source and --references: test {PAIRS_HELP}")
+    columns: str = option("", COLUMNS_HELP)
+    sheet: str = option("", SHEET_HELP)
+    source_lang: str = option("", "The language to take from --test; the model's if not given.")
+    target_lang: str = option("", "Picks BLEU's tokeniser; the model's language if not given.")
+    lowercase: bool = option(False, "Ignore case in BLEU and chrF, as TER always does.")
+    explain: bool = option(False, "Show how the BLEU score comes about.")
+    json: bool = option(False, "Print one JSON object.")

@@ -1,0 +1,63 @@
+"""Users' files. Each format has one module, which reads and writes it, and the end of a file's name picks it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmt_tf.errors import UserError
+from nmt_tf.files import atomic
+from nmt_tf.formats.delimited import CSV, TSV
+from nmt_tf.formats.direction import is_reversed
+from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
+from nmt_tf.formats.json_lines import JSON_LINES
+from nmt_tf.formats.lines import read_lines
+from nmt_tf.formats.po import PO
+from nmt_tf.formats.tmx import TMX
+from nmt_tf.formats.xliff import XLIFF
+from nmt_tf.formats.xlsx import XLSX
+
+FORMATS = (TMX, XLIFF, PO, XLSX, CSV, TSV, JSON_LINES)
+_UNREADABLE = (".xls", ".ods", ".xml", ".zip", ".docx", ".mo", ".sdltm", ".mxliff")
+
+
+def ending(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
+def format_of(name: str) -> Format | None:
+    return next((format for format in FORMATS if ending(name) in format.endings), None)
+
+
+def read_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
+    """The pairs of a file with both sides. A name with an unknown ending is taken for tab-separated text."""
+    if ending(path.name) in _UNREADABLE:
+        *others, last = (format.endings[0] for format in FORMATS)
+        raise UserError(f"{path}: not a known format", f"save it as {', '.join(others)} or {last}")
+    return (format_of(path.name) or TSV).read(path, options)
+
+
+def read_text_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
+    """Each line of plain text as a target, unless the name says that the file holds pairs."""
+    if format_of(path.name) or ending(path.name) in _UNREADABLE:
+        return read_entries(path, options)
+    lines = read_lines(path)
+    if 2 * sum("\t" in line.strip() for line in lines) > sum(map(bool, lines)):
+        raise UserError(f"{path}: most lines hold a TAB", "name it .tsv to use its target column, or give plain text")
+    for number, line in enumerate(lines, 1):
+        if "<unk>" in line:  # as in the Penn Treebank and WikiText
+            raise UserError(
+                f"{path}, line {number}: <unk> would be left out, as a tag is", "write it as UNK throughout"
+            )
+    return (Entry(number, "", line) for number, line in enumerate(lines, 1))
+
+
+def write_pairs(path: Path, pairs: TextPairs, languages: Languages) -> None:
+    with atomic(path) as scratch:
+        (format_of(path.name) or TSV).write(scratch, pairs, languages)
+
+
+def completed_languages(path: Path, given: Languages) -> Languages:
+    """`given`, with each empty code replaced by the one that the file states, if it states any."""
+    format = format_of(path.name)
+    stated = format.stated_languages(path) if format and format.stated_languages and not all(given) else ("", "")
+    source, target = stated[::-1] if is_reversed(str(path), stated, given) else stated
+    return given[0] or source, given[1] or target

@@ -1,0 +1,113 @@
+"""Tab-separated and comma-separated text."""
+
+import collections
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
+from nmt_tf.formats.lines import read_lines
+from nmt_tf.formats.table import Row, header_for, read_table
+
+_QUOTED_CELL = re.compile(r'"[^"]*(""[^"]*)*"')
+_SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
+_SAMPLE = 200  # lines that decide the separator
+
+
+def read_tsv(path: Path, options: ReadOptions) -> Iterator[Entry]:
+    lines = read_lines(path)
+    if options.of_terms:  # a term is never a quotation, so its quotes are a spreadsheet's
+        return read_table(path, _csv_rows(path, lines, "\t"), options, "tab")
+    rows: Iterator[Row] = enumerate((line.split("\t") for line in _used_up(lines)), 1)
+    if _has_quoted_cells(lines):
+        rows = ((number, list(map(_unquote, cells))) for number, cells in rows)
+    return read_table(path, rows, options, "tab")
+
+
+def _has_quoted_cells(lines: list[str]) -> bool:
+    """Quotes are ordinary text in a corpus, unless every one of them stands as a spreadsheet writes it."""
+    has_doubled, all_have_commas, all_are_quoted = False, True, all('"' in line for line in lines if line.strip())
+    for cell in (cell for line in lines if '"' in line for cell in line.split("\t") if cell):
+        if '"' not in cell:
+            all_are_quoted = False
+        elif _QUOTED_CELL.fullmatch(cell):
+            has_doubled, all_have_commas = has_doubled or '""' in cell, all_have_commas and "," in cell
+        else:
+            return False
+    return has_doubled or all_have_commas or all_are_quoted
+
+
+def _unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
+
+
+def read_csv(path: Path, options: ReadOptions) -> Iterator[Entry]:
+    lines = read_lines(path)
+    if lines and (stated := re.fullmatch(r"sep=([,;\t|])", lines[0], re.IGNORECASE)):  # Excel's convention
+        separator, lines[0] = stated[1], ""
+    else:
+        separator = _separator(path, lines[:_SAMPLE])
+    return read_table(path, _csv_rows(path, _used_up(lines), separator), options, _SEPARATORS[separator])
+
+
+def _separator(path: Path, sample: list[str]) -> str:
+    """The one that gives the most rows the same number of columns. csv.Sniffer is misled by the commas of prose."""
+    fits = {}
+    for separator in _SEPARATORS:
+        rows = csv.reader(sample, delimiter=separator, skipinitialspace=True)
+        widths = collections.Counter[int]()
+        try:
+            widths.update(len(cells) for cells in rows if len(cells) > 1)
+        except csv.Error:
+            continue
+        fits[separator] = max(widths.values(), default=0)
+    best = [separator for separator, fit in fits.items() if fit and fit == max(fits.values())]
+    if len(best) > 1:
+        choices = " or by ".join(f"a {_SEPARATORS[separator]}" for separator in best)
+        raise UserError(
+            f"{path}: the columns could be separated by {choices}", "add a header, or a first line like sep=;"
+        )
+    return best[0] if best else ","
+
+
+def _csv_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}, line {number}: {error}", "quote a whole cell, and double the quotes in it") from None
+
+
+def _used_up(lines: list[str]) -> Iterator[str]:
+    """Each line's memory is freed as it is read."""
+    lines.reverse()
+    while lines:
+        yield lines.pop()
+
+
+def write_table(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+
+
+def write_csv(path: Path, pairs: TextPairs, languages: Languages) -> None:
+    write_table(path, itertools.chain([header_for(languages)], pairs), ",")
+
+
+def write_tsv(path: Path, pairs: TextPairs, languages: Languages) -> None:
+    write_table(path, itertools.chain([header_for(languages)], pairs), "\t")
+
+
+CSV = Format((".csv",), read_csv, write_csv)
+TSV = Format((".tsv",), read_tsv, write_tsv)

@@ -1,0 +1,30 @@
+"""The directives of format strings, such as %s and {0}, by the PO flag that names their syntax."""
+
+import re
+from collections.abc import Iterable
+
+_PRINTF = r"%%|%(?:\d+\$|\([^()]*\))?[-+#0 'I]*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:<PRI\w+>|(?:hh?|ll?|[zjtLq])?[a-zA-Z@])"
+_BRACES = r"\{\{|\}\}|\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}"
+_NUMBERED = r"%L?(?:\d\d?|n)"
+_BY_FLAG = {
+    **dict.fromkeys(("python-brace", "perl-brace", "csharp", "java", "c++", "rust"), _BRACES),
+    **dict.fromkeys(("qt", "qt-plural", "kde", "kde-kuit", "smalltalk", "ycp"), _NUMBERED),
+    **dict.fromkeys(("lisp", "scheme"), r"~[\d,:@]*\S"),
+    "sh": r"\$(?:[A-Za-z_]\w*|\{[A-Za-z_]\w*\})",
+    "boost": rf"%\d+%|%\|[^|]*\||{_PRINTF}",
+    "ruby": rf"%\{{\w+\}}|%<\w+>[\d.]*[a-z]|{_PRINTF}",
+}
+_USUAL = re.compile(
+    r"%(?:\d+\$|\(\w+\))?[-+#0]*\d*(?:\.\d+)?(?:hh?|ll?|[zjL])?(?:[sd@]|[iufFeEgGxXocpr]\b)|\{[^{}\s]*\}"
+)
+
+
+def directive_pattern(flags: Iterable[str]) -> re.Pattern[str] | None:
+    """What the format flags among `flags` call a directive; None if there are none. Most languages copy C's printf."""
+    names = [flag.removesuffix("-format") for flag in flags if flag.endswith("-format") and not flag.startswith("no-")]
+    return re.compile("|".join(dict.fromkeys(_BY_FLAG.get(name, _PRINTF) for name in names))) if names else None
+
+
+def usual_directives(text: str) -> list[str]:
+    """Those of printf, and names in braces, for a string whose syntax is not known."""
+    return _USUAL.findall(text)

@@ -1,0 +1,104 @@
+"""What every format's module gives and takes."""
+
+import dataclasses
+import enum
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+Languages = tuple[str, str]  # the codes of the source and the target language; "" where one is not known
+TextPairs = Iterable[tuple[str, str]]
+
+
+class Reason(enum.IntEnum):
+    """Why a pair is not trained on. A file gives the reasons up to `NOT_FOR_TRANSLATION`, and the audit the others."""
+
+    NONE = 0
+    NO_TEXT = enum.auto()
+    HELD_OUT = enum.auto()
+    ABOVE_THE_HEADER = enum.auto()
+    EMPTY_SIDE = enum.auto()
+    UNTRANSLATED = enum.auto()
+    FUZZY = enum.auto()
+    OBSOLETE = enum.auto()
+    NOT_FOR_TRANSLATION = enum.auto()
+    MISALIGNED = enum.auto()
+    ONLY_SPANS = enum.auto()
+    DUPLICATE = enum.auto()
+    COPY_OF_THE_SOURCE = enum.auto()
+    ODD_LENGTH_RATIO = enum.auto()
+    IN_THE_VALIDATION_SET = enum.auto()
+    IN_THE_TEST_SET = enum.auto()
+    OVER_MAX_LENGTH = enum.auto()
+
+    @property
+    def text(self) -> str:
+        """The reason as reports write it."""
+        return self.name.lower().replace("_", " ").replace("max length", "--max_length")
+
+    @property
+    def is_dropped(self) -> bool:
+        return self > Reason.HELD_OUT
+
+
+class Entry(NamedTuple):
+    """One pair of a file, with the line where it stands."""
+
+    line: int
+    source: str
+    target: str
+    reason: Reason = Reason.NONE
+
+
+class CodeKind(enum.Enum):
+    OPENS = enum.auto()
+    CLOSES = enum.auto()
+    BREAKS_LINE = enum.auto()
+    STANDS_ALONE = enum.auto()
+    DELETED_TEXT = enum.auto()  # a tracked change, which is no longer part of the segment
+
+
+class InlineCode(NamedTuple):
+    """An element inside a TMX or XLIFF segment. One that encloses text to translate counts twice, once for each end."""
+
+    element: Any  # lxml's
+    kind: CodeKind
+    encloses: bool
+
+
+SegmentContent = Sequence[str | InlineCode]
+
+
+@dataclasses.dataclass(frozen=True)
+class ReadOptions:
+    source_lang: str = ""
+    target_lang: str = ""
+    columns: str = ""  # as the flag of that name
+    sheet: str = ""
+    of_terms: bool = False  # the file is a glossary, in which a term may stand alone or have notes
+    drop_codes: Callable[[SegmentContent], str] | None = None  # gives a segment's text; by default codes become tags
+
+    @property
+    def languages(self) -> Languages:
+        return self.source_lang, self.target_lang
+
+
+class Fillable(Protocol):
+    """A file that was opened to have its empty targets filled."""
+
+    texts: list[str]  # to translate
+    lines: list[int]  # where each text is in the file
+
+    def fill(self, number: int, translation: str) -> str:
+        """Take the translation of `texts[number]`. Gives "", or the reason why it cannot be used."""
+
+    def to_bytes(self) -> bytes: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Format:
+    endings: tuple[str, ...]  # of file names, the usual one first
+    read: Callable[[Path, ReadOptions], Iterator[Entry]]
+    write: Callable[[Path, TextPairs, Languages], None]
+    stated_languages: Callable[[Path], Languages] | None = None  # if a file has just one source and one target language
+    open_for_filling: Callable[[Path, Languages], Fillable] | None = None

@@ -1,0 +1,56 @@
+"""A glossary: any file of pairs, in which each source is a term."""
+
+import logging
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from nmt_tf.config.search import MAX_TERM_BYTES
+from nmt_tf.errors import UserError
+from nmt_tf.files import FilePath, user_path
+from nmt_tf.formats import ending, read_entries
+from nmt_tf.formats.entries import Languages, ReadOptions, Reason
+
+Glossary = FilePath | Mapping[str, str]  # as a caller may give it
+
+_log = logging.getLogger(__name__)
+_OTHER_SEPARATOR = re.compile(r"[,;=|\t→]|->|: | [-–—] |  ")
+
+
+def terms_of(glossary: Glossary | None, languages: Languages) -> dict[str, str]:
+    """The checked terms of a file or a mapping."""
+    if not isinstance(glossary, Mapping):
+        return read_glossary(user_path(glossary), *languages) if glossary else {}
+    terms: dict[str, str] = {}
+    for source, target in glossary.items():
+        if not (isinstance(source, str) and isinstance(target, str)):
+            raise TypeError("every term of a glossary must be a str")
+        _add(terms, source, target, f"glossary term {source[:30]!r}")
+    return terms
+
+
+def read_glossary(path: Path, source_lang: str = "", target_lang: str = "") -> dict[str, str]:
+    """Each source term with its translation. A term that has none is to be kept as it is."""
+    terms: dict[str, str] = {}
+    for line, source, target, reason in read_entries(path, ReadOptions(source_lang, target_lang, of_terms=True)):
+        where = f"{path}, line {line}"
+        if reason == Reason.EMPTY_SIDE and _OTHER_SEPARATOR.search(source.strip()):
+            separator = "comma" if ending(path.name) == ".csv" else "tab"
+            raise UserError(f"{where}: one column", f"put a {separator} after the source term")
+        if reason in (Reason.NONE, Reason.EMPTY_SIDE):
+            _add(terms, source, target, where)
+        elif reason == Reason.ABOVE_THE_HEADER:
+            _log.warning("%s is above the header, so it is taken for a title and not for a term.", where)
+    if not terms:
+        raise UserError(f"{path}: empty", "write source TAB target on each line")
+    return terms
+
+
+def _add(terms: dict[str, str], source: str, target: str, where: str) -> None:
+    source, target = (re.sub(r"[ \t\r\n]+", " ", term.strip()) for term in (source, target.strip() or source))
+    if not source:
+        raise UserError(f"{where}: the source term is blank", "fill it in or remove the line")
+    if max(len(term.encode(errors="replace")) for term in (source, target)) > MAX_TERM_BYTES:
+        raise UserError(f"{where}: a term has over {MAX_TERM_BYTES} bytes", "shorten it")
+    if terms.setdefault(source, target) != target:
+        raise UserError(f"{where}: {source!r} is already translated as {terms[source]!r}", "keep one of the two")

@@ -1,0 +1,45 @@
+"""Language codes and names, as files and users write them."""
+
+from collections.abc import Iterable
+
+from babel import Locale, localedata
+from babel.core import get_global
+
+
+def primary_code(language: str) -> str:
+    """In two letters where there are such: en for en-US and for eng."""
+    code = _subtags(language)[0]
+    return get_global("language_aliases").get(code, code).partition("_")[0] if len(code) == 3 else code
+
+
+def standard_tag(language: str, separator: str) -> str:
+    return separator.join([primary_code(language), *language.replace("_", "-").split("-")[1:]])
+
+
+def matching(wanted: str, languages: Iterable[str]) -> list[str]:
+    """Those that are just `wanted`, or else those that could be: en is en-US and en-GB, but neither is the other."""
+    own = set(_subtags(wanted)[1:])
+    variants = [(language, set(_subtags(language)[1:])) for language in languages if is_same(wanted, language)]
+    return [language for language, tags in variants if tags == own] or [
+        language for language, tags in variants if tags <= own or own <= tags
+    ]
+
+
+def is_same(one: str, other: str) -> bool:
+    """Whether both are given, and are one language, of whatever regions."""
+    return bool(one) and primary_code(one) == primary_code(other)
+
+
+def tags_by_name(*languages: str) -> dict[str, str]:
+    """Language tags by their lower-case names, in English and in each of `languages`. Variants have names too."""
+    locales = [code for code in (*map(primary_code, languages), "en") if code.isalpha() and localedata.exists(code)]
+    names = ((name, tag) for code in locales for tag, name in Locale(code).languages.items())
+    return {name.lower(): tag.lower().replace("_", "-") for name, tag in names if len(_subtags(tag)[0]) == 2}
+
+
+def regions_by_name() -> dict[str, str]:
+    return {name.lower(): code.lower() for code, name in Locale("en").territories.items()}
+
+
+def _subtags(language: str) -> list[str]:
+    return language.strip().lower().replace("_", "-").split("-")

@@ -1,0 +1,101 @@
+"""Lines that are read as they arrive, and output that appears only when it is whole."""
+
+import contextlib
+import gzip
+import io
+import logging
+import os
+import queue
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from nmt_tf.errors import UserError
+from nmt_tf.files import atomic, user_path
+from nmt_tf.formats.lines import decode_lines, stream_lines
+
+_log = logging.getLogger(__name__)
+
+
+def input_lines(name: str) -> Iterator[str]:
+    """Of a file, or of standard input if `name` is empty or "-"."""
+    if name in ("", "-"):
+        # Not sys.stdin itself: Python aborts at exit if another thread is still blocked on that.
+        return decode_lines(os.fdopen(sys.stdin.fileno(), "rb", closefd=False), "standard input")
+    path = user_path(name)
+    if path.is_dir() or not path.exists():
+        raise UserError(f"{path}: no such file", "check --input")
+    return stream_lines(path)
+
+
+def ready_batches(lines: Iterator[str], size: int) -> Iterator[list[str]]:
+    """Up to `size` lines at a time, without waiting for more than one: a person or a pipe gets its answer."""
+    arrived: queue.Queue[str | Exception | None] = queue.Queue(2 * size)
+
+    def read() -> None:
+        try:
+            for line in lines:
+                arrived.put(line)
+            arrived.put(None)
+        except Exception as error:
+            arrived.put(error)
+
+    def batches() -> Iterator[list[str]]:
+        batch = []
+        while isinstance(item := arrived.get(), str):
+            batch.append(item)
+            if len(batch) == size or arrived.empty():
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+        if item is not None:
+            raise item
+
+    threading.Thread(target=read, daemon=True).start()
+    return batches()
+
+
+@contextlib.contextmanager
+def output_stream(name: str) -> Iterator[BinaryIO | io.BufferedIOBase]:
+    """A file that appears only when whole, or standard output if `name` is empty or "-"."""
+    if name in ("", "-"):
+        yield sys.stdout.buffer
+        return
+    path = user_path(name)
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    if is_descriptor or (path.exists() and not path.is_file()):  # a device or a pipe must not be replaced
+        with path.open("ab") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    require_folder_for(name)
+    with atomic(path) as scratch, scratch.open("wb") as stream:
+        if path.exists():
+            shutil.copymode(path, scratch)
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile(path.name, "wb", fileobj=stream) as compressed:
+                yield compressed
+        else:
+            yield stream
+
+
+def require_folder_for(name: str) -> None:
+    if not (folder := user_path(name).resolve().parent).is_dir():
+        raise UserError(f"{folder}: no such folder", "create it or change --output")
+
+
+def require_page_name(name: str) -> None:
+    """So that a mistyped flag cannot replace a corpus or a model. An empty name means that no page is written."""
+    if name and not name.lower().endswith((".html", ".htm")):
+        raise UserError(f"--output={name} is not the name of a page", "give one that ends in .html")
+    require_folder_for(name)
+
+
+def write_text(name: str, text: str) -> None:
+    with output_stream(name) as stream:
+        stream.write(text.encode(errors="replace"))
+    if name not in ("", "-"):
+        _log.info("Wrote %s.", name)

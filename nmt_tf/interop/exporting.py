@@ -1,0 +1,84 @@
+"""Exporting a run in the format that is asked for."""
+
+import dataclasses
+import importlib.util
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nmt_tf
+from nmt_tf.config.outputs import ExportOptions
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.corpus.loading import load_corpus
+from nmt_tf.data.lexicon import Lexicon, learn_lexicon
+from nmt_tf.errors import UserError, cause_of
+from nmt_tf.files import user_path
+from nmt_tf.formats.glossary import Glossary, terms_of
+from nmt_tf.process import start_tensorflow
+from nmt_tf.runs.exports import add_version, check_export_dir
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.text.vocabulary import Vocabulary
+
+_log = logging.getLogger(__name__)
+_NOT_FOR = {"saved_model": {"quantization"}, "ctranslate2": {"glossary", "shortlist", *SearchConfig.rules()}}
+
+
+def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) -> Path:
+    """`given` has options of `ExportOptions` and `SearchConfig`. Gives the new version's folder."""
+    options, names = ExportOptions.pick(given), {*given, *["glossary"] * bool(glossary)}
+    if unused := sorted(names & _NOT_FOR[options.format]):
+        raise UserError(f"--{unused[0]} does not apply to --format={options.format}", "remove it")
+    model_file, config = run.trained_model_file(options.weights), run.config()
+    config.task.refuse_idle(names)
+    usual_dir = run.export_dir if options.format == "saved_model" else run.path / options.format
+    export_dir = user_path(options.export_dir) if options.export_dir else usual_dir
+    check_export_dir(export_dir, run, options.format)
+    if options.format == "ctranslate2":
+        return _ctranslate2(run, model_file, export_dir, options.quantization)
+    search = dataclasses.replace(config.search, **SearchConfig.among(given))
+    terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
+    built_in = BuiltIn(terms, _lexicon(run, options.shortlist) if options.shortlist else None)
+    start_tensorflow()
+
+    from nmt_tf.serving.saved_model import export_run
+
+    return export_run(run, model_file, export_dir, search, built_in)
+
+
+def _lexicon(run: RunFolder, size: int) -> Lexicon:
+    data, need = run.config().data, "--shortlist is learned from the run's training text"
+    if not data.has_training_text:
+        raise UserError(f"{need}, which an imported model lacks", "drop the flag")
+    vocabulary = Vocabulary.load(run.vocabulary_dir)
+    try:
+        corpus = load_corpus(data, vocabulary.policy.CORPUS_VIEW)
+        run.check_corpus(corpus.fingerprint)
+    except (UserError, OSError) as error:
+        raise UserError(f"{need}: {cause_of(error)}", "put it back, or drop the flag") from None
+    if run.config().fine_tuning.init_from:
+        _log.warning("The shortlist knows only the fine-tuning text, so words outside it will be mistranslated.")
+    return learn_lexicon(vocabulary.policy.training_pairs(corpus.train), vocabulary, size)
+
+
+def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantization: str) -> Path:
+    config = run.config()
+    if config.architecture.model != "transformer":
+        raise UserError(f"--format=ctranslate2 does not apply to --model={config.architecture.model}", "remove it")
+    if not importlib.util.find_spec("ctranslate2"):
+        raise UserError("--format=ctranslate2 needs that package", "run: pip install ctranslate2")
+    start_tensorflow()
+
+    from nmt_tf.interop.ctranslate2_export import write_ctranslate2
+    from nmt_tf.models import load_model
+
+    model, vocabulary = load_model(model_file), Vocabulary.load(run.vocabulary_dir)
+    description = {
+        "nmt_tf": nmt_tf.__version__,
+        "source_lang": config.data.source_lang,
+        "target_lang": config.data.target_lang,
+        "language_prefix": vocabulary.source.default_prefix,
+        "quantization": quantization,
+    }
+    return add_version(export_dir, lambda path: write_ctranslate2(model, vocabulary, quantization, path), description)

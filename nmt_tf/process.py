@@ -1,0 +1,78 @@
+"""Loading TensorFlow, which the library does only once the input has been checked."""
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmt_tf.config.search import LANES
+from nmt_tf.config.training import usable_cores
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
+
+_may_tune = False
+
+
+def tune_process() -> None:
+    """Let nmt_tf change settings of the whole process when it loads TensorFlow, as the commands do.
+
+    These are TensorFlow's threads and kernel cache, malloc's thresholds and the garbage collector's. They make training
+    and translation on a CPU faster. Call this before TensorFlow is imported. An environment variable that is already
+    set is left alone.
+    """
+    global _may_tune
+    _may_tune = True
+
+
+def start_tensorflow(shards: int = LANES) -> None:
+    """`shards` is how many jobs will run side by side, each on a core of its own."""
+    if "tensorflow" in sys.modules:
+        return
+    if _may_tune:
+        _tune(shards)
+    wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
+    with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
+        tensorflow = importlib.import_module("tensorflow")
+    if not wants_logs:  # it takes the tracing of several models for a mistake
+        tensorflow.get_logger().setLevel("ERROR")
+
+
+def _tune(shards: int) -> None:
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or the first command takes the whole card
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    # oneDNN compiles a kernel for each shape, and an epoch's shapes overflow its default cache of 1,024.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
+    # Ops get threads of their own only where the shards leave cores idle.
+    has_idle_cores = usable_cores() >= 2 * shards
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(usable_cores() if has_idle_cores else 1))
+    _keep_freed_memory()
+    gc.set_threshold(100_000)  # tracing makes millions of objects that live on, and each collection visits them
+
+
+@contextlib.contextmanager
+def _native_stderr_discarded() -> Iterator[None]:
+    """Some of TensorFlow's libraries write as they load, before they read the log level."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def _keep_freed_memory() -> None:
+    """By default malloc returns large blocks to the system, and every step pays page faults to get them back."""
+    is_set = any(name.startswith("MALLOC_") for name in os.environ) or "malloc" in os.environ.get("GLIBC_TUNABLES", "")
+    if platform.libc_ver()[0] == "glibc" and not is_set:
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**30)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        mallopt(_M_TOP_PAD, 2**28)

@@ -1,0 +1,18 @@
+"""What a translator's graph holds beside the model."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nmt_tf.data.lexicon import Lexicon
+
+
+@dataclasses.dataclass(frozen=True)
+class BuiltIn:
+    terms: Mapping[str, str] = dataclasses.field(default_factory=dict)  # of a glossary
+    lexicon: "Lexicon | None" = None  # for a shortlist
+
+    def sizes(self) -> dict[str, int]:
+        """For an export's description."""
+        return {"glossary_terms": len(self.terms), "shortlist": len(self.lexicon.frequent) if self.lexicon else 0}

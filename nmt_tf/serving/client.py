@@ -1,0 +1,77 @@
+"""Translating through the REST API of a running TF Serving."""
+
+import http.client
+import json
+import re
+import urllib.error
+import urllib.request
+from collections.abc import Sequence
+from time import sleep
+from typing import Any
+
+from nmt_tf.errors import UserError
+
+_MODEL_URL = re.compile(r"(https?://[^/@?#]+[^?#]*/v1/models/[^/:?#]+(/(versions|labels)/[^/:?#]+)?)(:predict|/)?")
+_BUSY = {429, 502, 503, 504}
+_LONGEST_PAUSE = 30
+_QUOTED_CHARACTERS = 300
+
+
+class _TransientError(Exception):
+    pass
+
+
+class ServingClient:
+    """A `Caller`. A request changes nothing on the server, so any can be sent again."""
+
+    def __init__(self, url: str, timeout: float, retries: int) -> None:
+        match = _MODEL_URL.fullmatch(url)
+        if not match or not re.fullmatch("[!-~]+", url):
+            raise UserError("--server must name a model", "write it as in http://localhost:8501/v1/models/nmt")
+        self._url, self._timeout, self._retries = match[1], timeout, retries
+
+    def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]:
+        inputs = {name: list(column) for name, column in columns.items()}
+        body = json.dumps({"signature_name": signature, "inputs": inputs}, ensure_ascii=False).encode()
+        reply = self._post_with_retries(body)
+        try:
+            outputs = json.loads(reply)["outputs"]
+            rows = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+            names = ["error"] if signature in ("alternatives", "score") else ["error", "translation"]
+            texts = [row[name] for row in rows for name in names]
+            if len(rows) == len(inputs["text"]) and all(isinstance(text, str) for text in texts):
+                return rows
+        except (ValueError, KeyError, TypeError, AttributeError):
+            pass
+        raise UserError(f"{self._url} did not answer as an nmt_tf export does", "check --server")
+
+    def _post_with_retries(self, body: bytes) -> bytes:
+        for attempt in range(self._retries + 1):
+            if attempt:
+                sleep(min(2 ** (attempt - 1), _LONGEST_PAUSE))
+            try:
+                return self._post(body)
+            except _TransientError as error:
+                cause = str(error)
+        raise UserError(
+            f"{self._url} failed {self._retries + 1} time(s), last with {cause}",
+            "check that the server runs, or lower --batch_size, or raise --timeout",
+        )
+
+    def _post(self, body: bytes) -> bytes:
+        try:
+            request = urllib.request.Request(f"{self._url}:predict", body, {"Content-Type": "application/json"})
+            try:
+                with urllib.request.urlopen(request, timeout=self._timeout) as response:
+                    return response.read()
+            except urllib.error.HTTPError as error:
+                with error:
+                    text = " ".join(error.read(_QUOTED_CHARACTERS).decode(errors="replace").split())
+                cause = f"HTTP {error.code} {''.join(filter(str.isprintable, text))}"
+                if error.code in _BUSY:
+                    raise _TransientError(cause) from None
+                raise UserError(f"{self._url} answered {cause}", "check --server and the server's log") from None
+        except (http.client.InvalidURL, ValueError) as error:
+            raise UserError(f"--server is not a valid address ({error})", "correct it") from None
+        except (OSError, http.client.HTTPException) as error:
+            raise _TransientError(repr(getattr(error, "reason", error))) from None

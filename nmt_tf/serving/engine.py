@@ -1,0 +1,151 @@
+"""Turning what a caller asks for into calls of a signature, of a model on disk or behind a server."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from nmt_tf.config.search import MAX_ROW_BYTES, SearchConfig
+from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
+from nmt_tf.config.translating import BATCH_SIZE, SERVER_BATCH_SIZE, ModelOptions, ServerOptions
+from nmt_tf.errors import UserError
+from nmt_tf.formats.glossary import Glossary, terms_of
+from nmt_tf.formats.languages import is_same
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.client import ServingClient
+from nmt_tf.serving.loaded_model import Caller, Outputs, refusal
+from nmt_tf.serving.reranking import Reranker
+from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.serving.tasks import behaviour_of
+
+
+class Request(NamedTuple):
+    """A way to call the model that has been checked. Nothing is loaded until it is called."""
+
+    engine: "Engine"
+    signature: str
+    constants: dict[str, Any]  # inputs that are the same for every text
+    terms: Mapping[str, str]  # to build into the graph of a run folder
+    reranks: bool
+
+    def load(self) -> Caller:
+        return self.engine.caller(self.terms, self.reranks)
+
+    def __call__(self, **columns: Sequence[Any]) -> list[Outputs]:
+        constants = {name: [value] * len(columns["text"]) for name, value in self.constants.items()}
+        return self.load().call(self.signature, **columns, **constants)
+
+    def in_batches(self, size: int | None, **columns: Sequence[Any]) -> Iterator[Outputs]:
+        size, count = self.engine.batch_size if size is None else size, len(columns["text"])
+        if size < 1:
+            raise UserError(f"batch_size={size} must be at least 1", "raise it")
+        for name, column in columns.items():
+            if len(column) != count:
+                raise UserError(f"there are {count:,} texts and {len(column):,} {name}s", "give one for each text")
+        for start in range(0, count, size):
+            yield from self(**{name: column[start : start + size] for name, column in columns.items()})
+
+    def accepted(self, size: int | None, **columns: Sequence[Any]) -> Iterator[Outputs]:
+        """As `in_batches`, but the first text that the model refuses raises an error."""
+        for number, row in enumerate(self.in_batches(size, **columns), 1):
+            if row["error"]:
+                raise refusal(f"text {number}", row["error"])
+            yield row
+
+
+def as_texts(texts: Iterable[Any]) -> list[str]:
+    if isinstance(texts, str | bytes):
+        raise TypeError("give a list of strings, not one string")
+    texts = list(texts)
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("every text must be a str")
+    return texts
+
+
+class Engine:
+    """Checks all that it can at once, and loads TensorFlow and the model when they are first needed."""
+
+    def __init__(self, given: Mapping[str, Any], glossary: Glossary | None = None) -> None:
+        """`given` has options of `ModelOptions`, `ServerOptions` and `SearchConfig`."""
+        options, server, search = ModelOptions.pick(given), ServerOptions.pick(given), SearchConfig.among(given)
+        if bool(options.model) == bool(server.server):
+            raise UserError("give either --model or --server", "see --help")
+        self.stored = StoredModel.find(options.model, search) if options.model else None
+        self.name = options.model or server.server
+        self.task = self.stored.task if self.stored else TRANSLATION
+        self.languages = (self.stored.source_lang, self.stored.target_lang) if self.stored else ("", "")
+        self.batch_size = BATCH_SIZE if self.stored else SERVER_BATCH_SIZE
+        self._search = self.stored.search if self.stored else _search_on_server(search)
+        self._is_run = bool(self.stored and isinstance(self.stored.location, RunFolder))
+        self._asked_for_greedy = search.get("beam_size") == 1
+        self._lm = _language_model(options.lm, self.languages[1]) if options.lm else None
+        self._lm_weight = options.lm_weight
+        self._loaded_lm: Caller | None = None
+        self.terms = terms_of(glossary, self.languages)
+        self._client = None if self.stored else ServingClient(server.server, server.timeout, server.retries)
+        self._loaded: dict[frozenset[tuple[str, str]], Caller] = {}
+
+    def request(
+        self, mode: str = "", glossary: Glossary | None = None, reranks: bool = True, **constants: Any
+    ) -> Request:
+        """`mode` is the name of a signature, or "" for plain translation. `glossary` adds to the engine's own."""
+        signature = behaviour_of(self.task).signature_for(mode, self._search, self.name)
+        terms = {} if mode == "score" else self.terms | terms_of(glossary, self.languages)
+        self.task.refuse_idle(["glossary"] * bool(terms))
+        reranks = reranks and bool(self._lm) and mode in ("", "alternatives")
+        special = "lm" if reranks else mode  # the flag that takes this request away from the model's own search
+        lines = "\n".join(map("\t".join, terms.items()))
+        can_be_sent = not (special or self._asked_for_greedy) and len(lines.encode(errors="replace")) <= MAX_ROW_BYTES
+        if self._is_run and (mode == "score" or terms == self.terms):
+            return Request(self, signature, constants, self.terms, reranks)
+        if self._is_run and not can_be_sent:
+            return Request(self, signature, constants, terms, reranks)
+        if not terms:
+            return Request(self, signature, constants, {}, reranks)
+        if can_be_sent:  # which spares a run folder the tracing of another graph
+            return Request(self, "with_glossary", {"glossary": lines}, self.terms if self._is_run else {}, False)
+        remedy = "build it in with nmt_tf.export --glossary, or use the run folder"
+        if special or self._asked_for_greedy:
+            raise UserError(f"an export takes no --glossary with --{special or 'beam_size=1'}", remedy)
+        raise UserError(f"--glossary has over {MAX_ROW_BYTES:,} bytes, too many for a request", remedy)
+
+    def refuse_greedy(self, mode: str) -> None:
+        """An export is greedy only in plain translation, and a flag that would have no effect is an error."""
+        if (flag := "lm" if self._lm else mode) and self._asked_for_greedy and not self._is_run:
+            raise UserError(f"--beam_size=1 with --{flag} needs a run folder", "remove it")
+
+    def caller(self, terms: Mapping[str, str], reranks: bool = False) -> Caller:
+        model = self._client or self._loaded_with(terms)
+        if not (reranks and self._lm):
+            return model
+        self._loaded_lm = self._loaded_lm or self._lm.load()
+        return Reranker(model, self._loaded_lm, self._lm_weight)
+
+    def _loaded_with(self, terms: Mapping[str, str]) -> Caller:
+        """The model with the engine's own terms stays loaded, and so does the latest with other terms."""
+        assert self.stored
+        key, own = frozenset(terms.items()), frozenset(self.terms.items())
+        if key not in self._loaded:
+            self._loaded = {kept: model for kept, model in self._loaded.items() if kept == own}
+            self._loaded[key] = self.stored.load(BuiltIn(terms))
+        return self._loaded[key]
+
+    def load(self) -> Caller:
+        return self.caller(self.terms if self._is_run else {})
+
+
+def _search_on_server(search: Mapping[str, Any]) -> SearchConfig:
+    for name, value in search.items():
+        if (name, value) != ("beam_size", 1):
+            raise UserError(f"--{name} is built into the server's export", "remove it, or export again")
+    return dataclasses.replace(SearchConfig(), **search)
+
+
+def _language_model(path: str, target_lang: str) -> StoredModel:
+    lm = StoredModel.find(path, {})
+    lm.task.require(LANGUAGE_MODELLING, f"--lm={path}", "give a model trained with --model=rnn_lm or its like")
+    if lm.target_lang and target_lang and not is_same(lm.target_lang, target_lang):
+        raise UserError(
+            f"--lm={path} is of {lm.target_lang}, but the translations are in {target_lang}", "give another"
+        )
+    return lm

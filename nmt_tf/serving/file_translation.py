@@ -1,0 +1,98 @@
+"""Translating a file: line by line, or by filling the empty targets of a translator's file."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from nmt_tf.config.translating import FileOptions
+from nmt_tf.errors import UserError
+from nmt_tf.files import user_path
+from nmt_tf.formats import format_of
+from nmt_tf.formats.entries import Fillable
+from nmt_tf.formats.glossary import Glossary
+from nmt_tf.formats.lines import read_lines
+from nmt_tf.formats.streams import input_lines, output_stream, ready_batches
+from nmt_tf.serving.engine import Engine, Request
+from nmt_tf.serving.loaded_model import Outputs
+
+
+class Refusal(NamedTuple):
+    line: int
+    error: str
+
+
+class FileReport(NamedTuple):
+    """What `translate_file` did."""
+
+    texts: int  # lines, or empty targets, that were found
+    refused: list[Refusal]  # those that were not translated
+    is_filled: bool  # whether it was an XLIFF or PO file, and not lines
+
+
+def translate_file(engine: Engine, options: FileOptions, glossary: Glossary | None = None) -> FileReport:
+    engine.refuse_greedy(options.mode)
+    constants: dict[str, Any] = {"temperature": float(options.temperature)} if options.sample else {}
+    request, format = engine.request(options.mode, glossary, **constants), format_of(options.input)
+    if format and format.open_for_filling:
+        if options.mode or options.output_format == "jsonl":
+            raise UserError(f"--{options.mode or 'output_format'} does not go with an XLIFF or PO file", "remove it")
+        return _fill(format.open_for_filling(user_path(options.input), engine.languages), request, options)
+    return _translate_lines(request, options)
+
+
+def text_of(row: Outputs) -> str:
+    """A translation, or a language model's text."""
+    return row["translation" if "translation" in row else "text"]
+
+
+def _translate_lines(request: Request, options: FileOptions) -> FileReport:
+    batches, done, refused = _batches(options), 0, []
+    as_json = options.output_format == "jsonl" or options.mode not in ("", "sample")
+    with output_stream(options.output) as output:
+        request.load()  # while a person is still typing the first line
+        for columns in batches:
+            for row in request(**columns):
+                done += 1
+                output.write(f"{_line(row, as_json)}\n".encode())
+                if row["error"]:
+                    refused.append(Refusal(done, row["error"]))
+            output.flush()
+    return FileReport(done, refused, False)
+
+
+def _batches(options: FileOptions) -> Iterator[dict[str, Sequence[Any]]]:
+    """For each batch, the inputs that differ from line to line. The files are looked for at once."""
+    batches = ready_batches(input_lines(options.input), options.batch_size)
+    translations = read_lines(user_path(options.score)) if options.score else []
+
+    def columns() -> Iterator[dict[str, Sequence[Any]]]:
+        done = 0
+        for batch in batches:
+            start, done = done, done + len(batch)
+            if options.score and done > len(translations):
+                break
+            seeds = {"seed": range(options.seed + start, options.seed + done)} if options.sample else {}
+            yield {"text": batch, **seeds, **({"translation": translations[start:done]} if options.score else {})}
+        if options.score and (done > len(translations) or any(map(str.strip, translations[done:]))):
+            raise UserError(f"{options.score} has {len(translations):,} lines, unlike the input", "give one for each")
+
+    return columns()
+
+
+def _line(row: dict[str, Any], as_json: bool) -> str:
+    """Without anything that some program takes as a line break."""
+    if not as_json:
+        return " ".join(text_of(row).splitlines())
+    line = json.dumps(row, ensure_ascii=False, sort_keys=True)
+    return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
+
+
+def _fill(file: Fillable, request: Request, options: FileOptions) -> FileReport:
+    refused = []
+    with output_stream(options.output) as output:
+        for start in range(0, len(file.texts), options.batch_size):
+            for number, row in enumerate(request(text=file.texts[start : start + options.batch_size]), start):
+                if error := row["error"] or file.fill(number, row["translation"]):
+                    refused.append(Refusal(file.lines[number], error))
+        output.write(file.to_bytes())
+    return FileReport(len(file.texts), refused, True)

@@ -1,0 +1,91 @@
+"""Cleaning, cutting and joining the rows of a batch, in ops that TF Serving has."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.config.search import MAX_ROW_BYTES
+from nmt_tf.text.spans import CUT, KEPT_DOT, MARKS, OPEN
+from nmt_tf.text.tokenizer import Tokenizer
+
+
+class Fragments(NamedTuple):
+    """What was cut from some strings, in order."""
+
+    text: tf.Tensor
+    owners: tf.Tensor  # the number of the string that each came from
+    places: tf.Tensor  # its number within that string
+
+
+def size_errors(text: tf.Tensor, name: str = "text") -> tf.Tensor:
+    message = f"the {name} has over {MAX_ROW_BYTES:,} bytes; send less at a time"
+    return tf.where(tf.strings.length(text) > MAX_ROW_BYTES, message, "")
+
+
+def first_error(*errors: tf.Tensor) -> tf.Tensor:
+    return errors[0] if len(errors) == 1 else tf.where(errors[0] != "", errors[0], first_error(*errors[1:]))
+
+
+def valid_text(text: tf.Tensor) -> tf.Tensor:
+    """With U+FFFD for what is not UTF-8, and for the noncharacters that serve as marks."""
+    text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
+    return tf.strings.regex_replace(text, f"[{OPEN}-{KEPT_DOT}]", "\ufffd")
+
+
+def rewrite(text: tf.Tensor, *rules: tuple[str, str]) -> tf.Tensor:
+    """Apply each pattern and its replacement in turn."""
+    for pattern, replacement in rules:
+        text = tf.strings.regex_replace(text, pattern, replacement)
+    return text
+
+
+def cut(text: tf.Tensor, separator: str = CUT) -> Fragments:
+    """A string with n separators gives n + 1, empty ones included."""
+    indices, values, _ = tf.raw_ops.StringSplitV2(input=text, sep=separator)
+    return Fragments(values, *tf.unstack(tf.cast(indices, tf.int32), 2, axis=1))
+
+
+def join(text: tf.Tensor, owners: tf.Tensor, count: tf.Tensor, separator: str = "") -> tf.Tensor:
+    return tf.raw_ops.UnsortedSegmentJoin(inputs=text, segment_ids=owners, num_segments=count, separator=separator)
+
+
+def visible_bytes(text: tf.Tensor) -> tf.Tensor:
+    """The bytes that tokens spell out: not spaces, nor marks. Counting them finds a token in its text."""
+    return tf.strings.length(tf.strings.regex_replace(text, f"[ ▁{MARKS}]", ""))
+
+
+def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:
+    return (dividend + divisor - 1) // divisor
+
+
+def true_places(mask: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.where(mask)[:, 0], tf.int32)
+
+
+def starts(lengths: tf.Tensor) -> tf.Tensor:
+    return tf.cumsum(lengths, exclusive=True)
+
+
+def split_into_parts(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
+    """Cut [batch, (tokens)] into [parts, (tokens)] of at most `longest`; also gives the row of each part.
+
+    A row that fits is one part, and an empty row is none. A longer row is cut into about equal parts, between
+    words unless a word is very long.
+    """
+    slack = longest // 4  # how far a part may run over to finish its word
+    rows = tf.cast(tokens.value_rowids(), tf.int32)
+    lengths = tf.cast(tokens.row_lengths(), tf.int32)
+    places = tf.range(tf.size(rows)) - tf.gather(tf.cast(tokens.row_starts(), tf.int32), rows)
+
+    word_places = _latest(places, tokenizer.starts_word(tokens.values) | (places == 0))
+    unit_places = places - (places - word_places) % slack
+    part_counts = tf.where(lengths <= longest, 1, divide_up(lengths, longest - slack))
+    part_numbers = unit_places // tf.gather(divide_up(lengths, part_counts), rows)
+
+    starts = tf.where((places == 0) | (part_numbers != tf.pad(part_numbers, [[1, 0]])[:-1]))[:, 0]
+    return tf.RaggedTensor.from_row_starts(tokens.values, starts, validate=False), tf.gather(rows, starts)
+
+
+def _latest(values: tf.Tensor, marked: tf.Tensor) -> tf.Tensor:
+    """At each place, the value at the latest marked place."""
+    return tf.gather(tf.boolean_mask(values, marked), tf.cumsum(tf.cast(marked, tf.int32)) - 1)

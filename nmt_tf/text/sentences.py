@@ -1,0 +1,62 @@
+"""Splitting masked text into sentences and the gaps between them, and joining their translations.
+
+The rules lean towards not splitting: two sentences still translate together, but half of one does not.
+"""
+
+import tensorflow as tf
+
+from nmt_tf.text.ops import Fragments, cut, join, rewrite
+from nmt_tf.text.spans import BLOCK, BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, WORD
+
+_ABBREVIATIONS = (
+    "Mr|Mrs|Ms|Dr|Prof|St|Sr|Jr|Mt|Gen|Gov|Sen|Rep|Rev|Capt|Col|Lt|Sgt|Inc|Ltd|Corp|Co|Dept|Ave|Rd|Blvd|Ph\\.D|"
+    "Jan|Feb|Apr|Aug|Sep|Sept|Oct|Nov|Dec|[Ff]ig|[Vv]ol|[Aa]pprox|vs|cf|pp|al|ca|"  # English
+    "Hr|Hrn|Fr|Nr|Str|Abs|Abb|Mio|Mrd|Tel|bzw|vgl|ggf|inkl|evtl|sog|[dpsuvz]|"  # German
+    "MM|Mme|Mlle|Sra|Srta|Dra|Ud|Uds|Sig|Dott|Av|ex|env|"  # French, Spanish, Italian and Portuguese
+    "г|ул|им|см|стр"  # Russian
+)
+_BEFORE_ORDINAL = "(?i:[ai]m|d(?:er|ie|as|em|en|es)|zu[mr]|vom|beim|(?:[mds]?ein|ihr|unser)e[mnrs]?)"  # "am 3. Mai"
+_MONTHS = "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember"
+_WORD_START = r"(?:^|[^\pL\pN\pM'’])"
+_ENDS, _WIDE_ENDS = ".!?…؟।॥۔።։", "。！？｡"
+_CLOSERS = rf"""\p{{Pe}}\p{{Pf}}“‘«"'{CLOSE}"""
+_OPENERS = rf"""\p{{Ps}}\p{{Pi}}»"'{OPEN}"""
+
+_SENTENCE_RULES = (
+    (rf"({_WORD_START}(?:\pL(?:\.\pL)+|{_ABBREVIATIONS}|\p{{Lu}}|(?:{_BEFORE_ORDINAL}) \d+))\.", rf"\1{KEPT_DOT}"),
+    (rf"((?:^|[{BREAKS}{BLOCK}])[{SPACES}]*\d+(?:\.\d+)*)\.", rf"\1{KEPT_DOT}"),  # an item of a list
+    (rf"(\b\d\d?)\.( (?:{_MONTHS})\b)", rf"\1{KEPT_DOT}\2"),
+    (r"(\b(?:No|no|Art|Eqs?|Sec|Ch|Tab|Mar|Jun|Jul))\.( \d)", rf"\1{KEPT_DOT}\2"),
+    (rf"[{_ENDS}](?: »[{SPACES}]|[{_CLOSERS}{WORD}{GLUE}]*[{SPACES}])[{SPACES}]*", rf"\0{CUT}"),
+    (f'([!?]["”] ){CUT}', r"\1"),  # "Why?" John asked.
+    (rf"{CUT}([{_OPENERS}]*\p{{Ll}}|[{_ENDS}])", r"\1"),
+    (rf"[{_WIDE_ENDS}]+[\p{{Pe}}\p{{Pf}}{CLOSE}]*", rf"\0{CUT}"),
+    (rf"(」){CUT}([とっ])", r"\1\2"),  # Japanese goes on after a quotation
+    (KEPT_DOT, "."),
+)
+_GAP_RULES = (
+    (f"^|[{BREAKS}{BLOCK}]+", rf"{CUT}\0{CUT}"),
+    ("$", CUT),
+    (f"[{SPACES}]*{CUT}[{SPACES}{BLOCK}{CUT}]*", rf"{KEPT_DOT}\0{KEPT_DOT}"),
+    (CUT, ""),
+    (KEPT_DOT, CUT),
+)
+
+
+def split_text(text: tf.Tensor, sentences: bool) -> Fragments:
+    """Segments that join up to `text`. A sentence has no outer space, and a gap only spaces and BLOCK marks.
+
+    Without `sentences`, only line breaks and BLOCK marks end one.
+    """
+    return cut(rewrite(text, *_SENTENCE_RULES * sentences, *_GAP_RULES))
+
+
+def join_text(segments: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+    """The gaps are kept, but a script with spaces has one between sentences, and a script without has none."""
+    closers, next_sentence = f"[{_CLOSERS}]*", f"([{MARKS}]*[^{SPACES}{MARKS}{CUT}])"
+    return rewrite(
+        join(segments, rows, batch, CUT),
+        (f"([{_WIDE_ENDS}]{closers}){CUT} {CUT}{next_sentence}", r"\1\2"),
+        (f"([^{_WIDE_ENDS}{_CLOSERS}{SPACES}{BLOCK}{CUT}]{closers}){CUT}{CUT}{next_sentence}", r"\1 \2"),
+        (CUT, ""),
+    )

@@ -1,0 +1,119 @@
+"""What a protected span is, and a sentence as a model reads it: without them.
+
+Serving applies the same RE2 patterns in its graph, so training and serving see the same text.
+"""
+
+import re
+from collections.abc import Callable
+
+import re2
+
+# Unicode sets these noncharacters aside for a program's own use. The first five are marks, which stand for protected
+# spans: opening and closing tags, spans that are like words, those that may touch a word, and tags that end a sentence.
+OPEN, CLOSE, WORD, GLUE, BLOCK, CUT, KEPT_DOT = map(chr, range(0xFDD0, 0xFDD7))
+# For use inside the brackets of a pattern:
+MARKS = f"{OPEN}-{BLOCK}"
+BREAKS = r"\n\v\f\r\x1c-\x1e\x{85}\x{2028}\x{2029}"
+SPACES = rf"\s\p{{Z}}\x1f{BREAKS}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+
+# No pattern may run on past the start of another of its kind: each match would then cost a scan of the whole text.
+_TAG = "|".join(
+    (
+        r"<!--(?:[^<]|<+[^!<])*?-->",
+        r"(?i:<(?:script|style)\b[^<>]*>[^<]*</(?:script|style)>)",
+        r"""</?[\pL_!?](?:[^<>"']|"[^<"]*"|'[^<']*')*>""",
+        r"</?(?:\pL[^<>]*|\d+/?)>",
+    )
+)
+_ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
+_BRACES = r"\$?\{\{+[^{}\n]*\}\}+|[$%]?\{[^{}\s]*\}|\{\w*: [<>^][^{}\s]*\}"
+_PRINTF = (
+    r"%%|%(?:\d+\$|\(\w+\))?[-+#0]*(?:\d*|\*)"
+    r"(?:\.(?:\d+|\*)[lL]?[sdfeg]|<PRI\w+>|(?:\.\d+)?(?:hh?|ll?|[zjL])?(?:[sd@]|[iufFeEgGxXocpr]\b))"
+)
+_NOT_IN_URL = rf"""{SPACES}<>"()«»“”„\x{{3000}}-\x{{303F}}\x{{FF00}}-\x{{FFEF}}"""
+_NOT_LAST = rf"{_NOT_IN_URL}.,;:!?'’…\]"
+_BRACKETED = rf"\([^{_NOT_IN_URL}]*\)"
+_IN_PATH = rf"[/=#_][{UNSPACED}]+|{_BRACKETED}"  # elsewhere, such a script is the text going on
+_URL = (
+    rf"(?i:\b(?:[a-z][a-z0-9+]*:///?|mailto:|www\.))[^{_NOT_IN_URL}{UNSPACED}/]*[^{_NOT_LAST}{UNSPACED}/]"
+    rf"(?:(?:{_IN_PATH}|[^{_NOT_IN_URL}{UNSPACED}])*(?:{_IN_PATH}|[^{_NOT_LAST}{UNSPACED}]))?"
+)
+_IN_ADDRESS = r"\w\p{Latin}\p{Cyrillic}\p{Greek}\-"
+_EMAIL = rf"[{_IN_ADDRESS}][{_IN_ADDRESS}.+']*@[{_IN_ADDRESS}]+(?:\.[{_IN_ADDRESS}]+)+"
+_PICTURE = r"[\x{1F000}-\x{1FAFF}\x{2600}-\x{27BF}\x{2B00}-\x{2BFF}\x{231A}\x{231B}\x{23E9}-\x{23FA}\x{25FD}\x{25FE}]"
+_EMOJI = rf"(?:(?:{_PICTURE}|[\pS\pP\dℹ]\x{{FE0F}})[\x{{200D}}\x{{FE0F}}\x{{20E3}}\x{{E0020}}-\x{{E007F}}]*)+"
+_SPAN = "|".join((_TAG, _ENTITY, _BRACES, _PRINTF, _URL, _EMAIL, _EMOJI))
+
+_BLOCK_TAGS = (
+    "address|article|aside|blockquote|body|br|button|caption|dd|div|dl|dt|figcaption|figure|footer|form|h[1-6]|head|"
+    "header|hr|html|li|main|nav|ol|option|p|pre|script|section|style|table|tbody|td|tfoot|th|thead|title|tr|ul"
+)
+KINDS = (  # the first that fits
+    (WORD, r"<[^\s/!]+(?:@|://)\S*>"),
+    (BLOCK, rf"(?is)</?(?:{_BLOCK_TAGS})(?:[\s/>].*)"),
+    (CLOSE, r"(?s)</.*"),
+    (GLUE, r"(?is)&.*|<[!?].*|<.*/>|<(?:area|base|col|embed|img|input|link|meta|track|wbr)\b.*"),
+    (OPEN, r"(?s)<.*"),
+)
+
+CUT_AROUND_SPANS = (
+    (r"(\d%)(-?\pL\pL)", rf"\1{KEPT_DOT}\2"),  # as in 50%-discount, which holds no placeholder
+    (_SPAN, rf"{CUT}\0{CUT}"),
+    (KEPT_DOT, ""),
+)
+_WORD_END = rf"(?:[^\PL{UNSPACED}]|[\pN\pM])[{MARKS}]*"
+_BETWEEN_WORDS = (rf"({_WORD_END}[{WORD}{GLUE}][{MARKS}]*)([\pL\pN])", r"\1 \2")
+REMOVE_MARKS = (
+    (f" +([{MARKS}]+[,.])", r"\1"),
+    (BLOCK, " "),
+    *[_BETWEEN_WORDS] * 2,  # a word of one letter is in two matches
+    (rf"({_WORD_END}{CLOSE}{OPEN}+)(\p{{Lu}})", r"\1 \2"),
+    (f"[{MARKS}]", ""),
+)
+
+# Most sentences have none of these, and Python's own engine says so several times faster.
+_MAY_HOLD_SPAN = re.compile("[<&{%@:\u231a-\u2bff\ufe0f\U0001f000-\U0001faff]|[wW][wW][wW]")
+_RESERVED = re.compile(f"[{OPEN}-{KEPT_DOT}]")
+
+
+def _rewriter(rules: tuple[tuple[str, str], ...]) -> Callable[[str], str]:
+    compiled = [(re2.compile(pattern), _expander(replacement)) for pattern, replacement in rules]
+
+    def rewrite(text: str) -> str:
+        for pattern, expand in compiled:
+            text = pattern.sub(expand, text)
+        return text
+
+    return rewrite
+
+
+def _expander(replacement: str) -> Callable[[re.Match[str]], str]:
+    """In place of re2's own templates, which garble what is not ASCII."""
+    template = re.sub(r"\\(\d)", r"{\1}", replacement)
+    return lambda match: template.format(match[0], *match.groups())
+
+
+def find_spans(text: str) -> list[str]:
+    return _cut(text)[1::2]
+
+
+def without_spans(text: str) -> str:
+    if not _MAY_HOLD_SPAN.search(text) or len(fragments := _cut(text)) == 1:
+        return text
+    fragments[1::2] = (next((mark for mark, kind in _kinds if kind.fullmatch(span)), WORD) for span in fragments[1::2])
+    return without_marks("".join(fragments))
+
+
+def without_marks(text: str) -> str:
+    return re.sub("  +", " ", _remove_marks(text)).strip()
+
+
+def _cut(text: str) -> list[str]:
+    """Text and spans in turn."""
+    return _cut_around_spans(_RESERVED.sub("\ufffd", text)).split(CUT)
+
+
+_cut_around_spans, _remove_marks = _rewriter(CUT_AROUND_SPANS), _rewriter(REMOVE_MARKS)
+_kinds = [(mark, re2.compile(pattern)) for mark, pattern in KINDS]

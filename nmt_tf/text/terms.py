@@ -1,0 +1,165 @@
+"""Glossaries inside the graph: reading those sent with a request, and finding their terms in a document."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.config.search import MAX_TERM_BYTES, MAX_TERM_UNITS
+from nmt_tf.text.document import Document, part_lengths, token_offsets
+from nmt_tf.text.masking import without_marks
+from nmt_tf.text.ops import (
+    Fragments,
+    cut,
+    first_error,
+    join,
+    rewrite,
+    size_errors,
+    starts,
+    true_places,
+    valid_text,
+    visible_bytes,
+)
+from nmt_tf.text.spans import BLOCK, BREAKS, CUT, SPACES, UNSPACED
+from nmt_tf.text.tokenizer import Tokenizer
+
+# A unit is a word, or any other character, with the spaces after it. Terms match whole units.
+_UNIT = rf"(?:(?:[^\PL{UNSPACED}]|[\pN\pM_])+|[^{SPACES}]\pM*)[{SPACES}]*"
+_BUILT_IN = -1  # the number of the export's own glossary
+_NO_KEY = 2**62
+
+
+class Glossaries(NamedTuple):
+    """The terms of one or more, in the order of their keys. The last has a key that nothing matches."""
+
+    keys: tf.Tensor
+    targets: tf.Tensor
+    sizes: tf.Tensor  # those that the source terms have, in units, each once
+
+    @classmethod
+    def of(cls, sources: tf.Tensor, targets: tf.Tensor, numbers: tf.Tensor) -> "Glossaries":
+        units = _units(sources)
+        keys = _keys(join(_bare(units.text), units.owners, tf.size(sources), " "), numbers)
+        order = tf.argsort(keys, stable=True)
+        return cls(
+            tf.concat([tf.gather(keys, order), [_NO_KEY]], 0),
+            tf.concat([tf.gather(targets, order), [""]], 0),
+            tf.unique(_counts(units.owners, tf.size(sources))).y,
+        )
+
+    @classmethod
+    def built_in(cls, terms: Mapping[str, str]) -> "Glossaries":
+        """As NumPy arrays, which a graph takes as constants."""
+        sources, targets = (tf.constant(list(side), tf.string) for side in (terms.keys(), terms.values()))
+        return cls(*(field.numpy() for field in cls.of(sources, targets, tf.fill([len(terms)], _BUILT_IN))))
+
+    def look_up(self, phrases: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
+        """Each phrase's target term, or "". A term without capitals matches in any case."""
+        found = []
+        for spelling in (phrases, tf.strings.lower(phrases, encoding="utf-8")):
+            keys = _keys(spelling, numbers)
+            places = tf.searchsorted(self.keys, keys)
+            found.append(tf.where(tf.gather(self.keys, places) == keys, tf.gather(self.targets, places), ""))
+        return tf.where(found[0] != "", *found)
+
+
+class Matches(NamedTuple):
+    targets: tf.Tensor
+    parts: tf.Tensor  # in which each starts
+    sources: tf.Tensor  # [matches, 2]: its first token there, and the one after its last
+
+
+class RequestGlossaries(NamedTuple):
+    glossaries: Glossaries
+    numbers: tf.Tensor  # [batch]: each row's glossary
+    errors: tf.Tensor  # [batch]
+
+
+def read_glossaries(text: tf.Tensor) -> RequestGlossaries:
+    """Each row has lines of source TAB target. An empty target means the source itself."""
+    text, numbers = tf.unique(text)  # rows often share one
+    too_large = size_errors(text, "glossary")
+    lines = cut(rewrite(valid_text(tf.where(too_large == "", text, "")), (r"^\x{FEFF}", ""), ("\r\n?", "\n")), "\n")
+    kept = true_places(~tf.strings.regex_full_match(lines.text, f"[{SPACES}]*"))
+    lines = Fragments(*(tf.gather(field, kept) for field in lines))
+    sources, targets = (
+        rewrite(lines.text, (other, ""), (f"[{BREAKS}▁]", " "), (f"^[{SPACES}]+|[{SPACES}]+$", ""))
+        for other in ("\t.*", "^[^\t]*")
+    )
+    targets = tf.where(targets == "", sources, targets)
+    is_good = (
+        tf.strings.regex_full_match(lines.text, f"[^\t]*\t[^\t]*[{SPACES}]*")
+        & (sources != "")
+        & (tf.maximum(tf.strings.length(sources), tf.strings.length(targets)) <= MAX_TERM_BYTES)
+        & (_counts(_units(sources).owners, tf.size(sources)) <= MAX_TERM_UNITS)
+    )
+    bad_line = tf.math.unsorted_segment_min(tf.where(is_good, tf.int32.max, lines.places), lines.owners, tf.size(text))
+    limits = f"each of at most {MAX_TERM_BYTES} bytes, and the source of at most {MAX_TERM_UNITS} words and signs"
+    is_malformed = bad_line < tf.int32.max
+    line = tf.strings.as_string(tf.where(is_malformed, bad_line, 0) + 1)
+    malformed = tf.where(is_malformed, "glossary line " + line + f": write source TAB target, {limits}", "")
+    good = true_places(is_good)
+    glossaries = Glossaries.of(*(tf.gather(field, good) for field in (sources, targets, lines.owners)))
+    return RequestGlossaries(glossaries, numbers, tf.gather(first_error(too_large, malformed), numbers))
+
+
+def find_terms(document: Document, built_in: Glossaries, requested: RequestGlossaries, tokenizer: Tokenizer) -> Matches:
+    """In the document's order. Longer terms are matched first, and a request's before the export's own."""
+    units = _units(without_marks(document.segments))
+    kept, lengths = true_places(_bare(units.text) != ""), visible_bytes(units.text)
+    offsets = tf.pad(tf.gather(starts(lengths), kept), [[0, 1]], constant_values=tf.reduce_sum(lengths))
+    words, segments = _bare(tf.gather(units.text, kept)), tf.gather(units.owners, kept)
+    rows, count = tf.gather(document.segment_rows, segments), tf.size(words)
+    is_break = tf.strings.regex_full_match(document.segments, f"(?s).*[{BREAKS}{BLOCK}].*")
+    lines = rows + tf.gather(tf.cumsum(tf.cast(is_break, tf.int32)), segments)  # a term may hold a sentence's end
+    is_translated = _counts(document.part_segments, tf.size(document.segments)) > 0
+    sizes = tf.sort(tf.unique(tf.concat([built_in.sizes, requested.glossaries.sizes], 0)).y, direction="DESCENDING")
+
+    def match(turn: tf.Tensor, found: tf.Tensor, match_sizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        size = sizes[turn]
+        windows = tf.range(tf.maximum(count - size + 1, 0))[:, None] + tf.range(size)
+        phrases = tf.strings.reduce_join(tf.gather(words, windows), 1, separator=" ")
+        targets = requested.glossaries.look_up(phrases, tf.gather(requested.numbers, tf.gather(rows, windows[:, 0])))
+        targets = tf.where(targets != "", targets, built_in.look_up(phrases, tf.fill(tf.shape(phrases), _BUILT_IN)))
+        fits = tf.reduce_all(tf.gather(match_sizes, windows) == 0, 1)
+        fits &= tf.gather(lines, windows[:, 0]) == tf.gather(lines, windows[:, -1])
+        matches = _leftmost(true_places(fits & (targets != "")), size)
+        taken = tf.reshape(tf.gather(windows, matches), [-1, 1])
+        found = tf.tensor_scatter_nd_update(found, matches[:, None], tf.gather(targets, matches))
+        return turn + 1, found, tf.tensor_scatter_nd_update(match_sizes, taken, tf.fill([tf.size(taken)], size))
+
+    start = (0, tf.fill([count], ""), tf.where(tf.gather(is_translated, segments), 0, -1))
+    _, found, match_sizes = tf.while_loop(lambda turn, *_: turn < tf.size(sizes), match, start, parallel_iterations=1)
+    matches = true_places(found != "")
+    bounds = tf.gather(offsets, tf.stack([matches, matches + tf.gather(match_sizes, matches)], 1))
+    of_tokens = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
+    first_tokens = starts(part_lengths(document.parts))
+    parts = tf.searchsorted(tf.gather(of_tokens, first_tokens), bounds[:, 0], side="right") - 1
+    tokens = tf.reshape(tf.searchsorted(of_tokens, tf.reshape(bounds, [-1])), [-1, 2])
+    return Matches(tf.gather(found, matches), parts, tokens - tf.gather(first_tokens, parts)[:, None])
+
+
+def _leftmost(places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """Of matches of one size, those that no earlier one which is kept overlaps."""
+    places = tf.concat([[-size], places], 0)
+    latest = tf.scan(lambda kept, place: tf.where(place >= kept + size, place, kept), places)
+    return tf.unique(latest).y[1:]
+
+
+def _units(text: tf.Tensor) -> Fragments:
+    """None is empty, but a text's first may be only spaces."""
+    units = cut(rewrite(text, (_UNIT, rf"{CUT}\0")))
+    kept = true_places(units.text != "")
+    return Fragments(*(tf.gather(field, kept) for field in units))
+
+
+def _bare(units: tf.Tensor) -> tf.Tensor:
+    return rewrite(units, (f"[{SPACES}]", ""), ("’", "'"))
+
+
+def _keys(phrases: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_hash_bucket_fast(tf.strings.as_string(numbers) + " " + phrases, _NO_KEY)
+
+
+def _counts(owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_sum(tf.ones_like(owners), owners, count)

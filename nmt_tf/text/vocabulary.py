@@ -1,0 +1,150 @@
+"""A SentencePiece vocabulary, and its files."""
+
+import collections
+import dataclasses
+import io
+import itertools
+import random
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sentencepiece
+from sentencepiece import sentencepiece_model_pb2
+
+from nmt_tf.config.data import TokenIds
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.errors import UserError
+from nmt_tf.files import atomic, read_json, write_json
+from nmt_tf.formats.languages import matching
+from nmt_tf.text.policy import POLICIES, StripSpans, TextPolicy
+
+LANGUAGE_PREFIX = r">>[^<>\s]+<<"
+_MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
+_RESERVED = 4 + 256  # special tokens and bytes
+_MAX_SENTENCE_CHARACTERS = 2000  # the trainer's positions are 16 bits wide
+_INDEX = "vocabulary.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class Subwords:
+    """One side's SentencePiece model."""
+
+    proto: bytes
+    pieces: tuple[str, ...] | None = None  # by the network's ids, where those are not SentencePiece's
+    default_prefix: str = ""  # for a text that names no target language
+
+    def processor(self) -> sentencepiece.SentencePieceProcessor:
+        return sentencepiece.SentencePieceProcessor(model_proto=self.proto)
+
+    def is_by_words(self) -> bool:
+        messages: Any = sentencepiece_model_pb2  # its classes are made at run time
+        trainer = messages.ModelProto.FromString(self.proto).trainer_spec
+        return trainer.model_type == trainer.WORD
+
+    def all_pieces(self) -> Sequence[str]:
+        processor = self.processor()
+        return self.pieces or processor.id_to_piece(list(range(processor.vocab_size())))
+
+    def prefixes(self) -> list[str]:
+        """The tokens that name a target language, such as >>fra<<."""
+        return sorted(piece for piece in self.pieces or () if re.fullmatch(LANGUAGE_PREFIX, piece))
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    source: Subwords
+    target: Subwords
+    ids: TokenIds
+    policy: TextPolicy = dataclasses.field(default_factory=StripSpans)  # which made the text that these tokens spell
+
+    def into(self, language: str) -> "Vocabulary":
+        """With the default prefix for `language`, if this model has several target languages."""
+        names = [prefix[2:-2] for prefix in self.source.prefixes()]
+        if not (language and names):
+            return self
+        if len(matches := [language] if language in names else matching(language, names)) != 1:
+            raise UserError(
+                f"--target_lang={language} must be one of the model's: {', '.join(matches or names)}",
+                "give one of those",
+            )
+        return dataclasses.replace(self, source=dataclasses.replace(self.source, default_prefix=f">>{matches[0]}<<"))
+
+    def is_longer(self, pairs: Pairs, tokens: int) -> np.ndarray:
+        """For each pair, whether a side has over so many tokens. None has more than its bytes, and one."""
+        flags = np.zeros(len(pairs), bool)
+        for subwords, texts in ((self.source, pairs.sources), (self.target, pairs.targets)):
+            encode, most = subwords.processor().encode, tokens - bool(subwords.default_prefix)
+            flags |= np.fromiter((len(text.encode()) >= most and len(encode(text)) > most for text in texts), bool)
+        return flags
+
+    def save(self, folder: Path) -> None:
+        with atomic(folder) as scratch:
+            scratch.mkdir()
+            index: dict[str, object] = {"policy": self.policy.NAME, "ids": dataclasses.asdict(self.ids)}
+            for side, subwords in (("source", self.source), ("target", self.target)):
+                name = "joint.model" if self.source.proto == self.target.proto else f"{side}.model"
+                (scratch / name).write_bytes(subwords.proto)
+                index[side] = {"file": name, "pieces": subwords.pieces, "default_prefix": subwords.default_prefix}
+            write_json(scratch / _INDEX, index)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Vocabulary":
+        index = read_json(folder / _INDEX)
+        source, target = (
+            Subwords(
+                (folder / side["file"]).read_bytes(),
+                tuple(side.get("pieces") or ()) or None,
+                side.get("default_prefix", ""),
+            )
+            for side in (index["source"], index["target"])
+        )
+        return cls(source, target, TokenIds(**index["ids"]), POLICIES[index.get("policy", StripSpans.NAME)]())
+
+
+def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", policy: TextPolicy | None = None) -> Vocabulary:
+    """At most `size` pieces for both sides. Text is not normalised, and only a vocabulary of words loses any."""
+    chosen = sorted(random.Random(0).sample(range(len(pairs)), min(len(pairs), _MAX_SAMPLE)))
+    sample = [side[index][:_MAX_SENTENCE_CHARACTERS] for side in (pairs.sources, pairs.targets) for index in chosen]
+    written = io.BytesIO()
+    sentencepiece.set_min_log_level(3)
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(sample),
+            model_writer=written,
+            model_type=kind,
+            vocab_size=size,
+            hard_vocab_limit=False,
+            character_coverage=1.0 if kind == "word" else _character_coverage(sample, size),
+            byte_fallback=kind != "word",
+            normalizer=_normalizer(),
+            max_sentence_length=4 * _MAX_SENTENCE_CHARACTERS,
+            pad_id=0,
+            unk_id=1,
+            bos_id=2,
+            eos_id=3,
+        )
+    except (RuntimeError, ValueError) as error:
+        if "smaller than required_chars" in str(error):
+            raise UserError(f"--vocab_size={size} cannot hold this corpus's characters", "raise it") from None
+        raise UserError(f"SentencePiece could not learn from this corpus ({error})", "check its text") from None
+    subwords = Subwords(written.getvalue())
+    learned = subwords.processor()
+    ids = TokenIds(learned.vocab_size(), learned.pad_id(), learned.unk_id(), learned.bos_id(), learned.eos_id())
+    return Vocabulary(subwords, subwords, ids, policy or StripSpans())
+
+
+def _normalizer() -> sentencepiece.SentencePieceNormalizer:
+    """Changes only U+2581, which SentencePiece reads as a space anyway. With no rule, the op prints a notice."""
+    return sentencepiece.SentencePieceNormalizer(
+        norm_map=[("▁", " ")], add_dummy_prefix=True, escape_whitespaces=True, remove_extra_whitespaces=True
+    )
+
+
+def _character_coverage(sample: list[str], size: int) -> float:
+    """Every character gets a piece, unless characters would take over half the room, as in Chinese."""
+    counts = collections.Counter(itertools.chain.from_iterable(sample))
+    kept = sum(count for _, count in counts.most_common((size - _RESERVED) // 2))
+    return max(0.98, kept / counts.total())  # SentencePiece allows no less

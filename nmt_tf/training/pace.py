@@ -1,0 +1,74 @@
+"""How fast training goes, and when it will end."""
+
+import time
+from typing import NamedTuple
+
+from nmt_tf.config.training import TrainingConfig
+from nmt_tf.training.progress import Progress
+
+_OVERHEAD = 1.2  # of updates, validation and checkpoints, over the gradients alone
+
+
+class StepReport(NamedTuple):
+    """What the `on_step` callback of `Run.train` is given."""
+
+    step: int  # that was just taken, counted from 1 and across restarts
+    last_step: int | None  # where training is expected to end; None if nothing limits it
+    loss: float  # the mean of the last ten steps or so
+    tokens_per_second: float  # target tokens, over the same steps
+    is_last: bool
+
+
+def expected_duration(config: TrainingConfig, progress: Progress, validate_every: int, step_seconds: float) -> str:
+    pace = step_seconds * _OVERHEAD
+    ends = [pace * (config.max_steps - progress.step)] if config.max_steps else []
+    ends += [60 * config.max_minutes - progress.seconds] if config.max_minutes else []
+    if ends:
+        return f"Expected duration: about {_in_words(min(ends))}, and then the export."
+    if config.patience:
+        steps = progress.validations_left(config.patience) * validate_every
+        return f"Expected duration: at least {_in_words(pace * steps)}, and as long as the model improves."
+    return "Expected duration: no limit is set, so until Ctrl-C."
+
+
+def _in_words(seconds: float) -> str:
+    return f"{seconds / 3600:,.1f} hours" if seconds > 5400 else f"{max(1, round(seconds / 60))} min"
+
+
+class Meter:
+    """Mean loss and speed of the steps since the last reading."""
+
+    def __init__(self) -> None:
+        self._loss = self._seconds = 0.0
+        self._tokens = 0
+
+    def add(self, loss: float, tokens: int, seconds: float) -> None:
+        self._loss += loss * tokens
+        self._tokens += tokens
+        self._seconds += seconds
+
+    def peek(self) -> tuple[float, float]:
+        return self._loss / self._tokens, self._tokens / self._seconds
+
+    def read(self) -> tuple[float, float]:
+        reading = self.peek()
+        self._loss, self._seconds, self._tokens = 0.0, 0.0, 0
+        return reading
+
+
+class Forecast:
+    def __init__(self, config: TrainingConfig, progress: Progress, validate_every: int) -> None:
+        self._config, self._progress, self._validate_every = config, progress, validate_every
+        self._first_step, self._began = progress.step, time.monotonic()
+
+    def last_step(self) -> int | None:
+        """Where the nearer limit lies; with neither, where patience would run out."""
+        config, progress = self._config, self._progress
+        ends = [config.max_steps] if config.max_steps else []
+        if config.max_minutes and progress.step > self._first_step:
+            pace = (progress.step - self._first_step) / (time.monotonic() - self._began)
+            ends.append(progress.step + max(0, round(pace * (60 * config.max_minutes - progress.seconds))))
+        if config.patience and not config.has_limit:
+            left = progress.validations_left(config.patience)
+            ends.append((progress.step // self._validate_every + left) * self._validate_every)
+        return min(ends, default=None)

@@ -1,0 +1,73 @@
+"""Scoring the export that ends a run."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt_tf.corpus.loading import Corpus
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.files import write_json
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.metrics import Scores
+from nmt_tf.serving.loaded_model import LoadedModel
+from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.serving.tasks import Evaluation, behaviour_of
+
+
+class Change(NamedTuple):
+    """What fine-tuning did to one domain's scores."""
+
+    domain: str
+    pairs: int
+    bleu_before: float
+    chrf_before: float
+    bleu_after: float
+    chrf_after: float
+
+
+class TrainingResult(Scores):
+    """The scores of a run's export. "split" is "test", or "validation" where there is no test set.
+
+    Attributes:
+        export: The folder of the SavedModel.
+        examples: A few of the texts that it wrote, each as a dict of labelled texts.
+        changes: After fine-tuning, the scores before and after, for the new domain and for the old one.
+        text_to_try: An input for the model.
+    """
+
+    export: Path
+    examples: list[dict[str, str]]
+    changes: list[Change]
+    text_to_try: str
+    flags_to_try: str  # that the translate command needs for this kind of model
+    scored_on: str  # in words, such as "1,000 test pairs"
+
+
+def score_export(run: RunFolder, export: Path, corpus: Corpus, old_test: Pairs | None) -> TrainingResult:
+    """The scores also go into the run's scores.json."""
+    split, pairs = ("test", corpus.test) if corpus.test else ("validation", corpus.valid)
+    stored = StoredModel.find(export, {})
+    model, behaviour = stored.load(), behaviour_of(stored.task)
+    evaluation = behaviour.evaluate(model, pairs, behaviour.scorer(stored.target_lang))
+    result = TrainingResult({"split": split, **evaluation.scores}, str(evaluation.scores))
+    result.export, result.examples = export, evaluation.examples
+    result.text_to_try, result.flags_to_try = behaviour.text_to_try(pairs), behaviour.TRY_FLAGS
+    result.scored_on = f"{len(pairs):,} {split} {behaviour.AUDIT.UNIT}"
+    result.changes = _changes(run, stored, model, evaluation, pairs, old_test) if run.origin.is_started() else []
+    changes = {"fine_tuning": [change._asdict() for change in result.changes]} if result.changes else {}
+    write_json(run.scores_file, run.scores() | {"export": result} | changes)
+    return result
+
+
+def _changes(
+    run: RunFolder, stored: StoredModel, after: LoadedModel, new: Evaluation, new_test: Pairs, old_test: Pairs | None
+) -> list[Change]:
+    before = StoredModel.find(run.origin.path, vars(stored.search)).load()
+    scorer = behaviour_of(stored.task).scorer(stored.target_lang)
+
+    def scores(model: LoadedModel, pairs: Pairs) -> tuple[float, float]:
+        return scorer.bleu_and_chrf([row.translation for row in model.translate(pairs.sources)], pairs.targets)
+
+    changes = [Change("new", len(new_test), *scores(before, new_test), new.scores["bleu"], new.scores["chrf"])]
+    if old_test:
+        changes.append(Change("old", len(old_test), *scores(before, old_test), *scores(after, old_test)))
+    return changes

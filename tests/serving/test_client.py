@@ -1,0 +1,150 @@
+"""`translate --server`, against a local stand-in for TF Serving's REST API."""
+
+import http.server
+import json
+import socket
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.support import ROOT, call_command, write_lines
+
+PATH = "/v1/models/nmt"
+HANG_UP, SILENCE = "hang up", "silence"
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    """Follows the server's script, and after that translates into capitals."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.path, request))
+        texts = request["inputs"]["text"]
+        errors = ["too long" * (text == "refused") for text in texts]
+        outputs = {"translation": [text.upper() * (text != "refused") for text in texts], "error": errors}
+        reply = self.server.script.pop(0) if self.server.script else (200, json.dumps({"outputs": outputs}))
+        if reply == SILENCE:
+            self.server.over.wait(60)
+        elif reply != HANG_UP:
+            self.send_response(reply[0])
+            self.end_headers()
+            self.wfile.write(reply[1].encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.script, server.pauses, server.over = [], [], [], threading.Event()
+        server.url = f"http://127.0.0.1:{server.server_port}{PATH}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("nmt_tf.serving.client.sleep", server.pauses.append)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.over.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def translate(server, tmp_path, capsys):
+    def call(lines, *flags):
+        """The exit status, the output's lines, and stderr."""
+        output = write_lines(tmp_path / "out", ["earlier work"])
+        files = f"--input={write_lines(tmp_path / 'in', lines)}", f"--output={output}"
+        status = call_command("translate", f"--server={server.url}", *files, *flags)
+        return status, output.read_text(encoding="utf-8").splitlines(), capsys.readouterr().err
+
+    return call
+
+
+def test_a_file_goes_through_in_order_and_in_small_requests(server, translate):
+    lines = ["", 'é "🙂" \\ \0', *(f"line {number}" for number in range(100))]
+    assert translate(lines) == (0, [line.upper() for line in lines], "")
+    assert max(len(request["inputs"]["text"]) for _, request in server.requests) <= 32
+    assert {(path, body["signature_name"]) for path, body in server.requests} == {
+        (f"{PATH}:predict", "serving_default")
+    }
+
+
+@pytest.mark.parametrize(("ending", "kept"), [("/", ""), (":predict", ""), ("/versions/2", "/versions/2")])
+def test_the_address_may_be_written_as_for_curl(server, translate, ending, kept):
+    assert translate(["a"], f"--server={server.url}{ending}", "--beam_size=1")[0] == 0
+    assert server.requests == [(f"{PATH}{kept}:predict", {"signature_name": "greedy", "inputs": {"text": ["a"]}})]
+
+
+def test_each_line_is_sampled_with_its_own_seed(server, translate):
+    assert translate(list("abcde"), "--sample", "--seed=7", "--temperature=0.5", "--batch_size=2")[0] == 0
+    rows = [row for _, body in server.requests for row in zip(*body["inputs"].values(), strict=True)]
+    assert rows == [(text, 7 + number, 0.5) for number, text in enumerate("abcde")]
+    assert {body["signature_name"] for _, body in server.requests} == {"sample"}
+
+
+def test_a_glossary_goes_with_every_row(server, translate, tmp_path):
+    glossary = write_lines(tmp_path / "terms.csv", ["a,b", "iPad"])
+    assert translate(["a"], f"--glossary={glossary}")[0] == 0
+    inputs = {"text": ["a"], "glossary": ["a\tb\niPad\tiPad"]}
+    assert server.requests[0][1] == {"signature_name": "with_glossary", "inputs": inputs}
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_scoring_refuses_files_of_unequal_length(translate, tmp_path, count):
+    status, output, message = translate(["a", "b"], f"--score={write_lines(tmp_path / 'given', 'x' * count)}")
+    assert (status, output) == (1, ["earlier work"]) and f"has {count} lines" in message
+
+
+def test_a_refused_row_is_named_and_the_rest_translated(translate):
+    status, output, message = translate(["a", "refused", "b"])
+    assert (status, output) == (1, ["A", "", "B"]) and "line 2: too long" in message
+
+
+def test_passing_failures_are_retried_after_growing_pauses(server, translate):
+    server.script = [(503, ""), HANG_UP, SILENCE, (429, "")]
+    assert translate(["a"], "--retries=4", "--timeout=2") == (0, ["A"], "")
+    assert server.pauses == [1, 2, 4, 8]
+
+
+@pytest.mark.parametrize(
+    ("reply", "requests", "cause"),
+    [
+        ((503, '{"error": "queue is full"}'), 4, "queue is full"),
+        ((404, '{\n "error": "Servable not found"\n}'), 1, "Servable not found"),
+        ((500, "\x1b[2J" + "x" * 10_000), 1, "HTTP 500"),
+        ((200, "<html>"), 1, "nmt_tf export"),
+        ((200, '{"outputs": [0.5]}'), 1, "nmt_tf export"),
+        ((200, '{"outputs": {"translation": [], "error": []}}'), 1, "nmt_tf export"),
+        ((200, '{"outputs": {"translation": [["A"]], "error": [""]}}'), 1, "nmt_tf export"),
+    ],
+    ids=range(7),
+)
+def test_a_lasting_failure_gets_one_line_and_loses_nothing(server, translate, reply, requests, cause):
+    server.script = [reply] * 10
+    status, output, message = translate(["a"])
+    assert (status, output, len(server.requests)) == (1, ["earlier work"], requests)
+    assert cause in message and message[:-1].isprintable() and len(message) < 600
+
+
+def test_a_server_that_is_down_is_named(translate):
+    with socket.socket() as reserved:  # ours, and not listening
+        reserved.bind(("127.0.0.1", 0))
+        status, _, message = translate(["a"], f"--server=http://127.0.0.1:{reserved.getsockname()[1]}{PATH}")
+    assert status == 1 and "failed 4 time(s)" in message and "refused" in message
+
+
+def test_a_malformed_address_is_refused(translate):
+    status, _, message = translate(["a"], f"--server=http://[::1{PATH}")
+    assert status == 1 and "not a valid address" in message
+
+
+def test_a_search_flag_is_refused_before_any_request(server, translate):
+    status, _, message = translate(["a"], "--beam_size=8")
+    assert (status, server.requests) == (1, []) and "--beam_size is built into" in message
+
+
+def test_tensorflow_is_not_loaded(server):
+    command = [sys.executable, "-X", "importtime", "-m", "nmt_tf.translate", f"--server={server.url}"]
+    result = subprocess.run(command, input="a\n", capture_output=True, text=True, cwd=ROOT, check=True)
+    assert result.stdout == "A\n" and "tensorflow" not in result.stderr
