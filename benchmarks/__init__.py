@@ -1,1 +1,1 @@
-"""Speed, as ratios to a peer measured in the same run. See docs/benchmarks.md."""
+"""Scripts that measure speed and quality, some beside peers (other toolkits). See docs/benchmarks.md."""

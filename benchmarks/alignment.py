@@ -45,7 +45,10 @@ def _tokenised(line: str, side: str) -> str:
 
 
 def _write_text(data: Path, folder: Path) -> list[tuple[int, int]]:
-    """Gives the test pairs' lengths. They lead the training text, without their links, as eflomal aligns no other."""
+    """Write the text files, and give the numbers of words of each test pair.
+
+    The training text begins with the test pairs, without their links, as eflomal aligns only the text it trains on.
+    """
     pairs = {}
     for split in ("test", "dev"):
         sides = read_aligned(*(data / f"{split}.{side}.gz" for side in _SIDES))

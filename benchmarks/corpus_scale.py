@@ -44,7 +44,7 @@ def _write_plain(pairs: Pairs, count: int, folder: Path) -> list[str]:
 
 
 def _start_training(flags: list[str], folder: Path) -> str:
-    """Until the progress bar appears, or the command fails."""
+    """Run the train command until it has computed its first gradients or fails, and describe its time and memory."""
     command = [
         sys.executable,
         "-m",

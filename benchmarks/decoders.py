@@ -18,7 +18,7 @@ class Decoder(NamedTuple):
     sentences: Path
 
     def measure(self, beams: int, settings: Settings) -> list[Measure]:
-        """Target tokens a second, in batches and singly."""
+        """Target tokens a second: in batches, and then for one sentence a call."""
         arguments = self.models[beams], self.sentences, str(beams), str(DECODING_STEPS)
         finished = run([self.python, PEER_SCRIPTS / "time_decoding.py", *arguments], settings)
         (speeds,) = re.findall(r"sentences a second: (.*)", finished.log)
@@ -31,7 +31,7 @@ def export_nmt_tf(workload: Workload, folder: Path) -> Decoder:
 
 
 def export_ctranslate2(workload: Workload, run_dir: Path) -> Decoder:
-    """From what `export_nmt_tf` left."""
+    """Export the run that `export_nmt_tf` left in `run_dir`."""
     run([sys.executable, "-m", "nmt_tf.export", f"--run_dir={run_dir}", "--format=ctranslate2"])
     python, models = peer_python("ctranslate2", workload.folder), dict.fromkeys(BEAMS, run_dir / "ctranslate2" / "1")
     return Decoder(python, models, workload.folder / "decode.pieces")

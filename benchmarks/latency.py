@@ -30,7 +30,7 @@ _SETTINGS = {
     "ours": _OURS,
     "ours, with oneDNN off": _OURS | {"TF_ENABLE_ONEDNN_OPTS": "0"},
 }
-_REQUESTS = {1: 400, 32: 100}  # how many are timed, by their sentences
+_REQUESTS = {1: 400, 32: 100}  # sentences in a request: how many such requests are timed
 _TURNS = 20
 _THREADS = 8
 _ROW_BYTES = (MAX_ROW_BYTES // 10, MAX_ROW_BYTES, 10 * MAX_ROW_BYTES)  # the last is refused
@@ -119,7 +119,7 @@ def _peak_mib() -> float:
 
 
 def _new_process(settings: Mapping[str, str]) -> concurrent.futures.Executor:
-    """malloc reads its settings as a process starts."""
+    """Start a process with `settings` in its environment, as malloc reads its settings only at start-up."""
     environment = {name: value for name, value in os.environ.items() if name not in _OURS}
     with mock.patch.dict(os.environ, {"TF_CPP_MIN_LOG_LEVEL": "3", **environment, **settings}, clear=True):
         process = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))

@@ -1,4 +1,4 @@
-"""Runs where the transformers library is: saves a Marian model with seeded weights, and what it computes."""
+"""Save a Marian model with seeded weights, and its outputs. Run this in an environment that has `transformers`."""
 
 import json
 import shutil
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import transformers
 
-_SEARCHED, _FORCED = 64, 8  # texts
+_SEARCHED, _FORCED = 64, 8  # how many texts get a greedy search, and how many have their logits saved
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Running a system in a process, and a peer in an environment of its own."""
+"""Running a command in a measured process, and installing a peer (another toolkit) in its own environment."""
 
 import os
 import signal
@@ -50,7 +50,7 @@ def as_flags(values: Mapping[str, object]) -> list[str]:
 def run(
     command: Sequence[str | Path], settings: Mapping[str, str] | None = None, until: str = "", after: float = 0
 ) -> Finished:
-    """The process is stopped at the first line that holds `until`, `after` so many seconds."""
+    """Run `command`. If `until` is given, stop it at the first output line with that text once `after` seconds pass."""
     earliest = time.monotonic() + after
     environment, lines, is_stopped = {**os.environ, **(settings or {})}, [], False
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as job:

@@ -1,7 +1,7 @@
-"""What a model makes of paragraphs, spans and glossaries, and what its confidence is worth.
+"""How well a model handles paragraphs, spans and glossaries, and how well its confidence predicts quality.
 
-Requests are made from a corpus's validation set. Which words translate which is judged by a dictionary of how they
-occur together in the training set, and so without the model.
+Requests are made from a corpus's validation set. Which words translate each other is judged without the model, by a
+dictionary of how often they occur together in the training set.
 """
 
 import collections
@@ -51,7 +51,7 @@ class Dictionary:
             self._both.update(itertools.product(source, target))
 
     def links(self, source: str, target: str) -> dict[str, str]:
-        """Words that stand once in their sentence, and are each other's best match there."""
+        """Source words with their translations: pairs that are each other's best match, and occur once on each side."""
         sources, targets = _WORD.findall(source), _WORD.findall(target)
         if not sources or not targets:
             return {}
@@ -104,7 +104,10 @@ def spans(model: LoadedModel, valid: Pairs) -> Iterator[tuple[str, str]]:
 
 
 def tags(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
-    """Around one to three words whose translations the dictionary finds side by side in the model's output."""
+    """Put tags around one to three source words, and check which words they enclose in the translation.
+
+    Only phrases whose translated words stand side by side in the model's plain output are used.
+    """
     rng, cases = random.Random(0), []
     for source, translation in zip(valid.sources, plain, strict=True):
         links, words = dictionary.links(source, translation), list(_WORD.finditer(source))
@@ -125,7 +128,7 @@ def tags(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Diction
 
 
 def terms(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
-    """Each sentence's rarest words with their reference's translations, and then with made-up ones."""
+    """Use each sentence's rarest words as terms: first with the reference's translations, then with made-up words."""
     rng, drawn = random.Random(0), []
     for source, reference in valid:
         links = dictionary.links(source, reference)

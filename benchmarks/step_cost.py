@@ -31,7 +31,7 @@ class _Options(Options):
 
 
 def _step_seconds(config: ModelConfig, rounds: int) -> np.ndarray:
-    """[rounds, steps]: from the start of each step to that of the next, by a clock inside the search."""
+    """Each step's seconds, as [rounds, steps], from timestamps that the search takes at the start of every step."""
     import tensorflow as tf
 
     from nmt_tf.models import build_model

@@ -34,7 +34,7 @@ def _ours(workload: Workload, folder: Path) -> float:
 
 
 def _peer(workload: Workload, folder: Path, seconds: float) -> None:
-    """It is stopped at its first checkpoint after `seconds`."""
+    """Train OpenNMT-tf until its first checkpoint after `seconds`, and print that checkpoint's BLEU."""
     config = {"train": {"save_checkpoints_steps": 5}, "params": {"beam_width": 1, "maximum_decoding_length": 60}}
     began = time.monotonic()
     log = run(opennmt_command(workload, folder, config, "train"), until="Saved checkpoint", after=seconds).log

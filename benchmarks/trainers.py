@@ -40,7 +40,7 @@ def nmt_tf_command(workload: Workload, folder: Path, **flags: object) -> list[st
 
 def train_nmt_tf(workload: Workload, folder: Path, settings: Settings, **flags: object) -> Measure:
     finished = run(nmt_tf_command(workload, folder, **flags), settings, until="Exporting.")
-    with ProcessPoolExecutor(1) as apart:  # with TensorFlow in this process, no child's peak memory would be below it
+    with ProcessPoolExecutor(1) as apart:  # importing TensorFlow here would inflate every later child's peak memory
         return _measure(workload, finished, apart.submit(_logged_speeds, folder).result())
 
 
@@ -57,7 +57,7 @@ def _logged_speeds(run_dir: Path) -> list[tuple[int, float]]:
 
 
 def opennmt_command(workload: Workload, folder: Path, config: dict[str, Any], *arguments: str) -> list[str | Path]:
-    """`config` overrides its own recipe."""
+    """The command that runs OpenNMT-tf. `config` overrides the settings of its own recipe."""
     vocabulary = str(workload.folder / "opennmt.vocabulary")
     data = {
         "train_features_file": str(workload.folder / "source.pieces"),

@@ -21,7 +21,7 @@ class Shape(NamedTuple):
     model: str
     config: Any
     batch_tokens: int
-    untimed_steps: int  # the first ones trace and compile
+    untimed_steps: int  # the first steps are slow, as they trace and compile
     steps: int
     decoded_sentences: int
 
@@ -88,7 +88,10 @@ class Workload:
 
     @property
     def training_flops(self) -> float:
-        """For a target token: three products with each weight matrix. Attention's scores and padding do not count."""
+        """The operations to train on one target token: one forward and two backward products with each weight matrix.
+
+        Attention's scores and padding are not counted.
+        """
         config = self.shape.config
         square = config.width**2
         if self.shape.model == "rnn":

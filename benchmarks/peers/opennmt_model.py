@@ -26,7 +26,7 @@ def _transformer(shape: dict[str, Any]) -> opennmt.models.Transformer:
 
 
 class _Luong(opennmt.models.LuongAttention):
-    """The catalogue's model, whose sizes are fixed, with ours."""
+    """OpenNMT-tf's LuongAttention, which has fixed sizes, rebuilt with our sizes."""
 
     def __init__(self, shape: dict[str, Any]) -> None:
         cells = {"num_units": shape["width"], "dropout": shape["dropout"], "cell_class": tf.keras.layers.LSTMCell}

@@ -1,6 +1,7 @@
-"""Print the sentences a second that a model translates, 32 a call and then one a call.
+"""Print how many sentences a second a model translates, with 32 in a call and then with one in a call.
 
-python time_decoding.py MODEL FILE BEAMS STEPS; a SavedModel has the steps built in, and a peer's the beams too.
+Usage: python time_decoding.py MODEL FILE BEAMS STEPS. A SavedModel has its number of steps built in, and a peer's
+SavedModel also has its beam size built in.
 """
 
 import os
@@ -40,7 +41,7 @@ def _saved_model(export: str, beams: int) -> Iterator[_Translate]:
 
 
 def _ctranslate2(model: str, beams: int, steps: int) -> Iterator[_Translate]:
-    """One for each way of using the cores."""
+    """A translating function for each way of dividing the cores among translators and their threads."""
     import ctranslate2
 
     def on(translators: int, threads: int) -> _Translate:

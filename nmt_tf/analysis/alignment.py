@@ -70,7 +70,11 @@ def _attention(runs: list[InspectedRun], pairs: _Pairs) -> Iterator[PairAttentio
 
 
 def _pooled_attention(runs: list[InspectedRun], texts: list[_Pairs], rule: Rule) -> list[list[PairAttention]]:
-    """For each of the texts. Every layer and shift shows what pooling makes of the rule's own."""
+    """The pooled attention of every pair, as one list for each of `texts`.
+
+    Only the layer and shift of `rule` are pooled. The result is repeated along those two axes, so that it has the
+    layout of unpooled attention.
+    """
 
     chosen = int(rule.shift), rule.layer - 1
     own = [

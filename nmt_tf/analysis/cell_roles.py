@@ -20,7 +20,7 @@ class Cell(NamedTuple):
 
 
 def properties(pieces: Sequence[str]) -> np.ndarray:
-    """[tokens, properties], after each token has been read."""
+    """The value of each of `PROPERTIES` just after each token, as [tokens, properties]."""
     rows, quotes, depth = [], 0, 0
     for position, piece in enumerate(pieces):
         for character in piece:
@@ -31,7 +31,7 @@ def properties(pieces: Sequence[str]) -> np.ndarray:
 
 
 def activations(inspected: InspectedRun, sentences: Sequence[Tokens]) -> Iterator[dict[str, np.ndarray]]:
-    """For each sentence, each layer's [tokens, cells]."""
+    """For each sentence, the cells' values by layer name, as [tokens, cells]."""
 
     def of_batch(numbers: list[int]) -> Iterator[dict[str, np.ndarray]]:
         found = inspected.model.cell_activations(inspected.padded([sentences[number] for number in numbers]))
@@ -43,7 +43,10 @@ def activations(inspected: InspectedRun, sentences: Sequence[Tokens]) -> Iterato
 
 
 def correlations(inspected: InspectedRun, sentences: Sequence[Tokens]) -> dict[Cell, np.ndarray]:
-    """Pearson's, of each cell with each property; 0 where either is constant. Only sums are kept."""
+    """Pearson's correlation of each cell with each property, or 0 if either is constant.
+
+    Only running sums are kept, so memory does not grow with the text.
+    """
     totals: list[np.ndarray | float] = [0.0] * 6
     for tokens, layers in zip(sentences, activations(inspected, sentences), strict=True):
         x = np.concatenate(list(layers.values()), 1, dtype=float)

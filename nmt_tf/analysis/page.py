@@ -1,4 +1,7 @@
-"""One HTML page that loads nothing and runs no script. Parts are markup; all else is text."""
+"""One HTML page that loads nothing and runs no script.
+
+The arguments `parts` and `picture` are HTML. All other text is escaped.
+"""
 
 from collections.abc import Iterable
 from html import escape

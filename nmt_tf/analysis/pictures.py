@@ -31,7 +31,7 @@ class Line(NamedTuple):
 
 
 def line_chart(lines: Sequence[Line], x_label: str, y_label: str, logarithmic: bool = False) -> str:
-    """If `logarithmic`, no coordinate is below 1."""
+    """An SVG chart and its legend. With `logarithmic` axes, every coordinate must be at least 1."""
     if logarithmic:
         lines = [Line(name, [(math.log10(x), math.log10(y)) for x, y in points]) for name, points in lines]
     x_ticks, y_ticks = (
@@ -78,7 +78,7 @@ def _ticks(highest: float, whole: bool) -> list[float]:
 
 
 def heat_map(weights: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> str:
-    """`weights` is [rows, columns], from 0 to 1. As a table, its labels are laid out by the browser, in any script."""
+    """Draw `weights`, [rows, columns] from 0 to 1, as an HTML table, so the browser lays out labels in any script."""
     head = "".join(f"<th><span>{escape(label)}</span></th>" for label in columns)
     body = "".join(
         f"<tr><th>{escape(label)}</th>{''.join(map(_cell, row))}</tr>" for label, row in zip(rows, weights, strict=True)
@@ -105,7 +105,7 @@ def word_map(points: np.ndarray, labels: Sequence[str]) -> str:
 
 
 def shaded_text(pieces: Sequence[str], values: np.ndarray) -> str:
-    """`values` run from -1, orange, to 1, blue."""
+    """Colour each piece of text by its value, from orange at -1 to blue at 1."""
     spans = (
         f'<span style="background:rgba({"86,180,233" if value > 0 else "230,159,0"},{abs(value):.2f})">'
         f"{escape(piece)}</span>"

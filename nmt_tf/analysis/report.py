@@ -31,7 +31,7 @@ class Report:
 
 
 def with_page_written(report: Report, output: str) -> Report:
-    """Nothing is written if `output` is empty."""
+    """Write the report's page to the file `output`, unless that is empty, and give the report back."""
     if output:
         write_text(output, report.page)
     return report

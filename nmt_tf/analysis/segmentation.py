@@ -30,7 +30,7 @@ _VALIDATED = 50
 _RECIPE: dict[str, Any] = {
     "model": "rnn",
     "preset": "tiny",
-    "attention": "concat",  # Bahdanau attends before reading the last character
+    "attention": "concat",  # not "bahdanau", which attends before it has read the previous character
     "width": 96,
     "embedding_width": 64,
     "dropout": 0.2,
@@ -72,7 +72,10 @@ def _read(options: SegmentationOptions) -> tuple[list[list[str]], list[list[str]
 
 
 def _training_files(folder: Path, sources: Sequence[str], targets: Sequence[str]) -> dict[str, str]:
-    """Every pair is trained on, as the aim is to explain this text, so some are also the validation set."""
+    """Write the training and validation files, and give their paths by flag.
+
+    The aim is to explain this very text, so no pair is held out, and validation reuses the first training pairs.
+    """
     pairs = [f"{source}\n{target}" for source, target in zip(sources, targets, strict=True) if target]
     files = {}
     folder.mkdir(parents=True, exist_ok=True)
@@ -90,7 +93,7 @@ def _training_files(folder: Path, sources: Sequence[str], targets: Sequence[str]
 def _attention(
     options: SegmentationOptions, sources: list[str], targets: list[str], on_step: OnStep | None
 ) -> list[np.ndarray]:
-    """For each line, [characters, words], summed over the runs."""
+    """Train the models, and give each line's attention as [characters, words], summed over the models."""
 
     folder = user_path(options.output_dir) / "runs"
     flags = _RECIPE | _training_files(folder, sources, targets)
@@ -115,7 +118,7 @@ def _attention(
 def _segmented(
     options: SegmentationOptions, text: list[list[str]], translations: list[list[str]], attention: list[np.ndarray]
 ) -> tuple[list[list[Word]], list[list[Word]]]:
-    """Each line's words, by attention and by the baseline."""
+    """Each line's words as attention finds them, and as the proportional baseline does."""
 
     lines = [number for number, units in enumerate(text) if units]
     spoken, weights = [text[n] for n in lines], [discovery.smoothed(attention[n], options.smoothing) for n in lines]

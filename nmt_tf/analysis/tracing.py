@@ -15,7 +15,7 @@ from nmt_tf.text.tokenizer import after_start
 class _Loop(NamedTuple):
     position: tf.Tensor
     state: Any
-    rows: tf.Tensor  # flat, as the numbers of layers and heads show only inside the loop
+    rows: tf.Tensor  # flattened, as the numbers of layers and heads are known only inside the loop
 
 
 def _trace(model: TranslationModel, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
@@ -26,7 +26,8 @@ def _trace(model: TranslationModel, source: tf.Tensor, target: tf.Tensor) -> tf.
         step = model.step(inputs[:, loop.position, None], loop.position, loop.state, memory)
         layers = step.layer_attention or [tf.expand_dims(step.attention, 1)]
         sizes["layers"], weights = len(layers), tf.cast(tf.stack(layers, 1)[:, :, :, 0], tf.float32)
-        weights = tf.pad(weights, [[0, 0], [0, 0], [0, 0], [0, keys - tf.shape(weights)[3]]])  # a text's future
+        # A language model gives no weights for later tokens.
+        weights = tf.pad(weights, [[0, 0], [0, 0], [0, 0], [0, keys - tf.shape(weights)[3]]])
         return _Loop(loop.position + 1, step.state, tf.concat([loop.rows, tf.reshape(weights, [-1])], 0))
 
     start = _Loop(tf.constant(0), model.initial_state(memory, 1), tf.zeros([0]))
@@ -35,10 +36,10 @@ def _trace(model: TranslationModel, source: tf.Tensor, target: tf.Tensor) -> tf.
 
 
 def trace(inspected: InspectedRun, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Iterator[np.ndarray]:
-    """Each pair's [layers, heads, target + 1, source + 1]; the last are the end tokens.
+    """Each pair's attention, as [layers, heads, target + 1, source + 1]. The last row and column are the end tokens.
 
-    A row is the step that predicts its token. A language model has its text on both sides, and attends to the start
-    token and then to each word.
+    Row i is the step that predicts target token i. For a language model, give its text as both sides. Its columns are
+    then the start token, followed by the text's tokens.
     """
     ids = tf.TensorSpec([None, None], tf.int32)
     model = inspected.model

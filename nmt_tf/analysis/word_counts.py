@@ -1,4 +1,4 @@
-"""Zipf's law in a text, and what each size of vocabulary makes of it."""
+"""Zipf's law in a text, and how well vocabularies of several sizes cover the text."""
 
 import collections
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ _PLOTTED_RANKS = 80
 
 
 class SizeEffect(NamedTuple):
-    """On the held-out lines."""
+    """How a vocabulary of one size does on the held-out lines."""
 
     size: int
-    coverage: float  # the share of running words that are among this many most frequent ones
-    subwords: int  # that BPE found, which may be fewer than the size
-    whole: float  # the share of running words that are one subword
-    length: float  # subwords in a line
+    coverage: float  # the share of word occurrences that are among the `size` most frequent words
+    subwords: int  # how many BPE found, which may be fewer than `size`
+    whole: float  # the share of word occurrences that are a single subword
+    length: float  # the mean number of subwords in a line
 
 
 def count_words(lines: Sequence[str]) -> collections.Counter[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-_PRIOR_GAPS = 2  # average ones in every pool, so that a rare context is not judged by one gap
+_PRIOR_GAPS = 2  # average gaps added to every pool, so that a rare context is not judged by a single gap
 
 
 class Word(NamedTuple):
@@ -18,7 +18,7 @@ class Word(NamedTuple):
 
 
 def characters(line: str) -> list[str]:
-    """Each with its accents. Spaces are thrown away here, before any model sees the text."""
+    """The line's characters, each with its accents. Spaces are removed here, before any model sees the text."""
     return regex.findall(r"\X", unicodedata.normalize("NFC", "".join(line.split())))
 
 
@@ -29,13 +29,16 @@ def smoothed(weights: np.ndarray, smoothing: float) -> np.ndarray:
 
 
 def proportional(units: int, translation: Sequence[str]) -> np.ndarray:
-    """A baseline's attention: each word of the translation takes a share of the units as long as its own."""
+    """A baseline's attention for a line of `units` characters, as [characters, words].
+
+    Each word of the translation gets a stretch of the characters in proportion to its own length.
+    """
     ends = np.cumsum([len(word) for word in translation])
     return np.eye(len(ends))[np.searchsorted(ends, (np.arange(units) + 0.5) * ends[-1] / units)]
 
 
 def best_word_changes(weights: np.ndarray) -> np.ndarray:
-    """The papers' rule. For each gap between two characters, whether a word ends there."""
+    """For each gap between characters, whether the most attended word changes there. The papers end a word there."""
     return np.diff(weights.argmax(1)) != 0
 
 
@@ -61,20 +64,23 @@ def pooled_moves(text: Sequence[Sequence[str]], attention: Sequence[np.ndarray],
 
 
 def largest_moves(text: Sequence[Sequence[str]], moves: np.ndarray, words: int) -> list[np.ndarray]:
-    """For each line's gaps, whether a word ends there, so that the text has `words`, or more where moves are equal."""
+    """For each line, which gaps end a word: those with the largest `moves`.
+
+    Enough gaps are chosen to give the whole text `words` words, or more if some moves are tied.
+    """
     cuts = min(words - len(text), len(moves))
     ends = (moves > 0) & (moves >= (np.sort(moves)[-cuts] if cuts > 0 else np.inf))
     return np.split(ends, np.cumsum([len(units) - 1 for units in text])[:-1])
 
 
 def cut(units: Sequence[str], translation: Sequence[str], weights: np.ndarray, ends: np.ndarray) -> list[Word]:
-    """Each word comes with the word of the translation that its characters attend to most."""
+    """Cut a line's characters into words at `ends`, and pair each with the translation word it attends to most."""
     spans = itertools.starmap(slice, itertools.pairwise([0, *np.flatnonzero(ends) + 1, len(units)]))
     return [Word("".join(units[span]), translation[weights[span].sum(0).argmax()]) for span in spans]
 
 
 def lexicon(text: Sequence[Sequence[Word]]) -> list[tuple[str, str, int, float]]:
-    """Each word with a translation, their count, and its share of the word's count; the most frequent first."""
+    """Rows of word, translation, count, and that count's share of the word's count. The most frequent come first."""
     pairs = collections.Counter(itertools.chain.from_iterable(text))
     totals = collections.Counter(word.spelling for words in text for word in words)
     return [(*word, count, round(count / totals[word.spelling], 3)) for word, count in pairs.most_common()]

@@ -1,4 +1,4 @@
-"""From attention between words to links, and choosing how on a gold alignment."""
+"""Rules that turn attention between words into links, and choosing the best rule by a gold alignment."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -52,7 +52,11 @@ def _as_links(is_link: np.ndarray) -> Links:
 
 
 def grow_diag(one: Links, other: Links) -> Links:
-    """Koehn et al. 2003: the links of both, grown by neighbouring links of either that reach a word with none."""
+    """Combine two directions' links as Koehn et al. 2003 do.
+
+    Start from the links that both have. Then keep adding neighbouring links that either has, if they reach a word that
+    has no link yet.
+    """
     links = one & other
     sources, targets = ({link[side] for link in links} for side in (0, 1))
     waiting = sorted(links)
@@ -67,7 +71,7 @@ def grow_diag(one: Links, other: Links) -> Links:
 
 
 def choose_rule(views: Sequence[PairAttention], gold: Sequence[Gold], layers: int, fixed: Mapping[str, Any]) -> Rule:
-    """The rule with the lowest error rate, of those that have the `fixed` values."""
+    """The rule with the lowest error rate. `fixed` gives the fields of `Rule` that may not vary."""
     methods = SYMMETRISATIONS[: 1 if views[0].reverse is None else None]
     choices: dict[str, Sequence[Any]] = dict(
         zip(Rule._fields, (range(1, layers + 1), (False, True), _THRESHOLDS, methods), strict=True)
@@ -78,5 +82,5 @@ def choose_rule(views: Sequence[PairAttention], gold: Sequence[Gold], layers: in
 
 
 def diagonal(source_words: int, target_words: int) -> Links:
-    """A baseline: each target word is linked to the source word as far through its sentence."""
+    """A baseline: each target word is linked to the source word at the same relative position."""
     return {(int((word + 0.5) * source_words / target_words), word) for word in range(target_words) if source_words}

@@ -1,4 +1,4 @@
-"""Sharpening each pair's attention by what the same two words get in all the pairs."""
+"""Sharpening each pair's attention, by how much attention the same two words get in all the pairs."""
 
 import itertools
 from collections.abc import Sequence
@@ -10,10 +10,11 @@ _FLOOR = 1e-3  # so that the other pairs can overrule attention that misses a wo
 
 
 def pooled(attention: Sequence[np.ndarray], writes: Sequence[str], reads: Sequence[str]) -> list[np.ndarray]:
-    """Each pair's attention is [words of the line that the model `writes`, words of the line that it `reads`].
+    """Give each pair's sharpened attention, in the same shape as in `attention`.
 
-    Attention serves as the prior of Brown et al. 1993's word-for-word model, whose table of translations is learned by
-    EM. Gives the posteriors.
+    `writes` has the lines that the model writes, and `reads` the lines that it reads. A pair's attention is
+    [written words, read words]. It serves as the prior of the word-for-word model of Brown et al. 1993, whose
+    translation table is learned by EM. The result is that model's posterior.
     """
     (written, _), (read, read_types) = _numbered(writes), _numbered(reads)
     keys = [(rows[:, None] * read_types + columns).ravel() for rows, columns in zip(written, read, strict=True)]

@@ -11,7 +11,7 @@ from nmt_tf.files import atomic
 
 
 def local_file(data_dir: Path, corpus: str, name: str) -> Path:
-    """`name` ends in .gz, and its plain file will do."""
+    """Find the file `name` under `data_dir`. The name ends in .gz, and the same name without .gz is accepted too."""
     for path in (data_dir / corpus / name, data_dir / name):
         for candidate in (path, path.with_suffix("")):
             if candidate.is_file():
@@ -20,7 +20,7 @@ def local_file(data_dir: Path, corpus: str, name: str) -> Path:
 
 
 def cached_file(url: str, corpus: str, fault: Callable[[bytes], str | None]) -> Path:
-    """`fault` says what is wrong with a file's content, if anything."""
+    """The cached copy of `url`, downloaded if needed. `fault` gives what is wrong with a file's bytes, or None."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     path = cache / "nmt_tf" / corpus / url.rpartition("/")[2]
     if path.is_file() and not fault(path.read_bytes()):

@@ -64,7 +64,7 @@ def _splits() -> dict[str, list[tuple[str, str]]]:
     seen: set[str] = set()
     splits: dict[str, list[tuple[str, str]]] = {split: [] for split in _SIZES}
     order = [split for split, size in _SIZES.items() for _ in range(size)]
-    rng.shuffle(order)  # the short sentences run out early, and every split should get some
+    rng.shuffle(order)  # there are few distinct short sentences, and every split should get some
     for split in order:
         while seen.intersection(pair := _sentence(rng)):
             pass

@@ -1,7 +1,8 @@
-"""Finding where two sides slip out of alignment.
+"""Finding where the two sides of a corpus slip out of alignment.
 
-A sentence and its translation are alike in length (Gale and Church 1993). Viterbi's search finds the shift that best
-explains the lengths in each block of lines. The words that occur together elsewhere then say at which line it changes.
+The shift is how many lines further on a source line's translation is. A sentence and its translation have similar
+lengths (Gale and Church 1993), so a Viterbi search finds the shift that best explains the lengths in each block of
+lines. Words that usually occur together in the aligned lines then pin down the line where the shift changes.
 """
 
 import collections
@@ -15,23 +16,26 @@ import numpy as np
 
 from nmt_tf.corpus.pairs import lengths
 
-_NEAR = 20  # shifts of up to this, beyond the difference of the two counts, are always tried
+_NEAR = 20  # shifts of up to this many lines, beyond the difference of the line counts, are always tried
 _MOST_DIFFERENCE = 100
 _PEAKS = 5
 _BLOCK = 32
-_NEIGHBOURS = 25  # whose mean length is taken off, as a corpus may be sorted by length
+_NEIGHBOURS = 25  # lines whose mean length is subtracted from a line's length, as a corpus may be sorted by length
 _LEAST_CORRELATION, _MOST_CORRELATION = 0.55, 0.75  # the best shift of unrelated lines reaches about 0.4
-_STRAY_SHARE = 0.05  # of pairs whose lengths say nothing
-_CHANGE_COST, _LOST_COST = 20.0, 0.02  # in nats: of a new shift, and of each line that has none
-_WIDE_COST = 0.15  # of each line at a wide shift, as a text that is repeated also matches its own copy
+_STRAY_SHARE = 0.05  # the share of true pairs whose lengths are assumed to be unrelated
+_CHANGE_COST, _LOST_COST = 20.0, 0.02  # in nats: for changing the shift, and for each line that matches at no shift
+_WIDE_COST = 0.15  # for each line at a wide shift, because repeated text also matches its own copy
 _LEXICON_PAIRS, _MOST_WORDS = 3000, 40
 _WORD = re.compile(r"[\u3040-\u9fff]|\w+")
 
-_Evidence = Callable[[int, int], float]  # that a source line and a target line belong together
+_Evidence = Callable[[int, int], float]  # the log-odds that a source line and a target line belong together
 
 
 class Slip(NamedTuple):
-    """From `start` on, source line i is translated by target line i + `shift`; or, if that is None, by none near."""
+    """From line `start` on, source line i is translated by target line i + `shift`.
+
+    A `shift` of None means that no nearby line translates it. `previous` is the shift before `start`.
+    """
 
     start: int  # from 0
     shift: int | None
@@ -48,7 +52,7 @@ class Slip(NamedTuple):
 
 
 def find_slips(sources: list[str], targets: list[str]) -> list[Slip] | None:
-    """None if the lengths cannot tell: the lines are too few, or too much alike, or match nowhere."""
+    """The slips in order, or None if lengths cannot tell: the lines are too few, too alike, or match nowhere."""
     difference = len(targets) - len(sources)
     if min(len(sources), len(targets)) < 2 * _BLOCK:
         return None
@@ -91,7 +95,7 @@ def find_slips(sources: list[str], targets: list[str]) -> list[Slip] | None:
 
 
 def _standard_lengths(texts: list[str]) -> np.ndarray:
-    """NaN for a blank line."""
+    """Each line's log length, less its neighbours' mean, scaled to unit variance. NaN for a blank line."""
     counts = lengths(texts)
     has_text, window = counts > 0, np.ones(_NEIGHBOURS)
     logs = np.log(counts + 10.0) * has_text
@@ -101,7 +105,7 @@ def _standard_lengths(texts: list[str]) -> np.ndarray:
 
 
 def _lasting_shifts(x: np.ndarray, y: np.ndarray) -> set[int]:
-    """Those of any size that hold for so many lines that they stand out in the whole cross-correlation."""
+    """Shifts of any size that hold for enough lines to stand out in the cross-correlation of the whole file."""
     size = 1 << (len(x) + len(y)).bit_length()
     totals = np.fft.irfft(np.fft.rfft(np.nan_to_num(x), size).conj() * np.fft.rfft(np.nan_to_num(y), size))
     peaks = [int(peak) for peak in np.argpartition(totals, -_PEAKS)[-_PEAKS:] if totals[peak] > 6 * math.sqrt(len(x))]
@@ -133,7 +137,7 @@ def _length_evidence(x: np.ndarray, y: np.ndarray, correlation: float) -> np.nda
 
 
 def _best_path(gains: np.ndarray) -> list[int]:
-    """A state for each row of `gains`, which is [blocks, states]. The path starts from state 0."""
+    """The Viterbi path: the best state for each block. `gains` is [blocks, states], and the path starts in state 0."""
     totals = np.where(np.arange(gains.shape[1]) == 0, 0.0, -np.inf)
     leaders, stays = [], []
     for row in gains:
@@ -148,12 +152,12 @@ def _best_path(gains: np.ndarray) -> list[int]:
 
 
 def _untranslated(before: int | None, after: int | None) -> int:
-    """Source lines that lose their translation where the shift changes."""
+    """How many source lines have no translation where the shift changes from `before` to `after`."""
     return 0 if before is None or after is None else max(0, before - after)
 
 
 def _bridged(path: list[int | None]) -> list[int | None]:
-    """Without the few blocks around a change of shift that match nothing, or match by chance."""
+    """Smooth `path`. A few blocks near a change of shift match nothing, or match by chance, and keep the old shift."""
     runs = [(shift, len(list(blocks))) for shift, blocks in itertools.groupby(path)]
     bridged: list[int | None] = []
     for (shift, count), (following, _) in zip(runs, [*runs[1:], (None, 0)], strict=True):
@@ -165,7 +169,10 @@ def _bridged(path: list[int | None]) -> list[int | None]:
 
 
 def _word_evidence(sources: list[str], targets: list[str], aligned: Sequence[tuple[int, int]]) -> _Evidence:
-    """Each source word with a usual translation speaks for a target that has it, and against one that has not."""
+    """Learn each word's usual translation from the `aligned` lines, and give a function that scores a pair.
+
+    A source word counts for the pair if its usual translation is in the target line, and against the pair if it is not.
+    """
 
     def words(text: str) -> set[str]:
         return set(_WORD.findall(text.lower())[:_MOST_WORDS])

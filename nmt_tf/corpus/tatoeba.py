@@ -34,7 +34,7 @@ def read_split(split: str, source_lang: str, target_lang: str, data_dir: str) ->
 
 @functools.lru_cache(maxsize=1)
 def _splits(path: Path, lines: tuple[str, ...]) -> dict[str, Pairs]:
-    """Many sentences have several translations, so a split by line would test on trained sentences."""
+    """Split by sentence, not by line: many sentences have several translations, and would end up in two sets."""
     rows = []
     for number, line in enumerate(lines, 1):
         english, other = (cell.strip() for cell in f"{line}\t".split("\t")[:2])  # a third column credits the authors
@@ -50,6 +50,7 @@ def _splits(path: Path, lines: tuple[str, ...]) -> dict[str, Pairs]:
 def _fault(member: str, content: bytes) -> str | None:
     try:
         zipfile.ZipFile(io.BytesIO(content)).read(member)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):  # by where the damage is
+    # The type depends on where the damage is.
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):
         return f"no whole {member} in it"
     return None

@@ -12,7 +12,7 @@ from nmt_tf.models.base import TranslationModel
 from nmt_tf.text.vocabulary import Vocabulary
 
 _POSITIONS = 2048
-_NEVER = -1e4  # a logit's bias that float16 can hold
+_NEVER = -1e4  # a bias that rules a token out, yet fits in float16
 _ACTIVATIONS = {"relu": specs.Activation.RELU, "gelu": specs.Activation.GELU, "swish": specs.Activation.SWISH}
 
 
@@ -44,7 +44,8 @@ def _fill(spec: Any, model: TranslationModel, config: TransformerConfig) -> None
     ids, (table, bias) = model.ids, model.output_weights()
     spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = table.numpy()
     spec.decoder.projection.bias = np.zeros(ids.size, np.float32) if bias is None else bias.numpy()
-    spec.decoder.projection.bias[list({ids.pad, ids.unknown, ids.start} - {ids.end})] = _NEVER  # as our searches do
+    # Our searches never write these tokens either.
+    spec.decoder.projection.bias[list({ids.pad, ids.unknown, ids.start} - {ids.end})] = _NEVER
     positions = model.positions(np.zeros((1, _POSITIONS, config.width), np.float32)).numpy()[0]
     for stack, layers, norm in (
         (spec.encoder, model.encoder, model.encoder_norm),

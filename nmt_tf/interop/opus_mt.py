@@ -19,7 +19,7 @@ _FILES = ("config.json", "vocab.json", "source.spm", "target.spm")
 _TOKENIZER_FILE = "tokenizer_config.json"
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 _ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
-_MARIANS_RATE = 3e-4  # from which fine-tuning takes its own
+_MARIANS_RATE = 3e-4  # the learning rate recorded for an imported model, from which fine-tuning derives its rate
 
 
 @dataclasses.dataclass(frozen=True)
@@ -140,6 +140,6 @@ def _vocabulary(folder: Path, settings: dict[str, Any]) -> Vocabulary:
 
 
 def _one_language(stated: object) -> str:
-    """Nothing for a group of languages, such as roa or fra+ita."""
+    """The two-letter code of the `stated` language, or "" for a group of languages such as roa or fra+ita."""
     code = primary_code(stated) if isinstance(stated, str) and stated.isalpha() else ""
     return code if len(code) == 2 else ""

@@ -10,7 +10,8 @@ from nmt_tf.interop.opus_mt import OpusModel
 from nmt_tf.models import build_model
 from nmt_tf.models.base import TranslationModel
 
-_TABLES = ("model.shared.weight", "model.encoder.embed_tokens.weight", "lm_head.weight")  # a file keeps any of them
+# These are one tied table, and a file may store it under any of the names.
+_TABLES = ("model.shared.weight", "model.encoder.embed_tokens.weight", "lm_head.weight")
 
 _Weights = Mapping[str, np.ndarray]
 _Assignments = Iterator[tuple[Any, np.ndarray]]
@@ -52,7 +53,7 @@ def _assignments(model: TranslationModel, weights: _Weights) -> _Assignments:
 
 
 def _linear(layer: Any, weights: _Weights, *names: str) -> _Assignments:
-    """Several of their layers may be one of ours, side by side."""
+    """Fill `layer` from the named Marian layers, side by side. Our query, key and value are one layer, for example."""
     yield layer.kernel, np.concatenate([weights[f"{name}.weight"] for name in names]).T
     yield layer.bias, np.concatenate([weights[f"{name}.bias"] for name in names])
 

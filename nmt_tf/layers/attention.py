@@ -27,7 +27,7 @@ def causal_bias(length: Tensor) -> Tensor:
 
 
 class _Attention(keras.layers.Layer):
-    """Activations come and go as [tokens, width]; `groups` says how many sequences the tokens form."""
+    """Inputs and outputs are flat, [tokens, width]. `groups` is the (batch, time) shape that the tokens form."""
 
     def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)  # the bias must stay float32
@@ -60,7 +60,10 @@ class SelfAttention(_Attention):
         return self._attend(queries, KeysValues(keys, values), bias)[0]
 
     def after(self, x: Tensor, past: KeysValues) -> tuple[Tensor, KeysValues, Tensor]:
-        """One new position for each row of `past`; also gives `past` extended by it, and the weights."""
+        """Attend from one new position in each row to the keys and values of the earlier positions, `past`.
+
+        Gives the output, `past` with the new position appended, and the attention weights.
+        """
         queries, keys, values = self._split(self.query_key_value(x), (ops.shape(x)[0], 1))
         past = KeysValues(ops.concatenate([past.keys, keys], 2), ops.concatenate([past.values, values], 2))
         output, weights = self._attend(queries, past, None)

@@ -10,7 +10,7 @@ CellState = tuple[Tensor, ...]  # the output, then an LSTM's memory cell; each i
 
 
 def widened(weight: Tensor, spare: int, dtype: str) -> Tensor:
-    """With `spare` more columns, of zeros."""
+    """`weight` as `dtype`, with `spare` columns of zeros appended. `Recurrent.cell` says when that is faster."""
     weight = ops.cast(ops.convert_to_tensor(weight), dtype)
     return ops.pad(weight, [(0, 0)] * (weight.ndim - 1) + [(0, spare)]) if spare else weight
 
@@ -18,13 +18,13 @@ def widened(weight: Tensor, spare: int, dtype: str) -> Tensor:
 class Cell(NamedTuple):
     kind: str
     width: int
-    spare: int  # unused columns after the gates', in each weight and projection
+    spare: int  # columns of zeros after the gates' columns, in each weight and projection
     kernel: Tensor
     recurrent_kernel: Tensor
     bias: Tensor
 
     def project(self, x: Tensor) -> Tensor:
-        """The input's share of the gates: [..., inputs] to [..., gates]."""
+        """What the input `x` contributes to the gates: [..., inputs] to [..., gates]."""
         bias = self.bias[0] if self.kind == "gru" else self.bias
         return unflatten_tokens(ops.add(ops.matmul(flatten_tokens(x), self.kernel), bias), x)
 
@@ -58,7 +58,7 @@ class StackedCells(NamedTuple):
     def advance(
         self, states: tuple[CellState, ...], projected: Tensor, masks: tuple[Tensor, ...] = ()
     ) -> tuple[Tensor, tuple[CellState, ...]]:
-        """One step, from the first layer's projected input. `masks` are for dropout above each layer but the top."""
+        """One step of every layer, given the first layer's projected input. `masks` apply dropout between layers."""
         advanced = [self.first.advance(states[0], projected)]
         x = advanced[0][0]
         for n, cell in enumerate(self.cells[1:]):

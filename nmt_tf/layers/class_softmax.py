@@ -8,16 +8,19 @@ from keras import ops
 from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
 
 _NO_TOKEN = -1e9
-_GROUP = 32  # tokens of one class that share a product with its part of the table
+_GROUP = 32  # tokens of one class that are multiplied together by that class's rows of the embedding table
 
 
 class ClassSoftmax(keras.layers.Layer):
-    """A class is a run of ids. Those fall by frequency, so its tokens are about equally common. All in float32."""
+    """A class is a range of consecutive token ids. Everything is computed in float32.
+
+    Ids are ordered by frequency, so the tokens of a class are about equally common.
+    """
 
     def __init__(self, vocab_size: int, classes: int, width: int, **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
         self.vocab_size, self.members = vocab_size, -(-vocab_size // classes)
-        self.classes = -(-vocab_size // self.members)  # none is empty
+        self.classes = -(-vocab_size // self.members)  # fewer than were asked for, if some would be empty
         self.spare = self.classes * self.members - vocab_size
         self.class_logits = Linear(width, self.classes, dtype="float32", name="classes")
         self.built = True
@@ -29,7 +32,7 @@ class ClassSoftmax(keras.layers.Layer):
         return unflatten_tokens(ops.reshape(joint, (-1, self.classes * self.members))[:, : self.vocab_size], logits)
 
     def log_probs_of(self, labels: Tensor, features: Tensor, table: Tensor, bias: Tensor) -> Tensor:
-        """Of `labels`, [tokens], from the logits of their own classes alone."""
+        """The log-probability of each of `labels`, [tokens], computing only the logits of that label's class."""
         features, classes = ops.cast(features, "float32"), labels // self.members
         width, (seats, owners) = features.shape[-1], self._grouped(classes)
         blocks = ops.reshape(ops.pad(table, [(0, self.spare), (0, 0)]), (self.classes, self.members, width))
@@ -43,7 +46,10 @@ class ClassSoftmax(keras.layers.Layer):
         return keras.KerasTensor(logits.shape, "float32")
 
     def _grouped(self, classes: Tensor) -> tuple[Tensor, Tensor]:
-        """Each token's seat among groups that hold one class each, and each group's class. Some seats stay empty."""
+        """Sort tokens into groups of `_GROUP` places, or seats, so that each group holds tokens of one class.
+
+        Gives each token's seat, counted through all the groups, and each group's class. Some seats stay empty.
+        """
         so_far = ops.cumsum(ops.one_hot(classes, self.classes, dtype="int32"), axis=0)
         groups = (ops.max(so_far, axis=0, initial=0) + _GROUP - 1) // _GROUP
         ends, rank = ops.cumsum(groups), ops.take_along_axis(so_far, classes[:, None], axis=1)[:, 0] - 1

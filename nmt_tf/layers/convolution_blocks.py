@@ -1,4 +1,4 @@
-"""The layers of ConvS2S. Sections are those of Gehring et al. 2017."""
+"""The layers of ConvS2S. Numbers in brackets, such as (3.4), are sections of Gehring et al. 2017."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.linear import Tensor, flatten_tokens, unflatten_tokens
 from nmt_tf.layers.scored_attention import Source
 
-HALF_VARIANCE = 0.5**0.5  # a sum of two, times this, has the variance of one (3.4)
+HALF_VARIANCE = 0.5**0.5  # scales a sum of two terms back to the variance of one term (3.4)
 
 
 class NormalizedLinear(keras.layers.Layer):
@@ -30,7 +30,7 @@ class NormalizedLinear(keras.layers.Layer):
 
     def call(self, x: Tensor) -> Tensor:
         scale = self.length * ops.rsqrt(ops.sum(ops.square(self.direction), axis=0))
-        # A decoding step's output is far smaller than the kernel, so that is what gets scaled.
+        # Scale the output instead of the kernel, because a decoding step's output is far smaller.
         product = ops.matmul(flatten_tokens(x), ops.cast(ops.convert_to_tensor(self.direction), self.compute_dtype))
         return unflatten_tokens(ops.add(product * ops.cast(scale, self.compute_dtype), self.bias), x)
 
@@ -39,7 +39,7 @@ class NormalizedLinear(keras.layers.Layer):
 
 
 class _GatedConvolution(keras.layers.Layer):
-    """A convolution, as one product on concatenated neighbours, then a gated linear unit (3.2)."""
+    """A convolution, then a gated linear unit (3.2). The convolution is one product over concatenated neighbours."""
 
     def __init__(self, config: ConvS2SConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -52,7 +52,7 @@ class _GatedConvolution(keras.layers.Layer):
         self.built = True
 
     def _convolve(self, x: Tensor, before: int, training: bool) -> Tensor:
-        """Each position of [batch, time, width] sees `before` earlier ones, and the rest of its window after."""
+        """Convolve `x`, [batch, time, width]. A window has `before` earlier positions, its own, and then later ones."""
         time = ops.shape(x)[1]
         padded = ops.pad(self.dropout(x, training=training), [[0, 0], [before, self.size - 1 - before], [0, 0]])
         return self._gate(ops.concatenate([padded[:, start : start + time] for start in range(self.size)], -1))
@@ -88,9 +88,9 @@ class ConvDecoderLayer(_GatedConvolution):
         return self._read_source(x, hidden, embedded, Source.of(keys, values, is_token))[0]
 
     def step(self, x: Tensor, embedded: Tensor, past: Tensor, source: Source) -> tuple[Tensor, Tensor, Tensor]:
-        """One position, [batch, beams, width]. `past` is the last k-1 inputs, side by side in a row for each beam.
+        """Decode one position, [batch, beams, width]. Gives the output, the next `past`, and the attention weights.
 
-        Gives the output, the next `past`, and the attention weights.
+        `past` has a row for each beam, which holds this layer's last k-1 inputs side by side.
         """
         window = ops.concatenate([past, flatten_tokens(x)], -1)
         output, weights = self._read_source(x, unflatten_tokens(self._gate(window), x), embedded, source)
@@ -101,14 +101,14 @@ class ConvDecoderLayer(_GatedConvolution):
 
     def _read_source(self, x: Tensor, hidden: Tensor, embedded: Tensor, source: Source) -> tuple[Tensor, Tensor]:
         context, weights = source.read(source.dot_scores((self.query(hidden) + embedded) * HALF_VARIANCE))
-        # An even mean of m values has 1/m of their variance (3.4).
+        # The mean of m values has 1/m of their variance, so the context is scaled up by the root of m (3.4).
         lengths = ops.sum(ops.cast(source.bias == 0, "float32"), axis=-1, keepdims=True)
         hidden = (hidden + self.merge(context * ops.cast(ops.sqrt(lengths), context.dtype))) * HALF_VARIANCE
         return (x + hidden) * HALF_VARIANCE, weights
 
 
 class ScaleGradient(keras.layers.Layer):
-    """Changes nothing going forward."""
+    """Multiplies the gradient by `factor`, and leaves the forward values unchanged."""
 
     def __init__(self, factor: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)

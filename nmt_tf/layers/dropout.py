@@ -1,4 +1,4 @@
-"""Dropout that spends one random byte on a value, a quarter of what Keras's does."""
+"""Dropout that draws one random byte for each value, where Keras's dropout draws four."""
 
 from typing import Any
 

@@ -49,7 +49,7 @@ class AddLearnedPositions(keras.layers.Layer):
         self.built = True
 
     def call(self, x: Tensor, position: Tensor | None = None) -> Tensor:
-        """`x` is [batch, time, width] in float32; or [batch, beams, width], all at the one `position`."""
+        """`x` is float32: [batch, time, width], or in decoding [batch, beams, width] with every beam at `position`."""
         positions = ops.arange(ops.shape(x)[1]) if position is None else ops.reshape(position, (1,))
         rows = ops.take(self.table, ops.minimum(positions, self.table.shape[0] - 1), axis=0)
         return ops.cast(x + rows, self.compute_dtype)

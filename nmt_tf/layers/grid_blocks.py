@@ -1,7 +1,7 @@
 """The layers of Pervasive Attention (Elbayad et al. 2018, section 3), on grids of [batch, target, source, channels].
 
-Batch normalisation would let a row see later ones, so each cell is normalised alone. New channels are normalised and
-rectified once, where they are made, and not again by each layer that reads them.
+Batch normalisation would let a row see later target tokens, so each grid cell is normalised on its own. New channels
+are normalised and passed through ReLU once, by the layer that makes them, and not again by each layer that reads them.
 """
 
 from typing import Any
@@ -20,7 +20,10 @@ def _token_columns(is_token: Tensor, like: Tensor) -> Tensor:
 
 
 class JoinEmbeddings(keras.layers.Layer):
-    """A 1x1 convolution that halves each cell's two embeddings, computed as the sum of a product for each side."""
+    """Makes the grid: a 1x1 convolution from each cell's source and target embeddings to one embedding's width.
+
+    It is computed as a product for each side, and the two are summed for every cell.
+    """
 
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -43,7 +46,7 @@ class JoinEmbeddings(keras.layers.Layer):
 
 
 class DenseGridLayer(keras.layers.Layer):
-    """A DenseNet layer: a 1x1 bottleneck, then a convolution that sees no later row, whose channels are appended."""
+    """A DenseNet layer: a 1x1 bottleneck, then a convolution that sees no later row. Appends its output to the grid."""
 
     def __init__(self, config: PervasiveConfig, inputs: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -61,7 +64,10 @@ class DenseGridLayer(keras.layers.Layer):
         return ops.concatenate([grid, self._convolve(rows, training)], -1)
 
     def step(self, grid: Tensor, is_token: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
-        """One row for each hypothesis, below the bottleneck's `past` rows. Also gives the next `past`."""
+        """Decode one new grid row for each hypothesis. Gives that row and the next `past`.
+
+        `past` holds the bottleneck's output for the rows above, which the convolution needs.
+        """
         rows = ops.concatenate([past, self._narrow(grid, is_token)], 1)
         return ops.concatenate([grid, self._convolve(rows, training=False)], -1), rows[:, 1:]
 
@@ -93,7 +99,8 @@ class PoolSource(keras.layers.Layer):
         self.built = True
 
     def call(self, grid: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
-        pooled = ops.max(grid * _token_columns(is_token, grid), axis=2)  # no channel is negative
+        # No channel is negative, so padding can be set to 0.
+        pooled = ops.max(grid * _token_columns(is_token, grid), axis=2)
         return unflatten_tokens(self.norm(self.project(flatten_tokens(pooled)), training=training), pooled)
 
     def attention(self, grid: Tensor, is_token: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ def unflatten_tokens(flat: Tensor, like: Tensor) -> Tensor:
 
 
 class Linear(keras.layers.Layer):
-    """[tokens, inputs] to [tokens, outputs]. On two axes TensorFlow fuses the product, bias and activation."""
+    """[tokens, inputs] to [tokens, outputs]. With 2D input, TensorFlow fuses the product, bias and activation."""
 
     def __init__(self, inputs: int, outputs: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -1,4 +1,4 @@
-"""Layer normalisation (Ba et al. 2016), with a gradient that takes fewer passes than the automatic one."""
+"""Layer normalisation (Ba et al. 2016). Its hand-written gradient passes over the data less often than autodiff."""
 
 from typing import Any
 

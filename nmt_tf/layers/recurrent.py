@@ -22,7 +22,7 @@ def swap_batch_and_time(x: Tensor) -> Tensor:
 
 def states_over_time(advance: Callable[..., Any], first_state: Any, *inputs: Tensor) -> Any:
     """The state after each `advance(state, *inputs)`. Inputs and results are [time, batch, width]."""
-    # Keras 3.15's scan fails on more than one input of unknown length, so they travel joined.
+    # Keras 3.15's scan fails on more than one input of unknown length, so the inputs are joined and split again.
     bounds = list(itertools.accumulate(x.shape[-1] for x in inputs[:-1]))
 
     def scanned(state: Any, joined: Tensor) -> tuple[Any, Any]:
@@ -37,10 +37,10 @@ def _has_gpu() -> bool:
 
 
 class Recurrent(keras.layers.Layer):
-    """A Keras layer holds the weights, and runs them through cuDNN when training on a GPU.
+    """One recurrent layer. A Keras layer holds the weights, and runs them through cuDNN when training on a GPU.
 
-    Everywhere else the inputs are projected for all steps at once, and the loop keeps only what is sequential.
-    No export can therefore hold a GPU op.
+    Everywhere else, including every export, our own loop runs instead, so no export holds a GPU op. It projects the
+    inputs of all steps at once, and leaves only the sequential work inside the loop.
     """
 
     def __init__(self, cell: str, inputs: int, width: int, **kwargs: Any) -> None:
@@ -69,7 +69,10 @@ class Recurrent(keras.layers.Layer):
         return (ops.zeros((rows, self.width), self.compute_dtype),) * self.state_parts
 
     def cell(self, for_loop: bool = False) -> Cell:
-        """`for_loop` copies the weights to add spare columns, which pays only if many steps use them."""
+        """The weights as a `Cell`. `for_loop` allows padding them to avoid `_CACHE_STRIDE`.
+
+        Padding copies the weights, so it pays only if many steps use the copy.
+        """
         spare = _SPARE_COLUMNS if for_loop and self.gates_width % _CACHE_STRIDE == 0 else 0
         own = self.rnn.cell
         weights = (

@@ -1,7 +1,7 @@
-"""The three ways in which a recurrent decoder meets its encoder.
+"""Three recurrent decoders: without attention, with Luong's attention, and with Bahdanau's.
 
-Each gives features of the embeddings' width, for the tied output layer. `call` takes the embedded target as
-[batch, time, embedding], and `step` one position of it as [batch * beams, embedding].
+Each gives features as wide as the embeddings, because the output layer is the embedding table. `call` takes the
+embedded target as [batch, time, embedding], and `step` takes one position of it as [batch * beams, embedding].
 """
 
 from collections.abc import Callable
@@ -29,7 +29,7 @@ class State(NamedTuple):
     fed: tuple[Tensor, ...]  # what the next step reads beside its token: one tensor of [rows, width], or none
 
 
-_Feed = Callable[[Tensor], Tensor]  # gives a vector's share of the first layer's gates
+_Feed = Callable[[Tensor], Tensor]  # gives what a fed vector contributes to the first layer's gates
 
 
 class Decoded(NamedTuple):
@@ -88,7 +88,11 @@ class RecurrentDecoder(keras.layers.Layer):
 
 
 class SummaryDecoder(RecurrentDecoder):
-    """Knows only the summary: as its first state (Sutskever et al. 2014), or at every step too (Cho et al. 2014)."""
+    """A decoder without attention, which knows only the encoder's summary vector.
+
+    The summary gives its first state (Sutskever et al. 2014). With input feeding, it also reads the summary at every
+    step (Cho et al. 2014).
+    """
 
     def __init__(self, config: RnnConfig, **kwargs: Any) -> None:
         fed_width = config.width * config.input_feeding
@@ -110,7 +114,7 @@ class SummaryDecoder(RecurrentDecoder):
 
 
 class LuongDecoder(RecurrentDecoder):
-    """Advances, then attends with the new state (Luong et al. 2015, 3.1). Input feeding is their section 3.3."""
+    """Reads the token, then attends with the new state (Luong et al. 2015, 3.1). Input feeding is in section 3.3."""
 
     def __init__(self, config: RnnConfig, **kwargs: Any) -> None:
         super().__init__(config, config.embedding_width, 2 * config.width, **kwargs)
@@ -155,7 +159,7 @@ class LuongDecoder(RecurrentDecoder):
 
 
 class BahdanauDecoder(RecurrentDecoder):
-    """Attends with the old state, then advances on the context (Bahdanau et al. 2015, 3.1)."""
+    """Attends with the previous state, then reads the token and the context together (Bahdanau et al. 2015, 3.1)."""
 
     def __init__(self, config: RnnConfig, **kwargs: Any) -> None:
         super().__init__(config, config.embedding_width, 2 * config.width + config.embedding_width, **kwargs)

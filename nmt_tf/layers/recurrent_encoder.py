@@ -1,4 +1,4 @@
-"""The RNN's encoder, and the one vector that sums a sentence up."""
+"""The RNN's encoder, which gives a state for each token and one summary vector for the sentence."""
 
 from typing import Any
 
@@ -12,7 +12,10 @@ from nmt_tf.layers.recurrent import Recurrent
 
 
 class RecurrentEncoder(keras.layers.Layer):
-    """Padding comes last in either direction, so no cell needs a mask, and cuDNN always applies."""
+    """The backward direction reverses only the tokens, so padding comes last in both directions.
+
+    No cell then needs a mask, which could keep Keras from using cuDNN.
+    """
 
     def __init__(self, config: RnnConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -35,7 +38,8 @@ class RecurrentEncoder(keras.layers.Layer):
         """From [batch, time, embedding], the states as [batch, time, width] and their summary as [batch, width]."""
         positions = ops.arange(ops.shape(is_token)[1])
         from_end = ops.sum(ops.cast(is_token, "int32"), axis=1, keepdims=True) - 1 - positions
-        reversal = ops.cast(from_end[:, :, None] == positions, x.dtype)  # a product reverses each row's tokens
+        # Multiplying by this reverses each row's tokens.
+        reversal = ops.cast(from_end[:, :, None] == positions, x.dtype)
         for n, forward in enumerate(self.forward):
             output = forward.over_sequences(x, training=training)
             if self.backward:

@@ -28,7 +28,11 @@ class Source(NamedTuple):
 
 
 class ScoredAttention(keras.layers.Layer):
-    """dot is q·h and general q·Wh, over √width. concat and bahdanau are v·tanh(Wq + Uh); their queries differ."""
+    """Attention from a query q to each encoder state h, by one of four scores.
+
+    "dot" is q·h and "general" is q·Wh, both divided by √width. "concat" and "bahdanau" are both v·tanh(Wq + Uh), and
+    differ only in which decoder state is the query.
+    """
 
     def __init__(self, score: str, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -13,12 +13,12 @@ from nmt_tf.layers.normalization import LayerNorm
 
 
 def _swish(x: Tensor) -> Tensor:
-    """Keras's has a custom gradient, of which TensorFlow warns whenever an export is loaded."""
+    """Keras's own swish has a custom gradient, which makes TensorFlow warn whenever an export is loaded."""
     return x * ops.sigmoid(x)
 
 
 class Residual(keras.layers.Layer):
-    """What surrounds a sub-layer: `leave(x, sublayer(enter(x)))`."""
+    """The normalisation, dropout and residual sum around a sub-layer. Use it as `leave(x, sublayer(enter(x)))`."""
 
     def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -108,7 +108,10 @@ class DecoderLayer(_Block):
     def step(
         self, x: Tensor, groups: tuple[Tensor, Tensor], past: KeysValues, memory: KeysValues, bias: Tensor
     ) -> tuple[Tensor, KeysValues, Tensor]:
-        """One position of [batch * beams, width]. A sentence's beams are so many queries to one copy of its memory."""
+        """Decode one position, [batch * beams, width].
+
+        A sentence's beams attend to its memory as several queries, so the memory is not copied for each beam.
+        """
         branch, past, _ = self.self_attention.after(self.self_residual.enter(x), past)
         x, weights = self._read_source(self.self_residual.leave(x, branch), groups, memory, bias, training=False)
         return x, past, weights

@@ -32,7 +32,8 @@ class _Window(keras.layers.Layer):
         return unflatten_tokens(self.features(flatten_tokens(ops.concatenate(shifted, -1)), training), x)
 
     def features(self, windows: Tensor, training: bool = False) -> Tensor:
-        hidden = ops.tanh(self.hidden(windows * self.width**0.5))  # the table starts small for the logits' sake
+        # Embeddings start small, as they also make the logits.
+        hidden = ops.tanh(self.hidden(windows * self.width**0.5))
         return self.norm(self.readout(self.dropout(hidden, training=training)), training=training)
 
     def compute_output_spec(self, x: keras.KerasTensor, **kwargs: Any) -> keras.KerasTensor:

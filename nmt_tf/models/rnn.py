@@ -1,4 +1,4 @@
-"""The recurrent encoder-decoder: through one vector, or with the attention of Bahdanau or of Luong.
+"""The recurrent encoder-decoder. The decoder sees one summary vector, or attends as in Bahdanau's or Luong's model.
 
 All embeddings are tied, with a narrow layer before the output, as in Caglayan et al. 2017.
 """
@@ -54,7 +54,7 @@ class Rnn(TranslationModel):
         return {"encoder": self.encoder(self._embed(tokens), ops.not_equal(tokens, self.ids.pad))[0]}
 
     def _embed(self, tokens: Tensor) -> Tensor:
-        # The table starts small for the sake of the logits; the cells want inputs of unit variance.
+        # Embeddings start small, as they also make the logits. The cells need inputs of unit variance.
         return self.embedding_dropout(self.embedding(tokens) * self.embedding.output_dim**0.5)
 
     def _logits(self, features: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ class _Reader(keras.layers.Layer):
     def __init__(self, config: RnnLmConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         policy, width = self.dtype_policy, config.embedding_width
-        self.scale = width**0.5  # the table starts small for the logits' sake
+        self.scale = width**0.5  # embeddings start small, as they also make the logits
         self.stack = RecurrentStack(
             config.cell, config.layers, width, config.width, config.dropout, True, dtype=policy, name="stack"
         )

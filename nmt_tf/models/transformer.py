@@ -76,7 +76,8 @@ class Transformer(TranslationModel):
             x, past, weights = layer.step(x, ops.shape(tokens), past, remembered, memory.bias)
             next_state.append(past)
             attention.append(weights)
-        upper_heads = ops.concatenate(attention[len(attention) // 2 :], 1)  # they align better than the last layer's
+        # The upper half of the layers aligns words better than the last layer alone.
+        upper_heads = ops.concatenate(attention[len(attention) // 2 :], 1)
         features = self.decoder_norm(x)
         return Step(self._logits(features), tuple(next_state), ops.mean(upper_heads, axis=1), features, attention)
 

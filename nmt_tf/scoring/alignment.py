@@ -15,7 +15,7 @@ _PHARAOH_LINK = re.compile(r"(\d{1,9})([-p?])(\d{1,9})", re.IGNORECASE)
 
 class Gold(NamedTuple):
     sure: Links
-    possible: Links  # the sure ones too
+    possible: Links  # includes the sure links
 
 
 class AlignmentScore(NamedTuple):
@@ -25,7 +25,7 @@ class AlignmentScore(NamedTuple):
 
 
 def score_alignment(found: Sequence[Links], gold: Sequence[Gold]) -> AlignmentScore:
-    """In percent, over all the links together."""
+    """The scores in percent, counted over the links of all the pairs together."""
     sure, possible = (sum(len(a & b[kind]) for a, b in zip(found, gold, strict=True)) for kind in (0, 1))
     given, wanted = sum(map(len, found)), sum(len(each.sure) for each in gold)
     error_rate = 1 - (sure + possible) / max(1, given + wanted)
@@ -33,10 +33,11 @@ def score_alignment(found: Sequence[Links], gold: Sequence[Gold]) -> AlignmentSc
 
 
 def read_gold(path: Path, lengths: Sequence[tuple[int, int]], target_first: bool = False) -> list[Gold]:
-    """`lengths` has each pair's source and target words.
+    """Read the gold links of each pair. `lengths` has each pair's numbers of source and target words.
 
-    Either a link on each line, as `SENTENCE SOURCE TARGET S` or `P`, from 1 (Mihalcea and Pedersen 2003); or a sentence
-    on each line, as `0-0 1p2`, from 0, where p marks a possible link.
+    The file has one of two forms. Either each line is one link, `SENTENCE SOURCE TARGET S`, counted from 1, with `P`
+    for a possible link (Mihalcea and Pedersen 2003). Or each line is one pair's links, `0-0 1p2`, counted from 0, with
+    `p` for a possible link.
     """
     lines, gold = [line.strip() for line in read_lines(path)], [Gold(set(), set()) for _ in lengths]
     is_pharaoh = not _LINK_ON_A_LINE.fullmatch(next(filter(None, lines), ""))
@@ -55,13 +56,14 @@ def read_gold(path: Path, lengths: Sequence[tuple[int, int]], target_first: bool
                     "split the words as the gold file does, and check --gold_order",
                 )
             named.add(sentence)
-            if min(link) >= 0:  # a position of 0, of those from 1, is no word
+            if min(link) >= 0:  # in a file that counts from 1, position 0 means a link to no word
                 gold[sentence].possible.add(link)
                 gold[sentence].sure.update([link] * is_sure)
     if not any(each.sure for each in gold):
         raise UserError(f"{path} has no sure link", "give a gold alignment")
     start, end = min(named), max(named) + 1
-    if not is_pharaoh and any(map(all, [*lengths[:start], *lengths[end:]])):  # the others' links would count as wrong
+    # Links found in the pairs that the file does not cover would count as wrong.
+    if not is_pharaoh and any(map(all, [*lengths[:start], *lengths[end:]])):
         raise UserError(f"{path} covers pairs {start + 1:,} to {end:,} of {len(lengths):,}", "give only those")
     return gold
 

@@ -15,7 +15,7 @@ class Ngram:
     text: str
     order: int
     count: int  # in the hypothesis
-    clipped: int  # at most as often as any one reference has it
+    clipped: int  # the count, limited to the most times that any one reference has the n-gram
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,7 +8,7 @@ LABELS = {"bleu": "BLEU", "chrf": "chrF", "perplexity": "perplexity"}
 
 
 def quality(figures: Mapping[str, Any]) -> tuple[float, ...]:
-    """Higher is better. chrF decides while BLEU is still 0."""
+    """A key to rank validations by; higher is better. chrF breaks ties in BLEU, as when BLEU is still 0."""
     return (-figures["perplexity"],) if "perplexity" in figures else (figures["bleu"], figures["chrf"])
 
 

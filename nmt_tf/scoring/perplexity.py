@@ -1,4 +1,4 @@
-"""Perplexity per word, which compares models whatever their subwords."""
+"""Perplexity per word, which can compare models that have different subwords."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nmt_tf.errors import UserError
 
-_LARGEST_EXPONENT = 700  # that a float holds; a "word" may be a whole line of Chinese
+_LARGEST_EXPONENT = 700  # keeps exp() within a float, as one "word" may be a whole line of Chinese
 
 
 class Perplexity(NamedTuple):
@@ -20,7 +20,7 @@ class Perplexity(NamedTuple):
 
     @classmethod
     def of(cls, words: Sequence[int], scored: Sequence[Mapping[str, Any]]) -> "Perplexity":
-        """From each text's count of words, and its row from the `score` signature."""
+        """`words` has each text's number of words, and `scored` its outputs from the `score` signature."""
         good = [(count, row) for count, row in zip(words, scored, strict=True) if not row["error"]]
         if not good:
             raise UserError(f"no line could be scored ({scored[0]['error']})", "give shorter lines")

@@ -15,7 +15,7 @@ class FScore(NamedTuple):
 
 
 def score_segmentation(found: Sequence[Words], gold: Sequence[Words]) -> dict[str, FScore]:
-    """In percent. An utterance's two ends are not boundaries, as every system has those right."""
+    """Scores in percent. An utterance's two ends do not count as boundaries, as every system gets them right."""
     found, gold = ([[unicodedata.normalize("NFD", word) for word in line] for line in text] for text in (found, gold))
     units: dict[str, Callable[[Sequence[Words]], Set[Any]]] = {
         "boundaries": lambda text: {(line, start) for line, start, _ in _tokens(text) if start},

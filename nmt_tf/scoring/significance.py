@@ -10,7 +10,7 @@ from nmt_tf.scoring.metrics import Score, resamples_for
 
 class PairedScore(NamedTuple):
     score: Score
-    p_value: float | None  # against the first system, which has none
+    p_value: float | None  # of the difference from the first system; None for the first system itself
 
 
 def paired_bootstrap(
@@ -25,6 +25,6 @@ def paired_bootstrap(
         for row, result in zip(rows, results, strict=True):
             p_value = None if result.p_value is None else float(result.p_value)
             if p_value is not None and result.score == results[0].score:
-                p_value = 1.0  # sacrebleu gives equal systems its lowest p, as no resample differs by more than 0
+                p_value = 1.0  # sacrebleu would give equal systems its lowest p, as no resample differs by more than 0
             row[name] = PairedScore(Score(name, float(result.score), float(result.ci), signature.format()), p_value)
     return rows

@@ -1,7 +1,7 @@
 """Checkpoints to resume from, and the weights at each validation, for averaging.
 
-Each is one NumPy archive. Its arrays are named "model/" or "optimizer/" and then by the layers that own them, and
-"progress" is JSON.
+Each is one NumPy archive. An array's name begins with "model/" or "optimizer/", and goes on with the layers that own
+the weight. A checkpoint also has the entry "progress", which is JSON.
 """
 
 import json
@@ -52,7 +52,7 @@ class Checkpoints:
             path.unlink()
 
     def load_average(self, steps: Sequence[int]) -> list[int]:
-        """Give the model the mean of its weights at those of `steps` that are still kept, and say which they are."""
+        """Set the model's weights to their mean over `steps`, skipping steps with no file. Gives the steps used."""
         steps = [step for step in steps if self._path("weights", step).is_file()]
         sums: dict[str, Any] = dict.fromkeys(self._weights, 0.0)
         for step in steps:
@@ -86,7 +86,11 @@ class Checkpoints:
 
 
 def from_format_1(arrays: dict[str, Any], names: Sequence[str], metrics: Sequence[str]) -> dict[str, Any]:
-    """Format 1 numbered the arrays in the order that `names` still has, and kept each validation as a bare list."""
+    """Convert a format-1 archive to format 2.
+
+    Format 1 numbered its arrays, in the order that `names` still has. It stored each validation as a list of the step,
+    the seconds and the `metrics`, without their names.
+    """
     named: dict[str, Any] = {}
     for owner, old_prefix in (("model/", "weight_"), ("optimizer/", "optimizer_")):
         own_names = [name for name in names if name.startswith(owner)]

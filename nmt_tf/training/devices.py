@@ -1,4 +1,4 @@
-"""What the automatic settings come to on this machine."""
+"""Whether this machine has a GPU, and which precision "auto" means on it."""
 
 import tensorflow as tf
 

@@ -1,7 +1,8 @@
 """The gradient of a step's batches.
 
-Each batch is split by rows into one shard for each GPU or core. A core runs its shard's ops one after another:
-they are too small to share out, their data stays in that core's cache, and sums always come in the same order.
+Each batch is split by rows into one shard for each GPU or CPU core. A core runs its shard's ops one after another, for
+three reasons: the ops are too small to share among cores, their data stays in that core's cache, and sums always run in
+the same order.
 """
 
 import contextlib
@@ -32,11 +33,11 @@ _Rows = tuple[np.ndarray, np.ndarray]  # of the source and of the target
 class Gradient(NamedTuple):
     loss: float  # mean over the target tokens of all workers
     tokens: int
-    copies: Sequence[tf.Tensor]  # `flat`, on each device
+    copies: Sequence[tf.Tensor]  # a copy of `flat` on each device
 
     @property
     def flat(self) -> tf.Tensor:
-        """Of the mean loss times the loss scale, for all trainable variables end to end."""
+        """The gradient of the mean loss times the loss scale, with all trainable variables joined in one vector."""
         return self.copies[0]
 
 
@@ -62,7 +63,7 @@ class GradientComputer:
                 self._on_shard = differentiate.get_concrete_function(*inputs)
 
     def __call__(self, batches: Sequence[Batch], step: int, loss_scale: float = 1.0) -> Gradient:
-        """`batches` are this worker's rows. Accumulates, and then sums over the replicas."""
+        """Sum the gradients of `batches`, which hold this worker's rows, and then sum over all devices and workers."""
         arrays = [(np.asarray(batch.source), np.asarray(batch.target)) for batch in batches]
         own_tokens = sum(int((target != self._model.ids.pad).sum()) for _, target in arrays)
         tokens = int(self._replicas.exchange(own_tokens).sum())
@@ -96,7 +97,7 @@ class GradientComputer:
         return padded(source, target, max(1, rows, len(source)), time, self._model.ids)
 
     def _dropout_seed(self, step: int, batch: int, shard: int) -> np.ndarray:
-        """Nothing else decides the masks, so a resumed run needs no random state."""
+        """The dropout masks depend only on this seed, so a resumed run needs no stored random state."""
         replica = self._replicas.worker.number << 16 | shard
         return np.random.SeedSequence([self._config.seed, step, batch, replica]).generate_state(2).astype(np.int64)
 

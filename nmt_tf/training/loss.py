@@ -1,7 +1,7 @@
-"""The output layer and the label-smoothed cross-entropy in one, with their gradient.
+"""The output layer and the label-smoothed cross-entropy, computed together with their gradient.
 
-Logits are the largest tensor in training. Here they exist only for real tokens and a chunk at a time, and are
-passed over once: the softmax, less the target, is already their gradient.
+Logits are the largest tensor in training. Here they are computed only for real tokens, a chunk at a time. One pass over
+them is enough, because the softmax minus the target distribution is already their gradient.
 """
 
 from typing import NamedTuple
@@ -46,7 +46,7 @@ def output_loss(
         logits = tf.cast(tf.matmul(x, low_table, transpose_b=True), tf.float32)
         probs = tf.nn.softmax(logits if bias is None else tf.nn.bias_add(logits, bias))
         loss = -tf.reduce_sum(masked(safe_log(take(probs, wanted)), rows))
-        with tf.control_dependencies([loss]):  # once the probabilities have been read, this can work in place
+        with tf.control_dependencies([loss]):  # after the loss has read `probs`, they can be changed in place
             places = tf.stack([tf.range(tf.size(wanted)), wanted], 1)
             errors = tf.tensor_scatter_nd_sub(probs, places, tf.fill(tf.shape(wanted), 1.0 - smoothing))
         errors = masked(errors, rows)

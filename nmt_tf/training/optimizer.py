@@ -23,7 +23,7 @@ class Optimizer:
         self._update = tf.function(self._update_all, autograph=False)
 
     def state(self, names: Sequence[str]) -> dict[str, tf.Variable]:
-        """Its own variables by name, given a name for each variable that it updates."""
+        """The optimiser's variables by name, for a checkpoint. `names` names the model variables that it updates."""
         return {"updates": self._updates} | {
             f"{kind}_moment/{name}": moment
             for name, moments in zip(names, self._moments, strict=True)
@@ -31,9 +31,10 @@ class Optimizer:
         }
 
     def apply(self, flat: tf.Tensor | Sequence[tf.Tensor], learning_rate: float, loss_scale: float = 1.0) -> float:
-        """Takes the whole summed gradient, or its copy on each device, and gives its norm before clipping.
+        """Update the variables, and give the gradient's norm before clipping.
 
-        If that is not finite, nothing has changed.
+        `flat` is the whole summed gradient, or a copy of it for each device. If the norm is not finite, nothing is
+        updated.
         """
         flats = tf.nest.flatten(flat)
         norm = float(self._norm(flats[0])) / loss_scale

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.training.progress import Progress
 
-_OVERHEAD = 1.2  # of updates, validation and checkpoints, over the gradients alone
+_OVERHEAD = 1.2  # a step's whole time, with updates, validation and checkpoints, over its gradient's time
 
 
 class StepReport(NamedTuple):
     """What the `on_step` callback of `Run.train` is given."""
 
-    step: int  # that was just taken, counted from 1 and across restarts
+    step: int  # the step that was just taken, counted from 1 and across restarts
     last_step: int | None  # where training is expected to end; None if nothing limits it
     loss: float  # the mean of the last ten steps or so
     tokens_per_second: float  # target tokens, over the same steps
@@ -62,7 +62,7 @@ class Forecast:
         self._first_step, self._began = progress.step, time.monotonic()
 
     def last_step(self) -> int | None:
-        """Where the nearer limit lies; with neither, where patience would run out."""
+        """The step at which the run should reach its step or time limit, or with no limit, run out of patience."""
         config, progress = self._config, self._progress
         ends = [config.max_steps] if config.max_steps else []
         if config.max_minutes and progress.step > self._first_step:

@@ -1,4 +1,4 @@
-"""How far a run has come: all of a checkpoint that is not a tensor."""
+"""How far a run has come. This is the part of a checkpoint that is not tensors."""
 
 import dataclasses
 from typing import Any, NamedTuple
@@ -46,7 +46,7 @@ class Progress:
         return vars(self) | {"validations": [validation.as_record() for validation in self.validations]}
 
     def best(self) -> Validation:
-        """Of equals, the latest."""
+        """The validation with the best scores. If several are tied, the latest."""
         return max(reversed(self.validations), key=lambda validation: validation.quality)
 
     def validations_without_gain(self) -> int:
@@ -54,7 +54,7 @@ class Progress:
         return len(qualities) - 1 - qualities.index(max(qualities)) if qualities else 0
 
     def validations_left(self, patience: int) -> int:
-        """Until patience runs out, if none is better. The first of a run always is."""
+        """How many more validations the run gets if none improves. A run's first always counts as an improvement."""
         return patience - self.validations_without_gain() + (not self.validations)
 
     def limit_reached(self, config: TrainingConfig) -> str | None:
@@ -68,7 +68,7 @@ class Progress:
         return None
 
     def adjust_loss_scale(self, overflowed: bool) -> None:
-        """Dynamic loss scaling (Micikevicius et al. 2018): halve on overflow, double after a calm stretch."""
+        """Dynamic loss scaling (Micikevicius et al. 2018): halve on overflow, double after many steps without one."""
         self.steps_at_scale += 1
         if overflowed:
             self.skipped_steps += 1

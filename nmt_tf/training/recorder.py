@@ -15,8 +15,8 @@ from nmt_tf.training.summaries import Summaries
 from nmt_tf.training.validation import Validator
 
 _log = logging.getLogger(__name__)
-_SAVE_EVERY = 30.0  # seconds at least
-_SAVING_SHARE = 0.02  # of the time at most, so a large model is saved less often
+_SAVE_EVERY = 30.0  # the fewest seconds between timed checkpoints
+_SAVING_SHARE = 0.02  # the largest share of the time to spend on saving, so a large model is saved less often
 
 
 class Recorder:
@@ -35,7 +35,7 @@ class Recorder:
         self._next_save = time.monotonic() + _SAVE_EVERY
 
     def validate(self) -> Validation:
-        """All that this writes is written again if a kill comes before the checkpoint that follows."""
+        """Validate and record the result. If the run is killed before its next checkpoint, resuming redoes this."""
         progress = self._progress
         result = Validation(progress.step, progress.seconds, self._validator.measure())
         progress.validations.append(result)
@@ -64,10 +64,10 @@ class Recorder:
         return [validation.step for validation in self._progress.validations[-self._average_last :]]
 
     def average(self) -> None:
-        """Comes last, as it replaces the model's weights."""
+        """Average the latest weights and validate them. Call this last, as it replaces the model's weights."""
         steps = self._checkpoints.load_average(self._steps_to_average())
         figures = self._validator.measure()
-        kept = self._run.scores().get("averaged")  # a continued run may have had a better one
+        kept = self._run.scores().get("averaged")  # a continued run may already have a better average
         if not kept or quality(figures) >= quality(kept):
             self._save_model("averaged")
             kept = {"steps": steps, **figures}

@@ -20,7 +20,10 @@ def copies(value: Any) -> Sequence[Any]:
 
 
 class Replicas:
-    """With several workers, this must be made before any tensor, and all must call its methods in the same order."""
+    """The devices of this worker, and its connection to the other workers.
+
+    With several workers, create this before any tensor, and call its methods in the same order on every worker.
+    """
 
     def __init__(self, worker: Worker = ALONE) -> None:
         self.worker, self._strategy = worker, _strategy(worker)
@@ -33,7 +36,11 @@ class Replicas:
         return " with ".join(f"{count} {name}" for name, count in counts.items() if count > 1)
 
     def scope(self) -> contextlib.AbstractContextManager[None]:
-        """For making variables. Those of a worker with one device stay plain, and equal updates keep them equal."""
+        """The scope to create variables in.
+
+        A worker with one device gets plain variables. They stay equal across workers because all apply the same
+        updates.
+        """
         return self._strategy.scope() if self.devices > 1 else contextlib.nullcontext()
 
     def run(self, function: Callable[..., Any], arguments: Sequence[Sequence[tf.Tensor]]) -> Sequence[Any]:
@@ -41,15 +48,16 @@ class Replicas:
         own = self._strategy.experimental_distribute_values_from_function(
             lambda context: tuple(arguments[context.replica_id_in_sync_group % self.devices])
         )
-        # Handed a tf.function itself, the strategy may trace all replicas into it, and XLA cannot span devices.
+        # Hide `function` in a lambda. Given a tf.function directly, the strategy may trace all replicas into that one
+        # function, and XLA cannot compile across devices.
         return self._strategy.experimental_local_results(self._strategy.run(lambda *given: function(*given), own))
 
     def sum(self, values: Sequence[tf.Tensor]) -> Sequence[tf.Tensor]:
-        """From a tensor on each device, the sum over all workers' devices on each."""
+        """Take one tensor for each local device, and give each device the sum over all devices of all workers."""
         return self._sum(values) if self._strategy else values
 
     def exchange(self, *numbers: float) -> np.ndarray:
-        """What each worker gave, as [workers, numbers], the chief first. Waits for all."""
+        """Wait for every worker to call this, and give all their `numbers` as [workers, numbers], the chief first."""
         table = np.zeros((self.devices, self.worker.of, len(numbers)))
         table[0, self.worker.number] = numbers
         return self.sum(list(map(tf.constant, table)))[0].numpy() if self.worker.of > 1 else table[0]
@@ -90,11 +98,12 @@ def _strategy(worker: Worker) -> Any:
                 "check that its port in TF_CONFIG is free, and that all workers were started",
             ) from None
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)  # TensorFlow's own handler would only take note of it
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)  # TensorFlow's own handler would not stop the process
         return strategy
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
     return tf.distribute.MirroredStrategy(devices) if len(devices) > 1 else None
 
 
 def _all_reduce(value: tf.Tensor) -> tf.Tensor:
-    return tf.distribute.get_replica_context().all_reduce("SUM", tf.identity(value))  # which has a device
+    # Identity places the value on this replica's device.
+    return tf.distribute.get_replica_context().all_reduce("SUM", tf.identity(value))

@@ -2,8 +2,8 @@
 
 from nmt_tf.config.training import TrainingConfig
 
-# With both limits, steps decide the rate, so the run can be repeated. The clock takes over only if it would
-# otherwise stop the run with the rate still high, and then no sooner than this share of the time before the end.
+# With both limits, steps decide the rate, so the run can be repeated. The clock lowers the rate only if time would
+# otherwise run out with the rate still high, and only during this last share of the time.
 _LAST_SHARE_OF_TIME = 0.3
 
 

@@ -23,7 +23,7 @@ class Summaries:
                 tf.summary.scalar(name, value)
 
     def texts(self, step: int, name: str, rows: Iterable[Mapping[str, str]]) -> None:
-        """Rows of labelled texts, as an indented block, in which Markdown and HTML stay text."""
+        """Show rows of labelled texts. They are indented, so that TensorBoard does not render Markdown or HTML."""
         lines = []
         for row in rows:
             for label, text in row.items():
