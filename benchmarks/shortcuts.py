@@ -24,7 +24,7 @@ _Translate = Callable[[list[str]], list[str]]
 def _ctranslate2(export: Path, trained: RunFolder) -> _Translate:
     import ctranslate2
 
-    vocabulary, beams = Vocabulary.load(trained.vocabulary_dir), trained.config().search.beam_size
+    vocabulary, beams = Vocabulary.of_run(trained), trained.config().search.beam_size
     source, target = vocabulary.source.processor(), vocabulary.target.processor()
     engine = ctranslate2.Translator(str(export), inter_threads=usable_cores(), intra_threads=1)
 

@@ -161,6 +161,8 @@ class Result(NamedTuple):
 
     translation: str
     confidence: float  # from 0 to 1: the geometric mean of its tokens' probabilities
+    match: float  # from 0 to 1: how close its match in the memory is; 1 for an exact one
+    warnings: str  # what a reviewer should check, such as "low confidence"; "" if nothing
     error: str  # why the text was refused, in which case the translation is empty; otherwise ""
 
 
@@ -215,7 +217,10 @@ class Translator:
     ) -> list[Result]:
         """As `translate`, with more about each translation. A refused text gets an `error`, and raises nothing."""
         rows = self._engine.request("", glossary, reranks=False).in_batches(batch_size, text=as_texts(texts))
-        return [Result(row["translation"], row["confidence"], row["error"]) for row in rows]
+        return [
+            Result(row["translation"], row["confidence"], row.get("match", 0.0), row.get("warnings", ""), row["error"])
+            for row in rows
+        ]
 
     def alternatives(
         self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
@@ -280,8 +285,8 @@ def load(path: FilePath, **options: Any) -> Translator:
 
     Args:
         path: A run folder, an export, or a folder of numbered exports, of which the highest is used.
-        **options: `glossary`, `lm`, `lm_weight`, and the search flags of the translate command, such as `beam_size=8`.
-            An export has its search built in, and refuses any that differ, except `beam_size=1`.
+        **options: `glossary`, `memory`, `lm`, `lm_weight`, and the search flags of the translate command, such as
+            `beam_size=8`. An export has its search built in, and refuses any that differ, except `beam_size=1`.
     """
     translator = Translator(model=path, **options)
     translator._engine.load()

@@ -162,6 +162,10 @@ SPANS = [
     *("https://a.org/b_(c)?d=1&e=2#f", "www.a.org", "ann.lee+x@mail.a.org", "mailto:o'neil@a.org"),
     *("o'neil@a.org", "s3://a/b", "https://a.org/北京/b", "<ann@a.org>", "🙂", "👩🏽‍🚀", "🇩🇪", "❤️", "1️⃣"),
 ]
+SOFTWARE_SPANS = [
+    *("%1", "%L2", "$1", "$(ARG1)", "$USER", "%'d", "%PRODUCTNAME", ":name", "%{who}", "__count__", "%@", "%2$s"),
+    *("{0,number,integer}", "{0:dd MMM yyyy}", "{0,-10}", "#{name}", "{% now %}", "%(name)s", "%<PRIu64>"),
+]
 
 
 if __name__ == "__main__":

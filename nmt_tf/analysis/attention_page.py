@@ -30,7 +30,7 @@ def draw_attention(given: Mapping[str, Any]) -> Report:
 def _on_the_source(inspected: InspectedRun, options: AttentionOptions) -> Report:
     source = _tokens(inspected, options.text, "source", "--text")
     written = options.translation or StoredModel.find(options.model, {}).load().translate([options.text])[0].translation
-    target = _tokens(inspected, written, "target", "the translation")
+    target = _tokens(inspected, written, "target", "the translation", [options.text])
     weights, columns = _weights(inspected, source, target), [*_labels(inspected, source), "</s>"]
     drawn = _page([options.text, written], weights, [*_labels(inspected, target), "</s>"], columns)
     return Report("" if options.translation else written, drawn, weights)
@@ -44,8 +44,8 @@ def _on_its_own_text(inspected: InspectedRun, options: AttentionOptions) -> Repo
     return Report("", _page([options.text], weights, [*labels, "</s>"], ["<s>", *labels]), weights)
 
 
-def _tokens(inspected: InspectedRun, text: str, side: Side, name: str) -> Tokens:
-    (tokens,) = inspected.tokens([text], side, name)
+def _tokens(inspected: InspectedRun, text: str, side: Side, name: str, sources: list[str] | None = None) -> Tokens:
+    (tokens,) = inspected.tokens([text], side, name, sources)
     _check_length(name, len(tokens.ids))
     return tokens
 

@@ -13,7 +13,7 @@ from nmt_tf.corpus.loading import load_corpus, read_split
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.policy import POLICIES
+from nmt_tf.text.policies import policy_named
 
 _TIME_TOLERANCE = 1.1  # the longest training over the shortest
 
@@ -51,7 +51,7 @@ def find_runs(paths: Sequence[Path]) -> list[ComparedRun]:
 
 def common_pairs(runs: Sequence[ComparedRun], split: str, test_files: Mapping[str, str]) -> Pairs:
     """The one set that all the runs have as `split`, or that `test_files` name instead."""
-    view = POLICIES[runs[0].run.policy_name()].CORPUS_VIEW
+    view = policy_named(runs[0].run.policy_name()).CORPUS_VIEW
     agreed: dict[str, Any] = {}
     for side in ("source_lang", "target_lang"):
         if len(languages := {getattr(compared.config.data, side).lower() for compared in runs} - {""}) > 1:
@@ -101,6 +101,8 @@ def inequalities(runs: Sequence[ComparedRun]) -> list[str]:
         found.append(f"Unequal budgets, in minutes of training: {listed(lambda compared: f'{compared.minutes:.1f}')}.")
     if len({compared.run.corpus_fingerprint() for compared in runs}) > 1:
         found.append("Unequal data: the runs did not all have the same training and validation text.")
+    if len({compared.config.memory for compared in runs}) > 1:
+        found.append("Unequal memories: the runs do not all have the same --memory.")
     for name in ("beam_size", "length_penalty"):
         values = {compared.name: f"{getattr(compared.config.search, name):g}" for compared in runs}
         if len(set(values.values())) > 1:

@@ -12,11 +12,15 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 from nmt_tf.analysis.compared_runs import ComparedRun, inequalities
+from nmt_tf.corpus.memory import load_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.models import load_model
+from nmt_tf.scoring.checks import Rate, checks
 from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.scoring.significance import PairedScore, paired_bootstrap
 from nmt_tf.serving.attention_maps import AttentionMap, AttentionMaps
+from nmt_tf.serving.baselines import baselines
+from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.loaded_model import LoadedModel, refusal
 from nmt_tf.serving.signatures import TranslationModule
 from nmt_tf.text.vocabulary import Vocabulary
@@ -45,6 +49,7 @@ class System(NamedTuple):
     speeds: Speeds
     scores: dict[str, PairedScore]
     bleu_by_length: list[float]
+    checks: dict[str, Rate]
 
 
 class Attempt(NamedTuple):
@@ -67,6 +72,7 @@ class Comparison:
     length_groups: list[LengthGroup]
     examples: list[Example]
     warnings: list[str]
+    baselines: dict[str, tuple[float, float]]  # the BLEU and chrF of each
 
 
 def compare(runs: Sequence[ComparedRun], pairs: Pairs, scorer: Scorer, examples: int) -> Comparison:
@@ -79,14 +85,25 @@ def compare(runs: Sequence[ComparedRun], pairs: Pairs, scorer: Scorer, examples:
         return scorer.bleu_and_chrf([translations[row] for row in rows], [pairs.targets[row] for row in rows])[0]
 
     systems = [
-        System(compared, each.parameters, each.speeds, score, [bleu(each.translations, g.sentences) for g in groups])
+        System(
+            compared,
+            each.parameters,
+            each.speeds,
+            score,
+            [bleu(each.translations, g.sentences) for g in groups],
+            checks(pairs.sources, each.translations, pairs.targets),
+        )
         for compared, each, score in zip(runs, translated, scores, strict=True)
     ]
     warnings = inequalities(runs)
     if len(pairs) < _FEWEST_SENTENCES:
         warnings.append(f"With under {_FEWEST_SENTENCES} sentences, the intervals and p-values are too confident.")
+    memory = next(filter(None, (load_memory(compared.run.memory_file) for compared in runs)), None)
+    others = {
+        name: scorer.bleu_and_chrf(lines, pairs.targets) for name, lines in baselines(pairs.sources, memory).items()
+    }
     unit = "characters" if is_unspaced else "words"
-    return Comparison(pairs, systems, unit, groups, _examples(translated, pairs, scorer, examples), warnings)
+    return Comparison(pairs, systems, unit, groups, _examples(translated, pairs, scorer, examples), warnings, others)
 
 
 def length_groups(lengths: Sequence[int]) -> list[LengthGroup]:
@@ -106,9 +123,14 @@ class _Translated(NamedTuple):
     @classmethod
     def by(cls, compared: ComparedRun, sources: list[str]) -> "_Translated":
         _log.info(f"Translating {len(sources):,} sentences with {compared.name}.")
-        model, vocabulary = load_model(compared.run.trained_model_file()), Vocabulary.load(compared.run.vocabulary_dir)
+        model, vocabulary = load_model(compared.run.trained_model_file()), Vocabulary.of_run(compared.run)
         search = compared.config.search
-        rows = LoadedModel(TranslationModule(model, vocabulary, search).signature_functions(), search.beam_size == 1)
+        rows = LoadedModel(
+            TranslationModule(
+                model, vocabulary, search, BuiltIn(memory=load_memory(compared.run.memory_file))
+            ).signature_functions(),
+            search.beam_size == 1,
+        )
         translated = rows.translate(sources)
         for number, row in enumerate(translated, 1):
             if row.error:

@@ -8,7 +8,15 @@ _SIGNIFICANT = 0.05
 
 
 def tables(comparison: Comparison) -> list[Table]:
-    return [_quality(comparison), _by_length(comparison), _cost(comparison)]
+    return [_quality(comparison), _by_length(comparison), _cost(comparison), *_kept(comparison)]
+
+
+def _kept(comparison: Comparison) -> list[Table]:
+    """No table, if the test set has none of these."""
+    names = [name for name, rate in comparison.systems[0].checks.items() if rate.cases]
+    rows = [[name, *(str(each.checks[name]) for each in comparison.systems)] for name in names]
+    header = ["check", *(each.compared.name for each in comparison.systems)]
+    return [Table("Kept, where the reference keeps them", header, rows, [])] if rows else []
 
 
 def _quality(comparison: Comparison) -> Table:
@@ -24,6 +32,10 @@ def _quality(comparison: Comparison) -> Table:
         [
             f"± is the 95% interval. p is from a paired bootstrap against {first.compared.name}; "
             f"* marks p < {_SIGNIFICANT}. Neither covers the luck of a run's seed.",
+            *(
+                f"Baseline, {name}: BLEU {bleu:.2f}, chrF {chrf:.2f}."
+                for name, (bleu, chrf) in comparison.baselines.items()
+            ),
             *(f"{name}: {paired.score.signature}" for name, paired in first.scores.items()),
         ],
     )

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from nmt_tf.analysis.report import Report
-from nmt_tf.config.data import DataConfig
+from nmt_tf.config.data import DataConfig, from_data_dir
 from nmt_tf.config.outputs import PreparationOptions
 from nmt_tf.corpus.loading import Corpus, audit_training_text, corpus_from, with_languages
 from nmt_tf.corpus.report import report, write_report
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, new_folder
 from nmt_tf.formats import write_pairs
-from nmt_tf.text.policy import RAW_VIEW
+from nmt_tf.text.policy import StripSpans
+from nmt_tf.text.slot_policy import SlotPolicy
 
 _log = logging.getLogger(__name__)
 
@@ -25,9 +26,10 @@ class RefusedCorpus(UserError):
 
 
 def audit_corpus(given: Mapping[str, Any]) -> Report:
-    options, config = PreparationOptions.pick(given), with_languages(DataConfig.pick(given))
+    options, config = PreparationOptions.pick(given), with_languages(DataConfig.pick(from_data_dir(given)))
     folder = new_folder(options.output_dir, "--output_dir") if options.output_dir else None
-    audits = audit_training_text(config, RAW_VIEW)
+    policy = StripSpans if config.text_policy == StripSpans.NAME else SlotPolicy
+    audits = audit_training_text(config, policy.CORPUS_VIEW._replace(drop_codes=None))
     try:
         corpus = corpus_from(audits, config)
     except UserError as error:

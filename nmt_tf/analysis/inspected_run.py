@@ -12,6 +12,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.text.slots import legible
 from nmt_tf.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class InspectedRun:
     def __init__(self, name: str) -> None:
         self.run = RunFolder(user_path(name))
         self._model_file, self.config = self.run.trained_model_file(), self.run.config()
-        self.vocabulary = Vocabulary.load(self.run.vocabulary_dir)
+        self.vocabulary = Vocabulary.of_run(self.run)
 
     @functools.cached_property
     def model(self) -> "TranslationModel":
@@ -66,8 +67,11 @@ class InspectedRun:
         """By id, which both sides share."""
         return self.vocabulary.target.all_pieces()
 
-    def tokens(self, texts: Sequence[str], side: Side, name: str) -> list[Tokens]:
-        """`name` says where the texts are from. Pieces never span a space, so each word is cut on its own."""
+    def tokens(self, texts: Sequence[str], side: Side, name: str, sources: Sequence[str] | None = None) -> list[Tokens]:
+        """`name` says where the texts are from. Translations need their `sources`, whose slots they share.
+
+        A subword never spans a space, so each word is cut on its own.
+        """
         start_tensorflow()
 
         import tensorflow as tf
@@ -76,7 +80,7 @@ class InspectedRun:
         if side == "source" and tokenizer.has_prefixes:
             prefixes, rest = (part.numpy().tolist() for part in tokenizer.take_prefixes(tf.constant(texts)))
             texts = [text.decode() for text in rest]
-        seen = self.vocabulary.policy.words_as_seen(texts)
+        seen = self.vocabulary.policy.words_as_seen(texts, sources, self.config.search.protect)
         distinct = list({word: None for words in seen for word in words})
         plain = tf.constant([word.encode(errors="replace") for word in distinct], tf.string)
         cuts = dict(zip(distinct, tokenizer.encode(plain).to_list(), strict=True))
@@ -93,10 +97,12 @@ class InspectedRun:
 
     def _spellings(self, word: str, cut: Sequence[int]) -> list[str]:
         if len(cut) == 1:  # which may be the unknown token
-            return [f" {word.strip()}"]
+            return [f" {legible(word.strip())}"]
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         return [
-            decoder.decode(bytes.fromhex(byte[1])) if (byte := BYTE_PIECE.fullmatch(piece)) else piece.replace("▁", " ")
+            decoder.decode(bytes.fromhex(byte[1]))
+            if (byte := BYTE_PIECE.fullmatch(piece))
+            else legible(piece.replace("▁", " "))
             for piece in (self.pieces[token] for token in cut)
         ]
 

@@ -14,19 +14,23 @@ class NamedLines(NamedTuple):
 
 
 def word_attention(inspected: InspectedRun, source: NamedLines, target: NamedLines) -> Iterator[np.ndarray]:
-    """Each pair's [2, layers, target words, source words].
+    """Each pair's attention between words, as [2, layers, target words, source words].
 
-    The first axis is the shift: 0 is read as a word is predicted, and 1 as it is the input (Chen et al. 2020).
+    The first axis is the shift. Index 0 is the step that predicts a word, and index 1 is the step that has the word as
+    its input (Chen et al. 2020).
     """
     from nmt_tf.analysis.tracing import trace
 
     sources = inspected.tokens(source.lines, "source", source.name)
-    targets = inspected.tokens(target.lines, "target", target.name)
+    targets = inspected.tokens(target.lines, "target", target.name, source.lines)
     return map(between_words, (weights.mean(1) for weights in trace(inspected, sources, targets)), sources, targets)
 
 
 def between_words(weights: np.ndarray, source: Tokens, target: Tokens) -> np.ndarray:
-    """From [layers, target + 1, source + 1]: summed over a source word's tokens, and averaged over a target word's."""
+    """Turn attention between tokens, [layers, target + 1, source + 1], into the result of `word_attention`.
+
+    Weights are summed over a source word's tokens, and averaged over a target word's tokens.
+    """
     of_source, of_target = (side.words[:, None] == np.arange(side.word_count) for side in (source, target))
     shifted = np.stack([weights[:, :-1, :-1], weights[:, 1:, :-1]])
     return ((of_target / np.maximum(1, of_target.sum(0))).T @ shifted @ of_source).astype(np.float32)

@@ -1,4 +1,4 @@
-"""A model's embeddings as word vectors: neighbours, analogies, a plane, and other tools' formats."""
+"""A model's embeddings as word vectors: neighbours, analogies, a 2D projection, and files for other tools."""
 
 import dataclasses
 import functools
@@ -12,6 +12,7 @@ import regex
 from nmt_tf.analysis.inspected_run import BYTE_PIECE, InspectedRun
 from nmt_tf.errors import UserError
 from nmt_tf.formats.lines import read_lines
+from nmt_tf.text.slots import legible
 
 _LETTERS = regex.compile(r"(##)?[\p{L}\p{M}]+")
 _QUESTIONS_AT_ONCE = 256
@@ -30,6 +31,7 @@ class WordVectors:
             for token, piece in enumerate(inspected.pieces)
             if token not in (ids.pad, ids.unknown, ids.start, ids.end)
             and piece != "▁"
+            and legible(piece) == piece
             and piece.split() == [piece]
             and not BYTE_PIECE.fullmatch(piece)
         }
@@ -37,7 +39,10 @@ class WordVectors:
 
     @functools.cached_property
     def directions(self) -> np.ndarray:
-        """Of unit length, from the mean: what all tied embeddings share says nothing of any one (Mu et al. 2018)."""
+        """The vectors less their mean, scaled to unit length.
+
+        Tied embeddings share a common component, which says nothing about any one token (Mu et al. 2018).
+        """
         centred = self.vectors - self.vectors.mean(0)
         return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
 
@@ -51,19 +56,25 @@ class WordVectors:
         raise UserError(f"{word!r} is not one token of this vocabulary", "try a shorter or more common word")
 
     def first_words(self, count: int) -> list[str]:
-        """Tokens of letters: those that begin a word, and others if these are too few."""
+        """The first `count` tokens that consist of letters. Tokens that begin a word come before the others."""
         lettered = sorted(filter(_LETTERS.fullmatch, self.labels), key=lambda label: label.startswith("##"))
         return (lettered or self.labels)[:count]
 
     def nearest(self, added: Sequence[int], removed: Sequence[int], count: int) -> list[tuple[str, float]]:
-        """By cosine to a sum of directions, leaving out those in it (Mikolov et al. 2013)."""
+        """The tokens nearest to the sum of the `added` rows less the `removed` rows, with their cosines.
+
+        The given rows are left out of the result, as in Mikolov et al. 2013.
+        """
         wanted = self.directions[list(added)].sum(0) - self.directions[list(removed)].sum(0)
         cosines, asked = self.directions @ wanted / (np.linalg.norm(wanted) or 1), {*added, *removed}
         others = (row for row in np.argsort(-cosines, kind="stable") if row not in asked)
         return [(self.labels[row], float(cosines[row])) for row in itertools.islice(others, count)]
 
     def answer(self, questions: Sequence[Sequence[str]]) -> tuple[int, int]:
-        """How many have all four words in the vocabulary, and how many of those are right. Case is ignored."""
+        """How many analogy questions have all four words in the vocabulary, and how many of them are answered right.
+
+        Letter case is ignored.
+        """
         first_rows = {label.lower(): row for row, label in reversed(list(enumerate(self.labels)))}
         same = np.array([first_rows[label.lower()] for label in self.labels])
         rows = ([first_rows.get(word.lower(), -1) for word in question] for question in questions)
@@ -77,7 +88,7 @@ class WordVectors:
         return len(known), right
 
     def plane(self, rows: Sequence[int]) -> np.ndarray:
-        """[rows, 2]: their first two principal components."""
+        """The first two principal components of the given rows, as [rows, 2]."""
         centred = self.directions[list(rows)] - self.directions[list(rows)].mean(0)
         axes = np.linalg.svd(centred, full_matrices=False)[2][:2]
         return np.pad(centred @ axes.T, [(0, 0), (0, 2 - len(axes))])
@@ -96,7 +107,10 @@ class WordVectors:
 
 
 def read_questions(path: Path) -> dict[str, list[list[str]]]:
-    """By section: a line `: NAME` begins one, and every other has a, b, c and d, where a is to b as c is to d."""
+    """Analogy questions by section.
+
+    A line `: NAME` begins a section. Every other line has four words a, b, c and d, where a is to b as c is to d.
+    """
     sections: dict[str, list[list[str]]] = {}
     section = "questions"
     for number, words in enumerate(map(str.split, read_lines(path)), 1):

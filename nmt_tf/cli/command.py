@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import difflib
 import io
+import itertools
 import logging
 import os
 import re
@@ -25,6 +26,11 @@ _DEFINE: dict[type, Callable[..., Any]] = {
     str: flags.DEFINE_string,
 }
 _SHELL_SYNTAX = re.compile(r"""\s#|=(["']).*\1$""")  # which a flagfile would take as part of the value
+_TAKE_SEVERAL = {  # flags, each with what joins its values
+    **{f"{split}{side}": "," for split in ("train", "valid", "test") for side in ("", "_source", "_target")},
+    **{"memory": ",", "references": ",", "protect": "|"},
+}
+_log = logging.getLogger(__name__)
 ARGUMENTS = "arguments"  # the key, among the given flags, of what is not a flag
 _HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
 
@@ -70,7 +76,8 @@ class Command:
                 if field.name not in values:  # architectures share some names
                     _DEFINE[type(field.default)](field.name, None, field.name, flag_values=values)
         try:
-            strays = values([self.name, *_with_flagfiles(values, arguments)])[1:]
+            lines = list(_with_flagfiles(values, arguments))
+            strays = values([self.name, *lines])[1:]
         except flags.UnrecognizedFlagError as error:
             close = difflib.get_close_matches(error.flagname, list(values), 1)
             remedy = f"did you mean --{close[0]}?" if close else "see --help"
@@ -82,6 +89,7 @@ class Command:
         if strays and not self.arguments:
             raise UserError(f"unexpected argument {strays[0]!r}", "write flags as --name=value")
         given = {name: values[name].value for name in values if values[name].present}
+        _warn_of_lost_values(lines, given)
         return given | {ARGUMENTS: strays} if self.arguments else given
 
     def help(self) -> str:
@@ -125,6 +133,24 @@ class Subcommands:
 def _fail(command: str, message: str) -> int:
     print(f"{command}: error: {' '.join(message.splitlines())}", file=sys.stderr)
     return 1
+
+
+def _warn_of_lost_values(lines: Sequence[str], given: dict[str, Any]) -> None:
+    """A later flag overrides an earlier one, which surprises those who meant to add a file."""
+    for line, following in itertools.pairwise([*lines, ""]):
+        name, equals, value = line.removeprefix("--").partition("=")
+        value = value if equals else following
+        if (
+            line.startswith("--")
+            and name in _TAKE_SEVERAL
+            and value
+            and given.get(name)
+            and value not in (given[name], *given[name].split(_TAKE_SEVERAL[name]))
+        ):
+            joint = _TAKE_SEVERAL[name]
+            _log.warning(
+                f"--{name}={given[name]} leaves out {value}; for both, write --{name}={value}{joint}{given[name]}"
+            )
 
 
 def _with_flagfiles(values: flags.FlagValues, arguments: Sequence[str]) -> Iterator[str]:

@@ -4,6 +4,8 @@ import dataclasses
 import math
 import os
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
@@ -13,7 +15,10 @@ SPLITS = ("train", "valid", "test")
 VOCAB_TYPES = ("bpe", "unigram", "char", "word")
 COLUMNS_HELP = "The source and target columns of a table, by name or counted from 1, as in 2,3."
 SHEET_HELP = "The sheet to read, of a workbook that has several."
-PAIRS_HELP = "pairs in one file: TMX, XLIFF, PO, XLSX, CSV, JSON lines, or source TAB target."
+PAIRS_HELP = "pairs: a file (TMX, XLIFF, PO, MO, XLSX, CSV, JSON lines, or source TAB target), a folder or a glob."
+MEMORY_HELP = (
+    "A translation memory: exact matches are returned, and the model edits near ones. Files, folders or globs."
+)
 
 
 def file_list(names: str) -> list[str]:
@@ -29,7 +34,9 @@ class DataConfig(Options):
     """Data (a flag takes several files, separated by commas)"""
 
     corpus: str = option("", "A named corpus, in place of files: multi30k, tatoeba or phrasebook (synthetic).")
-    data_dir: str = option("", "A local folder that holds the named corpus; without it the corpus is downloaded.")
+    data_dir: str = option(
+        "", "A local folder that holds the named corpus, so that it is not downloaded; or where relative paths start."
+    )
     train_source: str = option("", "Training text, one sentence a line, plain or .gz.")
     train_target: str = option("", "Its translation, line by line.")
     train: str = option("", f"Training {PAIRS_HELP} For a language model, also plain text.")
@@ -47,6 +54,12 @@ class DataConfig(Options):
     clean: bool = option(True, "Drop duplicates, copies, odd lengths, misaligned lines and overlap.", fixed=True)
     source_lang: str = option("", "Code of the source language, such as en.", fixed=True)
     target_lang: str = option("", "Code of the target language; it also picks BLEU's tokeniser.", fixed=True)
+    text_policy: str = option(
+        "auto",
+        "slots shows the model placeholders, numbers and names; strip_spans hides spans. auto is slots for most text.",
+        choices=("auto", "slots", "strip_spans"),
+        fixed=True,
+    )
     vocab_type: str = option(
         "bpe",
         "Subwords of either kind, characters, or the most frequent words and one token for all others.",
@@ -80,8 +93,8 @@ class DataConfig(Options):
             )
         if self.subword_sampling and self.vocab_type in ("char", "word"):
             raise UserError(f"--subword_sampling has no effect with --vocab_type={self.vocab_type}", "remove it")
-        if self.data_dir and not self.corpus:
-            raise UserError("--data_dir only says where --corpus is", "give the files' whole paths instead")
+        if self.text_policy == "slots" and self.vocab_type == "word":
+            raise UserError("--text_policy=slots needs subwords or characters, not --vocab_type=word", "remove one")
 
     @property
     def has_training_text(self) -> bool:
@@ -100,6 +113,26 @@ class DataConfig(Options):
     def files(self, split: str) -> list[str]:
         """The file with both sides, the source file and the target file; each may be empty."""
         return [getattr(self, name) for name in self.file_options(split)]
+
+
+def from_data_dir(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Without a named corpus, the relative paths of the data and the memory start at --data_dir."""
+    if options.get("corpus") or not options.get("data_dir"):
+        return dict(options)
+    folder, names = user_path(options["data_dir"]).absolute(), FILE_OPTIONS & options.keys()
+    return dict(options) | {
+        name: ",".join(str(folder / user_path(file)) for file in file_list(options[name])) for name in names
+    }
+
+
+FILE_OPTIONS = {"memory", *(name for split in SPLITS for name in DataConfig.file_options(split))}
+
+
+@dataclasses.dataclass(frozen=True)
+class MemoryConfig(Options):
+    """Translation memory"""
+
+    memory: str = option("", MEMORY_HELP)
 
 
 @dataclasses.dataclass(frozen=True)

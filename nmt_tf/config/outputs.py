@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from nmt_tf.config.data import MEMORY_HELP
 from nmt_tf.config.options import Options, option
 
 
@@ -23,6 +24,7 @@ class ExportOptions(Options):
         "saved_model", "What to write; ctranslate2 is for Transformers.", choices=("saved_model", "ctranslate2")
     )
     glossary: str = option("", "Terms to build in: source TAB target on each line, or a term alone to keep it.")
+    memory: str = option("", f"{MEMORY_HELP} In place of the run's own; --memory= gives none.")
     shortlist: int = option(
         0, "Search only so many translations of each source token, for speed; 0 for all.", minimum=0, maximum=1000
     )

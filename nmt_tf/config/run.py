@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nmt_tf.config.architecture import MODEL_CONFIGS, Architecture
-from nmt_tf.config.data import SPLITS, DataConfig, file_list
+from nmt_tf.config.data import FILE_OPTIONS, SPLITS, DataConfig, MemoryConfig, file_list, from_data_dir
 from nmt_tf.config.fine_tuning import FineTuningConfig
 from nmt_tf.config.models import ModelConfig
 from nmt_tf.config.options import Options
@@ -17,6 +17,7 @@ from nmt_tf.files import user_path
 
 OPTION_GROUPS: tuple[type[Options], ...] = (
     DataConfig,
+    MemoryConfig,
     FineTuningConfig,
     Architecture,
     *MODEL_CONFIGS.values(),
@@ -24,7 +25,7 @@ OPTION_GROUPS: tuple[type[Options], ...] = (
     SearchConfig,
 )
 _FOLDER_OPTIONS = ("data_dir", "init_from")
-PATH_OPTIONS = {*_FOLDER_OPTIONS, "old_test", *(name for split in SPLITS for name in DataConfig.file_options(split))}
+PATH_OPTIONS = {*_FOLDER_OPTIONS, *FILE_OPTIONS, "old_test"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +36,7 @@ class RunConfig:
     training: TrainingConfig
     search: SearchConfig
     fine_tuning: FineTuningConfig
+    memory: MemoryConfig
 
     @classmethod
     def from_options(cls, given: Mapping[str, Any]) -> "RunConfig":
@@ -50,6 +52,7 @@ class RunConfig:
             TrainingConfig.pick(values),
             SearchConfig.pick(values),
             FineTuningConfig.pick(values),
+            MemoryConfig.pick(values),
         )
         unused = sorted(given.keys() - config.options().keys())
         if config.training.xla and not model_config.COMPILES:
@@ -94,6 +97,7 @@ class RunConfig:
 
 def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
     """A run can then be resumed from any working directory."""
+    values = from_data_dir(values)
     return {name: _absolute(name, value) if name in PATH_OPTIONS and value else value for name, value in values.items()}
 
 

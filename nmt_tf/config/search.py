@@ -23,6 +23,7 @@ class SearchConfig(Options):
     top_k: int = option(0, "Sample among this many likeliest tokens; 0 for all.", minimum=0)
     top_p: float = option(1.0, "Sample among the likeliest tokens that hold this probability.", above=0, maximum=1)
     split_sentences: bool = option(True, "Split lines into sentences; --nosplit_sentences if each is one already.")
+    protect: str = option("", "A regular expression, in RE2's syntax, for further text to keep as it is.")
     max_source_length: int = option(128, "Text with more tokens is translated in parts.", minimum=8, maximum=4096)
     max_length_ratio: float = option(
         3.0, "A translation has at most this many tokens for each source token, plus 10.", above=0, maximum=100
@@ -32,7 +33,26 @@ class SearchConfig(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.protect:
+            _check_pattern(self.protect)
         if self.min_output_length > self.max_output_length:
             raise UserError(
                 f"--min_output_length must be at most --max_output_length={self.max_output_length}", "lower it"
             )
+
+
+def _check_pattern(pattern: str) -> None:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        compiled = re2.compile(pattern, options)
+        re2.compile(f"(?:{pattern})|a", options)  # as it will be used
+    except (re2.error, UnicodeError) as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise UserError(
+            f"--protect={pattern} is not a pattern ({cause})", "RE2 has no look-around or back-references"
+        ) from None
+    if any(not found[0] for found in compiled.finditer(" a 1. ")) or compiled.fullmatch(""):
+        raise UserError(f"--protect={pattern} also matches nothing at all", "write + for *, or drop the empty choice")

@@ -45,7 +45,7 @@ def _as_one_side(given: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-_FOR_TRANSLATORS = {*FineTuningConfig.rules(), *SearchConfig.rules(), "glossary", "shortlist"}
+_FOR_TRANSLATORS = {*FineTuningConfig.rules(), *SearchConfig.rules(), "glossary", "shortlist", "memory", "text_policy"}
 
 TRANSLATION = Task(
     noun="a translator",

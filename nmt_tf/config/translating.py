@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from nmt_tf.config.data import COLUMNS_HELP, PAIRS_HELP, SHEET_HELP
+from nmt_tf.config.data import COLUMNS_HELP, MEMORY_HELP, PAIRS_HELP, SHEET_HELP
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
@@ -17,6 +17,7 @@ class ModelOptions(Options):
 
     model: str = option("", "A run folder, an export, or a folder of numbered exports.")
     glossary: str = option("", "Terms to use: source TAB target on each line, or a term alone to keep it.")
+    memory: str = option("", f"{MEMORY_HELP} For a run folder, in place of its own; --memory= gives none.")
     lm: str = option("", "A language model's run folder or export, which reranks the --n_best best translations.")
     lm_weight: float = option(0.1, "What its log-probability for each token counts, beside their scores.", minimum=0)
 
@@ -65,8 +66,9 @@ class EvaluationOptions(Options):
     references: str = option("", "One or more reference files, separated by commas.")
     hypotheses: str = option("", "The translations to score.")
     model: str = option("", "Instead of --hypotheses: a run folder or an export that translates --source.")
-    source: str = option("", "The text for --model to translate.")
+    source: str = option("", "The text that was, or is to be, translated. With it come checks and baselines.")
     test: str = option("", f"Instead of --source and --references: test {PAIRS_HELP}")
+    memory: str = option("", "A translation memory for the baseline, and for a run folder in place of its own.")
     columns: str = option("", COLUMNS_HELP)
     sheet: str = option("", SHEET_HELP)
     source_lang: str = option("", "The language to take from --test; the model's if not given.")

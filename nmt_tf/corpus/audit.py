@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ _ODD_RATIO = 3.0  # times the corpus's usual ratio
 _LENGTH_SLACK = 10  # characters added to both sides, as the ratio of short texts says little
 _MOST_MISALIGNED = 0.1
 _SLIPS_LISTED = 20
+_LONGEST_COPY = 3  # words
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]{2,}")
 
 
 class CorpusView(NamedTuple):
@@ -26,6 +29,7 @@ class CorpusView(NamedTuple):
     words_of: Callable[[str], str] = str  # gives what counts when texts are compared or measured
     # For a model that never sees a span. Its files then lose their inline codes, and its held-out pairs their spans.
     drop_codes: Callable[[SegmentContent], str] | None = None
+    keeps_short_copies: bool = False  # such as Description, which is rightly the same in French
 
 
 AS_WRITTEN = CorpusView()
@@ -56,6 +60,7 @@ class Audit:
         self.reasons = reading.reasons.copy()
         self.tolerated = np.zeros_like(self.reasons)  # what was found in the pairs that --noclean keeps
         self.slips: list[Slip] | None = None
+        self.spans_disagree = 0  # how many of the kept pairs have a span on one side only; training finds that
         self._check()
 
     def _check(self) -> None:
@@ -93,7 +98,11 @@ class Audit:
 
     def describe_slips(self) -> list[str]:
         reading = self.reading
-        return [slip.describe(*reading.side_names, int(reading.lines[slip.start])) for slip in self.slips or ()]
+        return [
+            f"in {reading.file_of(slip.start)}, " * bool(reading.files)
+            + slip.describe(*reading.side_names, int(reading.lines[slip.start]))
+            for slip in self.slips or ()
+        ]
 
     def describe_alignment(self) -> list[str]:
         """Lines for the report."""
@@ -104,7 +113,7 @@ class Audit:
         for index in np.flatnonzero(self.reasons > Reason.HELD_OUT).tolist():
             texts = {"source": reading.pairs.sources[index], "target": reading.pairs.targets[index]}
             yield {
-                "file": reading.name,
+                "file": reading.file_of(index),
                 "line": int(reading.lines[index]),
                 "reason": Reason(self.reasons[index]).text,
                 **{side: texts[side] for side in self._SIDES},
@@ -131,12 +140,20 @@ class PairAudit(Audit):
         self.slips = find_slips(self.words.sources, self.words.targets)
         self.flag(Reason.MISALIGNED, _is_misaligned(self.slips or [], len(self.words)))
         super()._check()
-        self.flag(Reason.COPY_OF_THE_SOURCE, np.fromiter(itertools.starmap(operator.eq, self.words), bool))
+        self.flag(Reason.COPY_OF_THE_SOURCE, self._is_untranslated())
         source_lengths, target_lengths = lengths(self.words.sources), lengths(self.words.targets)
         if (has_text := (source_lengths > 0) & (target_lengths > 0)).any():
             usual = np.median(target_lengths[has_text] / source_lengths[has_text]) ** 0.5
             ratios = (target_lengths / usual + _LENGTH_SLACK) / (source_lengths * usual + _LENGTH_SLACK)
             self.flag(Reason.ODD_LENGTH_RATIO, (ratios > _ODD_RATIO) | (ratios < 1 / _ODD_RATIO))
+
+    def _is_untranslated(self) -> np.ndarray:
+        """A model learns to copy from short copies. But a file that is mostly copies has not been translated yet."""
+        is_copy = np.fromiter(itertools.starmap(operator.eq, self.words), bool)
+        if self.view.keeps_short_copies and 2 * is_copy[self.is_kept].sum() <= self.is_kept.sum():
+            for index in np.flatnonzero(is_copy):
+                is_copy[index] = len(_WORD.findall(self.words.sources[index])) > _LONGEST_COPY
+        return is_copy
 
     def describe_alignment(self) -> list[str]:
         if self.slips is None:

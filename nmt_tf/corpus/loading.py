@@ -17,6 +17,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats import completed_languages
 from nmt_tf.formats.entries import Entry, ReadOptions, Reason
+from nmt_tf.formats.folders import files_in, names_several
 
 # Each has ABOUT, LANGUAGES, whose first two are the default direction, and read_split().
 _NAMED_CORPORA: dict[str, ModuleType] = {"multi30k": multi30k, "phrasebook": phrasebook, "tatoeba": tatoeba}
@@ -28,6 +29,11 @@ class Corpus:
     valid: Pairs
     test: Pairs | None
     fingerprint: str  # of what a resumed run depends on: the training files as read, and the validation set
+
+    @property
+    def has_held_out(self) -> bool:
+        """Whether the validation set was taken out of the training files."""
+        return any(Reason.HELD_OUT in audit.reasons for audit in self.audits)
 
     @property
     def train(self) -> Pairs:
@@ -43,7 +49,8 @@ def with_languages(config: DataConfig) -> DataConfig:
     if not config.corpus:
         given = config.source_lang, config.target_lang
         for name in file_list(config.train):
-            given = completed_languages(user_path(name), given)
+            for path in () if all(given) else files_in(name, given) if names_several(name) else [user_path(name)]:
+                given = completed_languages(path, given)
         return dataclasses.replace(config, source_lang=given[0], target_lang=given[1])
     if config.corpus not in _NAMED_CORPORA:
         raise UserError(
@@ -186,7 +193,10 @@ def _all_readings(config: DataConfig, split: str, view: CorpusView, kind: type[A
         pairs = _NAMED_CORPORA[config.corpus].read_split(split, config.source_lang, config.target_lang, config.data_dir)
         yield Reading.of(config.corpus, kind.used(_numbered(pairs)))
     for path in both:
-        yield Reading.of(str(path), kind.used(kind.read(path, options)))
+        is_several = names_several(str(path))
+        files = files_in(str(path), options.languages) if is_several else [path]
+        readings = [Reading.of(str(file), kind.used(kind.read(file, options))) for file in files]
+        yield Reading.of_files(str(path), readings) if is_several else readings[0]
     for source, target in zip(sources, targets, strict=True):
         pairs = Pairs(*read_aligned(source, target))
         yield Reading.of(f"{source} and {target}", _numbered(pairs), (str(source), str(target)))

@@ -1,12 +1,14 @@
 """One file's pairs as they were read, and why some are left out."""
 
 import array
+import bisect
 import dataclasses
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.formats.entries import Entry, Reason
 
 
@@ -17,24 +19,41 @@ class Reading:
     pairs: Pairs
     lines: np.ndarray
     reasons: np.ndarray
+    files: Sequence[tuple[int, str]] = ()  # of a folder or a glob: the number of each file's first pair, and its name
 
     @classmethod
     def of(cls, name: str, entries: Iterable[Entry], side_names: tuple[str, str] | None = None) -> "Reading":
         pairs, lines, reasons = Pairs([], []), array.array("q"), array.array("B")
         for line, source, target, reason in entries:
-            pairs.sources.append(source := _as_one_line(source))
-            pairs.targets.append(target := _as_one_line(target))
+            pairs.sources.append(source := as_one_line(source))
+            pairs.targets.append(target := as_one_line(target))
             lines.append(line)
             if not (reason or (source and target)):
                 reason = Reason.EMPTY_SIDE if source or target else Reason.NO_TEXT
             reasons.append(reason)
         return cls(name, side_names or ("the source", "the target"), pairs, np.array(lines), np.array(reasons))
 
+    @classmethod
+    def of_files(cls, name: str, readings: Sequence["Reading"]) -> "Reading":
+        """The files of one folder or glob, which count as one corpus."""
+        firsts = itertools.accumulate((len(reading.pairs) for reading in readings), initial=0)
+        return cls(
+            name,
+            readings[0].side_names,
+            joined(reading.pairs for reading in readings),
+            np.concatenate([reading.lines for reading in readings]),
+            np.concatenate([reading.reasons for reading in readings]),
+            list(zip(firsts, (reading.name for reading in readings), strict=False)),
+        )
+
+    def file_of(self, pair: int) -> str:
+        return self.files[bisect.bisect(self.files, pair, key=lambda file: file[0]) - 1][1] if self.files else self.name
+
     def having(self, *reasons: Reason) -> Pairs:
         return self.pairs.where(np.isin(self.reasons, reasons))
 
 
-def _as_one_line(text: str) -> str:
+def as_one_line(text: str) -> str:
     lines = text.splitlines()
     return text.strip() if len(lines) < 2 else " ".join(filter(None, map(str.strip, lines)))
 

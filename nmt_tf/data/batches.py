@@ -66,7 +66,7 @@ class TrainingBatches:
         self._worker, self._fixed_shapes = worker, fixed_shapes
         sides = vocabulary.source, vocabulary.target
         with tf.device("CPU"):
-            self._texts = tf.constant(mixture.pairs.sources), tf.constant(mixture.pairs.targets)
+            self._texts = [tf.constant(side) for side in vars(mixture.texts).values()]
             self._tokenizers = [Tokenizer(side, self._ids, sampling) for side in sides]
             # Sampled cuts differ between workers, so these go by the lengths of the best cuts.
             self._measurers = [Tokenizer(side, self._ids) for side in sides] if sampling and worker.of > 1 else []

@@ -2,20 +2,17 @@
 
 import itertools
 import random
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.text.model_one import Sentences, model_one
 from nmt_tf.text.vocabulary import Subwords, Vocabulary
 
 _MOST_PAIRS = 500_000  # that are tokenised
 _MOST_LINKS = 30_000_000  # pairs of tokens within the sentences learned from; this bounds time and memory
 _LONGEST = 256  # tokens of a sentence that count
-_ITERATIONS = 5
-
-_Sentences = Sequence[Sequence[int]]
 
 
 class Lexicon(NamedTuple):
@@ -43,25 +40,7 @@ def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int) -> Lexicon:
     return Lexicon(candidates, frequent.astype(np.int32))
 
 
-def model_one(sources: _Sentences, targets: _Sentences, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The source and target tokens that occur together, and for each such pair p(target | source)."""
-    links = [
-        (np.array(target, np.int64)[:, None] + np.array(source) * count).ravel()
-        for source, target in zip(sources, targets, strict=True)
-    ]
-    entries, links_entry = np.unique(np.concatenate(links), return_inverse=True)
-    source, target = np.divmod(entries, count)
-    choices = np.repeat(list(map(len, sources)), list(map(len, targets)))  # of each target token in the text
-    starts, probability = np.cumsum(choices) - choices, np.ones(len(entries))
-    for _ in range(_ITERATIONS):
-        shares = probability[links_entry]
-        shares /= np.repeat(np.add.reduceat(shares, starts), choices)
-        counts = np.bincount(links_entry, shares)
-        probability = counts / np.bincount(source, counts)[source]
-    return source, target, probability
-
-
-def _covering(sources: _Sentences, targets: _Sentences) -> np.ndarray:
+def _covering(sources: Sentences, targets: Sentences) -> np.ndarray:
     """The numbers of as many pairs as fit; first those with a token's first occurrences, so that rare ones count."""
     tokens, lengths = _joined(sources), np.array(list(map(len, sources)))
     by_token = np.argsort(tokens, kind="stable")
@@ -76,7 +55,7 @@ def _rank_among_equals(ascending: np.ndarray) -> np.ndarray:
     return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
 
 
-def _joined(sentences: _Sentences) -> np.ndarray:
+def _joined(sentences: Sentences) -> np.ndarray:
     return np.fromiter(itertools.chain.from_iterable(sentences), np.int64)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs, joined
+from nmt_tf.text.policy import Variants
 
 
 class NamedPairs(NamedTuple):
@@ -24,6 +25,7 @@ class Part(NamedTuple):
 class Mixture:
     pairs: Pairs  # those of each part in turn
     parts: Sequence[Part]
+    variants: Sequence[Variants] = ()
 
     @classmethod
     def of(
@@ -42,6 +44,11 @@ class Mixture:
         return cls(joined(corpus.pairs for corpus in corpora), parts)
 
     @property
+    def texts(self) -> Pairs:
+        """What the numbers of `draw` stand for: the pairs, and then their variants."""
+        return joined([self.pairs, *(each.pairs for each in self.variants)]) if self.variants else self.pairs
+
+    @property
     def epoch_size(self) -> int:
         return sum(part.draws for part in self.parts)
 
@@ -52,4 +59,13 @@ class Mixture:
             circle = np.random.default_rng([seed, start]).permutation(size)
             drawn.append(start + np.sort(circle[np.arange(epoch * draws, (epoch + 1) * draws) % size]))
             start += size
-        return np.concatenate(drawn)
+        return self._varied(np.concatenate(drawn), np.random.default_rng([seed, epoch, 1]))
+
+    def _varied(self, drawn: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        varied, first = drawn, len(self.pairs)
+        for pairs, originals, chance in self.variants:
+            own = np.full(len(self.pairs), -1)
+            own[originals] = first + np.arange(len(pairs))
+            varied = np.where((own[drawn] >= 0) & (rng.random(len(drawn)) < chance), own[drawn], varied)
+            first += len(pairs)
+        return varied

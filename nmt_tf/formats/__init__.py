@@ -10,13 +10,13 @@ from nmt_tf.formats.direction import is_reversed
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.json_lines import JSON_LINES
 from nmt_tf.formats.lines import read_lines
-from nmt_tf.formats.po import PO
+from nmt_tf.formats.po import MO, PO
 from nmt_tf.formats.tmx import TMX
 from nmt_tf.formats.xliff import XLIFF
 from nmt_tf.formats.xlsx import XLSX
 
-FORMATS = (TMX, XLIFF, PO, XLSX, CSV, TSV, JSON_LINES)
-_UNREADABLE = (".xls", ".ods", ".xml", ".zip", ".docx", ".mo", ".sdltm", ".mxliff")
+FORMATS = (TMX, XLIFF, PO, MO, XLSX, CSV, TSV, JSON_LINES)
+_UNREADABLE = (".xls", ".ods", ".xml", ".zip", ".docx", ".sdltm", ".mxliff")
 
 
 def ending(name: str) -> str:

@@ -1,5 +1,6 @@
 """The directives of format strings, such as %s and {0}, by the PO flag that names their syntax."""
 
+import itertools
 import re
 from collections.abc import Iterable
 
@@ -23,6 +24,18 @@ def directive_pattern(flags: Iterable[str]) -> re.Pattern[str] | None:
     """What the format flags among `flags` call a directive; None if there are none. Most languages copy C's printf."""
     names = [flag.removesuffix("-format") for flag in flags if flag.endswith("-format") and not flag.startswith("no-")]
     return re.compile("|".join(dict.fromkeys(_BY_FLAG.get(name, _PRINTF) for name in names))) if names else None
+
+
+def arguments(pattern: re.Pattern[str], text: str) -> set[tuple[int, str]]:
+    """What a format string asks for. `%s %d` and `%2$d %1$s` ask for the same, and `%d %s` does not."""
+    found, bare = set(), itertools.count(1)
+    for directive in pattern.findall(text):
+        if numbered := re.fullmatch(r"%(\d+)\$(.+)", directive):
+            found.add((int(numbered[1]), re.sub(r"^[-+#0 'I]*\d*", "", numbered[2])))
+        elif directive != "%%":
+            is_bare = re.fullmatch(r"%[^(]*[a-zA-Z@>]", directive)
+            found.add((next(bare), re.sub(r"^%[-+#0 'I]*\d*", "", directive)) if is_bare else (0, directive))
+    return found
 
 
 def usual_directives(text: str) -> list[str]:

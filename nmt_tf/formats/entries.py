@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -89,8 +90,11 @@ class Fillable(Protocol):
     texts: list[str]  # to translate
     lines: list[int]  # where each text is in the file
 
-    def fill(self, number: int, translation: str) -> str:
-        """Take the translation of `texts[number]`. Gives "", or the reason why it cannot be used."""
+    def directives(self, number: int) -> re.Pattern[str] | None:
+        """What the placeholders of `texts[number]` look like, if the file says."""
+
+    def fill(self, number: int, translation: str, note: str = "") -> str:
+        """Take the translation of `texts[number]`, and a note for its reviewer. Gives "", or why it cannot be used."""
 
     def to_bytes(self) -> bytes: ...
 

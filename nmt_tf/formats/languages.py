@@ -1,5 +1,6 @@
 """Language codes and names, as files and users write them."""
 
+import re
 from collections.abc import Iterable
 
 from babel import Locale, localedata
@@ -43,3 +44,8 @@ def regions_by_name() -> dict[str, str]:
 
 def _subtags(language: str) -> list[str]:
     return language.strip().lower().replace("_", "-").split("-")
+
+
+def is_language(tag: str) -> bool:
+    """Whether it is a code such as fr or pt_BR, and not some other word."""
+    return bool(re.fullmatch(r"[a-z]{2,3}([-_][A-Za-z]{2,4})?", tag)) and primary_code(tag) in Locale("en").languages

@@ -1,10 +1,13 @@
 """gettext's PO files: reading pairs, writing them, and filling a file's empty targets."""
 
 import collections
+import errno
 import gettext
 import re
+import struct
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import polib
 from babel import localedata
@@ -12,7 +15,7 @@ from babel.messages.plurals import get_plural
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.direction import check_model, is_reversed
-from nmt_tf.formats.directives import directive_pattern, usual_directives
+from nmt_tf.formats.directives import arguments, directive_pattern, usual_directives
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, Reason, TextPairs
 from nmt_tf.formats.languages import primary_code, standard_tag
 
@@ -22,7 +25,27 @@ _PLURAL_FORMS = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?
 
 
 def read_po(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    catalog = open_catalog(path)
+    return _entries(path, open_catalog(path), options)
+
+
+def read_mo(path: Path, options: ReadOptions) -> Iterator[Entry]:
+    """A compiled catalogue has no lines, so its entries are numbered instead."""
+    catalog = _open_compiled(path)
+    for number, entry in enumerate(catalog, 1):
+        entry.linenum, entry.fuzzy = number, False
+    return _entries(path, catalog, options)
+
+
+def _open_compiled(path: Path) -> Any:
+    try:
+        return polib.mofile(str(path))
+    except (OSError, ValueError, LookupError, struct.error) as error:
+        if not path.is_file():
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory", str(path)) from None
+        raise UserError(f"{path}: not a whole .mo file ({error})", "compile it again with msgfmt") from None
+
+
+def _entries(path: Path, catalog: polib.POFile, options: ReadOptions) -> Iterator[Entry]:
     step = -1 if is_reversed(str(path), languages(catalog), options.languages) else 1
     counts = plural_counts(path, catalog) or [[1]]
     for entry in catalog:
@@ -78,6 +101,14 @@ def stated_languages(path: Path) -> Languages:
 
 
 def write_po(path: Path, pairs: TextPairs, languages: Languages) -> None:
+    _new_catalog(pairs, languages).save(str(path))
+
+
+def write_mo(path: Path, pairs: TextPairs, languages: Languages) -> None:
+    _new_catalog(pairs, languages).save_as_mofile(str(path))
+
+
+def _new_catalog(pairs: TextPairs, languages: Languages) -> polib.POFile:
     """A source that was already written gets a context, as gettext allows each message only once."""
     catalog, seen = polib.POFile(), collections.Counter[str]()
     codes = (standard_tag(language, "_") for language in languages)
@@ -87,7 +118,7 @@ def write_po(path: Path, pairs: TextPairs, languages: Languages) -> None:
         catalog.append(
             polib.POEntry(msgid=source, msgstr=target, msgctxt=str(seen[source]) if seen[source] > 1 else None)
         )
-    catalog.save(str(path))
+    return catalog
 
 
 class FillablePo:
@@ -106,6 +137,7 @@ class FillablePo:
         self.texts: list[str] = []
         self.lines: list[int] = []
         self._empty_targets: list[tuple[int, int]] = []  # an entry's number, and a plural form
+        self._notes: dict[int, dict[str, None]] = collections.defaultdict(dict)
         self._filled: dict[int, dict[int, str]] = collections.defaultdict(dict)
         for number, entry in enumerate(catalog):
             for form in range(len(counts) if entry.msgid_plural else 1):
@@ -114,12 +146,15 @@ class FillablePo:
                     self.lines.append(entry.linenum or 1)
                     self._empty_targets.append((number, form))
 
-    def fill(self, number: int, translation: str) -> str:
-        entry, form = self._empty_targets[number]
-        directives = directive_pattern(self._catalog[entry].flags)
-        if directives and sorted(directives.findall(translation)) != sorted(directives.findall(self.texts[number])):
+    def directives(self, number: int) -> re.Pattern[str] | None:
+        return directive_pattern(self._catalog[self._empty_targets[number][0]].flags)
+
+    def fill(self, number: int, translation: str, note: str = "") -> str:
+        (entry, form), pattern = self._empty_targets[number], self.directives(number)
+        if pattern and arguments(pattern, translation) != arguments(pattern, self.texts[number]):
             return "the translation does not have the source's format directives; translate it by hand"
         self._filled[entry][form] = translation.replace("\0", "")
+        self._notes[entry][note] = None
         return ""
 
     def to_bytes(self) -> bytes:
@@ -137,6 +172,7 @@ class FillablePo:
                 forms = {f"[{form}]": text for form, text in texts if text or form < self._plural_forms}
                 block = _with_msgstr(block, forms if entry.msgid_plural else {"": filled[0]})
                 block = block if entry.fuzzy else _marked_fuzzy(block)
+                block = [*(f"# nmt_tf: {note}" for note in self._notes[number] if note), *block]
             written += block
         ending = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
         return "".join(line.rstrip("\r\n") + ending for line in written).encode()
@@ -177,3 +213,4 @@ def _marked_fuzzy(block: list[str]) -> list[str]:
 
 
 PO = Format((".po", ".pot"), read_po, write_po, stated_languages, FillablePo)
+MO = Format((".mo",), read_mo, write_mo, lambda path: languages(_open_compiled(path)))

@@ -14,6 +14,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import open_bytes
 from nmt_tf.formats.direction import check_model, is_reversed, require_both
 from nmt_tf.formats.entries import CodeKind, Entry, Format, InlineCode, Languages, ReadOptions, Reason, TextPairs
+from nmt_tf.formats.icu import has_choices
 from nmt_tf.formats.inline_codes import CodeTags, content_of, read_segments, text_of
 from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.markup import XML, Element, as_xml_text, local_name, parse, stream_elements
@@ -134,11 +135,15 @@ class FillableXliff:
         codes = {tag: item for tag, item in zip(written, content, strict=True) if isinstance(item, InlineCode)}
         self._empty_targets.append(_EmptyTarget(segment, tags.pattern, codes))
 
-    def fill(self, number: int, translation: str) -> str:
+    def directives(self, number: int) -> None:
+        return None
+
+    def fill(self, number: int, translation: str, note: str = "") -> str:
         segment, tag_pattern, codes = self._empty_targets[number]
         first, *rest = re.split(f"({tag_pattern})", as_xml_text(translation))
         tags, texts = rest[::2], rest[1::2]
-        if sorted(tags) != sorted(codes) or not _is_nested([codes[tag] for tag in tags]):
+        written = set(tags) if has_choices(translation) else tags  # each branch of an ICU message has its own copy
+        if sorted(written) != sorted(codes) or not _is_nested([codes[tag] for tag in tags]):
             return "the translation does not have the source's inline codes; translate it by hand"
         holder = self._emptied_target(segment)
         holder.text = first
@@ -152,6 +157,8 @@ class FillableXliff:
             else:
                 holder.tail, holder = text, holder.getparent()
         self._mark_for_review(segment.parent)
+        if note:
+            _add_note(segment.parent, note)
         return ""
 
     def _emptied_target(self, segment: Segment) -> Element:
@@ -194,6 +201,29 @@ class FillableXliff:
             self._tree, encoding=info.encoding, xml_declaration=True, standalone=info.standalone or None
         )
         return codecs.BOM_UTF8 * self._has_bom + content
+
+
+def _add_note(parent: Element, text: str) -> None:
+    """Each version has its own place for notes: after the target, or before a unit's other content."""
+
+    def new(name: str) -> Element:
+        return etree.Element(etree.QName(etree.QName(parent).namespace, name))
+
+    note = new("note")
+    note.text = text
+    if local_name(parent) != "segment":
+        note.set("from", "nmt_tf")
+        target = parent.find("{*}target")
+        parent.insert(parent.index(target) + 1, note)
+        note.tail, target.tail = target.tail, parent.text
+        return
+    unit = parent.getparent()
+    if (notes := unit.find("{*}notes")) is None:
+        first = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
+        unit.insert(unit.index(first), notes := new("notes"))
+        notes.tail = unit.text
+    note.set("category", "nmt_tf")
+    notes.append(note)
 
 
 def _is_nested(codes: list[InlineCode]) -> bool:

@@ -19,10 +19,11 @@ from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import add_version, check_export_dir
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.text.vocabulary import Vocabulary
 
 _log = logging.getLogger(__name__)
-_NOT_FOR = {"saved_model": {"quantization"}, "ctranslate2": {"glossary", "shortlist", *SearchConfig.rules()}}
+_NOT_FOR = {"saved_model": {"quantization"}, "ctranslate2": {"glossary", "memory", "shortlist", *SearchConfig.rules()}}
 
 
 def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) -> Path:
@@ -39,7 +40,8 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
         return _ctranslate2(run, model_file, export_dir, options.quantization)
     search = dataclasses.replace(config.search, **SearchConfig.among(given))
     terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
-    built_in = BuiltIn(terms, _lexicon(run, options.shortlist) if options.shortlist else None)
+    memory = StoredModel.find(run.path, {}).memory(given.get("memory"))
+    built_in = BuiltIn(terms, _lexicon(run, options.shortlist) if options.shortlist else None, memory)
     start_tensorflow()
 
     from nmt_tf.serving.saved_model import export_run
@@ -51,7 +53,7 @@ def _lexicon(run: RunFolder, size: int) -> Lexicon:
     data, need = run.config().data, "--shortlist is learned from the run's training text"
     if not data.has_training_text:
         raise UserError(f"{need}, which an imported model lacks", "drop the flag")
-    vocabulary = Vocabulary.load(run.vocabulary_dir)
+    vocabulary = Vocabulary.of_run(run)
     try:
         corpus = load_corpus(data, vocabulary.policy.CORPUS_VIEW)
         run.check_corpus(corpus.fingerprint)
@@ -59,7 +61,8 @@ def _lexicon(run: RunFolder, size: int) -> Lexicon:
         raise UserError(f"{need}: {cause_of(error)}", "put it back, or drop the flag") from None
     if run.config().fine_tuning.init_from:
         _log.warning("The shortlist knows only the fine-tuning text, so words outside it will be mistranslated.")
-    return learn_lexicon(vocabulary.policy.training_pairs(corpus.train), vocabulary, size)
+    start_tensorflow()
+    return learn_lexicon(vocabulary.policy.seen(corpus.train, run.config().search.protect).pairs, vocabulary, size)
 
 
 def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantization: str) -> Path:
@@ -73,12 +76,13 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
     from nmt_tf.interop.ctranslate2_export import write_ctranslate2
     from nmt_tf.models import load_model
 
-    model, vocabulary = load_model(model_file), Vocabulary.load(run.vocabulary_dir)
+    model, vocabulary = load_model(model_file), Vocabulary.of_run(run)
     description = {
         "nmt_tf": nmt_tf.__version__,
         "source_lang": config.data.source_lang,
         "target_lang": config.data.target_lang,
         "language_prefix": vocabulary.source.default_prefix,
+        "text_policy": vocabulary.policy.NAME,
         "quantization": quantization,
     }
     return add_version(export_dir, lambda path: write_ctranslate2(model, vocabulary, quantization, path), description)

@@ -1,7 +1,7 @@
 """What every architecture offers to training and to search."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import keras
@@ -17,6 +17,7 @@ class Step(NamedTuple):
     attention: Tensor | None  # [batch, beams, source], float32
     features: Tensor  # [batch * beams, width], from which the logits come by `OutputWeights`
     layer_attention: Sequence[Tensor] = ()  # where `attention` stands for several: each [batch, heads, beams, source]
+    restrict: Callable[[Tensor], Tensor] | None = None  # sets the probabilities of forbidden tokens to 0
 
 
 class OutputWeights(NamedTuple):

@@ -12,6 +12,7 @@ from nmt_tf.runs.folder import RunFolder, check_format
 
 FORMAT_VERSION = 1
 FORMATS = {"saved_model": "saved_model.pb", "ctranslate2": "model.bin"}  # each with the file that marks it
+MEMORY_FILE = Path("assets.extra", "memory_pairs.json")  # for the baseline of `evaluate`; the graph has its own copy
 _DESCRIPTION = Path("assets.extra", "nmt_tf.json")
 
 

@@ -41,6 +41,15 @@ class RunFolder:
         return self.path / "vocabulary"
 
     @property
+    def policy_file(self) -> Path:
+        return self.path / "text_policy.json"
+
+    @property
+    def memory_file(self) -> Path:
+        """A copy of the pairs of --memory, so that the run does not depend on those files."""
+        return self.path / "memory_pairs.json"
+
+    @property
     def checkpoint_dir(self) -> Path:
         return self.path / "checkpoints"
 
@@ -138,7 +147,7 @@ class RunFolder:
 
     def _refuse_foreign_files(self) -> None:
         folders = self.vocabulary_dir, self.checkpoint_dir, self.origin.path
-        for path in (self.scores_file, *folders, *map(self.model_file, WEIGHTS)):
+        for path in (self.scores_file, self.policy_file, self.memory_file, *folders, *map(self.model_file, WEIGHTS)):
             if path.exists():
                 raise UserError(f"{self.path} is not a run folder, yet holds {path.name}", "choose a new --run_dir")
 

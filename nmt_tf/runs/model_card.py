@@ -47,6 +47,7 @@ def model_card(
             "text policy": run.policy_name(),
             "parameters": f"{parameters:,}",
             **{f"{name.replace('_', ' ')} built in": f"{size:,}" for name, size in built_in.items()},
+            **({"privacy": "this export holds the whole text of its memory"} if built_in.get("memory_pairs") else {}),
             **({"language prefixes": " ".join(prefixes)} if prefixes else {}),
         },
         "Data": facts,

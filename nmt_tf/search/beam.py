@@ -9,9 +9,9 @@ from nmt_tf.search.common import (
     Hypotheses,
     Limits,
     Stepper,
-    allowed_logits,
     gather_rows,
     keep_rows,
+    next_probs,
     penalized,
     while_true,
 )
@@ -41,7 +41,7 @@ def beam_search(
 
     def advance(loop: _Loop) -> _Loop:
         step = model.step(loop.tokens[:, :, -1], loop.position, loop.state, loop.memory)
-        probs = tf.nn.softmax(allowed_logits(step.logits, loop.position, ids, limits))
+        probs = next_probs(step, loop.position, ids, limits)
         # Each beam has one end token, so twice as many candidates always leave enough that go on.
         log_probs, parents, tokens = best_continuations(probs, loop.log_probs, 2 * beams)
         ends = (tokens == ids.end) & (log_probs > IMPOSSIBLE)

@@ -27,10 +27,11 @@ class Stepper(Protocol):
 
 
 class Limits(NamedTuple):
-    """In tokens, not counting the end token."""
+    """Lengths are in tokens, not counting the end token."""
 
     longest: tf.Tensor  # [batch]
     shortest: int = 0
+    banned: Sequence[int] = ()  # tokens that are never written
 
 
 class Hypotheses(NamedTuple):
@@ -76,13 +77,19 @@ def penalized(log_probs: tf.Tensor, lengths: tf.Tensor, length_penalty: float) -
 def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits: Limits) -> tf.Tensor:
     """Rule out the tokens that are not text, and an end that comes too early."""
     never = np.zeros(ids.size, np.float32)
-    never[list({ids.pad, ids.unknown, ids.start} - {ids.end})] = IMPOSSIBLE
+    never[list({ids.pad, ids.unknown, ids.start, *limits.banned} - {ids.end})] = IMPOSSIBLE
     not_yet = never.copy()
     not_yet[ids.end] = IMPOSSIBLE
     bias = tf.where(position < limits.shortest, not_yet, never)
     if logits.shape[1] is None:  # a shortlist, whose `ids` cover only the special tokens at its start
         bias = tf.pad(bias, [[0, tf.shape(logits)[1] - ids.size]])
     return tf.nn.bias_add(logits, bias)
+
+
+def next_probs(step: Step, position: tf.Tensor, ids: TokenIds, limits: Limits) -> tf.Tensor:
+    """[rows, vocabulary]: the probability of each token that may come next, and 0 for the others."""
+    probs = tf.nn.softmax(allowed_logits(step.logits, position, ids, limits))
+    return step.restrict(probs) if step.restrict else probs
 
 
 def gather_rows(structure: Any, rows: tf.Tensor) -> Any:

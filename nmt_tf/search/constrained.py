@@ -16,9 +16,9 @@ from nmt_tf.search.common import (
     Hypotheses,
     Limits,
     Stepper,
-    allowed_logits,
     gather_rows,
     keep_rows,
+    next_probs,
     penalized,
     while_true,
 )
@@ -87,7 +87,7 @@ def constrained_search(
     def advance(loop: _Loop) -> _Loop:
         old, own_terms = loop.beams, tf.gather(term_tokens, loop.sentences)
         step = model.step(old.tokens[:, :, -1] % ids.size, loop.position, loop.state, loop.memory)
-        probs = tf.nn.softmax(allowed_logits(step.logits, loop.position, ids, limits))
+        probs = next_probs(step, loop.position, ids, limits)
         probs = tf.reshape(probs, [-1, beams, ids.size])
 
         missing = tf.reduce_sum(tf.cast(own_terms != NO_TOKEN, tf.int32), 2)[:, None] - old.written

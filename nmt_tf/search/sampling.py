@@ -14,8 +14,8 @@ _COLDEST = 1e-4  # below this, temperature makes no difference
 class _Choice(NamedTuple):
     """What picking the next tokens may depend on."""
 
-    logits: tf.Tensor  # [live, vocabulary]
-    probs: tf.Tensor
+    logits: tf.Tensor | None  # None where some tokens are forbidden, which only `probs` shows
+    probs: tf.Tensor  # [live, vocabulary]
     sentences: tf.Tensor  # [live]: their rows in the batch
     position: tf.Tensor
 
@@ -60,7 +60,8 @@ def sample(
     coldness = 1 / tf.maximum(temperatures, _COLDEST)
 
     def draw(choice: _Choice) -> tf.Tensor:
-        probs = tf.nn.softmax(choice.logits * tf.gather(coldness, choice.sentences)[:, None])
+        logits = tf.math.log(choice.probs) if choice.logits is None else choice.logits
+        probs = tf.nn.softmax(logits * tf.gather(coldness, choice.sentences)[:, None])
         uniform = tf.gather(uniforms[:, choice.position], choice.sentences)
         if not top_k and top_p == 1:
             return _inverse_cdf(probs, uniform)
@@ -85,7 +86,9 @@ def _follow(model: Stepper, source: tf.Tensor, limits: Limits, choose: Callable[
         step = model.step(loop.last_tokens[:, None], loop.position, loop.state, loop.memory)
         logits = allowed_logits(step.logits, loop.position, ids, limits)
         probs = tf.nn.softmax(logits)
-        tokens = choose(_Choice(logits, probs, loop.sentences, loop.position))
+        if step.restrict:
+            probs = step.restrict(probs)
+        tokens = choose(_Choice(None if step.restrict else logits, probs, loop.sentences, loop.position))
         tokens = tf.where(loop.position >= tf.gather(limits.longest, loop.sentences), ids.end, tokens)
 
         live = tf.cast(tf.where(tokens != ids.end)[:, 0], tf.int32)

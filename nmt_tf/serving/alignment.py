@@ -3,8 +3,8 @@
 import tensorflow as tf
 
 from nmt_tf.serving.links import Links
-from nmt_tf.text.document import Document, part_lengths, token_offsets, token_parts
-from nmt_tf.text.masking import unmask
+from nmt_tf.text import slots
+from nmt_tf.text.document import Document, outlined, part_lengths, token_offsets, token_parts
 from nmt_tf.text.ops import cut, join, rewrite, starts, true_places, visible_bytes
 from nmt_tf.text.spans import CUT, SPACES, WORD
 from nmt_tf.text.tokenizer import Tokenizer
@@ -32,9 +32,13 @@ def align_words(source: Document, target: Document, links: Links, tokenizers: tu
 
 def _words(document: Document, tokenizer: Tokenizer) -> tf.Tensor:
     """For each token, the number of its word in the row. Spans count as the words they are, but have no tokens."""
-    outlines = rewrite(document.spans, (f"[{SPACES}]+", " "), ("[^ ]+", WORD))
-    batch = tf.size(document.errors)
-    words = cut(rewrite(unmask(document.text, outlines), (f"[{SPACES}]+", rf"\0{CUT}")))
+    batch, text = (
+        tf.size(document.errors),
+        outlined(document.text, document.spans, document.slots and document.slots.texts),
+    )
+    if document.slots:  # the model reads an opening tag before the space, but it belongs to the word after
+        text = rewrite(text, (f"((?:[{slots.OPENING}]{WORD}(?: {WORD})*)+) ", r" \1"))
+    words = cut(rewrite(text, (f"[{SPACES}]+", rf"\0{CUT}")))
     is_word = tf.cast(~tf.strings.regex_full_match(words.text, f"[{SPACES}]*"), tf.int32)
     numbers = starts(is_word) - tf.gather(
         starts(tf.math.unsorted_segment_sum(is_word, words.owners, batch)), words.owners

@@ -8,6 +8,7 @@ import tensorflow as tf
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.forced import force
+from nmt_tf.text.slots import legible
 from nmt_tf.text.tokenizer import Tokenizer, with_end
 from nmt_tf.text.vocabulary import Vocabulary
 
@@ -34,9 +35,9 @@ class AttentionMaps:
         )
 
     def of(self, source: str, translation: str) -> AttentionMap:
-        ids, pieces, (seen,) = [], [], self._policy.training_pairs(Pairs([source], [translation]))
+        ids, pieces, (seen,) = [], [], self._policy.seen(Pairs([source], [translation])).pairs
         for tokenizer, names, text in zip(self._tokenizers, self._pieces, seen, strict=True):
             tokens = tokenizer.encode_with_prefix(tf.constant([text]))[:, :_MOST_TOKENS]
             ids.append(with_end(tokens, self._ids))
-            pieces.append([*(names[token] for token in tokens.values.numpy()), _END])
+            pieces.append([*(legible(names[token]) for token in tokens.values.numpy()), _END])
         return AttentionMap(pieces[0], pieces[1], self._attention(*ids)[0].numpy())

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from nmt_tf.corpus.pairs import Pairs
     from nmt_tf.data.lexicon import Lexicon
 
 
@@ -12,7 +13,9 @@ if TYPE_CHECKING:
 class BuiltIn:
     terms: Mapping[str, str] = dataclasses.field(default_factory=dict)  # of a glossary
     lexicon: "Lexicon | None" = None  # for a shortlist
+    memory: "Pairs | None" = None  # a translation memory, as raw text
 
     def sizes(self) -> dict[str, int]:
         """For an export's description."""
-        return {"glossary_terms": len(self.terms), "shortlist": len(self.lexicon.frequent) if self.lexicon else 0}
+        shortlist = self.lexicon.candidates.shape[1] - 1 if self.lexicon else 0
+        return {"glossary_terms": len(self.terms), "shortlist": shortlist, "memory_pairs": len(self.memory or ())}

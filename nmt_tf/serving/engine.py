@@ -1,6 +1,8 @@
 """Turning what a caller asks for into calls of a signature, of a model on disk or behind a server."""
 
 import dataclasses
+import itertools
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.client import ServingClient
 from nmt_tf.serving.loaded_model import Caller, Outputs, refusal
 from nmt_tf.serving.reranking import Reranker
+from nmt_tf.serving.rewording import call_reworded, rewording_of
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.serving.tasks import behaviour_of
 
@@ -31,7 +34,16 @@ class Request(NamedTuple):
     def load(self) -> Caller:
         return self.engine.caller(self.terms, self.reranks)
 
-    def __call__(self, **columns: Sequence[Any]) -> list[Outputs]:
+    def __call__(self, directives: Sequence[re.Pattern[str] | None] = (), **columns: Sequence[Any]) -> list[Outputs]:
+        """`directives` says what each text's placeholders look like, where its file tells."""
+        if self.signature in ("alternatives", "align", "score") or self.engine.task != TRANSLATION:
+            return self._call(**columns)
+        texts = itertools.zip_longest(columns["text"], directives)
+        return call_reworded(
+            self._call, columns, [rewording_of(text, self.engine.languages, own) for text, own in texts]
+        )
+
+    def _call(self, **columns: Sequence[Any]) -> list[Outputs]:
         constants = {name: [value] * len(columns["text"]) for name, value in self.constants.items()}
         return self.load().call(self.signature, **columns, **constants)
 
@@ -82,6 +94,11 @@ class Engine:
         self._lm_weight = options.lm_weight
         self._loaded_lm: Caller | None = None
         self.terms = terms_of(glossary, self.languages)
+        if "memory" in given:
+            if not self.stored:
+                raise UserError("--memory is built into the server's export", "remove it, or export again")
+            self.stored.refuse_memory()
+        self._memory = self.stored.memory(given.get("memory")) if self.stored and self._is_run else None
         self._client = None if self.stored else ServingClient(server.server, server.timeout, server.retries)
         self._loaded: dict[frozenset[tuple[str, str]], Caller] = {}
 
@@ -127,7 +144,7 @@ class Engine:
         key, own = frozenset(terms.items()), frozenset(self.terms.items())
         if key not in self._loaded:
             self._loaded = {kept: model for kept, model in self._loaded.items() if kept == own}
-            self._loaded[key] = self.stored.load(BuiltIn(terms))
+            self._loaded[key] = self.stored.load(BuiltIn(terms, memory=self._memory))
         return self._loaded[key]
 
     def load(self) -> Caller:

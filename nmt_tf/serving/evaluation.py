@@ -10,15 +10,23 @@ from nmt_tf.config.tasks import LANGUAGE_MODELLING
 from nmt_tf.config.translating import EvaluationOptions
 from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.corpus.loading import read_split
+from nmt_tf.corpus.memory import read_memory
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
+from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.formats.lines import read_lines
+from nmt_tf.scoring.checks import checks
 from nmt_tf.scoring.explanation import explain
+from nmt_tf.scoring.figures import in_words
 from nmt_tf.scoring.metrics import Scorer, Scores
-from nmt_tf.serving.loaded_model import refusal
+from nmt_tf.serving.baselines import baselines
+from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.loaded_model import Translated, refusal
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.serving.tasks import LanguageModelling
-from nmt_tf.text.policy import StripSpans
+from nmt_tf.text.policies import policy_named
+from nmt_tf.text.policy import StripSpans, TextPolicy
 
 
 def evaluate(given: Mapping[str, Any]) -> Scores:
@@ -31,55 +39,89 @@ def evaluate(given: Mapping[str, Any]) -> Scores:
         if stored.task == LANGUAGE_MODELLING:
             return _perplexity(stored, options, given)
     _check(EvaluationOptions.pick(given), search_options)
-    lines, *references = _read(options)
-    scorer = Scorer(options.target_lang, options.lowercase)
+    sources, lines, references = _read(options, policy_named(stored.policy_name if stored else StripSpans.NAME))
+    scorer, memory = Scorer(options.target_lang, options.lowercase), _memory(stored, options, given)
     if stored:
-        rows = stored.load().translate(lines)
-        for number, row in enumerate(rows, 1):
-            if row.error:
-                where = f"{options.test}, pair" if options.test else f"{options.source}, line"
-                raise refusal(f"{where} {number}", row.error)
-        lines = [row.translation for row in rows]
+        own = stored.load(BuiltIn(memory=memory))
+        lines = [row.translation for row in _accepted(own.translate(sources), options)]
     scores = scorer.report(lines, references)
-    if not options.explain:
-        return scores
-    explanation = explain(scorer.quick_metrics["BLEU"], lines, references)
-    return Scores(scores | {"explanation": dataclasses.asdict(explanation)}, f"{explanation}\n\n{scores}")
+    if options.explain:
+        explanation = explain(scorer.quick_metrics["BLEU"], lines, references)
+        scores = Scores(scores | {"explanation": dataclasses.asdict(explanation)}, f"{explanation}\n\n{scores}")
+    return _with_checks(scores, scorer, sources, lines, references, memory) if sources else scores
+
+
+def _accepted(rows: list[Translated], options: EvaluationOptions) -> list[Translated]:
+    for number, row in enumerate(rows, 1):
+        if row.error:
+            where = f"{options.test}, pair" if options.test else f"{options.source}, line"
+            raise refusal(f"{where} {number}", row.error)
+    return rows
+
+
+def _memory(stored: StoredModel | None, options: EvaluationOptions, given: Mapping[str, Any]) -> Pairs | None:
+    if stored:
+        return stored.memory(given.get("memory"))
+    return (
+        read_memory(options.memory, ReadOptions(options.source_lang, options.target_lang)) if options.memory else None
+    )
+
+
+def _with_checks(
+    scores: Scores,
+    scorer: Scorer,
+    sources: list[str],
+    translations: list[str],
+    references: list[list[str]],
+    memory: Pairs | None,
+) -> Scores:
+    rates = checks(sources, translations, references[0])
+    others = {
+        name: {
+            metric.lower(): own.corpus_score(lines, references).score for metric, own in scorer.quick_metrics.items()
+        }
+        for name, lines in baselines(sources, memory).items()
+    }
+    lines = [f"  {name}: {rate}" for name, rate in rates.items() if rate.cases]
+    lines = ["Kept, where the reference keeps them:"] * bool(lines) + lines + ["Baselines:"]
+    lines += (f"  {name}: {in_words(figures)}" for name, figures in others.items())
+    values = {"checks": {name: rate._asdict() for name, rate in rates.items()}, "baselines": others}
+    return scores.extended(values, "\n".join(lines))
 
 
 def _check(options: EvaluationOptions, search_options: dict[str, Any]) -> None:
     if bool(options.references) == bool(options.test) or (options.test and options.source):
         raise UserError("give either --references or --test", "see --help")
-    if bool(options.hypotheses) == bool(options.model) or (
-        options.references and bool(options.model) != bool(options.source)
-    ):
+    if bool(options.hypotheses) == bool(options.model) or (options.references and options.model and not options.source):
         raise UserError("it is not clear what to score", "give either --hypotheses, or --model with --source or --test")
     idle = [name for name in ("columns", "sheet", "source_lang") if getattr(options, name) and not options.test]
+    idle = [name for name in idle if name != "source_lang" or not options.memory]
+    idle += ["memory"] * bool(options.memory and not (options.source or options.test))
     idle += [name for name in search_options if options.hypotheses or name in ("top_k", "top_p", "n_best")]
     if idle:
         raise UserError(f"--{idle[0]} has no effect here", "remove it")
 
 
-def _read(options: EvaluationOptions) -> list[list[str]]:
-    """The hypotheses or the sources, and then each set of references."""
+def _read(options: EvaluationOptions, policy: type[TextPolicy]) -> tuple[list[str], list[str], list[list[str]]]:
+    """The sources and the hypotheses, each empty if not given, and each set of references."""
     if options.references:
-        names = [options.hypotheses or options.source, *filter(None, options.references.split(","))]
-        files = read_aligned(*(user_path(name) for name in names))
-        if not any(line.strip() for reference in files[1:] for line in reference):
+        given = [name for name in (options.hypotheses, options.source) if name]
+        files = read_aligned(*map(user_path, [*given, *filter(None, options.references.split(","))]))
+        if not any(line.strip() for reference in files[len(given) :] for line in reference):
             raise UserError(f"{options.references}: empty", "give one reference translation on each line")
-        return files
-    pairs = read_split(DataConfig.pick(vars(options)), "test", StripSpans.CORPUS_VIEW)
+        return files[len(given) - 1] * bool(options.source), files[0] * bool(options.hypotheses), files[len(given) :]
+    pairs = read_split(DataConfig.pick(vars(options)), "test", policy.CORPUS_VIEW)
     assert pairs  # an empty file is refused
     lines = read_lines(user_path(options.hypotheses)) if options.hypotheses else pairs.sources
     if len(lines) < len(pairs) or any(map(str.strip, lines[len(pairs) :])):
         raise UserError(
             f"{options.hypotheses} has {len(lines):,} lines but {options.test} {len(pairs):,} pairs", "give one each"
         )
-    return [lines[: len(pairs)], pairs.targets]
+    return pairs.sources, lines[: len(pairs)], [pairs.targets]
 
 
 def _perplexity(stored: StoredModel, options: EvaluationOptions, given: Mapping[str, Any]) -> Scores:
-    if idle := given.keys() & {"hypotheses", "source", "lowercase", "explain", "top_k", "top_p"}:
+    if idle := given.keys() & {"hypotheses", "source", "lowercase", "explain", "memory", "top_k", "top_p"}:
         raise UserError(f"--{min(idle)} does not apply to a language model's perplexity", "remove it")
     if bool(options.references) == bool(options.test):
         raise UserError("a language model needs one text", "give it as either --test or --references")

@@ -91,8 +91,16 @@ def _fill(file: Fillable, request: Request, options: FileOptions) -> FileReport:
     refused = []
     with output_stream(options.output) as output:
         for start in range(0, len(file.texts), options.batch_size):
-            for number, row in enumerate(request(text=file.texts[start : start + options.batch_size]), start):
-                if error := row["error"] or file.fill(number, row["translation"]):
+            texts = file.texts[start : start + options.batch_size]
+            rows = request([file.directives(start + number) for number in range(len(texts))], text=texts)
+            for number, row in enumerate(rows, start):
+                if error := row["error"] or file.fill(number, row["translation"], _note(row)):
                     refused.append(Refusal(file.lines[number], error))
         output.write(file.to_bytes())
     return FileReport(len(file.texts), refused, True)
+
+
+def _note(row: Outputs) -> str:
+    """For the reviewer. An export of an earlier release has neither output."""
+    match, warnings = row.get("match", 0), row.get("warnings", "")
+    return "; ".join([f"memory match {match:.0%}"] * (match >= 0.005) + [f"check: {warnings}"] * bool(warnings))

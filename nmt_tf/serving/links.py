@@ -21,9 +21,15 @@ class Links(NamedTuple):
     weights: tf.Tensor  # [target tokens, _LINKS], which sum to 1
 
 
-def link(model: TranslationModel, sources: tf.RaggedTensor, targets: tf.RaggedTensor, wanted: tf.Tensor) -> Links:
-    """For the `wanted` parts; the results of the others are 0."""
-    source_lengths, target_lengths = part_lengths(sources), part_lengths(targets)
+def link(
+    model: TranslationModel,
+    sources: tf.RaggedTensor,
+    source_lengths: tf.Tensor,
+    targets: tf.RaggedTensor,
+    wanted: tf.Tensor,
+) -> Links:
+    """For the `wanted` parts; the results of the others are 0. Past `source_lengths`, a source has a memory's match."""
+    target_lengths = part_lengths(targets)
     first_tokens, order = starts(target_lengths), true_places(wanted)
     order = tf.gather(order, tf.argsort(tf.gather(target_lengths, order), stable=True))
 

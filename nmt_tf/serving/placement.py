@@ -7,7 +7,7 @@ import tensorflow as tf
 from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM
 from nmt_tf.serving.links import Links
 from nmt_tf.text.document import Document, part_lengths, token_offsets, token_parts
-from nmt_tf.text.ops import cut, join, rewrite, starts, true_places, valid_text, visible_bytes
+from nmt_tf.text.ops import cut, join, rewrite, starts, tag_partners, true_places, valid_text, visible_bytes
 from nmt_tf.text.spans import BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
 from nmt_tf.text.tokenizer import Tokenizer
 
@@ -96,7 +96,10 @@ def _places(marks: Marks, target_lengths: tf.Tensor, may_precede: tf.Tensor, lin
     A pair encloses the stretch that draws most on the tokens that it enclosed. Any other mark ends the beginning
     that draws most on the tokens that were before it.
     """
-    partners, first_tokens = tf.gather(marks.places, _partners(marks)), starts(target_lengths)
+    partners, first_tokens = (
+        tf.gather(marks.places, tag_partners(marks.kinds == OPEN, marks.kinds == CLOSE, marks.parts)),
+        starts(target_lengths),
+    )
     count, may_precede = tf.size(partners), tf.pad(may_precede, [[0, 1]])
     padded = [tf.pad(field, [[0, 1], [0, 0]]) for field in (links.sources, links.weights)]
 
@@ -120,21 +123,6 @@ def _places(marks: Marks, target_lengths: tf.Tensor, may_precede: tf.Tensor, lin
         return start + _GROUP, tf.tensor_scatter_nd_update(found, members, best)
 
     return tf.while_loop(lambda start, _: start < count, add_group, (0, partners), parallel_iterations=1)[1]
-
-
-def _partners(marks: Marks) -> tf.Tensor:
-    """The other half of each mark's pair, or itself. A pair's halves are neighbours among the tags of their depth."""
-    opens, closes = (tf.cast(marks.kinds == kind, tf.int64) for kind in (OPEN, CLOSE))
-    count = tf.size(opens, tf.int64)
-    depths = tf.where(opens + closes > 0, tf.cumsum(opens - closes) + closes + count, 2 * count + 1)
-    groups = tf.cast(marks.parts, tf.int64) * (2 * count + 2) + depths
-    order = tf.argsort(groups, stable=True)
-    left, right = order[:-1], order[1:]
-    is_pair = (tf.gather(opens, left) * tf.gather(closes, right) > 0) & (
-        tf.gather(groups, left) == tf.gather(groups, right)
-    )
-    left, right = (tf.gather(side, true_places(is_pair)) for side in (left, right))
-    return tf.dynamic_stitch([tf.range(tf.size(order)), left, right], [tf.range(tf.size(order)), right, left])
 
 
 def _running_maximum(values: tf.Tensor) -> tf.Tensor:

@@ -21,7 +21,9 @@ class Reranker:
         if signature == "alternatives":
             return rows
         return [
-            {"translation": row["translations"][0], "score": row["scores"][0], "error": row["error"]} for row in rows
+            {"translation": row["translations"][0], "score": row["scores"][0]}
+            | {name: row[name] for name in ("match", "warnings", "error") if name in row}
+            for row in rows
         ]
 
     def _reranked(self, row: dict[str, Any], judged: list[dict[str, Any]]) -> dict[str, Any]:

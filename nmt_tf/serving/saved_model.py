@@ -9,6 +9,7 @@ import tensorflow as tf
 
 import nmt_tf
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.corpus.memory import save_memory
 from nmt_tf.models import load_model
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
@@ -28,7 +29,7 @@ def export_run(
     reuse: bool = False,
 ) -> Path:
     """Write the next version and give its path. With `reuse`, a newest version that is just the same will do."""
-    model, vocabulary = load_model(model_file), Vocabulary.load(run.vocabulary_dir)
+    model, vocabulary = load_model(model_file), Vocabulary.of_run(run)
     behaviour = behaviour_of(model.config.TASK)
     # The card is made now, as the run's scores may change if it is still training.
     card = model_card(run, model_file, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes())
@@ -44,6 +45,8 @@ def export_run(
         "search": dataclasses.asdict(search),
         **built_in.sizes(),
         "weights_sha256": digest.hexdigest(),
+        "text_policy": vocabulary.policy.NAME,
+        "memory_sha256": hashlib.sha256(repr(built_in.memory).encode()).hexdigest() if built_in.memory else "",
         **behaviour.EXPORT_FACTS,
     }
     newest = exports.newest_export(export_dir)
@@ -53,6 +56,7 @@ def export_run(
 
     def write(folder: Path) -> None:
         save_module(module, folder)
+        save_memory(built_in.memory, folder / exports.MEMORY_FILE)
         (folder / CARD_FILE).write_text(card, encoding="utf-8")
 
     return exports.add_version(export_dir, write, description)

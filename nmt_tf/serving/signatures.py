@@ -2,17 +2,24 @@
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
+from nmt_tf.search.guard import GUARDED
 from nmt_tf.search.top_k import take
 from nmt_tf.serving.alignment import align_words
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.pipeline import Pipeline, Search, SearchResult
+from nmt_tf.serving.review import warnings_about
+from nmt_tf.serving.searcher import Sources
 from nmt_tf.text.document import Document, part_lengths
-from nmt_tf.text.ops import first_error
+from nmt_tf.text.ops import first_error, valid_text
+from nmt_tf.text.reader import Reader
+from nmt_tf.text.slots import FIRST_TOKEN
 from nmt_tf.text.vocabulary import Vocabulary
 
 HOTTEST = 100.0
@@ -29,9 +36,12 @@ class TranslationModule(tf.Module):
         self.model_variables = [variable.value for variable in model.weights]
         self.reader, built_in = vocabulary.policy.reader(vocabulary, config), built_in or BuiltIn()
         if lexicon := built_in.lexicon:  # as a constant, it would be copied into every search
+            lexicon = _for_reader(lexicon, self.reader)
             self.candidates = tf.Variable(lexicon.candidates, trainable=False)
             lexicon = lexicon._replace(candidates=self.candidates)
-        self._pipeline = Pipeline(model, self.reader, config, built_in.terms, lexicon)
+        self.memory = vocabulary.policy.memory(built_in.memory, config.protect) if built_in.memory else None
+        self._pipeline = Pipeline(model, self.reader, config, built_in.terms, lexicon, self.memory)
+        self._warnings = tf.function(warnings_about, autograph=False)
         self._config = config
 
     def signature_functions(self) -> dict[str, Any]:
@@ -54,70 +64,112 @@ class TranslationModule(tf.Module):
         }
 
     def _default(self, text: tf.Tensor) -> _Outputs:
-        return self._best(self._pipeline.translate(text, self._beam_search()))
+        return self._best(text, self._pipeline.translate(text, self._beam_search()))
 
     def _greedy(self, text: tf.Tensor) -> _Outputs:
         greedy = self._pipeline.searcher.greedy
-        return self._best(self._pipeline.translate(text, lambda document, wanted: greedy(document.parts, wanted)))
+        return self._best(text, self._pipeline.translate(text, lambda _, sources, wanted: greedy(sources, wanted)))
 
     def _with_glossary(self, text: tf.Tensor, glossary: tf.Tensor) -> _Outputs:
-        return self._best(self._pipeline.translate(text, self._beam_search(), glossary=glossary))
+        return self._best(text, self._pipeline.translate(text, self._beam_search(), glossary=glossary))
 
     def _sample(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> _Outputs:
-        def search(document: Document, wanted: tf.Tensor) -> Hypotheses:
+        def search(document: Document, sources: Sources, wanted: tf.Tensor) -> Hypotheses:
             own = (tf.gather(column, document.part_rows) for column in (seed, tf.minimum(temperature, HOTTEST)))
-            return self._pipeline.searcher.sample(document.parts, wanted, *own)
+            return self._pipeline.searcher.sample(sources, wanted, *own)
 
-        outputs = self._best(self._pipeline.translate(text, search, errors=temperature_errors(temperature)))
-        return {name: outputs[name] for name in ("translation", "error")}
+        outputs = self._best(text, self._pipeline.translate(text, search, errors=temperature_errors(temperature)))
+        return {name: column for name, column in outputs.items() if name != "confidence"}
 
     def _alternatives(self, text: tf.Tensor) -> _Outputs:
         n = self._config.n_best
-        document, found, is_steered = self._pipeline.translate(text, self._beam_search(n), n_best=n)
+        searched = self._pipeline.translate(text, self._beam_search(n), n_best=n)
+        document, found, is_steered, ready, _ = searched
         last = tf.maximum(tf.math.count_nonzero(found.log_probs > IMPOSSIBLE, 1, dtype=tf.int32) - 1, 0)
         ranks = tf.minimum(tf.range(n), last[:, None])
 
-        def write(own_ranks: tf.Tensor) -> tf.Tensor:
-            return self._pipeline.write(document, found.tokens_of(own_ranks), tf.zeros_like(is_steered)).translation
+        def write(own_ranks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            written = self._pipeline.write(document, found.tokens_of(own_ranks), tf.zeros_like(is_steered), ready)
+            return written.translation, written.was_completed
 
-        translations = tf.map_fn(write, tf.transpose(ranks), fn_output_signature=tf.string, parallel_iterations=1)
+        types = tf.string, tf.bool
+        translations, were_completed = tf.map_fn(
+            write, tf.transpose(ranks), fn_output_signature=types, parallel_iterations=1
+        )
         scores = take(found.scores(self._config.length_penalty), ranks)
+        confidence = _confidence(searched, found.log_probs[:, 0])
         return {
             "translations": tf.reshape(tf.transpose(translations), [-1, n]),
             "scores": tf.math.unsorted_segment_mean(scores, document.part_rows, tf.size(text)),
-            "error": document.errors,
+            **self._reviewed(text, searched, translations[0], confidence, were_completed[0]),
         }
 
     def _align(self, text: tf.Tensor) -> _Outputs:
-        document, found, is_steered = self._pipeline.translate(text, self._beam_search())
-        written = self._pipeline.write(document, found.tokens_of(), tf.ones_like(is_steered))
+        searched = self._pipeline.translate(text, self._beam_search())
+        document = searched.document
+        written = self._pipeline.write(
+            document, searched.found.tokens_of(), tf.ones_like(searched.is_steered), searched.ready
+        )
         alignment = align_words(document, written.document, written.links, self._pipeline.tokenizers)
         lack = "" if self._pipeline.model.config.attends else "this model has no attention, and so no alignment"
         errors = first_error(document.errors, tf.fill(tf.shape(text), lack))
+        confidence = _confidence(searched, written.links.log_probs)
+        searched = searched._replace(document=document._replace(errors=errors))
         columns = {"translation": written.translation, "alignment": alignment}
-        return {**{name: tf.where(errors == "", column, "") for name, column in columns.items()}, "error": errors}
+        return {
+            **{name: tf.where(errors == "", column, "") for name, column in columns.items()},
+            **self._reviewed(text, searched, written.translation, confidence, written.was_completed),
+        }
 
     def _score(self, text: tf.Tensor, translation: tf.Tensor) -> _Outputs:
         source, target, errors = self.reader.pair(text, translation)
-        log_probs = self._pipeline.link(source, target, errors == "").log_probs
+        log_probs = self._pipeline.link(source, part_lengths(source), target, errors == "").log_probs
         return {"log_prob": log_probs, "tokens": tf.where(errors == "", part_lengths(target) + 1, 0), "error": errors}
 
     def _beam_search(self, n_best: int = 1) -> Search:
-        return lambda document, wanted: self._pipeline.beam(document.parts, wanted, tf.constant(n_best))
+        return lambda _, sources, wanted: self._pipeline.beam(sources, wanted, tf.constant(n_best))
 
-    def _best(self, searched: SearchResult) -> _Outputs:
-        document, found, is_steered = searched
-        written = self._pipeline.write(document, found.tokens_of(), is_steered)
-        log_probs = tf.where(is_steered, written.links.log_probs, found.log_probs[:, 0])
-        log_prob, count = (
-            tf.math.unsorted_segment_sum(field, document.part_rows, tf.size(document.errors))
-            for field in (log_probs, tf.cast(found.lengths[:, 0] + 1, tf.float32))
-        )
+    def _best(self, text: tf.Tensor, searched: SearchResult) -> _Outputs:
+        document, found, is_steered, ready, _ = searched
+        written = self._pipeline.write(document, found.tokens_of(), is_steered, ready)
+        confidence = _confidence(searched, tf.where(is_steered, written.links.log_probs, found.log_probs[:, 0]))
+        review = self._reviewed(text, searched, written.translation, confidence, written.was_completed)
+        return {"translation": written.translation, "confidence": confidence, **review}
+
+    def _reviewed(
+        self,
+        text: tf.Tensor,
+        searched: SearchResult,
+        translation: tf.Tensor,
+        confidence: tf.Tensor,
+        was_completed: tf.Tensor,
+    ) -> _Outputs:
+        """The outputs that every signature which translates has."""
+        errors = searched.document.errors
+        warnings = self._warnings(valid_text(tf.where(errors == "", text, "")), translation, confidence, was_completed)
         return {
-            "translation": written.translation,
-            "confidence": tf.where(document.errors == "", tf.exp(tf.math.divide_no_nan(log_prob, count)), 0.0),
-            "error": document.errors,
+            "match": tf.where(errors == "", searched.match, 0.0),
+            "warnings": tf.where(errors == "", warnings, ""),
+            "error": errors,
         }
+
+
+def _for_reader(lexicon: Lexicon, reader: Reader) -> Lexicon:
+    """Without the tokens that are never written. The guarded ones come first, so a shortlist keeps their numbers."""
+    if not reader.banned_tokens:
+        return lexicon
+    candidates, frequent = (np.where(np.isin(tokens, reader.banned_tokens), 0, tokens) for tokens in lexicon)
+    return Lexicon(candidates, np.concatenate([np.arange(FIRST_TOKEN, GUARDED, dtype=np.int32), frequent]))
+
+
+def _confidence(searched: SearchResult, log_probs: tf.Tensor) -> tf.Tensor:
+    """Each row's, from the log-probability of each part."""
+    document = searched.document
+    log_prob, count = (
+        tf.math.unsorted_segment_sum(field, document.part_rows, tf.size(document.errors))
+        for field in (log_probs, tf.cast(searched.found.lengths[:, 0] + 1, tf.float32))
+    )
+    return tf.where(document.errors == "", tf.exp(tf.math.divide_no_nan(log_prob, count)), 0.0)
 
 
 def temperature_errors(temperature: tf.Tensor) -> tf.Tensor:

@@ -7,11 +7,14 @@ from typing import Any
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION, Task
+from nmt_tf.corpus.memory import load_memory, read_memory
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import FilePath, user_path
+from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs import exports
-from nmt_tf.runs.folder import RunFolder
+from nmt_tf.runs.folder import FORMAT_1_POLICY, RunFolder
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.loaded_model import LoadedModel
 
@@ -25,6 +28,7 @@ class StoredModel:
     source_lang: str
     target_lang: str
     task: Task
+    policy_name: str
 
     @classmethod
     def find(cls, path: FilePath, search_options: Mapping[str, Any]) -> "StoredModel":
@@ -36,7 +40,9 @@ class StoredModel:
             config = location.config()
             config.task.refuse_idle(search_options)
             search = dataclasses.replace(config.search, **search_options)
-            return cls(location, search, config.data.source_lang, config.data.target_lang, config.task)
+            return cls(
+                location, search, config.data.source_lang, config.data.target_lang, config.task, location.policy_name()
+            )
         description = exports.read_description(location)
         task = LANGUAGE_MODELLING if description.get("language_model") else TRANSLATION
         task.refuse_idle(search_options)
@@ -49,14 +55,39 @@ class StoredModel:
                     f"--{name}={getattr(built_in, name)}",
                     "export again, or use the run folder",
                 )
-        return cls(location, search, description["source_lang"], description["target_lang"], task)
+        return cls(
+            location,
+            search,
+            description["source_lang"],
+            description["target_lang"],
+            task,
+            description.get("text_policy", FORMAT_1_POLICY),
+        )
 
     @property
     def name(self) -> str:
         return str(self.location.path if isinstance(self.location, RunFolder) else self.location)
 
+    def memory(self, names: str | None = None) -> Pairs | None:
+        """The pairs of the files `names`; none if that is ""; and the model's own memory if it is None."""
+        if names is None:
+            return load_memory(
+                self.location.memory_file
+                if isinstance(self.location, RunFolder)
+                else self.location / exports.MEMORY_FILE
+            )
+        return read_memory(names, ReadOptions(self.source_lang, self.target_lang)) if names else None
+
+    def refuse_memory(self) -> None:
+        """Unless this is a translator's run folder."""
+        self.task.refuse_idle(["memory"])
+        if isinstance(self.location, Path):
+            raise UserError(
+                f"{self.location} has its memory built in", "export again with --memory, or use the run folder"
+            )
+
     def load(self, built_in: BuiltIn | None = None) -> LoadedModel:
-        """`built_in` is for a run folder. An export has what it was written with."""
+        """`built_in` is only for a run folder, which by default has its own memory."""
         start_tensorflow()
 
         import tensorflow as tf
@@ -75,6 +106,8 @@ class StoredModel:
         from nmt_tf.text.vocabulary import Vocabulary
 
         model = load_model(self.location.trained_model_file())
-        vocabulary = Vocabulary.load(self.location.vocabulary_dir)
-        module = behaviour_of(self.task).module(model, vocabulary, self.search, built_in or BuiltIn())
+        vocabulary = Vocabulary.of_run(self.location)
+        module = behaviour_of(self.task).module(
+            model, vocabulary, self.search, built_in or BuiltIn(memory=self.memory())
+        )
         return LoadedModel(module.signature_functions(), greedy)

@@ -18,6 +18,7 @@ from nmt_tf.scoring.perplexity import Perplexity
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.loaded_model import Caller, LoadedModel, call_on_all
 from nmt_tf.text.policy import StripSpans, TextPolicy
+from nmt_tf.text.slot_policy import SlotPolicy
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
@@ -65,7 +66,7 @@ class Behaviour(abc.ABC):
 
 
 class Translating(Behaviour):
-    AUDIT, POLICY = PairAudit, StripSpans
+    AUDIT, POLICY = PairAudit, SlotPolicy
     EXPORT_FACTS: ClassVar[dict[str, Any]] = {}
     EXAMPLES_TAG, TRY_FLAGS = "valid/translations", ""
 

@@ -1,26 +1,55 @@
 """A batch of texts, taken apart for the model.
 
-A row is cut into segments, which are sentences and gaps, and a sentence's tokens into parts that fit the model. An
-offset counts the `visible_bytes` before something, through the whole batch.
+A row is one text of the batch. It is cut into segments: its sentences, and the gaps between them. A sentence's tokens
+are cut into parts that fit the model, so nearly every sentence is one part. An offset finds a place in the text by
+counting the `visible_bytes` before it, through the whole batch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.text.masking import without_marks
-from nmt_tf.text.ops import starts, visible_bytes
+from nmt_tf.text import slots
+from nmt_tf.text.masking import unmask, without_marks
+from nmt_tf.text.ops import rewrite, starts, visible_bytes
+from nmt_tf.text.spans import KEPT_DOT, SPACES, WORD
 from nmt_tf.text.tokenizer import Tokenizer, words_of
 
 
+class Sentences(NamedTuple):
+    """The first stage of reading, in which a glossary's terms are looked for."""
+
+    errors: tf.Tensor  # [batch]; a row with an error is read as empty
+    spans: tf.Tensor  # one for each mark in the segments
+    segments: tf.Tensor
+    segment_rows: tf.Tensor
+    is_translated: tf.Tensor  # for each segment; the others are copied
+    notes: Any = ()  # what the reader took out of each row, and needs again later
+
+
+class Slots(NamedTuple):
+    """Each field but the last has a value for each slot, in the order of the text."""
+
+    segments: tf.Tensor
+    indices: tf.Tensor  # see slots.py
+    texts: tf.Tensor
+    translations: tf.Tensor  # the same, except for a number's separators
+    is_ordered: tf.Tensor  # as a bare %s is
+    is_span: tf.Tensor  # a tag or a placeholder, and not a name, a code or a number
+    is_in_capitals: tf.Tensor  # for each segment
+
+
 class Document(NamedTuple):
-    errors: tf.Tensor  # [batch]; such a row is read as empty
-    text: tf.Tensor  # [batch], with marks for the spans
-    spans: tf.Tensor
+    errors: tf.Tensor  # [batch]
+    text: tf.Tensor  # [batch]: the segments joined
+    spans: tf.Tensor  # one for each mark
     segments: tf.Tensor
     segment_rows: tf.Tensor
     parts: tf.RaggedTensor  # [parts, (tokens)]
     part_segments: tf.Tensor
+    inputs: tf.RaggedTensor  # what the model reads: each part, and then its match in the memory if it has one
+    slots: Any = None  # `Slots`, if the policy has them
+    notes: Any = ()
 
     @property
     def part_rows(self) -> tf.Tensor:
@@ -52,3 +81,15 @@ def token_parts(parts: tf.RaggedTensor) -> tf.Tensor:
 
 def part_lengths(parts: tf.RaggedTensor) -> tf.Tensor:
     return tf.cast(parts.row_lengths(), tf.int32)
+
+
+def outlined(text: tf.Tensor, spans: tf.Tensor, slot_texts: tf.Tensor | None) -> tf.Tensor:
+    """`text` with as many words as it had with its spans: a span's words become marks, after its slot if it has one."""
+
+    def outlines(texts: tf.Tensor) -> tf.Tensor:
+        return rewrite(texts, (f"[{SPACES}]+", " "), ("[^ ]+", WORD))
+
+    text = unmask(text, outlines(spans))
+    if slot_texts is None:
+        return text
+    return unmask(rewrite(text, (f"[{slots.ANY}]", rf"\0{KEPT_DOT}")), outlines(slot_texts), KEPT_DOT)

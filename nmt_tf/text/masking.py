@@ -1,11 +1,12 @@
 """Protected spans: taken out of a text, each for one mark, and put back in the same order."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.text.ops import cut, join, rewrite, true_places
-from nmt_tf.text.spans import CUT, CUT_AROUND_SPANS, KINDS, MARKS, REMOVE_MARKS, WORD
+from nmt_tf.text.ops import Fragments, counts_of, cut, join, rewrite, true_places
+from nmt_tf.text.spans import CUT, KINDS, MARKS, REMOVE_MARKS, SPAN, WORD, cut_around
 
 MAX_ROW_SPANS = 10_000
 
@@ -16,21 +17,34 @@ class Masked(NamedTuple):
     errors: tf.Tensor  # [batch]; such a row's text is empty
 
 
-def mask(text: tf.Tensor) -> Masked:
-    fragments, batch = cut(rewrite(text, *CUT_AROUND_SPANS)), tf.size(text)
-    is_over = tf.math.unsorted_segment_max(fragments.places, fragments.owners, batch) > 2 * MAX_ROW_SPANS
-    places = true_places((fragments.places % 2 == 1) & ~tf.gather(is_over, fragments.owners))
+def mask(text: tf.Tensor, protect: str = "") -> Masked:
+    """With the spans of `spans.py`, and those that fit the user's pattern `protect`."""
+    return masked(cut(rewrite(text, *cut_around(SPAN, protect))), tf.size(text), KINDS, protect)
+
+
+def masked(
+    fragments: Fragments,
+    batch: tf.Tensor,
+    kinds: Sequence[tuple[str, str]],
+    protect: str,
+    is_span: tf.Tensor | None = None,
+) -> Masked:
+    """`fragments` are text and spans in turn, unless `is_span` says otherwise. `kinds` gives each span its mark."""
+    is_span = fragments.places % 2 == 1 if is_span is None else is_span
+    is_over = counts_of(is_span, fragments.owners, batch) > MAX_ROW_SPANS
+    places = true_places(is_span & ~tf.gather(is_over, fragments.owners))
     spans = tf.gather(fragments.text, places)
     marks = tf.fill(tf.shape(spans), WORD)
-    for mark, pattern in reversed(KINDS):
+    for mark, pattern in reversed([(WORD, protect)] * bool(protect) + list(kinds)):
         marks = tf.where(tf.strings.regex_full_match(spans, pattern), mark, marks)
-    masked = join(tf.tensor_scatter_nd_update(fragments.text, places[:, None], marks), fragments.owners, batch)
+    text = join(tf.tensor_scatter_nd_update(fragments.text, places[:, None], marks), fragments.owners, batch)
     message = f"the text has over {MAX_ROW_SPANS:,} tags and other protected spans; send less at a time"
-    return Masked(tf.where(is_over, "", masked), spans, tf.where(is_over, message, ""))
+    return Masked(tf.where(is_over, "", text), spans, tf.where(is_over, message, ""))
 
 
-def unmask(text: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
-    fragments = cut(rewrite(text, (f"[{MARKS}]", CUT)))
+def unmask(text: tf.Tensor, spans: tf.Tensor, marks: str = MARKS) -> tf.Tensor:
+    """Replace the nth of the characters `marks` in the whole batch by the nth of `spans`."""
+    fragments = cut(rewrite(text, (f"[{marks}]", CUT)))
     after_mark = fragments.places > 0
     before = tf.gather(tf.concat([[""], spans], 0), tf.where(after_mark, tf.cumsum(tf.cast(after_mark, tf.int32)), 0))
     return join(before + fragments.text, fragments.owners, tf.size(text))

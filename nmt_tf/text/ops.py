@@ -66,6 +66,33 @@ def starts(lengths: tf.Tensor) -> tf.Tensor:
     return tf.cumsum(lengths, exclusive=True)
 
 
+def counts_of(flags: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """For each of `count` owners, how many of its flags are set."""
+    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), owners, count)
+
+
+def running_counts(flags: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """For each item, how many earlier ones of the same owner have their flag set. `owners` must not fall."""
+    return starts(tf.cast(flags, tf.int32)) - tf.gather(starts(counts_of(flags, owners, count)), owners)
+
+
+def tag_partners(opens: tf.Tensor, closes: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
+    """For each item, the number of the tag that closes or opens it within the same owner; or else its own number.
+
+    The two halves of a pair are neighbours among the tags of their depth.
+    """
+    opens, closes = tf.cast(opens, tf.int64), tf.cast(closes, tf.int64)
+    count = tf.size(opens, tf.int64)
+    depths = tf.where(opens + closes > 0, tf.cumsum(opens - closes) + closes + count, 2 * count + 1)
+    groups = tf.cast(owners, tf.int64) * (2 * count + 2) + depths
+    order = tf.argsort(groups, stable=True)
+    left, right = order[:-1], order[1:]
+    is_pair = tf.gather(opens, left) * tf.gather(closes, right) > 0
+    is_pair &= tf.gather(groups, left) == tf.gather(groups, right)
+    left, right = (tf.gather(side, true_places(is_pair)) for side in (left, right))
+    return tf.dynamic_stitch([tf.range(tf.size(order)), left, right], [tf.range(tf.size(order)), right, left])
+
+
 def split_into_parts(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
     """Cut [batch, (tokens)] into [parts, (tokens)] of at most `longest`; also gives the row of each part.
 

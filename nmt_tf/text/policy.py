@@ -1,20 +1,24 @@
 """A run's text policy: what becomes of raw text before the model reads it.
 
-The policy is chosen when a run starts, is stored with its vocabulary, and never changes.
+The policy is chosen when a run starts, is stored in its folder, and never changes. `StripSpans` is that of
+format 1, of imported models and of language models. New translators have the `SlotPolicy` of slot_policy.py.
 """
 
 import abc
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from nmt_tf.corpus.audit import CorpusView
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.formats.entries import CodeKind, SegmentContent
+from nmt_tf.formats.entries import CodeKind, Languages, SegmentContent
 from nmt_tf.runs.folder import FORMAT_1_POLICY
 from nmt_tf.text import spans
 
 if TYPE_CHECKING:
     from nmt_tf.config.search import SearchConfig
+    from nmt_tf.text.memory import Memory
     from nmt_tf.text.reader import Reader
     from nmt_tf.text.vocabulary import Vocabulary
 
@@ -27,17 +31,59 @@ _MARK_OF_CODE = {
 }
 
 
+class SeenPairs(NamedTuple):
+    pairs: Pairs
+    disagrees: np.ndarray  # for each pair: a span is on one side only, so the model does not see it
+
+
+class Variants(NamedTuple):
+    """Other versions of some training pairs. In each epoch, a version replaces its pair with the given chance."""
+
+    pairs: Pairs
+    originals: np.ndarray  # the number of each one's pair
+    chance: float
+
+
 class TextPolicy(abc.ABC):
+    """`protect`, wherever it is an argument, is the user's own pattern for spans."""
+
     NAME: ClassVar[str]
     CORPUS_VIEW: ClassVar[CorpusView]  # how the audit compares texts
+    RESERVED_PIECES: ClassVar[Sequence[str]] = ()  # that the vocabulary must have
+
+    @staticmethod
+    def suits(pairs: Pairs) -> bool:
+        """Whether a model could learn these raw pairs under this policy."""
+        return True
+
+    def learned(self, words: Pairs, languages: Languages, has_memory: bool) -> "TextPolicy":
+        """This policy with what it needs to know of a training corpus, whose spans were removed from `words`."""
+        return self
+
+    def as_json(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "TextPolicy":
+        return cls()
 
     @abc.abstractmethod
-    def training_pairs(self, pairs: Pairs) -> Pairs:
+    def seen(self, pairs: Pairs, protect: str = "") -> SeenPairs:
         """Raw pairs as the model learns from them."""
 
+    def variants(self, seen: Pairs, seed: int) -> list[Variants]:
+        return []
+
     @abc.abstractmethod
-    def words_as_seen(self, texts: Sequence[str]) -> list[list[str]]:
-        """What the model reads for each word between spaces, which is "" for a word that it never sees."""
+    def memory(self, pairs: Pairs, protect: str) -> "Memory":
+        """A translation memory of raw pairs, to be built into the graph."""
+
+    @abc.abstractmethod
+    def words_as_seen(self, texts: Sequence[str], sources: Sequence[str] | None, protect: str) -> list[list[str]]:
+        """What the model reads for each word between spaces, which is "" for a word that it never sees.
+
+        The texts are translations of `sources`; or they are sources themselves, if that is None.
+        """
 
     @abc.abstractmethod
     def reader(self, vocabulary: "Vocabulary", config: "SearchConfig") -> "Reader":
@@ -54,11 +100,17 @@ class StripSpans(TextPolicy):
     NAME = FORMAT_1_POLICY
     CORPUS_VIEW = CorpusView(spans.without_spans, _without_codes)
 
-    def training_pairs(self, pairs: Pairs) -> Pairs:
-        return pairs.map(spans.without_spans)
+    def seen(self, pairs: Pairs, protect: str = "") -> SeenPairs:
+        return SeenPairs(pairs.map(lambda text: spans.without_spans(text, protect)), np.zeros(len(pairs), bool))
 
-    def words_as_seen(self, texts: Sequence[str]) -> list[list[str]]:
-        return [list(map(spans.without_spans, text.split())) for text in texts]
+    def memory(self, pairs: Pairs, protect: str) -> "Memory":
+        """Such a model was never shown a near match, so only exact ones are used."""
+        from nmt_tf.text.memory import Memory
+
+        return Memory(pairs, Pairs([], []), 1.0)
+
+    def words_as_seen(self, texts: Sequence[str], sources: Sequence[str] | None, protect: str) -> list[list[str]]:
+        return [[spans.without_spans(word, protect) for word in text.split()] for text in texts]
 
     def reader(self, vocabulary: "Vocabulary", config: "SearchConfig") -> "Reader":
         from nmt_tf.text.reader import Reader
@@ -67,7 +119,3 @@ class StripSpans(TextPolicy):
 
     def __repr__(self) -> str:
         return self.NAME
-
-
-POLICIES: dict[str, type[TextPolicy]] = {policy.NAME: policy for policy in (StripSpans,)}
-RAW_VIEW = CorpusView(spans.without_spans)  # for pairs that are to be written with all their spans

@@ -3,6 +3,7 @@
 Serving applies the same RE2 patterns in its graph, so training and serving see the same text.
 """
 
+import functools
 import re
 from collections.abc import Callable
 
@@ -18,7 +19,7 @@ SPACES = rf"\s\p{{Z}}\x1f{BREAKS}"
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 
 # No pattern may run on past the start of another of its kind: each match would then cost a scan of the whole text.
-_TAG = "|".join(
+TAG = "|".join(
     (
         r"<!--(?:[^<]|<+[^!<])*?-->",
         r"(?i:<(?:script|style)\b[^<>]*>[^<]*</(?:script|style)>)",
@@ -26,8 +27,8 @@ _TAG = "|".join(
         r"</?(?:\pL[^<>]*|\d+/?)>",
     )
 )
-_ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
-_BRACES = r"\$?\{\{+[^{}\n]*\}\}+|[$%]?\{[^{}\s]*\}|\{\w*: [<>^][^{}\s]*\}"
+ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
+BRACES = r"\$?\{\{+[^{}\n]*\}\}+|[$%]?\{[^{}\s]*\}|\{\w*: [<>^][^{}\s]*\}"
 _PRINTF = (
     r"%%|%(?:\d+\$|\(\w+\))?[-+#0]*(?:\d*|\*)"
     r"(?:\.(?:\d+|\*)[lL]?[sdfeg]|<PRI\w+>|(?:\.\d+)?(?:hh?|ll?|[zjL])?(?:[sd@]|[iufFeEgGxXocpr]\b))"
@@ -36,33 +37,39 @@ _NOT_IN_URL = rf"""{SPACES}<>"()«»“”„\x{{3000}}-\x{{303F}}\x{{FF00}}-\x{
 _NOT_LAST = rf"{_NOT_IN_URL}.,;:!?'’…\]"
 _BRACKETED = rf"\([^{_NOT_IN_URL}]*\)"
 _IN_PATH = rf"[/=#_][{UNSPACED}]+|{_BRACKETED}"  # elsewhere, such a script is the text going on
-_URL = (
+URL = (
     rf"(?i:\b(?:[a-z][a-z0-9+]*:///?|mailto:|www\.))[^{_NOT_IN_URL}{UNSPACED}/]*[^{_NOT_LAST}{UNSPACED}/]"
     rf"(?:(?:{_IN_PATH}|[^{_NOT_IN_URL}{UNSPACED}])*(?:{_IN_PATH}|[^{_NOT_LAST}{UNSPACED}]))?"
 )
 _IN_ADDRESS = r"\w\p{Latin}\p{Cyrillic}\p{Greek}\-"
-_EMAIL = rf"[{_IN_ADDRESS}][{_IN_ADDRESS}.+']*@[{_IN_ADDRESS}]+(?:\.[{_IN_ADDRESS}]+)+"
+EMAIL = rf"[{_IN_ADDRESS}][{_IN_ADDRESS}.+']*@[{_IN_ADDRESS}]+(?:\.[{_IN_ADDRESS}]+)+"
 _PICTURE = r"[\x{1F000}-\x{1FAFF}\x{2600}-\x{27BF}\x{2B00}-\x{2BFF}\x{231A}\x{231B}\x{23E9}-\x{23FA}\x{25FD}\x{25FE}]"
-_EMOJI = rf"(?:(?:{_PICTURE}|[\pS\pP\dℹ]\x{{FE0F}})[\x{{200D}}\x{{FE0F}}\x{{20E3}}\x{{E0020}}-\x{{E007F}}]*)+"
-_SPAN = "|".join((_TAG, _ENTITY, _BRACES, _PRINTF, _URL, _EMAIL, _EMOJI))
+EMOJI = rf"(?:(?:{_PICTURE}|[\pS\pP\dℹ]\x{{FE0F}})[\x{{200D}}\x{{FE0F}}\x{{20E3}}\x{{E0020}}-\x{{E007F}}]*)+"
+SPAN = "|".join((TAG, ENTITY, BRACES, _PRINTF, URL, EMAIL, EMOJI))
 
-_BLOCK_TAGS = (
+BLOCK_TAGS = (
     "address|article|aside|blockquote|body|br|button|caption|dd|div|dl|dt|figcaption|figure|footer|form|h[1-6]|head|"
     "header|hr|html|li|main|nav|ol|option|p|pre|script|section|style|table|tbody|td|tfoot|th|thead|title|tr|ul"
 )
 KINDS = (  # the first that fits
     (WORD, r"<[^\s/!]+(?:@|://)\S*>"),
-    (BLOCK, rf"(?is)</?(?:{_BLOCK_TAGS})(?:[\s/>].*)"),
+    (BLOCK, rf"(?is)</?(?:{BLOCK_TAGS})(?:[\s/>].*)"),
     (CLOSE, r"(?s)</.*"),
     (GLUE, r"(?is)&.*|<[!?].*|<.*/>|<(?:area|base|col|embed|img|input|link|meta|track|wbr)\b.*"),
     (OPEN, r"(?s)<.*"),
 )
 
-CUT_AROUND_SPANS = (
-    (r"(\d%)(-?\pL\pL)", rf"\1{KEPT_DOT}\2"),  # as in 50%-discount, which holds no placeholder
-    (_SPAN, rf"{CUT}\0{CUT}"),
-    (KEPT_DOT, ""),
-)
+
+def cut_around(pattern: str, protect: str = "") -> tuple[tuple[str, str], ...]:
+    """Rules that put a CUT on both sides of each span. `protect` is the user's own pattern, which goes first."""
+    own = f"(?:{protect})|" if protect else ""
+    return (
+        (r"(\d%)(-?\pL\pL)", rf"\1{KEPT_DOT}\2"),  # as in 50%-discount, which holds no placeholder
+        (own + pattern, rf"{CUT}\0{CUT}"),
+        (KEPT_DOT, ""),
+    )
+
+
 _WORD_END = rf"(?:[^\PL{UNSPACED}]|[\pN\pM])[{MARKS}]*"
 _BETWEEN_WORDS = (rf"({_WORD_END}[{WORD}{GLUE}][{MARKS}]*)([\pL\pN])", r"\1 \2")
 REMOVE_MARKS = (
@@ -95,14 +102,13 @@ def _expander(replacement: str) -> Callable[[re.Match[str]], str]:
     return lambda match: template.format(match[0], *match.groups())
 
 
-def find_spans(text: str) -> list[str]:
-    return _cut(text)[1::2]
-
-
-def without_spans(text: str) -> str:
-    if not _MAY_HOLD_SPAN.search(text) or len(fragments := _cut(text)) == 1:
+def without_spans(text: str, protect: str = "") -> str:
+    if not (protect or _MAY_HOLD_SPAN.search(text)):
         return text
-    fragments[1::2] = (next((mark for mark, kind in _kinds if kind.fullmatch(span)), WORD) for span in fragments[1::2])
+    cut_around_spans, kinds = _rules_with(protect)
+    if len(fragments := cut_around_spans(_RESERVED.sub("\ufffd", text)).split(CUT)) == 1:
+        return text
+    fragments[1::2] = (next((mark for mark, kind in kinds if kind.fullmatch(span)), WORD) for span in fragments[1::2])
     return without_marks("".join(fragments))
 
 
@@ -110,10 +116,10 @@ def without_marks(text: str) -> str:
     return re.sub("  +", " ", _remove_marks(text)).strip()
 
 
-def _cut(text: str) -> list[str]:
-    """Text and spans in turn."""
-    return _cut_around_spans(_RESERVED.sub("\ufffd", text)).split(CUT)
+@functools.cache
+def _rules_with(protect: str) -> tuple[Callable[[str], str], list[tuple[str, re.Pattern[str]]]]:
+    kinds = [(WORD, protect)] * bool(protect) + list(KINDS)
+    return _rewriter(cut_around(SPAN, protect)), [(mark, re2.compile(pattern)) for mark, pattern in kinds]
 
 
-_cut_around_spans, _remove_marks = _rewriter(CUT_AROUND_SPANS), _rewriter(REMOVE_MARKS)
-_kinds = [(mark, re2.compile(pattern)) for mark, pattern in KINDS]
+_remove_marks = _rewriter(REMOVE_MARKS)

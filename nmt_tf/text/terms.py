@@ -1,12 +1,13 @@
 """Glossaries inside the graph: reading those sent with a request, and finding their terms in a document."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_TERM_BYTES, MAX_TERM_UNITS
-from nmt_tf.text.document import Document, part_lengths, token_offsets
+from nmt_tf.text import slots
+from nmt_tf.text.document import Document, Sentences, part_lengths, token_offsets
 from nmt_tf.text.masking import without_marks
 from nmt_tf.text.ops import (
     Fragments,
@@ -28,6 +29,8 @@ _UNIT = rf"(?:(?:[^\PL{UNSPACED}]|[\pN\pM_])+|[^{SPACES}]\pM*)[{SPACES}]*"
 _BUILT_IN = -1  # the number of the export's own glossary
 _NO_KEY = 2**62
 
+_Change = Callable[[tf.Tensor], tf.Tensor]
+
 
 class Glossaries(NamedTuple):
     """The terms of one or more, in the order of their keys. The last has a key that nothing matches."""
@@ -48,10 +51,17 @@ class Glossaries(NamedTuple):
         )
 
     @classmethod
-    def built_in(cls, terms: Mapping[str, str]) -> "Glossaries":
+    def built_in(cls, terms: Mapping[str, str], normalised: _Change = tf.identity) -> "Glossaries":
         """As NumPy arrays, which a graph takes as constants."""
         sources, targets = (tf.constant(list(side), tf.string) for side in (terms.keys(), terms.values()))
-        return cls(*(field.numpy() for field in cls.of(sources, targets, tf.fill([len(terms)], _BUILT_IN))))
+        return cls(
+            *(
+                field.numpy()
+                for field in cls.of(
+                    normalised(sources), _without_slots(valid_text(targets)), tf.fill([len(terms)], _BUILT_IN)
+                )
+            )
+        )
 
     def look_up(self, phrases: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
         """Each phrase's target term, or "". A term without capitals matches in any case."""
@@ -63,10 +73,23 @@ class Glossaries(NamedTuple):
         return tf.where(found[0] != "", *found)
 
 
-class Matches(NamedTuple):
+class FoundTerms(NamedTuple):
+    targets: tf.Tensor
+    rows: tf.Tensor
+    bounds: tf.Tensor  # [terms, 2]: the offsets at which each begins and ends
+
+    @classmethod
+    def none(cls) -> "FoundTerms":
+        """With shapes as open as those of terms that were found, so that later stages are traced only once."""
+        nothing = tf.range(0)
+        fields = tf.strings.as_string(nothing), nothing, tf.zeros([0, 2], tf.int32)
+        return cls(*(tf.raw_ops.PlaceholderWithDefault(input=x, shape=[None, *x.shape[1:]]) for x in fields))
+
+
+class PlacedTerms(NamedTuple):
     targets: tf.Tensor
     parts: tf.Tensor  # in which each starts
-    sources: tf.Tensor  # [matches, 2]: its first token there, and the one after its last
+    sources: tf.Tensor  # [terms, 2]: its first token there, and the one after its last
 
 
 class RequestGlossaries(NamedTuple):
@@ -75,7 +98,7 @@ class RequestGlossaries(NamedTuple):
     errors: tf.Tensor  # [batch]
 
 
-def read_glossaries(text: tf.Tensor) -> RequestGlossaries:
+def read_glossaries(text: tf.Tensor, normalised: _Change = tf.identity) -> RequestGlossaries:
     """Each row has lines of source TAB target. An empty target means the source itself."""
     text, numbers = tf.unique(text)  # rows often share one
     too_large = size_errors(text, "glossary")
@@ -99,20 +122,21 @@ def read_glossaries(text: tf.Tensor) -> RequestGlossaries:
     line = tf.strings.as_string(tf.where(is_malformed, bad_line, 0) + 1)
     malformed = tf.where(is_malformed, "glossary line " + line + f": write source TAB target, {limits}", "")
     good = true_places(is_good)
-    glossaries = Glossaries.of(*(tf.gather(field, good) for field in (sources, targets, lines.owners)))
+    glossaries = Glossaries.of(
+        *(tf.gather(field, good) for field in (normalised(sources), _without_slots(targets), lines.owners))
+    )
     return RequestGlossaries(glossaries, numbers, tf.gather(first_error(too_large, malformed), numbers))
 
 
-def find_terms(document: Document, built_in: Glossaries, requested: RequestGlossaries, tokenizer: Tokenizer) -> Matches:
-    """In the document's order. Longer terms are matched first, and a request's before the export's own."""
-    units = _units(without_marks(document.segments))
+def find_terms(sentences: Sentences, built_in: Glossaries, requested: RequestGlossaries) -> FoundTerms:
+    """In the text's order. Longer terms are matched first, and a request's before the export's own."""
+    units = _units(without_marks(sentences.segments))
     kept, lengths = true_places(_bare(units.text) != ""), visible_bytes(units.text)
     offsets = tf.pad(tf.gather(starts(lengths), kept), [[0, 1]], constant_values=tf.reduce_sum(lengths))
     words, segments = _bare(tf.gather(units.text, kept)), tf.gather(units.owners, kept)
-    rows, count = tf.gather(document.segment_rows, segments), tf.size(words)
-    is_break = tf.strings.regex_full_match(document.segments, f"(?s).*[{BREAKS}{BLOCK}].*")
+    rows, count = tf.gather(sentences.segment_rows, segments), tf.size(words)
+    is_break = tf.strings.regex_full_match(sentences.segments, f"(?s).*[{BREAKS}{BLOCK}].*")
     lines = rows + tf.gather(tf.cumsum(tf.cast(is_break, tf.int32)), segments)  # a term may hold a sentence's end
-    is_translated = _counts(document.part_segments, tf.size(document.segments)) > 0
     sizes = tf.sort(tf.unique(tf.concat([built_in.sizes, requested.glossaries.sizes], 0)).y, direction="DESCENDING")
 
     def match(turn: tf.Tensor, found: tf.Tensor, match_sizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
@@ -128,15 +152,20 @@ def find_terms(document: Document, built_in: Glossaries, requested: RequestGloss
         found = tf.tensor_scatter_nd_update(found, matches[:, None], tf.gather(targets, matches))
         return turn + 1, found, tf.tensor_scatter_nd_update(match_sizes, taken, tf.fill([tf.size(taken)], size))
 
-    start = (0, tf.fill([count], ""), tf.where(tf.gather(is_translated, segments), 0, -1))
+    start = (0, tf.fill([count], ""), tf.where(tf.gather(sentences.is_translated, segments), 0, -1))
     _, found, match_sizes = tf.while_loop(lambda turn, *_: turn < tf.size(sizes), match, start, parallel_iterations=1)
     matches = true_places(found != "")
     bounds = tf.gather(offsets, tf.stack([matches, matches + tf.gather(match_sizes, matches)], 1))
+    return FoundTerms(tf.gather(found, matches), tf.gather(rows, matches), bounds)
+
+
+def place_terms(document: Document, targets: tf.Tensor, bounds: tf.Tensor, tokenizer: Tokenizer) -> PlacedTerms:
+    """Find the tokens of terms whose `bounds` are offsets in `document`."""
     of_tokens = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
     first_tokens = starts(part_lengths(document.parts))
     parts = tf.searchsorted(tf.gather(of_tokens, first_tokens), bounds[:, 0], side="right") - 1
     tokens = tf.reshape(tf.searchsorted(of_tokens, tf.reshape(bounds, [-1])), [-1, 2])
-    return Matches(tf.gather(found, matches), parts, tokens - tf.gather(first_tokens, parts)[:, None])
+    return PlacedTerms(targets, parts, tokens - tf.gather(first_tokens, parts)[:, None])
 
 
 def _leftmost(places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
@@ -151,6 +180,10 @@ def _units(text: tf.Tensor) -> Fragments:
     units = cut(rewrite(text, (_UNIT, rf"{CUT}\0")))
     kept = true_places(units.text != "")
     return Fragments(*(tf.gather(field, kept) for field in units))
+
+
+def _without_slots(text: tf.Tensor) -> tf.Tensor:
+    return rewrite(text, (f"[{slots.ANY_RESERVED}]", "\ufffd"))
 
 
 def _bare(units: tf.Tensor) -> tf.Tensor:

@@ -19,12 +19,15 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, read_json, write_json
 from nmt_tf.formats.languages import matching
-from nmt_tf.text.policy import POLICIES, StripSpans, TextPolicy
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.text.policies import load_policy
+from nmt_tf.text.policy import StripSpans, TextPolicy
 
 LANGUAGE_PREFIX = r">>[^<>\s]+<<"
 _MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
 _RESERVED = 4 + 256  # special tokens and bytes
 _MAX_SENTENCE_CHARACTERS = 2000  # the trainer's positions are 16 bits wide
+_SMALLEST_WITH_RESERVED = 500  # in a smaller vocabulary, a policy's reserved pieces come on top
 _INDEX = "vocabulary.json"
 
 
@@ -83,7 +86,7 @@ class Vocabulary:
     def save(self, folder: Path) -> None:
         with atomic(folder) as scratch:
             scratch.mkdir()
-            index: dict[str, object] = {"policy": self.policy.NAME, "ids": dataclasses.asdict(self.ids)}
+            index: dict[str, object] = {"ids": dataclasses.asdict(self.ids)}
             for side, subwords in (("source", self.source), ("target", self.target)):
                 name = "joint.model" if self.source.proto == self.target.proto else f"{side}.model"
                 (scratch / name).write_bytes(subwords.proto)
@@ -91,7 +94,12 @@ class Vocabulary:
             write_json(scratch / _INDEX, index)
 
     @classmethod
+    def of_run(cls, run: RunFolder) -> "Vocabulary":
+        return dataclasses.replace(cls.load(run.vocabulary_dir), policy=load_policy(run))
+
+    @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
+        """Without its policy, which `of_run` adds."""
         index = read_json(folder / _INDEX)
         source, target = (
             Subwords(
@@ -101,25 +109,27 @@ class Vocabulary:
             )
             for side in (index["source"], index["target"])
         )
-        return cls(source, target, TokenIds(**index["ids"]), POLICIES[index.get("policy", StripSpans.NAME)]())
+        return cls(source, target, TokenIds(**index["ids"]))
 
 
 def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", policy: TextPolicy | None = None) -> Vocabulary:
     """At most `size` pieces for both sides. Text is not normalised, and only a vocabulary of words loses any."""
     chosen = sorted(random.Random(0).sample(range(len(pairs)), min(len(pairs), _MAX_SAMPLE)))
     sample = [side[index][:_MAX_SENTENCE_CHARACTERS] for side in (pairs.sources, pairs.targets) for index in chosen]
-    written = io.BytesIO()
+    policy, written = policy or StripSpans(), io.BytesIO()
+    reserved = list(policy.RESERVED_PIECES)
     sentencepiece.set_min_log_level(3)
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sample),
             model_writer=written,
             model_type=kind,
-            vocab_size=size,
+            vocab_size=size + len(reserved) * (size < _SMALLEST_WITH_RESERVED),
             hard_vocab_limit=False,
             character_coverage=1.0 if kind == "word" else _character_coverage(sample, size),
             byte_fallback=kind != "word",
             normalizer=_normalizer(),
+            **_reserving(reserved),
             max_sentence_length=4 * _MAX_SENTENCE_CHARACTERS,
             pad_id=0,
             unk_id=1,
@@ -133,7 +143,12 @@ def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", policy: TextPol
     subwords = Subwords(written.getvalue())
     learned = subwords.processor()
     ids = TokenIds(learned.vocab_size(), learned.pad_id(), learned.unk_id(), learned.bos_id(), learned.eos_id())
-    return Vocabulary(subwords, subwords, ids, policy or StripSpans())
+    return Vocabulary(subwords, subwords, ids, policy)
+
+
+def _reserving(pieces: list[str]) -> dict[str, Any]:
+    """Such pieces follow the special tokens. With slots for numbers, a digit is too rare to be merged with others."""
+    return {"user_defined_symbols": pieces, "split_digits": True} if pieces else {}
 
 
 def _normalizer() -> sentencepiece.SentencePieceNormalizer:

@@ -13,21 +13,24 @@ from nmt_tf.config.run import PATH_OPTIONS, RunConfig
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus import report
 from nmt_tf.corpus.audit import Audit
-from nmt_tf.corpus.loading import Corpus, load_corpus, require_pairs, with_languages
+from nmt_tf.corpus.loading import Corpus, with_languages
+from nmt_tf.corpus.memory import load_memory, read_memory, save_memory
 from nmt_tf.corpus.pairs import Pairs, joined, measure
-from nmt_tf.data.mixture import Mixture, NamedPairs
+from nmt_tf.data.mixture import Mixture
 from nmt_tf.errors import UserError
-from nmt_tf.formats.entries import Reason
+from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.tasks import behaviour_of
-from nmt_tf.text.policy import POLICIES, TextPolicy
-from nmt_tf.text.vocabulary import Vocabulary, learn_vocabulary
+from nmt_tf.text.policies import save_policy
+from nmt_tf.text.policy import TextPolicy
+from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training.origin import Origin
 from nmt_tf.training.pace import StepReport
 from nmt_tf.training.result import TrainingResult, score_export
+from nmt_tf.training.training_text import corpus_and_policy, vocabulary_and_mixture
 
 if TYPE_CHECKING:
     from nmt_tf.training.replicas import Replicas
@@ -47,6 +50,14 @@ def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_s
         return Job.prepare(run, options).carry_out(export_dir, worker, on_step)
 
 
+def _memory(config: RunConfig, run: RunFolder, is_given: bool) -> Pairs | None:
+    """A resumed run has its own copy, unless --memory is given again."""
+    data, names = config.data, config.memory.memory
+    if names and (is_given or not run.memory_file.is_file()):
+        return read_memory(names, ReadOptions(data.source_lang, data.target_lang, data.columns, data.sheet))
+    return load_memory(run.memory_file) if names else None
+
+
 @dataclasses.dataclass(frozen=True)
 class Job:
     run: RunFolder
@@ -57,6 +68,7 @@ class Job:
     origin: Origin | None
     old_audits: list[Audit]
     old_test: Pairs | None
+    memory: Pairs | None
 
     @classmethod
     def prepare(cls, run: RunFolder, options: Mapping[str, Any]) -> "Job":
@@ -72,17 +84,15 @@ class Job:
             given = origin.completed(given) if origin else given
             config = RunConfig.from_options(given)
         config = dataclasses.replace(config, data=with_languages(config.data))
-        behaviour = behaviour_of(config.task)
-        behaviour.scorer(config.data.target_lang)  # which may lack the language's tokeniser
-        earlier = run if run.is_started() else origin.run if origin else None
-        policy = (POLICIES[earlier.policy_name()] if earlier else behaviour.POLICY)()
-        corpus = load_corpus(config.data, policy.CORPUS_VIEW, behaviour.AUDIT)
+        behaviour_of(config.task).scorer(config.data.target_lang)  # which may lack the language's tokeniser
+        corpus, policy = corpus_and_policy(config, run, origin.run if origin else None)
         if run.is_started():
             run.check_corpus(corpus.fingerprint)
             run.check_checkpoints()
+        memory = _memory(config, run, is_given="memory" in options)
         old_test = origin.test_set(config) if origin else None
         old_audits = origin.audits_to_mix(config, corpus, old_test) if origin and config.fine_tuning.old_share else []
-        return cls(run, given, config, corpus, policy, origin, old_audits, old_test)
+        return cls(run, given, config, corpus, policy, origin, old_audits, old_test, memory)
 
     def carry_out(self, export_dir: Path, worker: Worker, on_step: OnStep | None) -> TrainingResult:
         """Only the chief writes, and the others' result is empty."""
@@ -100,8 +110,10 @@ class Job:
                 return TrainingResult()
             _log.info(f"Reached {ending}; raise it to train on. Exporting.")
             model_file = self.run.trained_model_file()
-            export = export_run(self.run, model_file, export_dir, self.config.search, BuiltIn(), reuse=True)
-            return score_export(self.run, export, self.corpus, self.old_test)
+            export = export_run(
+                self.run, model_file, export_dir, self.config.search, BuiltIn(memory=self.memory), reuse=True
+            )
+            return score_export(self.run, export, self.corpus, self.old_test, self.memory)
 
     def train(self, replicas: "Replicas", on_step: OnStep | None = None) -> str:
         """Gives the limit that was reached, and when."""
@@ -112,16 +124,9 @@ class Job:
         cores = int(replicas.exchange(usable_cores())[0, 0])
         chosen = {} if run.is_started() else self._choose_defaults(cores)
         config = self.config.with_options(self.given | chosen) if chosen else self.config
-        audits = [*corpus.audits, *self.old_audits]
-        seen = [self.policy.training_pairs(audit.kept()) for audit in audits]
-        vocabulary, corpora = self._vocabulary(config, seen[: len(corpus.audits)]), []
-        for audit, pairs in zip(audits, seen, strict=True):
-            is_over = vocabulary.is_longer(pairs, config.data.max_length)
-            audit.drop(Reason.OVER_MAX_LENGTH, audit.among_kept(is_over))
-            corpora.append(NamedPairs(audit.reading.name, pairs.where(~is_over)))
-        require_pairs(corpus.audits, config.data)
-        new, old = corpora[: len(corpus.audits)], corpora[len(corpus.audits) :]
-        mixture = Mixture.of(new, config.data.weights(), old, config.fine_tuning.old_share)
+        vocabulary, mixture = vocabulary_and_mixture(
+            config, self.policy, self._earlier_vocabulary(), corpus.audits, self.old_audits
+        )
         origin = self.origin.run if self.origin else None
         trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, origin, replicas)
         replicas.require_same(
@@ -134,7 +139,9 @@ class Job:
 
         run.save_config(config, self.policy.NAME, corpus.fingerprint)
         if not run.vocabulary_dir.is_dir():
+            save_policy(self.policy, run)
             vocabulary.save(run.vocabulary_dir)
+        save_memory(self.memory, run.memory_file)
         if self.origin:
             self.origin.copy_to(run, vocabulary)
         report.write_report([*corpus.audits, *self.old_audits], run.path)
@@ -154,12 +161,10 @@ class Job:
             return defaults.choose_fine_tuning_defaults(self.given, self.origin.config, size, device)
         return defaults.choose_defaults(self.given, size, device)
 
-    def _vocabulary(self, config: RunConfig, seen: list[Pairs]) -> Vocabulary:
+    def _earlier_vocabulary(self) -> Vocabulary | None:
         if self.run.vocabulary_dir.is_dir():
             return Vocabulary.load(self.run.vocabulary_dir)
-        if self.origin:
-            return self.origin.vocabulary(config.data.target_lang)
-        return learn_vocabulary(joined(seen), config.data.vocab_size, config.data.vocab_type, self.policy)
+        return self.origin.vocabulary(self.config.data.target_lang) if self.origin else None
 
     def _introduce(self, trainer: "Trainer", config: RunConfig, mixture: Mixture, chosen: dict[str, Any]) -> None:
         corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture
@@ -181,5 +186,7 @@ class Job:
             f"Model: {architecture.model} ({architecture.preset}), {trainer.model.ids.size:,} tokens, "
             f"{trainer.model.count_params():,} parameters, {trainer.precision}."
         )
+        if self.memory:
+            _log.info(f"Memory: {len(self.memory):,} pairs, which the export will hold.")
         if trainer.progress.step:
             _log.info(f"Resuming from step {trainer.progress.step:,}.")

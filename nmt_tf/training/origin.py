@@ -15,7 +15,7 @@ from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import atomic, user_path
 from nmt_tf.formats.languages import is_same
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.policy import POLICIES
+from nmt_tf.text.policies import load_policy, policy_named, save_policy
 from nmt_tf.text.vocabulary import Vocabulary
 
 _log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Origin:
 
     @property
     def _view(self) -> CorpusView:
-        return POLICIES[self.run.policy_name()].CORPUS_VIEW
+        return policy_named(self.run.policy_name()).CORPUS_VIEW
 
     def completed(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """`given`, with the options that a new run takes over."""
@@ -53,7 +53,7 @@ class Origin:
         return {**shape, **languages, **vars(old.search), **given}
 
     def vocabulary(self, target_lang: str) -> Vocabulary:
-        return Vocabulary.load(self.run.vocabulary_dir).into(target_lang)
+        return Vocabulary.of_run(self.run).into(target_lang)
 
     def copy_to(self, new_run: RunFolder, vocabulary: Vocabulary) -> None:
         if not new_run.origin.is_started():
@@ -62,6 +62,7 @@ class Origin:
                 copy = RunFolder(scratch)
                 shutil.copyfile(self.run.config_file, copy.config_file)
                 shutil.copyfile(self.run.trained_model_file(), copy.model_file("best"))
+                save_policy(load_policy(self.run), copy)
                 vocabulary.save(copy.vocabulary_dir)
 
     def audits_to_mix(self, config: RunConfig, new: Corpus, old_test: Pairs | None) -> list[Audit]:

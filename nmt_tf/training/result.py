@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from nmt_tf.corpus.loading import Corpus
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.files import write_json
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scores
+from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.loaded_model import LoadedModel
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.serving.tasks import Evaluation, behaviour_of
@@ -42,16 +44,30 @@ class TrainingResult(Scores):
     scored_on: str  # in words, such as "1,000 test pairs"
 
 
-def score_export(run: RunFolder, export: Path, corpus: Corpus, old_test: Pairs | None) -> TrainingResult:
+def score_export(
+    run: RunFolder, export: Path, corpus: Corpus, old_test: Pairs | None, memory: Pairs | None
+) -> TrainingResult:
     """The scores also go into the run's scores.json."""
     split, pairs = ("test", corpus.test) if corpus.test else ("validation", corpus.valid)
     stored = StoredModel.find(export, {})
-    model, behaviour = stored.load(), behaviour_of(stored.task)
+    behaviour, about_memory = behaviour_of(stored.task), ""
+    if memory and split == "validation" and corpus.has_held_out:  # the memory would simply return these pairs
+        others = memory.where(~memory.map(as_one_line).shares_a_side_with(pairs))
+        model, about_memory = (
+            StoredModel.find(run.path, {}).load(BuiltIn(memory=others)),
+            ", which were taken out of the memory for this",
+        )
+    else:
+        model = stored.load()
+        if memory:
+            about_memory = (
+                f", of which the memory holds {pairs.has_source_in(set(map(as_one_line, memory.sources))).sum():,}"
+            )
     evaluation = behaviour.evaluate(model, pairs, behaviour.scorer(stored.target_lang))
     result = TrainingResult({"split": split, **evaluation.scores}, str(evaluation.scores))
     result.export, result.examples = export, evaluation.examples
     result.text_to_try, result.flags_to_try = behaviour.text_to_try(pairs), behaviour.TRY_FLAGS
-    result.scored_on = f"{len(pairs):,} {split} {behaviour.AUDIT.UNIT}"
+    result.scored_on = f"{len(pairs):,} {split} {behaviour.AUDIT.UNIT}{about_memory}"
     result.changes = _changes(run, stored, model, evaluation, pairs, old_test) if run.origin.is_started() else []
     changes = {"fine_tuning": [change._asdict() for change in result.changes]} if result.changes else {}
     write_json(run.scores_file, run.scores() | {"export": result} | changes)

@@ -79,11 +79,28 @@ def test_a_po_file_without_a_header_gets_one(tmp_path):
     assert (catalog.metadata["Language"], catalog[0].tcomment, catalog[0].msgstr) == ("fr", "note", "É")
 
 
+def test_a_note_for_the_reviewer_goes_where_each_format_keeps_notes(tmp_path):
+    def with_note(name, content):
+        (path := tmp_path / name).write_text(content)
+        file = open_form(path, ("en", "fr"))
+        assert file.fill(0, "b", "memory match 80%") == ""
+        return file.to_bytes()
+
+    assert polib.pofile(with_note("a.po", 'msgid "a"\nmsgstr ""').decode())[0].tcomment == "nmt_tf: memory match 80%"
+    assert b'</target><note from="nmt_tf">memory match 80%</note>' in with_note(
+        "a.xlf", xliff_1("<trans-unit><source>a</source></trans-unit>")
+    )
+    assert b'<unit><notes><note category="nmt_tf">memory match 80%</note></notes><segment' in with_note(
+        "b.xlf", xliff_2("<unit><segment><source>a</source></segment></unit>")
+    )
+
+
 def test_translate_fills_a_po_file_in_place_with_its_placeholders(export, tmp_path):
     (path := tmp_path / "a.po").write_text(PO.replace("one ", "Où est le sac ? "), encoding="utf-8")
     assert call_command("translate", f"--model={export}", f"--input={path}", f"--output={path}") == 0
     first, _, plural, _ = polib.pofile(str(path))
-    assert re.findall(r"{count}|</?b>|%s", first.msgstr) == ["{count}", "<b>", "%s", "</b>"] and first.fuzzy
+    assert first.msgstr.count("{count}") == 1 and re.findall(r"</?b>|%s", first.msgstr) == ["<b>", "%s", "</b>"]
+    assert first.fuzzy
     assert first.msgstr != first.msgid and plural.msgstr_plural[0].endswith("\n")
     if shutil.which("msgfmt"):
         subprocess.run(["msgfmt", "--check", "--use-fuzzy", "--output-file=-", path], capture_output=True, check=True)

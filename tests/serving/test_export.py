@@ -107,14 +107,15 @@ def test_tags_enclose_their_words_translation(serve):
 
 
 @pytest.mark.parametrize("name", ["serving_default", "sample", "align", "alternatives", "with_glossary"])
-def test_spans_come_out_once_and_in_order_from_any_text(serve, name):
+def test_spans_come_out_once_from_any_text(serve, name):
     rng = random.Random(0)
     words = [*SENTENCES[0].split(), "sac", "tandem", ".", "。", "\n", "▁", "\0", "\ufdd0", "\ufdd5", "\xa0", "ж" * 70]
     rows = [rng.choices(words + SPANS, k=rng.randrange(12)) for _ in range(100)]
     outputs = serve(name, [" ".join(row) for row in rows])
     translations = outputs.get("translation") or [each[-1] for each in outputs["translations"]]
     pattern = "|".join(map(re.escape, SPANS))
-    assert [re.findall(pattern, text) for text in translations] == [[x for x in row if x in SPANS] for row in rows]
+    found = [sorted(re.findall(pattern, text)) for text in translations]
+    assert found == [sorted(word for word in row if word in SPANS) for row in rows]
     assert not any(outputs["error"])
 
 

@@ -33,7 +33,8 @@ def tokenizer():
 
 
 def read(rows, **options):
-    return Reader(VOCABULARY, SearchConfig(**options)).document(tf.constant(rows), tf.fill([len(rows)], ""))
+    reader = Reader(VOCABULARY, SearchConfig(**options))
+    return reader.document(reader.sentences(tf.constant(rows), tf.fill([len(rows)], "")), tf.zeros([0, 2], tf.int32))[0]
 
 
 @pytest.mark.parametrize("frame", ["See {} now", "({}).", "«{}», so", "请看{}。"])
@@ -140,9 +141,9 @@ def test_a_term_follows_an_opening_quote_without_a_space(tokenizer):
     assert "".join(texts(segments)) == '"bag" map'
 
 
-def matches(text, sent, tokenizer, built_in=None):
-    document = read([text])
-    return texts(find_terms(document, Glossaries.built_in(built_in or {}), read_glossaries([sent]), tokenizer).targets)
+def matches(text, sent, built_in=None):
+    sentences = Reader(VOCABULARY, SearchConfig()).sentences(tf.constant([text]), tf.constant([""]))
+    return texts(find_terms(sentences, Glossaries.built_in(built_in or {}), read_glossaries([sent])).targets)
 
 
 @pytest.mark.parametrize(
@@ -157,20 +158,20 @@ def matches(text, sent, tokenizer, built_in=None):
     ],
     ids=range(6),
 )
-def test_terms_match_whole_words(text, glossary, expected, tokenizer):
-    assert matches(text, glossary, tokenizer) == expected
+def test_terms_match_whole_words(text, glossary, expected):
+    assert matches(text, glossary) == expected
 
 
-def test_a_requests_term_overrides_the_exports(tokenizer):
-    assert matches("a b", "a\tsent", tokenizer, {"a": "own", "b": "own"}) == ["sent", "own"]
+def test_a_requests_term_overrides_the_exports():
+    assert matches("a b", "a\tsent", {"a": "own", "b": "own"}) == ["sent", "own"]
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_longer_terms_are_matched_first_and_then_from_the_left(seed, tokenizer):
+def test_longer_terms_are_matched_first_and_then_from_the_left(seed):
     rng = random.Random(seed)
     rest = "".join(rng.choices("abc", k=60))
     terms = sorted({"".join(rng.choices("abc", k=rng.randint(1, 4))) for _ in range(8)})
-    found = matches(" ".join(rest), "\n".join(f"{' '.join(term)}\t{term}" for term in terms), tokenizer)
+    found = matches(" ".join(rest), "\n".join(f"{' '.join(term)}\t{term}" for term in terms))
     for size in (4, 3, 2, 1):
         pattern = "|".join(term for term in terms if len(term) == size) or "x"
         rest = re.sub(pattern, lambda match: f"[{match[0].upper()}]", rest)

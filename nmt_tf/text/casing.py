@@ -1,0 +1,69 @@
+"""Telling names from words, and giving words in capitals or in a title the spelling that the model knows."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.text.ops import counts_of, rewrite, running_counts
+from nmt_tf.text.tables import StringTable
+from nmt_tf.text.word_list import LONGEST_ENDING, SHORT_WORD, SHORTEST_STEM, WordList
+
+
+class Cased(NamedTuple):
+    words: tf.Tensor  # as the model is to see them
+    is_name: tf.Tensor  # for each word
+    is_in_capitals: tf.Tensor  # for each sentence: it was all capitals, so its translation is to be
+
+
+class KnownWords(tf.Module):
+    def __init__(self, words: WordList) -> None:
+        super().__init__()
+        self._usual = StringTable(words.usual | {f"={spelling}": spelling for spelling in words.other_spellings})
+        uncased = r"\p{Lo}\p{Lm}" * words.has_uncased_script
+        self._native, self._copies_names = rf"[a-zA-Z\pM{words.letters}{uncased}]*", words.copies_names
+
+    def knows(self, words: tf.Tensor) -> tf.Tensor:
+        return self._usual.look_up(_lower(words)) != ""
+
+    def cased(self, words: tf.Tensor, sentences: tf.Tensor, count: tf.Tensor, keeps_capitals: bool) -> Cased:
+        """`sentences` has the number of each word's sentence, of which there are `count`.
+
+        Training `keeps_capitals`, as a source in capitals has a target in capitals.
+        """
+
+        def matches(pattern: str) -> tf.Tensor:
+            return tf.strings.regex_full_match(words, pattern)
+
+        def in_its_sentence(flags: tf.Tensor) -> tf.Tensor:
+            return tf.gather(counts_of(flags, sentences, count), sentences)
+
+        lower = _lower(words)
+        stems = [rewrite(lower, (f"^(.{{{SHORTEST_STEM},}}).{{{n + 1}}}$", r"\1")) for n in range(LONGEST_ENDING)]
+        found = self._usual.look_up(tf.concat([lower, "=" + words, *stems], 0))
+        found = tf.reshape(found, [2 + LONGEST_ENDING, -1])
+        usual, is_known, has_stem = found[0], found[0] != "", tf.reduce_any(found[2:] != "", 0)
+        has_capital, is_first = words != lower, running_counts(tf.ones_like(is_known), sentences, count) == 0
+        is_capitals = in_its_sentence(matches(r".*\p{Ll}.*")) == 0
+        is_title = in_its_sentence(matches(rf"\p{{Ll}}.{{{SHORT_WORD},}}")) == 0
+        is_capitalised = matches(r"\p{Lu}[\p{Ll}\pM]*")
+        has_stem &= is_capitalised | is_capitals  # WAVEX is no form of "wave"
+        is_name = ~is_known & (~matches(self._native) | (has_capital & ~has_stem & self._copies_names))
+
+        is_unfamiliar = (words != usual) & (found[1] == "") & ~(is_first & is_capitalised)
+        changes = is_unfamiliar | (is_title & is_capitalised & ~is_first)
+        changes = tf.where(
+            is_capitals & (keeps_capitals | (in_its_sentence(has_capital) > 1)), not keeps_capitals, changes
+        )
+        changes &= has_capital & ~is_name & (is_known | has_stem | is_capitals) & (is_capitalised | matches(r"\P{Ll}*"))
+        usual = tf.where(is_known, usual, lower)
+        seen = tf.where(changes, tf.where(is_first, _capitalised(usual), usual), words)
+        was_lowered = counts_of(is_capitals & (seen != words) & ~matches("."), sentences, count) > 0
+        return Cased(seen, is_name, was_lowered)
+
+
+def _lower(words: tf.Tensor) -> tf.Tensor:
+    return tf.strings.lower(words, encoding="utf-8")
+
+
+def _capitalised(words: tf.Tensor) -> tf.Tensor:
+    return tf.strings.upper(rewrite(words, ("^(.).*", r"\1")), encoding="utf-8") + rewrite(words, ("^.(.*)", r"\1"))

@@ -1,0 +1,61 @@
+"""Making one spelling of source text that looks the same in several. Translations are never normalised.
+
+TF Serving lacks the op for Unicode's normal forms, so accents are composed from a table.
+"""
+
+import functools
+import html.entities
+import itertools
+import unicodedata
+
+import tensorflow as tf
+
+from nmt_tf.text.ops import cut, join, rewrite
+from nmt_tf.text.spans import CUT
+from nmt_tf.text.tables import StringTable
+
+# Soft hyphens, zero-width spaces and direction marks. Joiners stay, as they are part of spelling in Persian and Hindi.
+_INVISIBLE = r"[\x{AD}\x{61C}\x{200B}\x{200E}\x{200F}\x{202A}-\x{202E}\x{2060}\x{2066}-\x{2069}\x{FEFF}]"
+_RULES = ((_INVISIBLE, ""), (r"\p{Zs}", " "), ("[‘’‚]", "'"), ("[“”„]", '"'), ("[‐‑]", "-"))
+_COMPOSABLE = r"\pL[\pM\x{1161}-\x{1175}\x{11A8}-\x{11C2}]+"  # a letter with marks, or Korean jamo
+_IN_A_WORD = rf"[\pL\pM'‘’]|{_INVISIBLE}|\x{{A0}}"
+
+
+class Normalizer(tf.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self._characters = StringTable(_compositions() | _named_entities())
+
+    def __call__(self, text: tf.Tensor) -> tf.Tensor:
+        fragments = cut(rewrite(text, *_RULES, (_COMPOSABLE, rf"{CUT}\0{CUT}")))
+        composed = self._characters.look_up(tf.where(fragments.places % 2 == 1, fragments.text, ""))
+        return join(tf.where(composed == "", fragments.text, composed), fragments.owners, tf.size(text))
+
+    def character_of(self, spans: tf.Tensor) -> tf.Tensor:
+        """For an entity that can be part of a word, such as &eacute; or &#39;, its character. For other spans, ""."""
+        is_numbered = tf.strings.regex_full_match(spans, r"&#(?:\d{1,5}|[xX][[:xdigit:]]{1,4});")
+        digits = rewrite(tf.where(is_numbered, spans, "0"), ("&#0*|;", ""), ("^$", "0"), ("[xX]", "0x"))
+        code_points = tf.cast(tf.strings.to_number(digits), tf.int32)
+        numbered = tf.raw_ops.UnicodeEncode(
+            input_values=code_points, input_splits=tf.range(tf.size(spans) + 1), output_encoding="UTF-8"
+        )
+        characters = tf.where(is_numbered, numbered, self._characters.look_up(spans))
+        return tf.where(tf.strings.regex_full_match(characters, _IN_A_WORD), characters, "")
+
+
+def _named_entities() -> dict[str, str]:
+    return {f"&{name}": character for name, character in html.entities.html5.items() if name.endswith(";")}
+
+
+@functools.cache
+def _compositions() -> dict[str, str]:
+    """Each way of writing a character as a letter and marks, with the composed character."""
+    table = {}
+    for character in map(chr, itertools.chain(range(0xC0, 0x3100), range(0xAC00, 0xD7A4))):
+        base, *marks = list(unicodedata.normalize("NFD", character))
+        for order in itertools.permutations(marks) if marks else ():
+            for count in range(len(marks)):  # of the marks that are already joined to the letter
+                spelling = unicodedata.normalize("NFC", base + "".join(order[:count])) + "".join(order[count:])
+                if unicodedata.normalize("NFC", spelling) == character:
+                    table[spelling] = character
+    return table

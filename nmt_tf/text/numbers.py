@@ -1,0 +1,36 @@
+"""Writing a quantity with the separators of the target language. Its digits never change."""
+
+import re
+
+import tensorflow as tf
+from babel import localedata, numbers
+
+from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.languages import primary_code
+from nmt_tf.text.ops import rewrite
+from nmt_tf.text.spans import KEPT_DOT
+
+_UNITS = r"[kKMGTmcµ]?(?:i?B|Hz|bit|[mgsWVL])|dB|px|pt|min|h|(?i:seconds?|minutes?|hours?|euros?|dollars?|USD|EUR)"
+
+
+def localised(written: tf.Tensor, before: tf.Tensor, after: tf.Tensor, languages: Languages) -> tf.Tensor:
+    """`before` and `after` are the text around each number.
+
+    1,250.5 and 2.5 MB are quantities. A number such as 2.5 with no unit or currency may be a version, and stays.
+    """
+    codes = [primary_code(language) for language in languages]
+    if not all(code.isalpha() and localedata.exists(code) for code in codes):
+        return written
+    (point, group), (new_point, new_group) = (
+        (numbers.get_decimal_symbol(code), numbers.get_group_symbol(code)) for code in codes
+    )
+    if (point, group) == (new_point, new_group):
+        return written
+    point, group = re.escape(point), " " if group.isspace() else re.escape(group)
+    has_unit = tf.strings.regex_full_match(after, rf"(?s) ?(?:[%°\p{{Sc}}]|(?:{_UNITS})\b).*")
+    has_unit |= tf.strings.regex_full_match(before, r"(?s).*\p{Sc} ?")
+    is_quantity = has_unit & tf.strings.regex_full_match(written, rf"\d+{point}\d+")
+    is_quantity |= tf.strings.regex_full_match(written, rf"[1-9]\d{{0,2}}(?:{group}\d{{3}}){{1,2}}(?:{point}\d+)?")
+    return tf.where(
+        is_quantity, rewrite(written, (point, KEPT_DOT), (group, new_group), (KEPT_DOT, new_point)), written
+    )

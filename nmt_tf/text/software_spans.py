@@ -1,0 +1,67 @@
+"""The RE2 patterns of the slot policy, which add the syntax of software strings to those of `spans.py`.
+
+As there, no pattern may run on past the start of another of its kind, or each match would scan the whole text.
+"""
+
+from nmt_tf.text import spans
+
+_VOID = "area|base|br|col|embed|hr|img|input|link|meta|track|wbr"
+_INLINE = "a|abbr|b|bdi|big|cite|code|del|dfn|em|font|i|ins|kbd|label|mark|q|s|samp|small|span|strong|sub|sup|tt|u|var"
+_HTML = f"{_VOID}|{_INLINE}|{spans.BLOCK_TAGS}"
+HTML_TAG = f"<(?:{_HTML}|{_HTML.upper()})>"
+MAY_BE_TEXT = r"<\pL[\pL .'’]*>"  # as <None> and <no file> are, unless they are closed or are HTML
+
+
+def _content(depth: int) -> str:
+    """Text, with elements nested up to `depth` deep."""
+    flat = rf"[^<]|<[^A-Za-z/]|<(?:{_VOID})\b[^<>]*>|<\w[^<>]*/>"
+    return rf"(?:{flat}|<\w[^<>]*>{_content(depth - 1)}</[^<>]+>)*" if depth else f"(?:{flat})*"
+
+
+_NOT_TO_TRANSLATE = r"""\w[^<>]*\s(?:translate\s*=\s*["']?no\b|class\s*=\s*["']?notranslate\b)"""
+_KEPT_ELEMENT = (
+    rf"(?i:<code(?:\s[^<>]*)?>(?:[^<]|<[^/c])*</code>"
+    rf"|<(?:code(?:\s[^<>]*)?|{_NOT_TO_TRANSLATE}(?:[^<>]*[^<>/])?)>{_content(2)}</[^<>]+>)"
+)
+_PRINTF_FLAGS = r"%(?:\d+\$|\(\w+\))?[-+#0'I]*(?:\d+|\*)?(?:\.(?:\d+|\*))?"
+_PLACEHOLDER = "|".join(
+    (
+        r"%%|%#@\w+@|%[A-Z][A-Z0-9_]+\b%?",  # the last is LibreOffice's %PRODUCTNAME
+        rf"{_PRINTF_FLAGS}(?:<PRI\w+>|(?:hh?|ll?|[zjtL])?(?:[sd@]|[iufg][a-zA-Z]?\b|[a-zA-Z]\b))",
+        r"%L?[1-9]\d?\b%?",  # Qt and Boost
+        r"\$\(\w+\)|\$[A-Za-z_]\w*\$?|\$\d(?:[.,]\d+)*\b",
+        r"\{%[^{}\n]*%\}|\{\s*\w+\s*,\s*(?:number|date|time|-?\d+)[^{}\n]*\}|\{\d+:[^{}\n]*\}",  # Jinja, Java, .NET
+        rf"#\{{[^{{}}\s]*\}}|{spans.BRACES}",
+        r"\b__[A-Za-z]\w*?__\b|\B:[a-z][a-z_]+\b",  # i18next and Laravel
+    )
+)
+SPAN = "|".join((_KEPT_ELEMENT, spans.TAG, spans.ENTITY, _PLACEHOLDER, spans.URL, spans.EMAIL, spans.EMOJI))
+
+# In an ICU message, the syntax around the branches separates them as a line break would, and # is the number.
+_ICU_KEYWORD = r"\s*(?:=\d+|[\w-]+)\s*\{"
+ICU_HEAD = r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,"
+_ICU_SYNTAX = rf"{ICU_HEAD}(?:\s*offset:\s*\d+)?{_ICU_KEYWORD}|\}}(?:{_ICU_KEYWORD}|\s*\}})"
+ICU_SPAN = rf"{_ICU_SYNTAX}|{SPAN}|#"
+
+KINDS = ((spans.BLOCK, _ICU_SYNTAX), (spans.WORD, _KEPT_ELEMENT), *spans.KINDS)  # the first that fits
+# Spans that have no name or number, and so get their meaning from their order.
+ORDERED = r"%[-+#0'I]*[\d*.]*(?:<PRI\w+>|[a-z]{1,3}|[A-Z@])|\{(?::[^{}]*)?\}"
+# Spans that stand for a number.
+NUMERIC = rf"#|%L?n|{_PRINTF_FLAGS}(?:<PRI\w+>|(?:hh?|ll?|[zjtL])?[diufg])|.*\b(?:count|number)\b.*"
+# Spans that are no part of a sentence's grammar. The model does not see them, and attention places them.
+UNSEEN = rf"(?s)<[!?].*|{spans.EMOJI}"
+
+LETTER = rf"[^\PL{spans.UNSPACED}]"
+_ALPHANUMERIC = rf"(?:{LETTER}|[\p{{Nd}}\pM])"
+NUMBER = r"\d{1,3}(?:[ \x{A0}\x{202F}]\d{3})+\b(?:[.,]\d+)?|\p{Nd}+(?:[.,:/-]\p{Nd}+)*"
+CODE = "|".join(
+    (
+        r"\B--[a-z][a-z0-9-]*",
+        r"(?:\B~?|\b[A-Z]:)(?:[/\\][\w.-]*\w)+",  # a path
+        rf"_*{_ALPHANUMERIC}+(?:_+{_ALPHANUMERIC}+)+|\b_+{_ALPHANUMERIC}+\b|\b[A-Z]{{1,2}}&[A-Z]{{1,2}}\b",
+        r"(?:\b[A-Za-z][\w-]{1,40}|\B)(?:\.[a-z][a-z0-9]{1,7})+\b",  # a file's name or its ending
+        rf"(?:(?:{LETTER}\pM*)+|\p{{Lu}}{{2,}}-)\p{{Nd}}{_ALPHANUMERIC}*(?:[.-]\d+)*",  # MP3, UTF-8, v1.2
+        rf"\d+(?:\p{{Lu}}|{LETTER}+\d){_ALPHANUMERIC}*",  # 3D, 4x4
+    )
+)
+WORD = rf"(?:{LETTER}\pM*)+|(?:[{spans.UNSPACED}]\pM*)+"

@@ -1,0 +1,41 @@
+"""Looking strings up inside the graph."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import tensorflow as tf
+
+_NO_KEY = 2**62
+
+
+def keys_of(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_hash_bucket_fast(texts, _NO_KEY)
+
+
+def stored(values: tf.Tensor | np.ndarray) -> tf.Variable:
+    """As a constant, a large table would be copied into the graph of every signature."""
+    with tf.device("CPU"):
+        return tf.Variable(values, trainable=False)
+
+
+def is_among(keys: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+    """For each of `keys`, whether `others` has it."""
+    distinct = tf.unique(others).y
+    return tf.unique(tf.concat([distinct, keys], 0)).idx[tf.size(distinct) :] < tf.size(distinct)
+
+
+class StringTable(tf.Module):
+    """TensorFlow's own tables need an initialiser that holds all their text. This one is two variables."""
+
+    def __init__(self, entries: Mapping[str, str]) -> None:
+        super().__init__()
+        keys = np.append(keys_of(tf.constant(list(entries), tf.string)), _NO_KEY)
+        order = np.argsort(keys)
+        self._keys = stored(keys[order])
+        self._values = stored(tf.gather(tf.constant([*entries.values(), ""]), order))
+
+    def look_up(self, texts: tf.Tensor) -> tf.Tensor:
+        """The value of each text, or "". Gathering from a variable itself would make every later read copy it."""
+        known, keys = self._keys.read_value(), keys_of(texts)
+        places = tf.searchsorted(known, keys)
+        return tf.where(tf.gather(known, places) == keys, tf.gather(self._values.read_value(), places), "")

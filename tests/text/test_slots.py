@@ -1,0 +1,171 @@
+"""What a model sees under the slot policy, and what becomes of what it writes. No model is involved."""
+
+import random
+import re
+import unicodedata
+
+import pytest
+import tensorflow as tf
+
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.text import slots
+from nmt_tf.text.accelerators import Accelerators, put_accelerators
+from nmt_tf.text.masking import without_marks
+from nmt_tf.text.normalizing import Normalizer
+from nmt_tf.text.slot_policy import SlotPolicy
+from nmt_tf.text.vocabulary import learn_vocabulary
+from tests.support import SOFTWARE_SPANS, SPANS, phrases
+
+_WORDS = "open the a file files of to window name rename options with in is café don't none exit save and at it costs"
+_CORPUS = Pairs([_WORDS, "we save it as PDF"] * 3, ["ouvrir", "en PDF"] * 3)
+POLICY = SlotPolicy().learned(_CORPUS, ("en", "de"), has_memory=False)
+VOCABULARY = learn_vocabulary(_CORPUS, 400, policy=POLICY)
+
+
+def texts(tensor):
+    return [text.decode() for text in tensor.numpy()]
+
+
+def read(rows, **options):
+    reader = POLICY.reader(VOCABULARY, SearchConfig(**options))
+    sentences = reader.sentences(tf.constant(rows), tf.fill([len(rows)], ""))
+    return reader, reader.document(sentences, tf.zeros([0, 2], tf.int32))[0]
+
+
+def seen(rows, **options):
+    return [slots.legible(text).strip() for text in texts(without_marks(read(rows, **options)[1].text))]
+
+
+def copied(rows):
+    """The translations of a model that writes what it reads."""
+    reader, document = read(rows)
+    return texts(reader.translation(reader.written(document, document.segments, document.parts)))
+
+
+def test_the_model_sees_a_slot_for_each_placeholder_number_and_name():
+    expected = {
+        'Open "%s"': 'Open "⟨word 1⟩"',
+        "%d of %d files": "⟨number 1⟩ of ⟨number 2⟩ files",
+        "Open <b>the <i>file</i></b>": "Open⟨tag 1⟩ the⟨tag 2⟩ file⟨/tag 2⟩⟨/tag 1⟩",
+        "Open 3 of 1,250 files": "Open ⟨digit 3⟩ of ⟨number 1⟩ files",
+        "Open Zürichberg with XK-200 in 東京": "Open ⟨word 1⟩ with ⟨word 2⟩ in ⟨word 3⟩",
+        "Open notes.txt with --dry-run": "Open ⟨word 1⟩ with ⟨word 2⟩",
+        "Open the windows": "Open the windows",
+        "Open <code>the file</code>": "Open ⟨word 1⟩",
+        'Open <span translate="no">the <b>file</b></span>': "Open ⟨word 1⟩",
+        "<None>": "<None>",
+        "Open the caf&eacute;, don&#39;t exit": "Open the café, don't exit",
+        "Open &amp; save": "Open ⟨word 1⟩ save",
+    }
+    assert dict(zip(expected, seen(list(expected)), strict=True)) == expected
+
+
+def test_each_syntax_of_software_strings_is_one_span():
+    _, document = read([f"Open {span} in a window" for span in SOFTWARE_SPANS])
+    assert texts(document.slots.texts) == SOFTWARE_SPANS
+
+
+def test_ordinary_text_has_no_span():
+    _, document = read(["it costs 5% of it", "name: a file", "open & save", "a < the > of", "open :)", "a 50%-window"])
+    assert not document.slots.is_span.numpy().any() and not tf.size(document.spans)
+
+
+def test_the_users_own_pattern_goes_before_all_others():
+    assert seen(["Open [[the %s file]] in @home@"], protect=r"\[\[.*?\]\]|@\w+@") == ["Open ⟨word 1⟩ in ⟨word 2⟩"]
+
+
+def test_a_sentence_looks_the_same_however_it_is_typed():
+    plain = 'Don\'t open the "café" window'
+    variants = [
+        unicodedata.normalize("NFD", plain),
+        plain.replace(" ", "\xa0"),
+        plain.replace("window", "win\xaddow"),
+        plain.replace("window", "win&shy;dow"),
+        f"\u200f{plain}\u200e",
+        "Don’t open the “café” window",
+        plain.upper(),
+        'Don\'t Open the "Café" Window',
+    ]
+    assert seen(variants) == [plain] * len(variants)
+
+
+def test_accents_are_composed_as_unicode_composes_them():
+    rng = random.Random(0)
+    words = ["".join(rng.choices("aeệǖñçȫЙёᾅがパ한국", k=5)) for _ in range(200)]
+    assert texts(Normalizer()(tf.constant([unicodedata.normalize("NFD", word) for word in words]))) == words
+
+
+def test_a_model_that_copies_gives_the_text_back():
+    rows = [
+        "  Open <b>the <i>file</i></b> of {name}\t<a href='x y'>in a window</a>.\r\n\r\n%s: %d\n",
+        "OPEN THE FILE WITH %s",
+        "_Open the file",
+        "Open Łódź at 12:45 with 7 of 7 files in PDF",
+        "Open " + " ".join(f"{{n{number}}}" for number in range(20)),
+        "17",
+    ]
+    assert copied(rows) == rows
+
+
+def test_a_quantity_gets_the_target_languages_separators_and_a_version_does_not():
+    assert copied(["It costs 1,250.75 euros with 2.5 MB in 3.10"]) == ["It costs 1.250,75 euros with 2,5 MB in 3.10"]
+
+
+def test_an_accelerator_leaves_a_label_but_not_an_identifier():
+    labels = ["_Open", "E&xit", "~Save", "Re_name the file", "Open the op_tions"]
+    assert seen(labels) == [re.sub("[_&~]", "", label) for label in labels]
+    assert seen(["Open file_name", "Open the R&D file"]) == ["Open ⟨word 1⟩", "Open the ⟨word 1⟩ file"]
+
+
+@pytest.mark.parametrize(
+    ("translation", "key", "expected"),
+    [
+        ("Fermer la session", "s", "Fermer la _session"),
+        ("Enregistrer", "S", "Enregi_strer"),
+        ("Édition", "x", "É_dition"),
+        ("打开…", "o", "打开(_O)…"),
+    ],
+)
+def test_an_accelerator_returns_on_the_best_letter(translation, key, expected):
+    accelerators = Accelerators(tf.constant(["_"]), tf.constant([key]))
+    assert texts(put_accelerators(tf.constant([translation]), accelerators)) == [expected]
+
+
+def test_a_targets_spans_get_the_slots_of_the_same_text_and_strays_are_counted():
+    expected = {
+        ("Open {a} with {b}", "Mit {b} {a} öffnen"): ("Open ⟨word 1⟩ with ⟨word 2⟩", "Mit ⟨word 2⟩ ⟨word 1⟩ öffnen"),
+        ("_Open 1,250 files", "1.250 Dateien ö_ffnen"): ("Open ⟨number 1⟩ files", "⟨number 1⟩ Dateien öffnen"),
+        ("Open 2 files in Munich", "Zwei in München"): ("Open 2 files in Munich", "Zwei in München"),
+        ("Open {a} files", "Dateien {b} öffnen"): ("Open files", "Dateien öffnen"),
+    }
+    pairs, disagrees = POLICY.seen(Pairs.of(expected))
+    assert list(pairs.map(slots.legible)) == list(expected.values())
+    assert disagrees.tolist() == [False, False, False, True]
+
+
+def test_training_and_serving_show_the_model_the_same_source():
+    rng = random.Random(0)
+    words = [*_WORDS.split(), "Open", "Öztürk", "42", "7", "A4", *SOFTWARE_SPANS, *SPANS[7:22]]
+    rows = [" ".join(["open", *rng.choices(words, k=6)]) for _ in range(200)]
+    trained_on = POLICY.seen(Pairs(rows, rows)).pairs.map(slots.legible).sources
+    assert trained_on == [" ".join(text.split()) for text in seen(rows, split_sentences=False)]
+
+
+def test_a_corpus_without_spans_teaches_each_kind_of_slot_in_the_place_of_a_word_and_its_translation():
+    pairs = phrases("train", 1500)
+    taught = POLICY.variants(pairs, seed=1)[1]
+    own_slots = taught.pairs.map(lambda text: "".join(sorted(re.findall(f"[{slots.ANY}]", text))))
+    assert own_slots.sources == own_slots.targets and set("".join(own_slots.sources)) == set(slots.CHARACTERS)
+    replaced = [
+        ("valise" in source, "suitcase" in target)
+        for number, (source, target) in zip(taught.originals, taught.pairs, strict=True)
+        if "valise " in pairs.sources[number]
+    ]
+    assert (False, False) in replaced and all(in_source == in_target for in_source, in_target in replaced)
+    assert taught.pairs == POLICY.variants(pairs, seed=1)[1].pairs != POLICY.variants(pairs, seed=2)[1].pairs
+
+
+def test_a_corpus_whose_task_is_to_change_numbers_does_not_get_slots():
+    assert not SlotPolicy.suits(Pairs(["12 March 2020", "3 1 2"], ["2020-03-12", "1 2 3"]))
+    assert SlotPolicy.suits(Pairs(["Page 12", "Open"], ["Seite 12", "Öffnen"]))
