@@ -77,6 +77,8 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
     from nmt_tf.models import load_model
 
     model, vocabulary = load_model(model_file), Vocabulary.of_run(run)
+    if vocabulary.policy.RESERVED_PIECES:
+        _log.warning("CTranslate2 runs the bare model: placeholders, numbers and names are not protected there.")
     description = {
         "nmt_tf": nmt_tf.__version__,
         "source_lang": config.data.source_lang,

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from nmt_tf.text.document import Document, part_lengths
 from nmt_tf.text.masking import without_marks
-from nmt_tf.text.memory import Memory, SentenceMatches, shown
+from nmt_tf.text.memory import Memory, shown
 from nmt_tf.text.ops import counts_of, rewrite
 from nmt_tf.text.terms import FoundTerms
 from nmt_tf.text.tokenizer import Tokenizer
@@ -49,7 +49,7 @@ def recall(
     sentences = tf.gather(document.segments, segments)
     matches = memory.near(tf.where(is_whole, without_marks(sentences), ""))
     is_reused = matches.is_reused & (counts_of(tf.ones_like(term_parts), term_parts, count) == 0)
-    suffixes = shown(SentenceMatches(tf.where(is_reused, "", matches.targets), matches.similarities, is_reused))
+    suffixes = shown(matches._replace(targets=tf.where(is_reused, "", matches.targets)))
     lengths = tf.cast(part_lengths(document.parts), tf.float32)
     matched, total = (
         tf.math.unsorted_segment_sum(field, document.part_rows, tf.size(is_exact))

@@ -27,7 +27,8 @@ class Accelerators(NamedTuple):
 def take_accelerators(text: tf.Tensor, knows: Callable[[tf.Tensor], tf.Tensor]) -> tuple[tf.Tensor, Accelerators]:
     """`text` has marks for its spans. `knows` says of some words whether they are in the training text.
 
-    A label has one marker. `Re_name` and `op_tions` are labels, but `file_name` and `x_pos` are identifiers.
+    A label has one marker. `Re_name` and `op_tions` are labels, but `file_name` and `x_pos` are identifiers. In a
+    sentence with a full stop, `salt&pepper` is two words.
     """
     labels = tf.where(tf.strings.length(text) <= _LONGEST_LABEL, text, "")
     fits = tf.strings.regex_full_match(labels, f"(?s){_LABEL}") & ~tf.strings.regex_full_match(labels, _NO_LABEL)
@@ -41,6 +42,7 @@ def take_accelerators(text: tf.Tensor, knows: Callable[[tf.Tensor], tf.Tensor]) 
     is_two_words = head_is_word & tail_is_word & tf.strings.regex_full_match(head + " " + tail, r"\p{Ll}{3,} \pL{3,}")
     looks_like_label = tf.strings.regex_full_match(head + tail, r"\p{Lu}\pL*\p{Ll}\pL*")
     looks_like_label |= (head == "") & tf.strings.regex_full_match(keys, r"\P{Ll}")
+    looks_like_label |= ((markers != "_") | (head == "")) & ~tf.strings.regex_full_match(labels, r"(?s).*[^.]\.\s*")
     has_one = fits & (looks_like_label | (is_word & ~is_two_words))
     return tf.where(has_one, rest, text), Accelerators(tf.where(has_one, markers, ""), tf.where(has_one, keys, ""))
 

@@ -10,9 +10,9 @@ import tensorflow as tf
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.text import slots
-from nmt_tf.text.ops import counts_of, rewrite, running_counts, true_places
+from nmt_tf.text.ops import counts_of, join, rewrite, running_counts, true_places
 from nmt_tf.text.spans import SPACES, UNSPACED
-from nmt_tf.text.tables import StringTable, stored
+from nmt_tf.text.tables import StringTable, is_among, keys_of, stored
 
 MOST_WORDS = 63  # of a sentence that is looked up or found
 _MOST_BYTES = 1000
@@ -57,6 +57,19 @@ class NearIndex(tf.Module):
 
         none = NearMatches(tf.fill([count], self._count), tf.zeros([count]))
         return tf.while_loop(lambda start, _: start < count, add_group, (0, none), parallel_iterations=1)[1]
+
+    def differences(self, sentences: tf.Tensor, entries: tf.Tensor) -> tf.Tensor:
+        """For each sentence, the words that only its entry has, then the words that only it has."""
+        count, sides = tf.size(sentences), [tf.gather(self._sources.read_value(), entries), _spaced(sentences)]
+        indices, words, _ = tf.raw_ops.StringSplitV2(input=tf.concat(sides, 0), sep="")
+        owners = tf.cast(indices[:, 0], tf.int32)
+        own, opposite = (
+            keys_of(tf.strings.as_string(numbers) + " " + words)
+            for numbers in (owners, tf.where(owners < count, owners + count, owners - count))
+        )
+        kept = true_places(~is_among(opposite, own))
+        removed, added = tf.split(join(tf.gather(words, kept), tf.gather(owners, kept), 2 * count, " "), 2)
+        return rewrite(tf.strings.join([slots.REMOVED, removed, slots.ADDED, added], " "), (f" ([{UNSPACED}])", r"\1"))
 
     def _best_of(self, spaced: tf.Tensor, others_only: bool) -> NearMatches:
         count = tf.size(spaced)
@@ -123,6 +136,7 @@ def _similarities(one: tf.RaggedTensor, other: tf.RaggedTensor) -> tf.Tensor:
 
 class SentenceMatches(NamedTuple):
     targets: tf.Tensor  # as the model sees them; "" where there is no match
+    differences: tf.Tensor  # between the sentence and the match's source
     similarities: tf.Tensor
     is_reused: tf.Tensor  # the model sees no difference between the two sources, so the match is the translation
 
@@ -157,7 +171,9 @@ class Memory(tf.Module):
         entries, similarities = self._near.best(tf.where(same == "", sentences, ""))
         is_near = similarities >= self._threshold
         targets = tf.where(is_near, tf.gather(self._targets.read_value(), entries), same)
-        return SentenceMatches(targets, tf.where(same != "", 1.0, tf.where(is_near, similarities, 0.0)), same != "")
+        differences = tf.where(is_near, self._near.differences(sentences, entries), f"{slots.REMOVED} {slots.ADDED}")
+        similarities = tf.where(same != "", 1.0, tf.where(is_near, similarities, 0.0))
+        return SentenceMatches(targets, differences, similarities, same != "")
 
 
 def as_key(sentences: tf.Tensor) -> tf.Tensor:
@@ -165,11 +181,15 @@ def as_key(sentences: tf.Tensor) -> tf.Tensor:
 
 
 def shown(matches: SentenceMatches) -> tf.Tensor:
-    """What follows each sentence in the model's input: a separator that says how close the match is, and the match."""
+    """What follows each sentence in the model's input: a separator that says how close the match is, the match, and
+    how the two sources differ. Without those differences, a small model cannot tell which words to edit.
+    """
     separators = tf.gather(
         slots.SEPARATORS, tf.searchsorted(slots.SEPARATOR_BOUNDS, matches.similarities, side="right")
     )
-    return tf.where(matches.targets == "", "", " " + separators + " " + matches.targets)
+    return tf.where(
+        matches.targets == "", "", " " + as_key(separators + " " + matches.targets + " " + matches.differences)
+    )
 
 
 def commonest(pairs: Pairs) -> dict[str, str]:

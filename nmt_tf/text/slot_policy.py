@@ -28,7 +28,7 @@ _AT_ONCE = 20_000  # pairs
 _TAUGHT_SHARE = 0.05  # of an epoch's pairs
 # A run that is trained for a memory sees most of its matches. Any other run sees a few close ones, which costs little
 # and lets it take a memory later.
-_FOR_A_MEMORY, _FOR_LATER = 0.45, 0.7  # the least similarity of a match
+_FOR_A_MEMORY, _FOR_LATER = 0.5, 0.7  # the least similarity of a match
 _SHOWN_MATCHES, _SHARE_FOR_LATER = 0.7, 0.03
 _MOST_LOOKED_UP = 500_000
 _ACCELERATOR = re.compile(r"[^_&~]*(?:&[& ][^_&~]*)*([_&~])[^\W_][^_&~]*(?:&[& ][^_&~]*)*")
@@ -115,15 +115,12 @@ class SlotPolicy(TextPolicy):
         step = 1 + len(seen) // _MOST_LOOKED_UP
         if self.match_threshold == _FOR_LATER:
             step = max(step, len(seen) // 10_000)
-        numbers, memory = (
-            np.arange(0, len(seen), step),
-            commonest(Pairs(seen.sources[:_MOST_LOOKED_UP], seen.targets[:_MOST_LOOKED_UP])),
-        )
-        entries, similarities = NearIndex(list(memory)).best(
-            tf.constant(seen.sources[::step], tf.string), others_only=True
-        )
+        memory = commonest(Pairs(seen.sources[:_MOST_LOOKED_UP], seen.targets[:_MOST_LOOKED_UP]))
+        index, sentences = NearIndex(list(memory)), tf.constant(seen.sources[::step], tf.string)
+        entries, similarities = index.best(sentences, others_only=True)
         targets = tf.where(similarities >= self.match_threshold, tf.gather([*memory.values(), ""], entries), "")
-        suffixes = zip(numbers.tolist(), _as_list(shown(SentenceMatches(targets, similarities, None))), strict=True)
+        matches = SentenceMatches(targets, index.differences(sentences, entries), similarities, None)
+        suffixes = zip(range(0, len(seen), step), _as_list(shown(matches)), strict=True)
         return {n: (seen.sources[n] + suffix, seen.targets[n]) for n, suffix in suffixes if suffix}
 
     def memory(self, pairs: Pairs, protect: str) -> "Memory":

@@ -144,4 +144,4 @@ def _is_never_written(piece: str) -> bool:
     """Digits come only from slots. Nor may bytes spell a digit, a guarded sign, or a slot, which begins with 0xF4."""
     if byte := _ASCII_BYTE.fullmatch(piece):
         return (character := chr(int(byte[1], 16))).isdecimal() or character in slots.GUARDED_SIGNS
-    return piece in ("<0xF4>", *slots.SEPARATORS) or (not piece.startswith("<0x") and any(map(str.isdecimal, piece)))
+    return piece in ("<0xF4>", *slots.MATCH_PIECES) or (not piece.startswith("<0x") and any(map(str.isdecimal, piece)))

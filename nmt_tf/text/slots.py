@@ -16,15 +16,18 @@ CHARACTERS = [chr(_FIRST_CHARACTER + index) for index in range(COUNT)]
 # One of these separates a source from its match in the memory, and tells the model how close the match is.
 SEPARATORS = [chr(_FIRST_CHARACTER + COUNT + band) for band in range(3)]
 SEPARATOR_BOUNDS = (0.65, 0.8)  # the similarities at which the next separator takes over
+# After the match come the words that only the match's source has, and then those that only the new source has.
+REMOVED, ADDED = (chr(ord(SEPARATORS[-1]) + n) for n in (1, 2))
+MATCH_PIECES = [*SEPARATORS, REMOVED, ADDED]
 # Placeholders and accelerators are made of these signs, so a translation may use only those that its source has.
 GUARDED_SIGNS = list("%{}<>&_~$\\")
 
 FIRST_TOKEN = 4  # the id of the first slot, which follows the padding, unknown, start and end tokens
-RESERVED_PIECES = [*CHARACTERS, *GUARDED_SIGNS, *SEPARATORS]  # in the order of their ids
+RESERVED_PIECES = [*CHARACTERS, *GUARDED_SIGNS, *MATCH_PIECES]  # in the order of their ids
 
 # For use inside the brackets of a pattern:
 ANY = f"{CHARACTERS[0]}-{CHARACTERS[-1]}"
-ANY_RESERVED = f"{CHARACTERS[0]}-{SEPARATORS[-1]}"
+ANY_RESERVED = f"{CHARACTERS[0]}-{MATCH_PIECES[-1]}"
 WORD_LIKE = f"{CHARACTERS[0]}-{CHARACTERS[FIRST_OPENING - 1]}"
 OPENING = f"{CHARACTERS[FIRST_OPENING]}-{CHARACTERS[FIRST_CLOSING - 1]}"
 CLOSING = f"{CHARACTERS[FIRST_CLOSING]}-{CHARACTERS[-1]}"
@@ -37,7 +40,7 @@ _LABELS = [
     *(f"number {n + 1}" for n in range(NUMBERS)),
     *(f"digit {n}" for n in range(DIGITS)),
     *(f"{sign}tag {n + 1}" for sign in ("", "/") for n in range(PAIRS)),
-    *("far match", "near match", "close match"),
+    *("far match", "near match", "close match", "removed", "added"),
 ]
 
 

@@ -20,7 +20,7 @@ from nmt_tf.text.spans import UNSPACED
 
 _MOST_PAIRS, _MOST_WORDS = 15_000, 30
 _LONGEST_PHRASE = 3  # words
-_LESSONS = {"word": 8, "number": 3, "digit": 1, "tags": 4, "string": 2}  # how often each is given
+_LESSONS = {"word": 8, "number": 3, "digit": 1, "tags": 4, "string": 2, "figures": 1}  # how often each is given
 _LONE_SHARE, _SHIFTED_SHARE = 0.15, 0.2
 _UNIT = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\S")
 _HAS_SLOT = re.compile(f"[{slots.ANY}]")
@@ -124,6 +124,8 @@ def _template(kind: str, number: int, rng: random.Random) -> str:
             rng.choice(string.ascii_lowercase if n % 2 else "aeiou") for n in range(rng.randrange(2), rng.randint(5, 9))
         )
         return text.title() if rng.random() < 0.5 else text
+    if kind == "figures":  # for CTranslate2, whose users give the model numbers as text
+        return str(rng.randrange(10 ** rng.randint(1, 4)))
     if kind == "tags":
         return "{}".join(
             slots.CHARACTERS[first + number % slots.PAIRS] for first in (slots.FIRST_OPENING, slots.FIRST_CLOSING)

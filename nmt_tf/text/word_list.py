@@ -17,7 +17,8 @@ LONGEST_ENDING, SHORTEST_STEM = 2, 4  # a word is no name if it is a known one w
 SHORT_WORD = 3  # letters; such a word may be in lower case in a title
 _WORD = regex.compile(r"[\p{Lu}\p{Ll}][\p{Lu}\p{Ll}\p{M}]*")
 _MOST_PAIRS, _MOST_WORDS = 500_000, 200_000
-_LEARNED_NAME = 20  # occurrences, from which a model learns to copy a word by itself
+_LEARNED_NAME = 20  # occurrences, from which a model learns a name by itself, with its gender
+_NAME_SHARE = 0.75  # of a word's occurrences; if so many are capitalised and copied, it is a name
 _USUAL_SPELLING = 3  # occurrences, from which a model knows a word in another letter case too
 _COPIED_SHARE = 0.25  # of rare capitalised words. It is far lower from German, and between different scripts.
 
@@ -66,18 +67,18 @@ class _Counts:
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
         self.spellings = collections.Counter[str]()
         self._inside_sentences = collections.Counter[str]()  # where a capital says something about the word
-        self._words, self._translated = collections.Counter[str](), set[str]()
+        self._words, self._copied = collections.Counter[str](), collections.Counter[str]()
         for source, target in pairs:
             words, kept = _WORD.findall(source), set(_WORD.findall(target))
             self.spellings.update(words)
-            self._translated.update(word.lower() for word in words if word not in kept)
+            self._copied.update(word.lower() for word in words if word in kept and not word.islower())
             if any(len(word) > SHORT_WORD and word[0].islower() for word in words):
                 self._inside_sentences.update(_WORD.findall(regex.sub(r"(?:^|[.!?:])\P{L}*\p{Lu}\p{L}*", " ", source)))
         for word, count in self.spellings.items():
             self._words[word.lower()] += count
 
     def usual_spellings(self) -> dict[str, str]:
-        """Without the rare words that were always copied. Those become slots in training too, which teaches slots."""
+        """Without rare names and without acronyms such as TLS. Those become slots in training too."""
         best = {
             word.lower(): word.lower() if word.istitle() else word for word, _ in self.spellings.most_common()[::-1]
         }
@@ -85,7 +86,7 @@ class _Counts:
         return {
             word: best[word]
             for word, count in self._words.most_common(_MOST_WORDS)
-            if word in self._translated or count >= _LEARNED_NAME or word in self.spellings
+            if self._copied[word] < _NAME_SHARE * count or (count >= _LEARNED_NAME and best[word][1:] == word[1:])
         }
 
     def copies_names(self, known: dict[str, str]) -> bool:
@@ -95,7 +96,7 @@ class _Counts:
             for word in self.spellings
             if self._words[word.lower()] == 1 and not word.islower() and not any(map(known.get, _stems(word.lower())))
         ]
-        return sum(word not in self._translated for word in rare) + 10 >= _COPIED_SHARE * (len(rare) + 10)
+        return sum(self._copied[word] for word in rare) + 10 >= _COPIED_SHARE * (len(rare) + 10)
 
 
 def _stems(word: str) -> Iterator[str]:

@@ -55,4 +55,7 @@ def test_a_training_pair_is_never_shown_its_own_translation_or_that_of_its_dupli
     )
     matched = SlotPolicy().learned(pairs, ("en", "fr"), has_memory=True).variants(pairs, seed=1)[0]
     assert matched.originals.tolist() == [0, 1, 2] and matched.chance < 1
-    assert [slots.legible(source).split("⟩ ")[1] for source in matched.pairs.sources] == ["C", "C", "A"]
+    assert [slots.legible(source).split("match⟩ ")[1] for source in matched.pairs.sources] == [
+        *["C ⟨removed⟩ big ⟨added⟩ red"] * 2,
+        "A ⟨removed⟩ red ⟨added⟩ big",
+    ]

@@ -51,6 +51,7 @@ def test_the_model_sees_a_slot_for_each_placeholder_number_and_name():
         "Open 3 of 1,250 files": "Open ⟨digit 3⟩ of ⟨number 1⟩ files",
         "Open Zürichberg with XK-200 in 東京": "Open ⟨word 1⟩ with ⟨word 2⟩ in ⟨word 3⟩",
         "Open notes.txt with --dry-run": "Open ⟨word 1⟩ with ⟨word 2⟩",
+        "Save it as PDF": "Save it as ⟨word 1⟩",
         "Open the windows": "Open the windows",
         "Open <code>the file</code>": "Open ⟨word 1⟩",
         'Open <span translate="no">the <b>file</b></span>': "Open ⟨word 1⟩",
@@ -113,7 +114,7 @@ def test_a_quantity_gets_the_target_languages_separators_and_a_version_does_not(
 
 
 def test_an_accelerator_leaves_a_label_but_not_an_identifier():
-    labels = ["_Open", "E&xit", "~Save", "Re_name the file", "Open the op_tions"]
+    labels = ["_Open", "E&xit", "~Save", "Re_name the file", "Open the op_tions", "Open file&name"]
     assert seen(labels) == [re.sub("[_&~]", "", label) for label in labels]
     assert seen(["Open file_name", "Open the R&D file"]) == ["Open ⟨word 1⟩", "Open the ⟨word 1⟩ file"]
 
