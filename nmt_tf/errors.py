@@ -6,7 +6,7 @@ class UserError(ValueError):
 
     Attributes:
         cause: What is wrong, with the file and the line where there is one.
-        remedy: What to do about it. It is empty where the cause already says that, as in "--seed must be at least 0".
+        remedy: What to do about it. It may be empty if the cause already says that.
     """
 
     def __init__(self, cause: str = "", remedy: str = "") -> None:
