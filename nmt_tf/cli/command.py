@@ -25,13 +25,14 @@ _DEFINE: dict[type, Callable[..., Any]] = {
     int: flags.DEFINE_integer,
     str: flags.DEFINE_string,
 }
-_SHELL_SYNTAX = re.compile(r"""\s#|=(["']).*\1$""")  # which a flagfile would take as part of the value
+# Quotes and comments, which a flagfile would take as part of the value.
+_SHELL_SYNTAX = re.compile(r"""\s#|=(["']).*\1$""")
 _TAKE_SEVERAL = {  # flags, each with what joins its values
     **{f"{split}{side}": "," for split in ("train", "valid", "test") for side in ("", "_source", "_target")},
     **{"memory": ",", "references": ",", "protect": "|"},
 }
 _log = logging.getLogger(__name__)
-ARGUMENTS = "arguments"  # the key, among the given flags, of what is not a flag
+ARGUMENTS = "arguments"  # the key under which the arguments that are not flags are stored among the given flags
 _HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
 
 

@@ -22,10 +22,11 @@ MEMORY_HELP = (
 
 
 def file_list(names: str) -> list[str]:
-    """Names separated by commas, unless the whole is one file's."""
+    """Split a flag's value at commas, unless the whole value names one existing file."""
     if names and os.path.exists(user_path(names)):  # noqa: PTH110  (pathlib's raises on a long list)
         return [names]
-    is_absolute = names.startswith("/") and ",/" in names  # as a run stores them, and then a name may hold a comma
+    # A run stores absolute paths, and those can be told apart even if a name holds a comma.
+    is_absolute = names.startswith("/") and ",/" in names
     return [name for name in re.split(",(?=/)" if is_absolute else ",", names) if name]
 
 

@@ -12,7 +12,7 @@ _BYTES_PER_TOKEN = 4
 _MOST_PIECES = {"tiny": 8000, "small": 16_000}
 _FEWEST_BATCHES, _SMALLEST_BATCH = 50, 512  # in an epoch; in tokens
 _EPOCHS, _FINE_TUNING_EPOCHS = 30, 10
-_FULL_EPOCHS_ON_CPU = 500_000  # tokens; a larger corpus gets fewer epochs
+_FULL_EPOCHS_ON_CPU = 500_000  # the most tokens for which a CPU trains all the epochs; a larger corpus gets fewer
 _FINE_TUNING_RATE, _FINE_TUNING_WARMUP = 1 / 3, 100
 _ENOUGH_FOR_FULL_RATE = 100_000  # pairs
 
@@ -24,7 +24,7 @@ class CorpusSize(NamedTuple):
 
     @property
     def tokens(self) -> float:
-        """About how many one side has."""
+        """About how many tokens one side of the corpus has."""
         return self.bytes / 2 / _BYTES_PER_TOKEN
 
 

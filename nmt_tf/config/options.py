@@ -62,7 +62,7 @@ class Options:
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of `values` that belong to this group."""
+        """The entries of `values` that are options of this group."""
         return {name: values[name] for name in cls.rules() if name in values}
 
     @classmethod
@@ -95,6 +95,6 @@ def keyword_options(keywords: Mapping[str, Any], groups: Iterable[type[Options]]
 
 def _as_flag_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        # Names may hold commas, and only absolute ones can then be told apart again.
+        # A name may hold a comma, and joined names can then be split again only if they are absolute.
         return ",".join(str(user_path(item).absolute() if isinstance(item, os.PathLike) else item) for item in value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -74,11 +74,11 @@ class RunConfig:
         return {name: value for group in groups for name, value in group.items() if name not in idle}
 
     def with_options(self, given: Mapping[str, Any]) -> "RunConfig":
-        """A new run's configuration afresh from `given`, with the languages that were filled in."""
+        """Build a new run's configuration again from `given`, keeping the languages that were filled in."""
         return self.from_options({**given, "source_lang": self.data.source_lang, "target_lang": self.data.target_lang})
 
     def resumed_with(self, given: Mapping[str, Any]) -> "RunConfig":
-        """This stored configuration with the flags of a later command."""
+        """This stored configuration, overridden by the flags of a later command."""
         values, given = self.options(), _with_absolute_paths(given)
         fixed = {name for group in OPTION_GROUPS for name, rules in group.rules().items() if rules.fixed}
         for name in sorted((fixed | self.model.rules().keys()) & given.keys() & values.keys()):
@@ -87,7 +87,8 @@ class RunConfig:
                     f"--{name}={given[name]} contradicts the run folder, which has --{name}={values[name]}",
                     "drop the flag or choose a new --run_dir",
                 )
-        for split in SPLITS:  # data named in a new way replaces the old name
+        # A set that is now given by other flags, such as --train for --train_source, loses its old flags.
+        for split in SPLITS:
             names = DataConfig.file_options(split) + (("corpus", "data_dir") if split == "train" else ())
             is_mixture = split == "train" and values["corpus_weights"]
             if given.keys() & set(names) - {"data_dir"} and not is_mixture:
@@ -96,7 +97,7 @@ class RunConfig:
 
 
 def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A run can then be resumed from any working directory."""
+    """Make the paths absolute, so that a run can be resumed from any working directory."""
     values = from_data_dir(values)
     return {name: _absolute(name, value) if name in PATH_OPTIONS and value else value for name, value in values.items()}
 

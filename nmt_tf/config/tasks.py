@@ -1,6 +1,6 @@
 """The two tasks that a model can have: translating, and modelling one language.
 
-This file says how their options differ. `serving/tasks.py` says how their corpora, signatures and scores do.
+This file says how their options differ. `serving/tasks.py` says how their corpora, signatures and scores differ.
 """
 
 import dataclasses
@@ -16,14 +16,14 @@ from nmt_tf.errors import UserError
 @dataclasses.dataclass(frozen=True)
 class Task:
     noun: str  # what messages call such a model
-    sides: tuple[str, ...]  # of the text that it is trained on
-    metrics: tuple[str, ...]  # that a validation gives
+    sides: tuple[str, ...]  # the sides of a pair that it is trained on
+    metrics: tuple[str, ...]  # the scores that a validation gives
     validation_method: str
-    idle_options: frozenset[str]  # that mean nothing to it
+    idle_options: frozenset[str]  # the options that mean nothing for this task
     with_usual_names: Callable[[Mapping[str, Any]], dict[str, Any]]  # for options that it takes under two names
 
     def require(self, wanted: "Task", model: object, remedy: str) -> None:
-        """Refuse `model`, which has this task, unless that is the `wanted` one."""
+        """Refuse `model`, which has this task, unless the caller `wanted` this task."""
         if self != wanted:
             raise UserError(f"{model} is {self.noun}", remedy)
 

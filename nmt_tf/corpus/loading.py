@@ -19,7 +19,7 @@ from nmt_tf.formats import completed_languages
 from nmt_tf.formats.entries import Entry, ReadOptions, Reason
 from nmt_tf.formats.folders import files_in, names_several
 
-# Each has ABOUT, LANGUAGES, whose first two are the default direction, and read_split().
+# Each module has ABOUT, read_split() and LANGUAGES, whose first two are the default direction.
 _NAMED_CORPORA: dict[str, ModuleType] = {"multi30k": multi30k, "phrasebook": phrasebook, "tatoeba": tatoeba}
 
 
@@ -28,7 +28,7 @@ class Corpus:
     audits: list[Audit]  # one for each training corpus
     valid: Pairs
     test: Pairs | None
-    fingerprint: str  # of what a resumed run depends on: the training files as read, and the validation set
+    fingerprint: str  # a checksum of what a resumed run depends on: the training files as read, and the validation set
 
     @property
     def has_held_out(self) -> bool:
@@ -89,7 +89,9 @@ def audit_training_text(config: DataConfig, view: CorpusView, kind: type[Audit] 
 
 
 def corpus_from(audits: list[Audit], config: DataConfig) -> Corpus:
-    """Goes on with the audits: duplicates across them, the validation set, and overlap with it and the test set."""
+    """Finish the audits: drop duplicates across files, choose the validation set, and drop overlap with it and the test
+    set.
+    """
     _refuse_slips(audits)
     valid, test = (_checked_split(config, split, audits[0].view, type(audits[0])) for split in ("valid", "test"))
     for group in [[audit] for audit in audits] if config.corpus_weights else [audits]:
@@ -128,7 +130,7 @@ def flag_overlap(audits: Sequence[Audit], valid: Pairs | None, test: Pairs | Non
 
 
 def require_pairs(audits: Sequence[Audit], config: DataConfig) -> None:
-    """Among them all; or in each, where each has a weight."""
+    """Refuse a corpus with nothing to train on. With weights, every file must have a pair."""
     empty = [audit for audit in audits if not audit.is_kept.any()]
     if empty and (config.corpus_weights or len(empty) == len(audits)):
         reasons, remedy = empty[0].reasons, "give other data, or --noclean to keep more"

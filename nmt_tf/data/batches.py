@@ -18,18 +18,18 @@ from nmt_tf.text.tokenizer import Tokenizer, with_end
 from nmt_tf.text.vocabulary import Vocabulary
 
 _POOL = 65_536  # pairs sorted together: the more, the less padding
-_POOLS_AHEAD = 2  # cut side by side, so that a GPU does not wait for the next
+_POOLS_AHEAD = 2  # pools that are cut into batches in parallel, so that a GPU does not wait for the next pool
 
 
 class Batch(NamedTuple):
     source: tf.Tensor  # [batch, time]: tokens, the end token, padding
-    target: tf.Tensor  # likewise
+    target: tf.Tensor  # [batch, time], laid out as the source is
 
 
 class _Pool(NamedTuple):
     source: tf.RaggedTensor
     target: tf.RaggedTensor
-    order: tf.Tensor  # of the pairs that fit
+    order: tf.Tensor  # the numbers of the pairs that fit, sorted by length
     bounds: tf.Tensor  # where in that order each batch starts, and the last one ends
     turns: tf.Tensor  # the order of the batches
 
@@ -41,7 +41,7 @@ class Position(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Statistics:
-    """Of one pool of pairs, which is the whole corpus unless that is large; counts are scaled to the whole."""
+    """Measured on one pool of pairs, and scaled to the whole corpus. A small corpus is just one pool."""
 
     batches: int
     padding_share: float
@@ -68,7 +68,8 @@ class TrainingBatches:
         with tf.device("CPU"):
             self._texts = [tf.constant(side) for side in vars(mixture.texts).values()]
             self._tokenizers = [Tokenizer(side, self._ids, sampling) for side in sides]
-            # Sampled cuts differ between workers, so these go by the lengths of the best cuts.
+            # Sampled subwords differ between workers, so batches are cut by the lengths that sentences have without
+            # sampling.
             self._measurers = [Tokenizer(side, self._ids) for side in sides] if sampling and worker.of > 1 else []
         self._cut = tf.function(self._cut_pool, autograph=False)
         self._pool_batches = tf.function(self._batches_of, autograph=False)
@@ -119,7 +120,7 @@ class TrainingBatches:
         measured = encode(self._measurers) if self._measurers else (source, target)
         source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in measured)
         longer = tf.maximum(source_length, target_length)
-        # Longest first. Among equals, pairs whose other side is alike stay together, so both sides pad little.
+        # Longest first. Pairs of equal length are sorted by their shorter side, so that both sides need little padding.
         order = _stable_order(target_length - source_length)
         order = tf.gather(order, _stable_order(-tf.gather(longer, order)))
         order = tf.boolean_mask(order, tf.gather(longer, order) <= self._max_length + 1)
@@ -149,7 +150,7 @@ def _permutation(count: int | tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
 
 
 def _batch_bounds(lengths: tf.Tensor, batch_tokens: int) -> tf.Tensor:
-    """Where each batch starts in `lengths`, which falls, and where the last one ends."""
+    """Where each batch starts in `lengths`, which is sorted longest first, and where the last batch ends."""
     count = tf.size(lengths)
 
     def add_batch(bounds: tf.Tensor) -> list[tf.Tensor]:

@@ -1,4 +1,4 @@
-"""Which target tokens each source token may call for, by IBM Model 1 (Brown et al. 1993)."""
+"""The likely translations of each source token, by IBM Model 1 (Brown et al. 1993)."""
 
 import itertools
 import random
@@ -10,9 +10,9 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.text.model_one import Sentences, model_one
 from nmt_tf.text.vocabulary import Subwords, Vocabulary
 
-_MOST_PAIRS = 500_000  # that are tokenised
+_MOST_PAIRS = 500_000  # no more pairs are tokenised
 _MOST_LINKS = 30_000_000  # pairs of tokens within the sentences learned from; this bounds time and memory
-_LONGEST = 256  # tokens of a sentence that count
+_LONGEST = 256  # later tokens of a sentence are ignored
 
 
 class Lexicon(NamedTuple):
@@ -41,7 +41,9 @@ def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int) -> Lexicon:
 
 
 def _covering(sources: Sentences, targets: Sentences) -> np.ndarray:
-    """The numbers of as many pairs as fit; first those with a token's first occurrences, so that rare ones count."""
+    """The numbers of as many pairs as fit. Pairs with a token's first occurrences go first, so that rare tokens are
+    covered.
+    """
     tokens, lengths = _joined(sources), np.array(list(map(len, sources)))
     by_token = np.argsort(tokens, kind="stable")
     owners = np.repeat(np.arange(len(sources)), lengths)[by_token]

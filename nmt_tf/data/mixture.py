@@ -23,7 +23,7 @@ class Part(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Mixture:
-    pairs: Pairs  # those of each part in turn
+    pairs: Pairs  # the pairs of all the parts, joined in order
     parts: Sequence[Part]
     variants: Sequence[Variants] = ()
 
@@ -31,7 +31,7 @@ class Mixture:
     def of(
         cls, new: Sequence[NamedPairs], weights: Sequence[float], old: Sequence[NamedPairs], old_share: float
     ) -> "Mixture":
-        """Corpora without weights count by their sizes. The `old` corpora together get `old_share`."""
+        """A corpus without a weight counts by its size. The `old` corpora together get the share `old_share`."""
         corpora = [*new, *old]
         sizes = np.array([len(corpus.pairs) for corpus in corpora])
         own, others = np.array(weights or sizes[: len(new)], float), sizes[len(new) :]
@@ -45,7 +45,7 @@ class Mixture:
 
     @property
     def texts(self) -> Pairs:
-        """What the numbers of `draw` stand for: the pairs, and then their variants."""
+        """The texts that the numbers from `draw` refer to: all the pairs, and then their variants."""
         return joined([self.pairs, *(each.pairs for each in self.variants)]) if self.variants else self.pairs
 
     @property
@@ -53,7 +53,9 @@ class Mixture:
         return sum(part.draws for part in self.parts)
 
     def draw(self, epoch: int, seed: int) -> np.ndarray:
-        """The numbers of an epoch's pairs. Each part is gone through in a circle, so its pairs come equally often."""
+        """The numbers of an epoch's pairs. A part goes on where the last epoch left it, so all its pairs come equally
+        often.
+        """
         drawn, start = [], 0
         for _, size, draws in self.parts:
             circle = np.random.default_rng([seed, start]).permutation(size)

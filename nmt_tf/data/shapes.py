@@ -14,7 +14,7 @@ def fixed_length(length: int) -> int:
 def padded(
     source: np.ndarray, target: np.ndarray, rows: int, time: int, ids: TokenIds
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both sides as [rows, time]. An added row has a source to attend to, and nothing to predict."""
+    """Pad both sides to [rows, time]. An added row has a source to attend to, and no target to predict."""
     sides = np.full((2, rows, time), ids.pad, np.int32)
     sides[0, :, 0] = ids.end
     for side, given in zip(sides, (source, target), strict=True):

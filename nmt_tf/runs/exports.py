@@ -50,7 +50,7 @@ def is_described_by(export: Path, description: dict[str, Any]) -> bool:
 
 
 def check_export_dir(export_dir: Path, run: RunFolder, format: str = "saved_model") -> None:
-    """Fail now, not after hours of training."""
+    """Refuse an unusable export folder now, and not after hours of training."""
     existing = next(path for path in (export_dir, *export_dir.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UserError(f"cannot export to {export_dir}, as {existing} is not a writable folder", "change --export_dir")
@@ -66,7 +66,7 @@ def add_version(export_dir: Path, write: Callable[[Path], None], description: di
     """Have `write` fill a hidden folder, then give it the next number. A server never sees half a version."""
     export_dir.mkdir(parents=True, exist_ok=True)
     with (export_dir / ".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # exports take turns, so anything unfinished is a killed one's
+        fcntl.flock(lock, fcntl.LOCK_EX)  # exports take turns, so an unfinished folder was left by a killed export
         remove_unfinished(export_dir)
         version = export_dir / str(1 + max((int(path.name) for path in _numbered(export_dir)), default=0))
         with atomic(version) as scratch:

@@ -79,7 +79,7 @@ class RunFolder:
         return read_json(self.scores_file) if self.scores_file.is_file() else {}
 
     def trained_model_file(self, weights: str = "auto") -> Path:
-        """The file of `weights`; by default of those that validated best."""
+        """The model file that `weights` names. By default, that of the weights which validated best."""
         self._stored()
         path = self.model_file(self.scores().get("selected", "best") if weights == "auto" else weights)
         if not path.is_file():
@@ -121,7 +121,7 @@ class RunFolder:
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be the only writer. The system frees the lock however the process ends."""
+        """Lock the folder against other writers. The system frees the lock however the process ends."""
         is_new = not self.path.exists()
         if self.is_started():
             self._stored()

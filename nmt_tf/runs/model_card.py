@@ -35,7 +35,8 @@ def model_card(
     corpora = [describe_corpus(data.corpus)] if data.corpus else []
     corpora += ["the files named under Flags"] * any(data.files("train"))
     facts = {"corpus": "; ".join(corpora), "SHA-256 of the training and validation text": run.corpus_fingerprint()}
-    if imported := run.imported_from():  # of which only the shape and the search are known
+    # An imported model's training is unknown, so the card gives only its shape and search.
+    if imported := run.imported_from():
         shown = {*vars(config.model), *vars(search)}
         facts, options = {"imported from": imported}, {name: options[name] for name in options if name in shown}
     elif run.origin.is_started():

@@ -20,7 +20,7 @@ from nmt_tf.search.top_k import best_continuations, safe_log, take
 
 class _Loop(NamedTuple):
     position: tf.Tensor
-    finished: Hypotheses  # of every sentence; the other fields hold only those still searched
+    finished: Hypotheses  # for every sentence; the other fields hold only the sentences that are still searched
     sentences: tf.Tensor  # [live]: their rows in the batch
     ended: tf.Tensor  # [live]: how many hypotheses have ended
     tokens: tf.Tensor  # [live, beams, 1 + position], beginning with the start token
@@ -42,7 +42,7 @@ def beam_search(
     def advance(loop: _Loop) -> _Loop:
         step = model.step(loop.tokens[:, :, -1], loop.position, loop.state, loop.memory)
         probs = next_probs(step, loop.position, ids, limits)
-        # Each beam has one end token, so twice as many candidates always leave enough that go on.
+        # Each beam has one end token, so among twice as many candidates as beams, enough do not end.
         log_probs, parents, tokens = best_continuations(probs, loop.log_probs, 2 * beams)
         ends = (tokens == ids.end) & (log_probs > IMPOSSIBLE)
 
@@ -88,7 +88,8 @@ def beam_search(
         sentences=tf.range(batch),
         ended=tf.zeros([batch], tf.int32),
         tokens=tf.fill([batch, beams, 1], ids.start),
-        log_probs=tf.tile([[0.0] + [IMPOSSIBLE] * (beams - 1)], [batch, 1]),  # equal beams would find the same words
+        # Only one beam starts, as equal beams would find the same words.
+        log_probs=tf.tile([[0.0] + [IMPOSSIBLE] * (beams - 1)], [batch, 1]),
         state=model.initial_state(memory, beams),
         memory=memory,
     )

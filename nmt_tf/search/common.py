@@ -1,4 +1,4 @@
-"""What the searches share: their limits, their result, and the loop that finished sentences leave."""
+"""What the searches share: their limits, their result, and a loop from which finished sentences drop out."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -35,7 +35,7 @@ class Limits(NamedTuple):
 
 
 class Hypotheses(NamedTuple):
-    """Each sentence's best first. Where fewer than n exist, the rest have a log-probability of `IMPOSSIBLE`."""
+    """Each sentence's n hypotheses, best first. If it has fewer, the rest have a log-probability of `IMPOSSIBLE`."""
 
     tokens: tf.Tensor  # [batch, n, time]; arbitrary past a hypothesis's length
     lengths: tf.Tensor  # [batch, n], without the end token
@@ -60,7 +60,7 @@ class Hypotheses(NamedTuple):
     def with_ended(
         self, tokens: tf.Tensor, log_probs: tf.Tensor, length_penalty: float, n: tf.Tensor | int
     ) -> "Hypotheses":
-        """The n best of these and of `tokens`, [batch, m, length], which end now."""
+        """Keep the n best among these hypotheses and `tokens`, [batch, m, length], which end at this step."""
         length = tf.shape(tokens)[2]
         tokens = tf.pad(tokens, [[0, 0], [0, 0], [0, tf.shape(self.tokens)[2] - length]])
         new = Hypotheses(tokens, tf.fill(tf.shape(log_probs), length), log_probs)
@@ -97,7 +97,7 @@ def gather_rows(structure: Any, rows: tf.Tensor) -> Any:
 
 
 def keep_rows(structure: Any, rows: tf.Tensor, count: tf.Tensor) -> Any:
-    """`rows` of a structure that has `count`. Most steps keep them all, and then copy nothing."""
+    """Keep only `rows` of a structure that has `count` rows. Most steps keep them all, and then nothing is copied."""
     return tf.cond(tf.size(rows) < count, lambda: gather_rows(structure, rows), lambda: structure)
 
 
@@ -107,9 +107,10 @@ def while_true(
     start: _Loop,
     growing: Sequence[tf.Tensor] = (),
 ) -> _Loop:
-    """`tf.while_loop` over one structure.
+    """`tf.while_loop` over one structure of tensors.
 
-    These axes may change in size: every first one, those that start empty, and the last one of `growing` tensors.
+    These axes may change in size: each tensor's first axis, axes that start empty, and the last axis of `growing`
+    tensors.
     """
 
     def invariant(tensor: tf.Tensor) -> tf.TensorShape:

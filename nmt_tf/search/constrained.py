@@ -1,9 +1,9 @@
 """Beam search whose results hold given terms, in any order.
 
-Hypotheses compete only with those that have written as many tokens of terms, and the beams are dealt out in turn
-among those banks (Post and Vilar 2018; Hu et al. 2019). By that alone, a term that the model finds unlikely ends up
-appended to a whole translation. So attention steers, much as in Hasler et al. 2018: as far as the model looks at a
-term's source, that term is likely to start and any other token is not.
+Hypotheses that have written equally many tokens of terms form a bank, and compete only within it. The beams are dealt
+out to the banks in turn (Post and Vilar 2018; Hu et al. 2019). With banks alone, a term that the model finds unlikely
+ends up appended to a finished translation. So attention steers the search, much as in Hasler et al. 2018: the more the
+model looks at a term's source words, the likelier that term is to start, and the less likely any other token is.
 """
 
 from typing import Any, NamedTuple
@@ -27,13 +27,13 @@ from nmt_tf.search.top_k import best_continuations, safe_log, take
 NO_TOKEN = -1
 # The role of a token. The results hold `role * vocabulary size + token`.
 FREE, BEGINS_TERM, CONTINUES_TERM = range(3)
-_LEAST_FREEDOM = 1e-3  # however hard the model looks at a term
+_LEAST_FREEDOM = 1e-3  # the share of their probability that other tokens keep, however much the model attends to a term
 _STARTS = 2  # terms that each beam may begin at a step
 
 
 class Terms(NamedTuple):
     tokens: tf.Tensor  # [batch, terms, tokens], padded with NO_TOKEN
-    sources: tf.Tensor  # [batch, terms, 2]: the first source token of each, and the one after its last
+    sources: tf.Tensor  # [batch, terms, 2]: each term's first source token, and the token after its last
 
 
 class _Beams(NamedTuple):
@@ -41,13 +41,13 @@ class _Beams(NamedTuple):
 
     tokens: tf.Tensor  # [..., 1 + position], beginning with the start token
     log_probs: tf.Tensor
-    written: tf.Tensor  # [..., terms]: how many tokens of each
+    written: tf.Tensor  # [..., terms]: how many tokens of each term have been written
     after_term: tf.Tensor  # whether the last token was a term's
 
 
 class _Loop(NamedTuple):
     position: tf.Tensor
-    finished: Hypotheses  # of every sentence; the other fields hold only those still searched
+    finished: Hypotheses  # for every sentence; the other fields hold only the sentences that are still searched
     sentences: tf.Tensor
     beams: _Beams
     state: Any
@@ -60,7 +60,7 @@ class _Candidates(NamedTuple):
     log_probs: tf.Tensor
     parents: tf.Tensor
     tokens: tf.Tensor
-    terms: tf.Tensor  # the one that the token is part of, or -1
+    terms: tf.Tensor  # the term that the token is part of, or -1
 
 
 def constrained_search(
@@ -122,7 +122,7 @@ def constrained_search(
         best = gather_rows(loop.finished, loop.sentences).with_ended(
             old.tokens[:, :, 1:], endings, length_penalty, n_best
         )
-        # Beams that owe a term cannot end, so waiting for them all would run every search to its limit.
+        # A beam with an unwritten term cannot end, so waiting for all beams would run every search to its limit.
         best_live = penalized(tf.reduce_max(new.log_probs, 1), loop.position, length_penalty)
         done = (loop.position >= longest) | (best_live <= best.scores(length_penalty)[:, -1])
         live = tf.cast(tf.where(~done)[:, 0], tf.int32)
@@ -152,7 +152,10 @@ def constrained_search(
 
 
 def _repeats_a_missing_one(terms: tf.Tensor, missing: tf.Tensor) -> tf.Tensor:
-    """Equal terms are written in order, or equal hypotheses would fill the beams. Gives [live, beams, terms]."""
+    """Which terms must wait, as an equal term before them is still unwritten: [live, beams, terms].
+
+    Without this order, equal hypotheses would fill the beams.
+    """
     order = tf.range(tf.shape(terms)[1])
     repeats = tf.reduce_all(terms[:, :, None] == terms[:, None], 3) & (order[:, None] < order)
     return tf.matmul(tf.cast(missing > 0, tf.float32), tf.cast(repeats, tf.float32)) > 0
@@ -167,13 +170,13 @@ def _free_candidates(probs: tf.Tensor, log_probs: tf.Tensor) -> _Candidates:
 
 
 def _term_candidates(log_probs: tf.Tensor, tokens: tf.Tensor) -> _Candidates:
-    """From [live, beams, terms]."""
+    """The candidates that write a term's next token. The arguments are [live, beams, terms]."""
     values, terms = tf.math.top_k(log_probs, _STARTS)
     return _of_each_beam(values, tf.gather(tokens, terms, batch_dims=2), terms)
 
 
 def _of_each_beam(log_probs: tf.Tensor, tokens: tf.Tensor, terms: tf.Tensor) -> _Candidates:
-    """From [live, beams, n]."""
+    """Flatten the n candidates of each beam. The arguments are [live, beams, n]."""
     _, beams, n = log_probs.shape
     parents = tf.zeros_like(tokens) + tf.range(beams)[:, None]
     return _Candidates(*(tf.reshape(field, [-1, beams * n]) for field in (log_probs, parents, tokens, terms)))
@@ -184,7 +187,10 @@ def _joined(*candidates: _Candidates) -> _Candidates:
 
 
 def _deal(log_probs: tf.Tensor, banks: tf.Tensor, beams: int) -> tf.Tensor:
-    """The places of each bank's best, fullest bank first, then of each one's second best, and so on."""
+    """Choose the next beams: each bank's best candidate, then each bank's second best, and so on.
+
+    The bank with the most tokens of terms goes first. Gives the candidates' positions.
+    """
     rivals = (banks[:, :, None] == banks[:, None]) & (log_probs[:, :, None] < log_probs[:, None])
     ranks = tf.reduce_sum(tf.cast(rivals, tf.int32), 2)
     priority = banks - ranks * (tf.reduce_max(banks) + 1)

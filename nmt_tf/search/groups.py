@@ -1,7 +1,7 @@
-"""Searching many sentences: in groups of like length, in lanes side by side.
+"""Searching many sentences: in groups of similar length, and in several lanes that run side by side.
 
-A step's ops are too small to share among cores, so each lane keeps a core busy with groups of its own. Groups also
-bound the memory that a large request takes.
+A step's ops are too small to share among cores, so each lane keeps one core busy with its own groups. Groups also bound
+the memory that a large request takes.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def search_in_groups(
     beams: int,
     n_best: tf.Tensor | int = 1,
 ) -> Hypotheses:
-    """`search` takes the numbers of a group's sentences. Those of length 0 are skipped, and their results are 0."""
+    """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros."""
     order = tf.argsort(lengths, direction="DESCENDING", stable=True)[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
     count = tf.size(order)
     rounds = divide_up(count, LANES * max(1, _GROUP_HYPOTHESES // beams))
@@ -39,7 +39,7 @@ def search_in_groups(
         )
         return start + LANES * size, updated
 
-    # The iterations of one loop would run in turn, whatever its parallel_iterations.
+    # Each lane is its own loop, as one loop's iterations would run in turn, whatever its parallel_iterations.
     @tf.function(autograph=False)
     def lane(first: tf.Tensor) -> Hypotheses:
         return tf.while_loop(lambda start, _: start < count, add_group, (first, empty), parallel_iterations=1)[1]

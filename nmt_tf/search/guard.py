@@ -65,7 +65,7 @@ class Guarded:
         is_stuck = tf.reshape(runs, [-1, beams, _PERIODS]) >= rules.longest_runs
 
         def restrict(probs: tf.Tensor) -> tf.Tensor:
-            """What is ruled out is not given to the other tokens, or a hypothesis would gain by breaking a rule."""
+            """Zero the forbidden tokens. The rest are not rescaled, or a hypothesis would gain by wanting a bad one."""
             shape, guarded = tf.shape(probs), probs[:, :GUARDED]
             guarded = tf.where(tf.reshape(is_allowed, [-1, GUARDED]), tf.matmul(guarded, _sharing()), 0.0)
             repeating = tf.where(tf.reshape(is_stuck, [-1, _PERIODS]), latest, self.ids.pad)
@@ -82,13 +82,13 @@ class Guarded:
 
 
 def _changed_bits() -> np.ndarray:
-    """By token; the last stands for all that are not guarded."""
+    """The bits that each token flips. The last entry stands for all the tokens that are not guarded."""
     changed = _WRITTEN | np.concatenate([np.zeros(slots.FIRST_OPENING, np.int64), _INSIDE, _INSIDE])
     return np.pad(changed, (slots.FIRST_TOKEN, len(slots.GUARDED_SIGNS) + 1))
 
 
 def _sharing() -> np.ndarray:
-    """A model that wants to end while it owes a slot should write the slot, and not some word."""
+    """Give the slots some of the end token's probability: a model that may not end yet should write a missing slot."""
     matrix = np.eye(GUARDED, dtype=np.float32)
     matrix[_END, slots.FIRST_TOKEN : slots.FIRST_TOKEN + slots.COUNT] = _WISH_TO_END
     return matrix

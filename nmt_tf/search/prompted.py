@@ -1,4 +1,4 @@
-"""A language model that reads a given beginning before its own tokens count."""
+"""Making a language model read a prompt before it writes tokens of its own."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ class _Memory(NamedTuple):
 
 
 class Prompted:
-    """The source is the prompt. A search's first tokens, as many as the prompt has, mean nothing."""
+    """The search's source is the prompt. The caller must discard as many of the first tokens as the prompt has."""
 
     def __init__(self, model: Stepper) -> None:
         self._model, self.ids = model, model.ids

@@ -12,7 +12,7 @@ _COLDEST = 1e-4  # below this, temperature makes no difference
 
 
 class _Choice(NamedTuple):
-    """What picking the next tokens may depend on."""
+    """What a search may use to pick the next tokens."""
 
     logits: tf.Tensor | None  # None where some tokens are forbidden, which only `probs` shows
     probs: tf.Tensor  # [live, vocabulary]
@@ -22,7 +22,7 @@ class _Choice(NamedTuple):
 
 class _Loop(NamedTuple):
     position: tf.Tensor
-    result: Hypotheses  # of every sentence; the other fields hold only those not yet ended
+    result: Hypotheses  # for every sentence; the other fields hold only the sentences that have not ended
     sentences: tf.Tensor
     last_tokens: tf.Tensor
     state: Any
@@ -73,7 +73,7 @@ def sample(
 
 
 def _inverse_cdf(weights: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
-    """For each row, a place drawn in proportion to its weight; never one whose weight is zero."""
+    """For each row, draw a column in proportion to its weight. A column of weight zero is never drawn."""
     sums = tf.cumsum(tf.cast(weights, tf.float64), 1)
     threshold = tf.cast(uniform, tf.float64)[:, None] * sums[:, -1:]
     return tf.minimum(tf.searchsorted(sums, threshold, side="right")[:, 0], tf.shape(weights)[1] - 1)

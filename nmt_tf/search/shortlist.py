@@ -1,4 +1,4 @@
-"""A model whose output layer has only the tokens that its source calls for (Jean et al. 2015)."""
+"""A model whose output layer has only the likely translations of its source's tokens (Jean et al. 2015)."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,8 @@ from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.models.base import Step, TranslationModel
 from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
 
-_SIZE_STEP = 256  # sizes recur, as oneDNN compiles a kernel for each; a multiple of top_k's block width
+# Sizes are rounded to this, as oneDNN compiles a kernel for each size; a multiple of top_k's block width.
+_SIZE_STEP = 256
 
 
 class _Memory(NamedTuple):
@@ -18,9 +19,9 @@ class _Memory(NamedTuple):
 
 
 class Shortlisted:
-    """Steps through the translations of `source`, and numbers tokens by their place among all its sentences' lists.
+    """A model for the batch `source`. Its token ids are positions in the union of the sentences' shortlists.
 
-    Each sentence is held to its own list, so its result does not depend on the others.
+    Each sentence may use only its own shortlist, so its result does not depend on the other sentences.
     """
 
     def __init__(self, model: TranslationModel, lexicon: Lexicon, source: tf.Tensor) -> None:
@@ -32,7 +33,8 @@ class Shortlisted:
             tf.gather(lexicon.candidates, source), [batch, tf.shape(source)[1] * lexicon.candidates.shape[1]]
         )
         listed = tf.concat([tf.tile(common[None], [batch, 1]), called], 1)
-        # Special tokens may share an id, yet each needs its place. A word that is one of them is padding.
+        # Two special tokens may share an id, yet each needs its own position. A candidate with such an id becomes
+        # padding.
         is_special = tf.reduce_any(listed[:, :, None] == special, 2)
         words, places = tf.unique(tf.concat([common[:1], tf.reshape(tf.where(is_special, ids.pad, listed), [-1])], 0))
         places = tf.reshape(tf.where(places == 0, 0, places + len(special) - 1)[1:], tf.shape(listed))

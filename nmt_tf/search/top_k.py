@@ -52,7 +52,7 @@ def _log(probs: tf.Tensor) -> tf.Tensor:
 
 
 def _block_width(size: int) -> int:
-    """Near the root of the size, which balances the two stages; a divisor if possible, which saves a copy."""
+    """Near the square root of `size`, which balances the two stages. A divisor is preferred, as it saves a copy."""
     ideal = max(2, math.isqrt(size))
     divisors = [width for width in range(max(2, ideal // 2), 2 * ideal) if size % width == 0]
     return min(divisors, key=lambda width: (width % 8 != 0, abs(width - ideal)), default=ideal)

@@ -11,7 +11,10 @@ from nmt_tf.text.tokenizer import Tokenizer
 
 
 def align_words(source: Document, target: Document, links: Links, tokenizers: tuple[Tokenizer, Tokenizer]) -> tf.Tensor:
-    """For each row, "i-j" for every target word j that the model wrote, where i is its strongest token's source."""
+    """For each row, a link "i-j" for every target word j that the model wrote.
+
+    i is the source word that the most strongly linked token of word j comes from.
+    """
     source_words, target_words = (_words(*side) for side in zip((source, target), tokenizers, strict=True))
     parts = token_parts(target.parts)
     linked = tf.gather(source_words, tf.gather(starts(part_lengths(source.parts)), parts) + links.sources[:, 0])
@@ -20,7 +23,8 @@ def align_words(source: Document, target: Document, links: Links, tokenizers: tu
     words, owners = tf.unique(tf.cast(rows, tf.int64) * 2**32 + tf.cast(target_words, tf.int64))
     # A word's stem counts for more than its punctuation.
     strengths = links.weights[:, 0] * tf.cast(tokenizers[1].visible_bytes(target.parts.values), tf.float32)
-    is_written = tf.gather(visible_bytes(target.segments), tf.gather(target.part_segments, parts)) > 0  # or only spaces
+    # False for a token that is only spaces.
+    is_written = tf.gather(visible_bytes(target.segments), tf.gather(target.part_segments, parts)) > 0
     strengths = tf.where(is_written, strengths, 0.0)
     greatest = tf.math.unsorted_segment_max(strengths, owners, tf.size(words))
     strongest = true_places(strengths >= tf.gather(greatest, owners))

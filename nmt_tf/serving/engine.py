@@ -119,7 +119,7 @@ class Engine:
             return Request(self, signature, constants, terms, reranks)
         if not terms:
             return Request(self, signature, constants, {}, reranks)
-        if can_be_sent:  # which spares a run folder the tracing of another graph
+        if can_be_sent:  # sending the terms with the request saves tracing another graph for a run folder
             return Request(self, "with_glossary", {"glossary": lines}, self.terms if self._is_run else {}, False)
         remedy = "build it in with nmt_tf.export --glossary, or use the run folder"
         if special or self._asked_for_greedy:
@@ -127,7 +127,7 @@ class Engine:
         raise UserError(f"--glossary has over {MAX_ROW_BYTES:,} bytes, too many for a request", remedy)
 
     def refuse_greedy(self, mode: str) -> None:
-        """An export is greedy only in plain translation, and a flag that would have no effect is an error."""
+        """Refuse --beam_size=1 where it would have no effect: an export is greedy only in plain translation."""
         if (flag := "lm" if self._lm else mode) and self._asked_for_greedy and not self._is_run:
             raise UserError(f"--beam_size=1 with --{flag} needs a run folder", "remove it")
 
@@ -139,7 +139,9 @@ class Engine:
         return Reranker(model, self._loaded_lm, self._lm_weight)
 
     def _loaded_with(self, terms: Mapping[str, str]) -> Caller:
-        """The model with the engine's own terms stays loaded, and so does the latest with other terms."""
+        """The model with `terms` built in. Two models stay loaded: that with the engine's own terms, and the latest
+        other.
+        """
         assert self.stored
         key, own = frozenset(terms.items()), frozenset(self.terms.items())
         if key not in self._loaded:

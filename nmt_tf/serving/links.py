@@ -1,4 +1,4 @@
-"""What a pass through given translations tells: how likely they are, and which source tokens each token comes from."""
+"""A second pass over finished translations: how likely they are, and which source tokens each token comes from."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from nmt_tf.text.tokenizer import with_end
 
 _LINKS = 3  # kept for each target token, so that memory stays linear
 _GROUP = 32
-_LEAST_SHARE = 0.2  # so that a source token which was left out does not win by that
+# The least that a source token's total attention counts as, or a token that was hardly read would win every link.
+_LEAST_SHARE = 0.2
 
 
 class Links(NamedTuple):
@@ -28,7 +29,7 @@ def link(
     targets: tf.RaggedTensor,
     wanted: tf.Tensor,
 ) -> Links:
-    """For the `wanted` parts; the results of the others are 0. Past `source_lengths`, a source has a memory's match."""
+    """Link the `wanted` parts; the others get zeros. Tokens past `source_lengths` are a match from the memory."""
     target_lengths = part_lengths(targets)
     first_tokens, order = starts(target_lengths), true_places(wanted)
     order = tf.gather(order, tf.argsort(tf.gather(target_lengths, order), stable=True))
@@ -59,7 +60,7 @@ def link(
 
 
 def _balanced(attention: tf.Tensor, source_length: tf.Tensor, target_length: tf.Tensor) -> tf.Tensor:
-    """Without the end token, and with less of any other that the whole translation looks at."""
+    """Drop the attention to the end token, and weaken any source token that the whole translation attends to."""
     _, targets, sources = tf.unstack(tf.shape(attention))
     is_pair = (tf.range(targets) < target_length)[:, :, None] & (tf.range(sources) < source_length)[:, None]
     attention = tf.where(is_pair, attention + 1e-9, 0.0)
@@ -68,6 +69,6 @@ def _balanced(attention: tf.Tensor, source_length: tf.Tensor, target_length: tf.
 
 
 def _in_proportion(source_length: tf.Tensor, target_length: tf.Tensor) -> tf.Tensor:
-    """Attention along the diagonal, from lengths of [parts, 1]."""
+    """For a model without attention: links along the diagonal. The lengths are [parts, 1]."""
     places = (2 * tf.range(tf.reduce_max(target_length)) + 1) * source_length // tf.maximum(2 * target_length, 1)
     return tf.one_hot(places, tf.reduce_max(source_length))

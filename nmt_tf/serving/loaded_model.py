@@ -57,7 +57,7 @@ def _plain(value: Any) -> Any:
 
 
 def call_on_all(model: Caller, signature: str, texts: Sequence[str]) -> list[Outputs]:
-    """In several calls, as each pads every text to the longest, and validation and scoring give whole files."""
+    """Send `texts` in several calls, as a call pads every text to the longest, and `texts` may be a whole file."""
     calls = (texts[start : start + _MOST_ROWS] for start in range(0, len(texts), _MOST_ROWS))
     return [row for call in calls for row in model.call(signature, text=call)]
 

@@ -157,7 +157,7 @@ def _as_hypotheses(recalled: Recalled, n_best: int) -> Hypotheses:
 
 
 def _together(results: list[Hypotheses]) -> Hypotheses:
-    """Of searches that each had other parts."""
+    """Merge the results of searches that each had different parts, and zeros for the rest."""
     if len(results) == 1:
         return results[0]
     time = tf.reduce_max([tf.shape(each.tokens)[2] for each in results])

@@ -1,4 +1,7 @@
-"""Carrying the marks of a sentence over to its translation, in their order, by the links between tokens."""
+"""Putting a sentence's marks, which stand for spans that the model did not see, into its translation.
+
+They keep their order. The links between source and target tokens say where each belongs.
+"""
 
 from typing import NamedTuple
 
@@ -12,7 +15,7 @@ from nmt_tf.text.spans import BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, S
 from nmt_tf.text.tokenizer import Tokenizer
 
 _LETTER = rf"(?:[^\PL{UNSPACED}]|[\pN\pM])"
-_GROUP = 256  # marks placed at once, as each takes memory for the longest translation
+_GROUP = 256  # marks that are placed at once; each takes memory in proportion to the longest translation
 _KEPT_SPACE = _BEFORE_TERM = "▁"  # no token spells it, and it is not among the visible bytes
 _NO_SPACE = KEPT_DOT
 _SOURCE_RULES = (
@@ -34,16 +37,16 @@ _SPACING_RULES = (
 
 
 class Marks(NamedTuple):
-    """Those of the sentences that are translated, in order."""
+    """The marks of the sentences that are translated, in order."""
 
     kinds: tf.Tensor
-    spaced: tf.Tensor  # with the spaces that it had around it, unless the words next to it bring them
+    spaced: tf.Tensor  # each mark with the spaces around it, except those that the neighbouring words bring
     parts: tf.Tensor
     places: tf.Tensor  # how many of its part's tokens are before it
 
 
 def find_marks(document: Document, tokenizer: Tokenizer) -> Marks:
-    chunks = cut(rewrite(document.segments, *_SOURCE_RULES))  # each but a segment's last ends in a mark
+    chunks = cut(rewrite(document.segments, *_SOURCE_RULES))  # all but a segment's last chunk end in a mark
     owners = token_parts(document.parts)
     counts = tf.math.unsorted_segment_sum(
         part_lengths(document.parts), document.part_segments, tf.size(document.segments)
@@ -71,7 +74,7 @@ def write_segments(
     """The document's segments, with each sentence translated and its marks put in. Each target token has a role."""
     lengths, owners = part_lengths(targets), token_parts(targets)
     parts, count = tf.range(tf.size(lengths)), tf.size(marks.parts)
-    # A part's tokens have one more position than they are, for marks at its end.
+    # A part of n tokens has n + 1 positions, as a mark may also stand at its end.
     first_positions = starts(lengths + 1)
     is_break = tokenizer.is_between_words(tf.pad(targets.values, [[1, 0]])[:-1], targets.values)
     places = _places(marks, lengths, is_break & (roles != CONTINUES_TERM), links)
@@ -93,8 +96,8 @@ def write_segments(
 def _places(marks: Marks, target_lengths: tf.Tensor, may_precede: tf.Tensor, links: Links) -> tf.Tensor:
     """How many target tokens come before each mark. `may_precede` has a flag for each target token.
 
-    A pair encloses the stretch that draws most on the tokens that it enclosed. Any other mark ends the beginning
-    that draws most on the tokens that were before it.
+    A pair of tags goes around the target tokens that are linked most strongly to the source tokens inside the pair.
+    Any other mark goes after the target tokens that are linked most strongly to the source tokens before the mark.
     """
     partners, first_tokens = (
         tf.gather(marks.places, tag_partners(marks.kinds == OPEN, marks.kinds == CLOSE, marks.parts)),
@@ -126,5 +129,5 @@ def _places(marks: Marks, target_lengths: tf.Tensor, may_precede: tf.Tensor, lin
 
 
 def _running_maximum(values: tf.Tensor) -> tf.Tensor:
-    """TensorFlow has no such op, but this sharp a log-sum-exp is within 0.5 of it."""
+    """TensorFlow has no such op, but a log-sum-exp of the values times 64 rounds to the same result."""
     return tf.cast(tf.round(tf.math.cumulative_logsumexp(tf.cast(values, tf.float64) * 64) / 64), tf.int32)

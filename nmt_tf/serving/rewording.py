@@ -1,4 +1,4 @@
-"""Texts that are sent to the model in another form: ICU messages by branch, and directives that it would not know."""
+"""Rewriting texts for the model: an ICU message becomes its branches, and unknown directives become known ones."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ _KEEP = '<keep translate="no">', "</keep>"
 
 class Rewording(NamedTuple):
     texts: list[str]  # to translate in place of the text
-    assembled: Callable[[list[str]], str]  # from their translations
+    assembled: Callable[[list[str]], str]  # builds the text's translation from theirs
 
 
 def rewording_of(text: str, languages: Languages, directives: re.Pattern[str] | None = None) -> Rewording | None:

@@ -163,7 +163,7 @@ def _for_reader(lexicon: Lexicon, reader: Reader) -> Lexicon:
 
 
 def _confidence(searched: SearchResult, log_probs: tf.Tensor) -> tf.Tensor:
-    """Each row's, from the log-probability of each part."""
+    """Each row's confidence, from the log-probability of each part."""
     document = searched.document
     log_prob, count = (
         tf.math.unsorted_segment_sum(field, document.part_rows, tf.size(document.errors))

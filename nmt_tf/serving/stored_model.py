@@ -79,7 +79,7 @@ class StoredModel:
         return read_memory(names, ReadOptions(self.source_lang, self.target_lang)) if names else None
 
     def refuse_memory(self) -> None:
-        """Unless this is a translator's run folder."""
+        """Refuse --memory, unless this is a translator's run folder."""
         self.task.refuse_idle(["memory"])
         if isinstance(self.location, Path):
             raise UserError(

@@ -1,6 +1,6 @@
 """All that a translator and a language model do differently, from reading a corpus to being scored.
 
-Other code asks `behaviour_of(task)` and does not look at which of the two it has.
+Other code calls `behaviour_of(task)`, and never tests which kind of model it has.
 """
 
 import abc
@@ -35,10 +35,10 @@ class Evaluation(NamedTuple):
 
 class Behaviour(abc.ABC):
     AUDIT: ClassVar[type[Audit]]
-    POLICY: ClassVar[type[TextPolicy]]  # of a new run
-    EXPORT_FACTS: ClassVar[dict[str, Any]]  # by which `StoredModel` knows the task of an export
+    POLICY: ClassVar[type[TextPolicy]]  # the text policy of a new run
+    EXPORT_FACTS: ClassVar[dict[str, Any]]  # added to an export's description; by these `StoredModel` knows its task
     EXAMPLES_TAG: ClassVar[str]  # in TensorBoard
-    TRY_FLAGS: ClassVar[str]  # that the translate command needs for such a model
+    TRY_FLAGS: ClassVar[str]  # the flags that the translate command needs for such a model
 
     @abc.abstractmethod
     def module(

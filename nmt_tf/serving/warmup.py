@@ -7,12 +7,13 @@ from typing import Any
 import tensorflow as tf
 
 _FILE = Path("assets.extra", "tf_serving_warmup_requests")
-# Of no language, and nothing from the user's corpus. The tags and the term take the request through every stage.
+# This text is in no language, and has nothing from the user's corpus. Its tags and its term take the request through
+# every stage.
 _TEXT, _GLOSSARY = "A <b>1</b>. B 2.", "2\t2"
 
 
 def write_warmup(export: Path, signatures: Mapping[str, Any]) -> None:
-    """One row for each signature, which no `max_batch_size` can refuse."""
+    """Each signature gets a request of one row, so that no `max_batch_size` refuses it."""
     (export / _FILE).parent.mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(export / _FILE)) as writer:
         for name, function in signatures.items():

@@ -1,8 +1,9 @@
 """A batch of texts, taken apart for the model.
 
-A row is one text of the batch. It is cut into segments: its sentences, and the gaps between them. A sentence's tokens
-are cut into parts that fit the model, so nearly every sentence is one part. An offset finds a place in the text by
-counting the `visible_bytes` before it, through the whole batch.
+A row is one text of the batch. It is cut into segments, which are its sentences and the gaps between them. A sentence's
+tokens are cut into parts that fit the model; nearly every sentence is one part. A mark is a reserved character that
+stands for a span which the model does not see. An offset is a position in the text: the number of `visible_bytes`
+before it, counted through the whole batch.
 """
 
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ class Slots(NamedTuple):
     indices: tf.Tensor  # see slots.py
     texts: tf.Tensor
     translations: tf.Tensor  # the same, except for a number's separators
-    is_ordered: tf.Tensor  # as a bare %s is
+    is_ordered: tf.Tensor  # it must keep its order, as a bare %s must
     is_span: tf.Tensor  # a tag or a placeholder, and not a name, a code or a number
     is_in_capitals: tf.Tensor  # for each segment
 
@@ -59,7 +60,9 @@ class Document(NamedTuple):
 def token_offsets(
     segments: tf.Tensor, parts: tf.RaggedTensor, part_segments: tf.Tensor, tokenizer: Tokenizer
 ) -> tf.Tensor:
-    """Where each token starts. It stays inside its segment, even where the tokens do not spell that exactly."""
+    """The offset at which each token starts. It is kept inside its segment, even if the tokens do not spell the segment
+    exactly.
+    """
     owners, lengths = tf.gather(part_segments, token_parts(parts)), tokenizer.visible_bytes(parts.values)
     if tokenizer.is_by_words:  # the unknown token does not say how long its word was
         words = words_of(without_marks(segments))
@@ -84,7 +87,10 @@ def part_lengths(parts: tf.RaggedTensor) -> tf.Tensor:
 
 
 def outlined(text: tf.Tensor, spans: tf.Tensor, slot_texts: tf.Tensor | None) -> tf.Tensor:
-    """`text` with as many words as it had with its spans: a span's words become marks, after its slot if it has one."""
+    """Give `text` back the number of words that it had with its spans, by writing a mark for each word of a span.
+
+    A span that has a slot keeps the slot for its first word.
+    """
 
     def outlines(texts: tf.Tensor) -> tf.Tensor:
         return rewrite(texts, (f"[{SPACES}]+", " "), ("[^ ]+", WORD))

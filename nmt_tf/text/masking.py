@@ -1,4 +1,4 @@
-"""Protected spans: taken out of a text, each for one mark, and put back in the same order."""
+"""Replacing each protected span of a text with one reserved character, a mark, and putting the spans back."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Masked(NamedTuple):
 
 
 def mask(text: tf.Tensor, protect: str = "") -> Masked:
-    """With the spans of `spans.py`, and those that fit the user's pattern `protect`."""
+    """Replace the spans of `spans.py`, and the matches of the user's pattern `protect`, with marks."""
     return masked(cut(rewrite(text, *cut_around(SPAN, protect))), tf.size(text), KINDS, protect)
 
 
@@ -51,5 +51,5 @@ def unmask(text: tf.Tensor, spans: tf.Tensor, marks: str = MARKS) -> tf.Tensor:
 
 
 def without_marks(text: tf.Tensor) -> tf.Tensor:
-    """What the model reads. Only marks and spaces differ."""
+    """The text as the model reads it: without marks, and with its spaces tidied."""
     return rewrite(text, *REMOVE_MARKS)

@@ -17,7 +17,8 @@ def model_one(sources: Sentences, targets: Sentences, count: int) -> tuple[np.nd
     ]
     entries, links_entry = np.unique(np.concatenate(links), return_inverse=True)
     source, target = np.divmod(entries, count)
-    choices = np.repeat(list(map(len, sources)), list(map(len, targets)))  # of each target token in the text
+    # For each target token in the text, how many source tokens it could come from.
+    choices = np.repeat(list(map(len, sources)), list(map(len, targets)))
     starts, probability = np.cumsum(choices) - choices, np.ones(len(entries))
     for _ in range(_ITERATIONS):
         shares = probability[links_entry]

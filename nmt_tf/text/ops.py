@@ -40,7 +40,7 @@ def rewrite(text: tf.Tensor, *rules: tuple[str, str]) -> tf.Tensor:
 
 
 def cut(text: tf.Tensor, separator: str = CUT) -> Fragments:
-    """A string with n separators gives n + 1, empty ones included."""
+    """Split each string at the separator. A string with n separators gives n + 1 fragments, empty ones included."""
     indices, values, _ = tf.raw_ops.StringSplitV2(input=text, sep=separator)
     return Fragments(values, *tf.unstack(tf.cast(indices, tf.int32), 2, axis=1))
 
@@ -50,7 +50,7 @@ def join(text: tf.Tensor, owners: tf.Tensor, count: tf.Tensor, separator: str = 
 
 
 def visible_bytes(text: tf.Tensor) -> tf.Tensor:
-    """The bytes that tokens spell out: not spaces, nor marks. Counting them finds a token in its text."""
+    """Count the bytes that tokens spell out, so not spaces or marks. Such counts locate a token in its text."""
     return tf.strings.length(tf.strings.regex_replace(text, f"[ ▁{MARKS}]", ""))
 
 
@@ -72,14 +72,14 @@ def counts_of(flags: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tenso
 
 
 def running_counts(flags: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-    """For each item, how many earlier ones of the same owner have their flag set. `owners` must not fall."""
+    """For each item, how many earlier items of the same owner have their flag set. `owners` must be sorted."""
     return starts(tf.cast(flags, tf.int32)) - tf.gather(starts(counts_of(flags, owners, count)), owners)
 
 
 def tag_partners(opens: tf.Tensor, closes: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
     """For each item, the number of the tag that closes or opens it within the same owner; or else its own number.
 
-    The two halves of a pair are neighbours among the tags of their depth.
+    When tags are sorted by their depth, the two halves of a pair are neighbours.
     """
     opens, closes = tf.cast(opens, tf.int64), tf.cast(closes, tf.int64)
     count = tf.size(opens, tf.int64)

@@ -40,7 +40,7 @@ class Variants(NamedTuple):
     """Other versions of some training pairs. In each epoch, a version replaces its pair with the given chance."""
 
     pairs: Pairs
-    originals: np.ndarray  # the number of each one's pair
+    originals: np.ndarray  # for each version, the number of the pair that it replaces
     chance: float
 
 
@@ -49,7 +49,7 @@ class TextPolicy(abc.ABC):
 
     NAME: ClassVar[str]
     CORPUS_VIEW: ClassVar[CorpusView]  # how the audit compares texts
-    RESERVED_PIECES: ClassVar[Sequence[str]] = ()  # that the vocabulary must have
+    RESERVED_PIECES: ClassVar[Sequence[str]] = ()  # pieces that the vocabulary must have
 
     @staticmethod
     def suits(pairs: Pairs) -> bool:

@@ -34,7 +34,7 @@ class Reader(tf.Module):
         super().__init__()
         self.source_tokenizer = Tokenizer(vocabulary.source, vocabulary.ids)
         self.target_tokenizer = Tokenizer(vocabulary.target, vocabulary.ids)
-        self.banned_tokens: Sequence[int] = ()  # that no search may write
+        self.banned_tokens: Sequence[int] = ()  # tokens that no search may write
         self.spare_repeats = 0  # how much more than usual a search may repeat itself
         self._config = config
 
@@ -69,7 +69,7 @@ class Reader(tf.Module):
         return None
 
     def completed(self, document: Document, targets: tf.RaggedTensor, size: int) -> tf.RaggedTensor:
-        """What the search found for each part, with anything that it still owes. `size` is the vocabulary's."""
+        """The tokens found for each part, with any unwritten slots added. `size` is the vocabulary's."""
         return targets
 
     def written(self, document: Document, segments: tf.Tensor, targets: tf.RaggedTensor) -> Document:
@@ -78,7 +78,7 @@ class Reader(tf.Module):
         return document._replace(text=text, segments=segments, parts=targets, inputs=targets)
 
     def copied(self, text: tf.Tensor, document: Document) -> tf.Tensor:
-        """What a row comes out as if it has nothing to translate. Here that is its text without a language prefix."""
+        """The output for a row that has nothing to translate: its own text, without any language prefix."""
         return unmask(document.text, document.spans)
 
     def translation(self, written: Document) -> tf.Tensor:

@@ -1,6 +1,6 @@
 """Splitting masked text into sentences and the gaps between them, and joining their translations.
 
-The rules lean towards not splitting: two sentences still translate together, but half of one does not.
+In doubt the rules do not split, as the model can translate two sentences together, but not half a sentence.
 """
 
 import tensorflow as tf
@@ -44,9 +44,9 @@ _GAP_RULES = (
 
 
 def split_text(text: tf.Tensor, sentences: bool) -> Fragments:
-    """Segments that join up to `text`. A sentence has no outer space, and a gap only spaces and BLOCK marks.
+    """Segments that join up to `text`. A sentence has no space at its ends, and a gap has only spaces and BLOCK marks.
 
-    Without `sentences`, only line breaks and BLOCK marks end one.
+    If `sentences` is false, only line breaks and BLOCK marks end a sentence.
     """
     return cut(rewrite(text, *_SENTENCE_RULES * sentences, *_GAP_RULES))
 

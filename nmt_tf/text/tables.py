@@ -13,7 +13,7 @@ def keys_of(texts: tf.Tensor) -> tf.Tensor:
 
 
 def stored(values: tf.Tensor | np.ndarray) -> tf.Variable:
-    """As a constant, a large table would be copied into the graph of every signature."""
+    """Keep a table in a variable. As a constant, it would be copied into the graph of every signature."""
     with tf.device("CPU"):
         return tf.Variable(values, trainable=False)
 
@@ -25,7 +25,9 @@ def is_among(keys: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
 
 
 class StringTable(tf.Module):
-    """TensorFlow's own tables need an initialiser that holds all their text. This one is two variables."""
+    """A table from strings to strings, in two variables. TensorFlow's own tables would hold all their text in the
+    graph.
+    """
 
     def __init__(self, entries: Mapping[str, str]) -> None:
         super().__init__()

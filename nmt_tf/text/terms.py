@@ -33,11 +33,11 @@ _Change = Callable[[tf.Tensor], tf.Tensor]
 
 
 class Glossaries(NamedTuple):
-    """The terms of one or more, in the order of their keys. The last has a key that nothing matches."""
+    """The terms of one or more glossaries, sorted by their keys. The last entry has a key that nothing matches."""
 
     keys: tf.Tensor
     targets: tf.Tensor
-    sizes: tf.Tensor  # those that the source terms have, in units, each once
+    sizes: tf.Tensor  # the distinct lengths of the source terms, in units
 
     @classmethod
     def of(cls, sources: tf.Tensor, targets: tf.Tensor, numbers: tf.Tensor) -> "Glossaries":
@@ -52,7 +52,7 @@ class Glossaries(NamedTuple):
 
     @classmethod
     def built_in(cls, terms: Mapping[str, str], normalised: _Change = tf.identity) -> "Glossaries":
-        """As NumPy arrays, which a graph takes as constants."""
+        """The export's own glossary, as NumPy arrays, which a graph takes as constants."""
         sources, targets = (tf.constant(list(side), tf.string) for side in (terms.keys(), terms.values()))
         return cls(
             *(
@@ -80,7 +80,7 @@ class FoundTerms(NamedTuple):
 
     @classmethod
     def none(cls) -> "FoundTerms":
-        """With shapes as open as those of terms that were found, so that later stages are traced only once."""
+        """No terms. The shapes are left unknown, as when terms are found, so that later stages are traced only once."""
         nothing = tf.range(0)
         fields = tf.strings.as_string(nothing), nothing, tf.zeros([0, 2], tf.int32)
         return cls(*(tf.raw_ops.PlaceholderWithDefault(input=x, shape=[None, *x.shape[1:]]) for x in fields))
@@ -88,8 +88,8 @@ class FoundTerms(NamedTuple):
 
 class PlacedTerms(NamedTuple):
     targets: tf.Tensor
-    parts: tf.Tensor  # in which each starts
-    sources: tf.Tensor  # [terms, 2]: its first token there, and the one after its last
+    parts: tf.Tensor  # the part in which each term starts
+    sources: tf.Tensor  # [terms, 2]: each term's first token in that part, and the token after its last
 
 
 class RequestGlossaries(NamedTuple):
@@ -100,7 +100,7 @@ class RequestGlossaries(NamedTuple):
 
 def read_glossaries(text: tf.Tensor, normalised: _Change = tf.identity) -> RequestGlossaries:
     """Each row has lines of source TAB target. An empty target means the source itself."""
-    text, numbers = tf.unique(text)  # rows often share one
+    text, numbers = tf.unique(text)  # rows often share one glossary
     too_large = size_errors(text, "glossary")
     lines = cut(rewrite(valid_text(tf.where(too_large == "", text, "")), (r"^\x{FEFF}", ""), ("\r\n?", "\n")), "\n")
     kept = true_places(~tf.strings.regex_full_match(lines.text, f"[{SPACES}]*"))
@@ -129,7 +129,7 @@ def read_glossaries(text: tf.Tensor, normalised: _Change = tf.identity) -> Reque
 
 
 def find_terms(sentences: Sentences, built_in: Glossaries, requested: RequestGlossaries) -> FoundTerms:
-    """In the text's order. Longer terms are matched first, and a request's before the export's own."""
+    """The terms, in the text's order. Longer terms are matched first, and a request's terms before the export's."""
     units = _units(without_marks(sentences.segments))
     kept, lengths = true_places(_bare(units.text) != ""), visible_bytes(units.text)
     offsets = tf.pad(tf.gather(starts(lengths), kept), [[0, 1]], constant_values=tf.reduce_sum(lengths))
@@ -169,14 +169,14 @@ def place_terms(document: Document, targets: tf.Tensor, bounds: tf.Tensor, token
 
 
 def _leftmost(places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """Of matches of one size, those that no earlier one which is kept overlaps."""
+    """Among matches of one size, go from left to right, and drop each that overlaps a match already kept."""
     places = tf.concat([[-size], places], 0)
     latest = tf.scan(lambda kept, place: tf.where(place >= kept + size, place, kept), places)
     return tf.unique(latest).y[1:]
 
 
 def _units(text: tf.Tensor) -> Fragments:
-    """None is empty, but a text's first may be only spaces."""
+    """Cut texts into units. No unit is empty, but a text's first unit may be only spaces."""
     units = cut(rewrite(text, (_UNIT, rf"{CUT}\0")))
     kept = true_places(units.text != "")
     return Fragments(*(tf.gather(field, kept) for field in units))

@@ -18,7 +18,7 @@ class Tokenizer(tf.Module):
     """One side of a vocabulary. It takes and gives the network's ids."""
 
     def __init__(self, subwords: Subwords, ids: TokenIds, sampling: float = 0.0) -> None:
-        """`sampling` is BPE's dropout, or a unigram model's smoothing; 0 always gives the best cut."""
+        """`sampling` is BPE's dropout, or a unigram model's smoothing. With 0, a text always gets the same tokens."""
         super().__init__()
         # The op's add_bos and add_eos are state shared between requests, so `with_end` adds the token instead.
         self._sentencepiece = tensorflow_text.SentencepieceTokenizer(
@@ -108,13 +108,13 @@ def _spelling(processor: SentencePieceProcessor, piece: int) -> bytes:
 
 
 def _opens(spelling: bytes) -> bool:
-    """Whether it ends in an opening bracket or a quotation mark."""
+    """Whether the token ends in an opening bracket or a quotation mark."""
     last = spelling.decode(errors="replace")[-1]
     return last in '"¿¡' or unicodedata.category(last) in ("Ps", "Pi")
 
 
 def _leaves_word(spelling: bytes) -> bool:
-    """Whether it cannot be the rest of a word. In scripts without spaces, any character may start one."""
+    """Whether the token cannot continue a word. In scripts without spaces, any character may start a word."""
     first = spelling.decode(errors="ignore")[:1]
     if not first:  # one byte of a character; these begin U+3000 to U+9FFF
         return 0xE3 <= spelling[0] <= 0xE9

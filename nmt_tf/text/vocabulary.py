@@ -61,7 +61,8 @@ class Vocabulary:
     source: Subwords
     target: Subwords
     ids: TokenIds
-    policy: TextPolicy = dataclasses.field(default_factory=StripSpans)  # which made the text that these tokens spell
+    # The policy that prepared the text which these tokens spell.
+    policy: TextPolicy = dataclasses.field(default_factory=StripSpans)
 
     def into(self, language: str) -> "Vocabulary":
         """With the default prefix for `language`, if this model has several target languages."""
@@ -76,7 +77,10 @@ class Vocabulary:
         return dataclasses.replace(self, source=dataclasses.replace(self.source, default_prefix=f">>{matches[0]}<<"))
 
     def is_longer(self, pairs: Pairs, tokens: int) -> np.ndarray:
-        """For each pair, whether a side has over so many tokens. None has more than its bytes, and one."""
+        """For each pair, whether a side is over its limit in tokens.
+
+        A text has at most one token more than it has bytes, so short texts are not tokenised.
+        """
         flags = np.zeros(len(pairs), bool)
         for subwords, texts in ((self.source, pairs.sources), (self.target, pairs.targets)):
             encode, most = subwords.processor().encode, tokens - bool(subwords.default_prefix)
@@ -147,7 +151,7 @@ def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", policy: TextPol
 
 
 def _reserving(pieces: list[str]) -> dict[str, Any]:
-    """Such pieces follow the special tokens. With slots for numbers, a digit is too rare to be merged with others."""
+    """Reserved pieces follow the special tokens. Numbers are slots then, so digits are too rare to be merged."""
     return {"user_defined_symbols": pieces, "split_digits": True} if pieces else {}
 
 

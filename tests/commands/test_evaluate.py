@@ -42,6 +42,19 @@ def test_a_file_with_both_sides_is_a_test_set(tmp_path, capsys):
     assert evaluate(capsys, f"--test={test}", *flags)["bleu"] == pytest.approx(100)
 
 
+def test_sources_bring_checks_and_baselines(tmp_path, capsys):
+    sources, references = ["Open %s now", "Close the 3 files"], ["Ouvrir %s maintenant", "Fermer les 3 fichiers"]
+    test = write_lines(tmp_path / "test.tsv", map("\t".join, zip(sources, references, strict=True)))
+    memory = write_lines(tmp_path / "memory.tsv", ["Close the 3 big files\tFermer les 3 gros fichiers"])
+    hypotheses = write_lines(tmp_path / "out", ["Ouvrir maintenant", "Fermer 3 fichiers"])
+    scores = evaluate(capsys, f"--test={test}", f"--hypotheses={hypotheses}", f"--memory={memory}")
+    assert scores["checks"]["placeholders"] == {"kept": 0, "cases": 1}
+    assert scores["checks"]["numbers"] == {"kept": 1, "cases": 1}
+    baselines = {"the source copied": sources, "the memory's best match": [sources[0], "Fermer les 3 gros fichiers"]}
+    for name, lines in baselines.items():
+        assert scores["baselines"][name]["chrf"] == pytest.approx(sacrebleu.corpus_chrf(lines, [references]).score)
+
+
 def test_a_very_long_line_leaves_out_only_ter(tmp_path, capsys):
     text = write_lines(tmp_path / "text", [" ".join(TEST.targets)])
     scores = evaluate(capsys, f"--hypotheses={text}", f"--references={text}")

@@ -92,3 +92,15 @@ def test_a_glossary_file_works_alike_on_an_export_and_a_run(translate, run_dir, 
     arguments = ["Où est la valise rouge ?"], f"--glossary={glossary}", "--output_format=jsonl"
     (sent,), (built_in,) = translate(*arguments), translate(*arguments, f"--model={run_dir}")
     assert sent["translation"] == built_in["translation"] and "trunk" in sent["translation"]
+
+
+def test_a_run_takes_a_memory_and_a_pattern_and_the_catalogue_tells_of_the_match(run_dir, tmp_path):
+    (locale := tmp_path / "locale").mkdir()
+    write_lines(locale / "app.tsv", ["Où est le sac ?\tWhither the satchel?"])
+    texts = "Où est le sac ?", "Je cherche la [[valise]] rouge."
+    catalogue = write_lines(tmp_path / "a.po", [f'msgid "{text}"\nmsgstr ""\n' for text in texts])
+    flags = f"--memory={locale}", r"--protect=\[\[\w+\]\]", f"--input={catalogue}", f"--output={catalogue}"
+    assert call_command("translate", f"--model={run_dir}", *flags) == 0
+    _, remembered, protected = catalogue.read_text(encoding="utf-8").split("\n\n", 2)
+    assert "# nmt_tf: memory match 100%" in remembered and 'msgstr "Whither the satchel?"' in remembered
+    assert protected.count("[[valise]]") == 2 and "memory match" not in protected

@@ -5,7 +5,7 @@ from nmt_tf.config.architecture import MODEL_CONFIGS
 from nmt_tf.config.models import TransformerConfig
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
-from tests.support import ROOT, write_lines
+from tests.support import ROOT, call_command, write_lines
 
 
 @pytest.mark.parametrize("flagfile", sorted(ROOT.glob("pipelines/*.flags")), ids=lambda path: path.stem)
@@ -18,6 +18,15 @@ def test_every_pipeline_is_valid_and_exports_under_its_name(flagfile):
 def test_a_flagfile_from_windows_reads_as_a_clean_one_and_later_flags_win(tmp_path):
     (flagfile := tmp_path / "a.flags").write_bytes(b"\xef\xbb\xbf# note\r\n--seed=3 \r\n\r\n--width=8\r\n")
     assert train.COMMAND.parse([f"--flagfile={flagfile}", "--width=16"]) == {"seed": 3, "width": 16}
+
+
+def test_a_repeated_file_flag_overrides_the_first_and_names_what_it_leaves_out(tmp_path, capsys):
+    first, second = (write_lines(tmp_path / name, [f"{name} dog\tchien", "cat\tchat"]) for name in ("a.tsv", "b.tsv"))
+    assert call_command("prepare", f"--train={first}", f"--train={second}") == 0
+    printed = capsys.readouterr()
+    assert f"leaves out {first}" in printed.err and f"Audit of {second}" in printed.out
+    assert call_command("prepare", f"--train={first}", f"--train={first},{second}") == 0
+    assert "leaves out" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("line", ["--run_dir=a  # mine", '--target_lang="zh"'])
