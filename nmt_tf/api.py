@@ -309,6 +309,7 @@ def scores(
     *,
     target_lang: str = "",
     lowercase: bool = False,
+    tokenize: str = "auto",
 ) -> Scores:
     """Score translations as sacrebleu does.
 
@@ -317,6 +318,7 @@ def scores(
         references: One human translation for each. With several references, a list of such lists, as sacrebleu takes.
         target_lang: Picks BLEU's tokeniser, which matters for languages without spaces.
         lowercase: Ignore letter case.
+        tokenize: One of sacrebleu's tokenisers, such as "intl" or "char", in place of the language's.
 
     Returns:
         A dict with "bleu", "chrf" and "ter", their 95% "margins", their "signatures", and the count of "sentences".
@@ -332,7 +334,8 @@ def scores(
                 f"there are {len(translations):,} hypotheses and {len(each):,} references",
                 "give one or more hypotheses, and a reference for each",
             )
-    return Scorer(target_lang, lowercase).report(translations, sets)
+    translating.EvaluationOptions(tokenize=tokenize)  # which refuses an unknown name
+    return Scorer(target_lang, lowercase, tokenize).report(translations, sets)
 
 
 def score_files(**flags: Any) -> Scores:

@@ -1,4 +1,11 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
+
+import contextlib
+import errno
+import os
+from collections.abc import Iterator
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class UserError(ValueError):
@@ -19,3 +26,26 @@ def cause_of(error: UserError | OSError) -> str:
     if isinstance(error, UserError):
         return error.cause
     return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+
+@contextlib.contextmanager
+def writing_to(folder: os.PathLike[str]) -> Iterator[None]:
+    """Turn any library's error about a full disk into an `OSError` that names `folder`.
+
+    TensorFlow and h5py have errors of their own for it, and TensorFlow's is the one that it uses for a lack of memory.
+    """
+    try:
+        yield
+    except Exception as error:
+        if code := disk_full_code(error):
+            raise OSError(code, os.strerror(code), os.fspath(folder)) from error
+        raise
+
+
+def disk_full_code(error: BaseException | None) -> int | None:
+    """One of `DISK_FULL`, if that caused `error` or an error that led to it."""
+    while error:
+        if code := next((code for code in DISK_FULL if os.strerror(code) in str(error)), None):
+            return code
+        error = error.__cause__ or error.__context__
+    return None

@@ -4,6 +4,7 @@ services:
     image: tensorflow/serving:2.20.0
     command:
       - --model_config_file=/models/models.config
+      - --rest_api_timeout_in_ms=120000 # by default, the server ends a REST request after 30 seconds
       - --enable_batching=true
       - --batching_parameters_file=/models/batching.config
     volumes:

@@ -14,6 +14,7 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 from nmt_tf.analysis.compared_runs import ComparedRun, inequalities
 from nmt_tf.corpus.memory import load_memory
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.formats.languages import primary_code
 from nmt_tf.models import load_model
 from nmt_tf.scoring.checks import Rate, checks
 from nmt_tf.scoring.metrics import Scorer
@@ -78,7 +79,7 @@ class Comparison:
 def compare(runs: Sequence[ComparedRun], pairs: Pairs, scorer: Scorer, examples: int) -> Comparison:
     translated = [_Translated.by(compared, pairs.sources) for compared in runs]
     scores = paired_bootstrap(scorer.quick_metrics, [each.translations for each in translated], pairs.targets)
-    is_unspaced = any(compared.config.data.source_lang[:2].lower() in _UNSPACED for compared in runs)
+    is_unspaced = any(primary_code(compared.config.data.source_lang) in _UNSPACED for compared in runs)
     groups = length_groups([len(source if is_unspaced else source.split()) for source in pairs.sources])
 
     def bleu(translations: list[str], rows: list[int]) -> float:

@@ -16,7 +16,7 @@ from typing import Any
 from absl import flags
 
 from nmt_tf.config.options import Options
-from nmt_tf.errors import UserError
+from nmt_tf.errors import DISK_FULL, UserError
 from nmt_tf.process import tune_process
 
 _DEFINE: dict[type, Callable[..., Any]] = {
@@ -64,6 +64,9 @@ class Command:
         except UserError as error:
             return _fail(self.name, str(error))
         except OSError as error:
+            if error.errno in DISK_FULL:
+                disk = f"the disk that holds {error.filename}" if error.filename else "the disk"
+                return _fail(self.name, f"{disk} is full ({error.strerror}); make room, and run the same command again")
             about_file = f"{error.filename}: {error.strerror}; check the path"
             return _fail(self.name, about_file if error.filename else str(error))
         except KeyboardInterrupt:

@@ -52,7 +52,7 @@ def _suggest(result: "TrainingResult", log_dir: Path) -> None:
         f"\nExported to {export}. Try next:",
         f"  echo {sentence} | {python} -m nmt_tf.translate --model={shlex.quote(str(export))}{result.flags_to_try}",
         f"  {python} -m tensorboard.main --logdir={shlex.quote(str(log_dir))}",
-        f"  docker run -p 8501:8501 -v {mount} -e MODEL_NAME=nmt tensorflow/serving:2.20.0",
+        f"  docker run -p 127.0.0.1:8501:8501 -v {mount} -e MODEL_NAME=nmt tensorflow/serving:2.20.0",
         sep="\n",
     )
 

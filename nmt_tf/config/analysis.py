@@ -4,6 +4,7 @@ import dataclasses
 
 from nmt_tf.config.data import COLUMNS_HELP, PAIRS_HELP, SHEET_HELP
 from nmt_tf.config.options import Options, option
+from nmt_tf.config.training import TOKENIZE_HELP, TOKENIZERS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -12,6 +13,7 @@ class ComparisonOptions(Options):
 
     output: str = option("comparison.html", "Where the page goes.")
     split: str = option("test", "Which of the runs' sets to use. Choose settings on valid.", choices=("test", "valid"))
+    tokenize: str = option("auto", TOKENIZE_HELP, choices=TOKENIZERS)
     examples: int = option(10, "Sentences shown, of those where the runs differ most.", minimum=0, maximum=200)
 
 

@@ -45,7 +45,16 @@ def _as_one_side(given: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-_FOR_TRANSLATORS = {*FineTuningConfig.rules(), *SearchConfig.rules(), "glossary", "shortlist", "memory", "text_policy"}
+_FOR_TRANSLATORS = {
+    *FineTuningConfig.rules(),
+    *SearchConfig.rules(),
+    "glossary",
+    "shortlist",
+    "memory",
+    "text_policy",
+    "select_by",
+    "tokenize",
+}
 
 TRANSLATION = Task(
     noun="a translator",

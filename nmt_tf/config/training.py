@@ -7,6 +7,8 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
 _MOST_SHARDS = 8  # more would leave each too few rows
+TOKENIZERS = ("auto", "13a", "intl", "char", "zh", "ja-mecab", "ko-mecab", "none")
+TOKENIZE_HELP = "sacrebleu's tokeniser for BLEU; auto goes by the target language."
 
 
 def usable_cores() -> int:
@@ -38,11 +40,15 @@ class TrainingConfig(Options):
     )
     momentum: float = option(0.9, "SGD's momentum, or Adam's first beta.", minimum=0, maximum=0.9999)
     adam_beta2: float = option(0.98, "Adam's second beta.", minimum=0, maximum=0.99999)
-    weight_decay: float = option(0.05, "Decoupled weight decay, on matrices only.", minimum=0)
+    weight_decay: float = option(0.05, "Decoupled weight decay, on all but biases and norms.", minimum=0)
     clip_norm: float = option(1.0, "The gradient is scaled down to this norm; 0 for no clipping.", minimum=0)
     label_smoothing: float = option(0.1, "Probability spread evenly over the vocabulary.", minimum=0, maximum=0.99)
     initial_loss_scale: float = option(32768.0, "Where mixed_float16's loss scale starts.", minimum=1, maximum=1e38)
     validate_every: int = option(0, "Steps between validations; 0 is an epoch, kept within 100 to 2000.", minimum=0)
+    select_by: str = option(
+        "bleu", "The validation score that picks the weights.", choices=("bleu", "chrf"), fixed=True
+    )
+    tokenize: str = option("auto", TOKENIZE_HELP, choices=TOKENIZERS, fixed=True)
     average_last: int = option(5, "Average the weights of this many validations at the end.", minimum=1)
     shards: int = option(0, "Parts of a batch computed side by side on a CPU; 0 is one a core, up to 8.", minimum=0)
     xla: bool = option(False, "Compile the gradient with XLA, for a few fixed batch shapes. Meant for GPUs.")

@@ -4,6 +4,7 @@ import dataclasses
 
 from nmt_tf.config.data import COLUMNS_HELP, MEMORY_HELP, PAIRS_HELP, SHEET_HELP
 from nmt_tf.config.options import Options, option
+from nmt_tf.config.training import TOKENIZE_HELP, TOKENIZERS
 from nmt_tf.errors import UserError
 
 BATCH_SIZE = 256
@@ -73,6 +74,7 @@ class EvaluationOptions(Options):
     sheet: str = option("", SHEET_HELP)
     source_lang: str = option("", "The language to take from --test; the model's if not given.")
     target_lang: str = option("", "Picks BLEU's tokeniser; the model's language if not given.")
+    tokenize: str = option("auto", TOKENIZE_HELP, choices=TOKENIZERS)
     lowercase: bool = option(False, "Ignore case in BLEU and chrF, as TER always does.")
     explain: bool = option(False, "Show how the BLEU score comes about.")
     json: bool = option(False, "Print one JSON object.")

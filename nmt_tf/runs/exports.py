@@ -6,13 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nmt_tf.errors import UserError
+from nmt_tf.errors import UserError, writing_to
 from nmt_tf.files import atomic, read_json, remove_unfinished, write_json
 from nmt_tf.runs.folder import RunFolder, check_format
 
 FORMAT_VERSION = 1
 FORMATS = {"saved_model": "saved_model.pb", "ctranslate2": "model.bin"}  # each with the file that marks it
 MEMORY_FILE = Path("assets.extra", "memory_pairs.json")  # for the baseline of `evaluate`; the graph has its own copy
+GLOSSARY_FILE = Path("assets.extra", "glossary.json")  # for the next export that training writes
 _DESCRIPTION = Path("assets.extra", "nmt_tf.json")
 
 
@@ -44,9 +45,10 @@ def read_description(export: Path) -> dict[str, Any]:
     return content
 
 
-def is_described_by(export: Path, description: dict[str, Any]) -> bool:
-    file = export / _DESCRIPTION
-    return file.is_file() and description.items() <= ({"shortlist": 0} | read_json(file)).items()
+def described_versions(export_dir: Path) -> list[tuple[Path, dict[str, Any]]]:
+    """The SavedModels that nmt_tf wrote there, newest first, each with its description."""
+    versions = (path for path in _numbered(export_dir) if is_export(path) and (path / _DESCRIPTION).is_file())
+    return [(path, read_json(path / _DESCRIPTION)) for path in sorted(versions, key=lambda path: -int(path.name))]
 
 
 def check_export_dir(export_dir: Path, run: RunFolder, format: str = "saved_model") -> None:
@@ -69,7 +71,7 @@ def add_version(export_dir: Path, write: Callable[[Path], None], description: di
         fcntl.flock(lock, fcntl.LOCK_EX)  # exports take turns, so an unfinished folder was left by a killed export
         remove_unfinished(export_dir)
         version = export_dir / str(1 + max((int(path.name) for path in _numbered(export_dir)), default=0))
-        with atomic(version) as scratch:
+        with writing_to(export_dir), atomic(version) as scratch:
             write(scratch)
             (scratch / _DESCRIPTION).parent.mkdir(exist_ok=True)
             write_json(scratch / _DESCRIPTION, {"format_version": FORMAT_VERSION, **description})

@@ -7,9 +7,11 @@ Figures = dict[str, float]
 LABELS = {"bleu": "BLEU", "chrf": "chrF", "perplexity": "perplexity"}
 
 
-def quality(figures: Mapping[str, Any]) -> tuple[float, ...]:
-    """A key to rank validations by; higher is better. chrF breaks ties in BLEU, as when BLEU is still 0."""
-    return (-figures["perplexity"],) if "perplexity" in figures else (figures["bleu"], figures["chrf"])
+def quality(figures: Mapping[str, Any], select_by: str) -> tuple[float, ...]:
+    """A key to rank validations by; higher is better. The other score breaks ties, as when BLEU is still 0."""
+    if "perplexity" in figures:
+        return (-figures["perplexity"],)
+    return figures[select_by], figures["bleu"], figures["chrf"]
 
 
 def in_words(figures: Figures) -> str:

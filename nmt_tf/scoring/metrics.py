@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import logging
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from nmt_tf.formats.languages import primary_code
 _log = logging.getLogger(__name__)
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 100
 _MOST_DRAWS = 10**7  # sentences in all resamples, which sacrebleu holds at once
+_BY_CHARACTERS = ("th", "lo", "km", "my")  # no spaces between words, and no tokeniser in sacrebleu
 TER_MAX_WORDS = 500  # in a line; TER's time grows faster than the square of this
 
 
@@ -43,11 +45,14 @@ class Scores(dict[str, Any]):
 
 
 class Scorer:
-    def __init__(self, target_lang: str = "", lowercase: bool = False) -> None:
+    def __init__(self, target_lang: str = "", lowercase: bool = False, tokenize: str = "auto") -> None:
+        """`tokenize` names one of sacrebleu's tokenisers for BLEU. With "auto", the language decides."""
         language = primary_code(target_lang)
+        tokenizer = tokenize if tokenize != "auto" else "char" if language in _BY_CHARACTERS else None
         try:
-            self._bleu = BLEU(trg_lang=language, lowercase=lowercase, force=True)
+            self._bleu = BLEU(trg_lang=language, tokenize=tokenizer, lowercase=lowercase, force=True)
         except RuntimeError:  # the Japanese and Korean tokenisers are extras
+            language = tokenizer[:2] if tokenizer else language
             raise UserError(
                 f"BLEU for {language} needs its tokeniser", f"run: pip install 'sacrebleu[{language}]'"
             ) from None
@@ -75,12 +80,24 @@ class Scorer:
         if any(len(self._ter.tokenizer(line).split()) > TER_MAX_WORDS for line in lines):
             del metrics["TER"]
             _log.warning("TER is left out, as a line has over %d words.", TER_MAX_WORDS)
+        _warn_of_unicode_forms(hypotheses, list(itertools.chain(*references)))
         scores = []
         for name, metric in metrics.items():
             score = metric.corpus_score(hypotheses, references, n_bootstrap=resamples_for(len(hypotheses)))
             # sacrebleu has the interval only in this attribute and in formatted text.
             scores.append(Score(name, float(score.score), float(score._ci), metric.get_signature().format()))
         return _by_name(scores, len(hypotheses))
+
+
+def _warn_of_unicode_forms(hypotheses: Sequence[str], references: Sequence[str]) -> None:
+    """To sacrebleu, é as one character and é as e with a combining accent are different letters."""
+    ours, theirs = ({word for line in side for word in line.split()} for side in (hypotheses, references))
+    composed = {unicodedata.normalize("NFC", word) for word in theirs}
+    if missed := sorted(word for word in ours - theirs if unicodedata.normalize("NFC", word) in composed):
+        _log.warning(
+            f"The scores are too low: {len(missed):,} word(s), such as {missed[0]}, differ from the references only in "
+            "Unicode form (composed or decomposed accents). Convert both sides to NFC."
+        )
 
 
 def resamples_for(sentences: int) -> int:

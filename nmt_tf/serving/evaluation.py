@@ -40,7 +40,7 @@ def evaluate(given: Mapping[str, Any]) -> Scores:
             return _perplexity(stored, options, given)
     _check(EvaluationOptions.pick(given), search_options)
     sources, lines, references = _read(options, policy_named(stored.policy_name if stored else StripSpans.NAME))
-    scorer, memory = Scorer(options.target_lang, options.lowercase), _memory(stored, options, given)
+    scorer, memory = Scorer(options.target_lang, options.lowercase, options.tokenize), _memory(stored, options, given)
     if stored:
         own = stored.load(BuiltIn(memory=memory))
         lines = [row.translation for row in _accepted(own.translate(sources), options)]

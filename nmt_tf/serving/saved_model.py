@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,10 @@ import tensorflow as tf
 import nmt_tf
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.memory import save_memory
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.files import read_json, write_json
 from nmt_tf.models import load_model
+from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.runs.model_card import CARD_FILE, model_card
@@ -19,6 +23,51 @@ from nmt_tf.serving.tasks import behaviour_of
 from nmt_tf.serving.warmup import write_warmup
 from nmt_tf.text.vocabulary import Vocabulary
 
+_log = logging.getLogger(__name__)
+
+
+def export_after_training(run: RunFolder, export_dir: Path, search: SearchConfig, memory: Pairs | None) -> Path:
+    """Give the export that training last wrote, if nothing has changed since. Otherwise write the next version.
+
+    A server takes up the newest version at once, so a new one keeps the glossary of the version that it replaces.
+    """
+    model_file, versions = run.trained_model_file(), exports.described_versions(export_dir)
+    wanted = _identity(run, load_model(model_file), search, memory)
+    for path, description in versions:
+        # Earlier releases did not record who wrote an export, but their training built nothing in.
+        if description.get("by_training", not (description.get("glossary_terms") or description.get("shortlist"))):
+            stored = {"memory_sha256": ""} | description | {"search": vars(SearchConfig.pick(description["search"]))}
+            if wanted.items() <= stored.items():
+                return path
+            break
+    terms = _inherited_terms(*versions[0], wanted) if versions else {}
+    return export_run(run, model_file, export_dir, search, BuiltIn(terms, memory=memory), by_training=True)
+
+
+def _inherited_terms(export: Path, description: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
+    is_same_pair = all(description[side] == new[side] for side in ("source_lang", "target_lang"))
+    if not (description.get("glossary_terms") and is_same_pair):
+        return {}
+    if not (export / exports.GLOSSARY_FILE).is_file():
+        _log.warning(f"The new version lacks the glossary of {export}. Export again with --glossary.")
+        return {}
+    _log.info(f"The new version keeps the glossary of {export}.")
+    return read_json(export / exports.GLOSSARY_FILE)
+
+
+def _identity(run: RunFolder, model: TranslationModel, search: SearchConfig, memory: Pairs | None) -> dict[str, Any]:
+    """The part of an export's description that training decides."""
+    digest, data = hashlib.sha256(), run.config().data
+    for variable in model.weights:
+        digest.update(variable.numpy().tobytes())
+    return {
+        "source_lang": data.source_lang,
+        "target_lang": data.target_lang,
+        "search": dataclasses.asdict(search),
+        "weights_sha256": digest.hexdigest(),
+        "memory_sha256": hashlib.sha256(repr(memory).encode()).hexdigest() if memory else "",
+    }
+
 
 def export_run(
     run: RunFolder,
@@ -26,37 +75,29 @@ def export_run(
     export_dir: Path,
     search: SearchConfig,
     built_in: BuiltIn,
-    reuse: bool = False,
+    by_training: bool = False,
 ) -> Path:
-    """Write the next version and give its path. With `reuse`, a newest version that is just the same will do."""
+    """Write the next version and give its path."""
     model, vocabulary = load_model(model_file), Vocabulary.of_run(run)
     behaviour = behaviour_of(model.config.TASK)
     # The card is made now, as the run's scores may change if it is still training.
     card = model_card(run, model_file, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes())
-    digest = hashlib.sha256()
-    for variable in model.weights:
-        digest.update(variable.numpy().tobytes())
-    data = run.config().data
     description: dict[str, Any] = {
         "nmt_tf": nmt_tf.__version__,
         "tensorflow": tf.__version__,
-        "source_lang": data.source_lang,
-        "target_lang": data.target_lang,
-        "search": dataclasses.asdict(search),
+        **_identity(run, model, search, built_in.memory),
         **built_in.sizes(),
-        "weights_sha256": digest.hexdigest(),
         "text_policy": vocabulary.policy.NAME,
-        "memory_sha256": hashlib.sha256(repr(built_in.memory).encode()).hexdigest() if built_in.memory else "",
+        "by_training": by_training,
         **behaviour.EXPORT_FACTS,
     }
-    newest = exports.newest_export(export_dir)
-    if reuse and newest and exports.is_described_by(newest, description):
-        return newest
     module = behaviour.module(model, vocabulary, search, built_in)
 
     def write(folder: Path) -> None:
         save_module(module, folder)
         save_memory(built_in.memory, folder / exports.MEMORY_FILE)
+        if built_in.terms:
+            write_json(folder / exports.GLOSSARY_FILE, dict(built_in.terms))
         (folder / CARD_FILE).write_text(card, encoding="utf-8")
 
     return exports.add_version(export_dir, write, description)

@@ -1,6 +1,7 @@
 """A model on disk: a run folder or an export."""
 
 import dataclasses
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from nmt_tf.runs import exports
 from nmt_tf.runs.folder import FORMAT_1_POLICY, RunFolder
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.loaded_model import LoadedModel
+
+_QUOTED_CHARACTERS = 300
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,15 +93,9 @@ class StoredModel:
         """`built_in` is only for a run folder, which by default has its own memory."""
         start_tensorflow()
 
-        import tensorflow as tf
-        import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
-
         greedy = self.search.beam_size == 1
         if isinstance(self.location, Path):
-            try:
-                loaded = tf.saved_model.load(str(self.location))
-            except (OSError, ValueError, tf.errors.OpError):
-                raise UserError(f"{self.location} is damaged or incomplete", "copy or export it again") from None
+            loaded = _load_export(self.location)
             return LoadedModel(loaded.signatures, greedy, owner=loaded)
 
         from nmt_tf.models import load_model
@@ -111,3 +108,20 @@ class StoredModel:
             model, vocabulary, self.search, built_in or BuiltIn(memory=self.memory())
         )
         return LoadedModel(module.signature_functions(), greedy)
+
+
+def _load_export(export: Path) -> Any:
+    """TensorFlow takes the path of the variables for a glob, so it gets a link whose name has no [ ], * or ?."""
+    import tensorflow as tf
+    import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
+    from google.protobuf.message import DecodeError
+
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, "export")).symlink_to(export.absolute())
+        try:
+            return tf.saved_model.load(str(link))
+        except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError) as error:
+            cause = " ".join(str(error).replace(str(link), str(export)).split())[:_QUOTED_CHARACTERS]
+            raise UserError(
+                f"{export} cannot be loaded ({cause})", "if it is damaged, copy or export it again"
+            ) from None

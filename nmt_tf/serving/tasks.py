@@ -7,6 +7,7 @@ import abc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from nmt_tf.config.run import RunConfig
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION, Task
 from nmt_tf.corpus.audit import Audit, PairAudit
@@ -51,7 +52,7 @@ class Behaviour(abc.ABC):
         """`mode` is "sample", "alternatives", "align", "score", or "" for plain translation. `name` is the model's."""
 
     @abc.abstractmethod
-    def scorer(self, target_lang: str, lowercase: bool = False) -> Scorer: ...
+    def scorer(self, config: RunConfig) -> Scorer: ...
 
     @abc.abstractmethod
     def validate(self, model: LoadedModel, pairs: Pairs, scorer: Scorer) -> tuple[Figures, list[Example]]:
@@ -80,8 +81,8 @@ class Translating(Behaviour):
     def signature_for(self, mode: str, search: SearchConfig, name: str) -> str:
         return mode or ("greedy" if search.beam_size == 1 else "serving_default")
 
-    def scorer(self, target_lang: str, lowercase: bool = False) -> Scorer:
-        return Scorer(target_lang, lowercase)
+    def scorer(self, config: RunConfig) -> Scorer:
+        return Scorer(config.data.target_lang, tokenize=config.training.tokenize)
 
     def validate(self, model: LoadedModel, pairs: Pairs, scorer: Scorer) -> tuple[Figures, list[Example]]:
         translations = [row.translation for row in model.translate(pairs.sources)]
@@ -120,7 +121,7 @@ class LanguageModelling(Behaviour):
             )
         return "serving_default"
 
-    def scorer(self, target_lang: str, lowercase: bool = False) -> Scorer:
+    def scorer(self, config: RunConfig) -> Scorer:
         return Scorer()  # no BLEU is computed, so the language's tokeniser need not be installed
 
     def validate(self, model: LoadedModel, pairs: Pairs, scorer: Scorer) -> tuple[Figures, list[Example]]:

@@ -17,12 +17,11 @@ from nmt_tf.corpus.loading import Corpus, with_languages
 from nmt_tf.corpus.memory import load_memory, read_memory, save_memory
 from nmt_tf.corpus.pairs import Pairs, joined, measure
 from nmt_tf.data.mixture import Mixture
-from nmt_tf.errors import UserError
+from nmt_tf.errors import UserError, writing_to
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.tasks import behaviour_of
 from nmt_tf.text.policies import save_policy
 from nmt_tf.text.policy import TextPolicy
@@ -84,7 +83,7 @@ class Job:
             given = origin.completed(given) if origin else given
             config = RunConfig.from_options(given)
         config = dataclasses.replace(config, data=with_languages(config.data))
-        behaviour_of(config.task).scorer(config.data.target_lang)  # which may lack the language's tokeniser
+        behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
         corpus, policy = corpus_and_policy(config, run, origin.run if origin else None)
         if run.is_started():
             run.check_corpus(corpus.fingerprint)
@@ -98,21 +97,19 @@ class Job:
         """Only the chief writes, and the others' result is empty."""
         start_tensorflow(self.config.training.cpu_shards)
 
-        from nmt_tf.serving.saved_model import export_run
+        from nmt_tf.serving.saved_model import export_after_training
         from nmt_tf.training.replicas import Replicas
 
         if worker.of > 1:
             _log.info(f"Worker {worker.number} is waiting for all {worker.of} to start.")
         replicas = Replicas(worker)
         with replicas.together():
-            ending = self.train(replicas, on_step)
+            with writing_to(self.run.path):
+                ending = self.train(replicas, on_step)
             if not worker.is_chief:
                 return TrainingResult()
             _log.info(f"Reached {ending}; raise it to train on. Exporting.")
-            model_file = self.run.trained_model_file()
-            export = export_run(
-                self.run, model_file, export_dir, self.config.search, BuiltIn(memory=self.memory), reuse=True
-            )
+            export = export_after_training(self.run, export_dir, self.config.search, self.memory)
             return score_export(self.run, export, self.corpus, self.old_test, self.memory)
 
     def train(self, replicas: "Replicas", on_step: OnStep | None = None) -> str:

@@ -16,6 +16,7 @@ class Optimizer:
     def __init__(self, variables: Sequence[keras.Variable], config: TrainingConfig) -> None:
         self._config = config
         self._variables = [variable.value for variable in variables]
+        self._decays = [variable.ndim > 1 and variable.name != "bias" for variable in variables]  # a GRU's has 2 rows
         self._moment_names = moments = ("first", "second") if config.optimizer == "adam" else ("first",)
         self._moments = [[tf.Variable(tf.zeros(variable.shape)) for _ in moments] for variable in variables]
         self._updates = tf.Variable(0, dtype=tf.int64)
@@ -53,10 +54,11 @@ class Optimizer:
         updates = tf.cast(copies(self._updates)[device].assign_add(1), tf.float32)
         beta1, beta2 = tf.constant(config.momentum, tf.float32), tf.constant(config.adam_beta2, tf.float32)
         gradients = tf.split(flat_gradient, [variable.shape.num_elements() for variable in self._variables])
-        for mirrored, its_moments, gradient in zip(self._variables, self._moments, gradients, strict=True):
+        each_variable = zip(self._variables, self._moments, self._decays, gradients, strict=True)
+        for mirrored, its_moments, decays, gradient in each_variable:
             variable, *moments = (copies(each)[device] for each in (mirrored, *its_moments))
             gradient = tf.reshape(gradient, variable.shape) * factor
-            if config.weight_decay and variable.shape.rank > 1:
+            if config.weight_decay and decays:
                 variable.assign_sub(variable * (rate * config.weight_decay), read_value=False)
             if config.optimizer == "adam":
                 tf.raw_ops.ResourceApplyAdam(

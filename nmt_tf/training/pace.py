@@ -26,7 +26,7 @@ def expected_duration(config: TrainingConfig, progress: Progress, validate_every
     if ends:
         return f"Expected duration: about {_in_words(min(ends))}, and then the export."
     if config.patience:
-        steps = progress.validations_left(config.patience) * validate_every
+        steps = progress.validations_left(config) * validate_every
         return f"Expected duration: at least {_in_words(pace * steps)}, and as long as the model improves."
     return "Expected duration: no limit is set, so until Ctrl-C."
 
@@ -69,6 +69,6 @@ class Forecast:
             pace = (progress.step - self._first_step) / (time.monotonic() - self._began)
             ends.append(progress.step + max(0, round(pace * (60 * config.max_minutes - progress.seconds))))
         if config.patience and not config.has_limit:
-            left = progress.validations_left(config.patience)
+            left = progress.validations_left(config)
             ends.append((progress.step // self._validate_every + left) * self._validate_every)
         return min(ends, default=None)

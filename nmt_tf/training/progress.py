@@ -19,10 +19,6 @@ class Validation(NamedTuple):
         figures = dict(record)
         return cls(figures.pop("step"), figures.pop("seconds"), figures)
 
-    @property
-    def quality(self) -> tuple[float, ...]:
-        return quality(self.figures)
-
     def as_record(self) -> dict[str, float]:
         return {"step": self.step, "seconds": self.seconds, **self.figures}
 
@@ -45,17 +41,17 @@ class Progress:
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"validations": [validation.as_record() for validation in self.validations]}
 
-    def best(self) -> Validation:
+    def best(self, select_by: str) -> Validation:
         """The validation with the best scores. If several are tied, the latest."""
-        return max(reversed(self.validations), key=lambda validation: validation.quality)
+        return max(reversed(self.validations), key=lambda validation: quality(validation.figures, select_by))
 
-    def validations_without_gain(self) -> int:
-        qualities = [validation.quality for validation in self.validations]
+    def validations_without_gain(self, select_by: str) -> int:
+        qualities = [quality(validation.figures, select_by) for validation in self.validations]
         return len(qualities) - 1 - qualities.index(max(qualities)) if qualities else 0
 
-    def validations_left(self, patience: int) -> int:
+    def validations_left(self, config: TrainingConfig) -> int:
         """How many more validations the run gets if none improves. A run's first always counts as an improvement."""
-        return patience - self.validations_without_gain() + (not self.validations)
+        return config.patience - self.validations_without_gain(config.select_by) + (not self.validations)
 
     def limit_reached(self, config: TrainingConfig) -> str | None:
         """The flag that ends the run here, if one does."""
@@ -63,7 +59,7 @@ class Progress:
             return f"--max_steps={config.max_steps}"
         if config.max_minutes and self.seconds >= 60 * config.max_minutes:
             return f"--max_minutes={config.max_minutes:g}"
-        if config.patience and self.validations_without_gain() >= config.patience:
+        if config.patience and self.validations_without_gain(config.select_by) >= config.patience:
             return f"--patience={config.patience}"
         return None
 

@@ -31,6 +31,7 @@ class Recorder:
     ) -> None:
         self._run, self._model, self._checkpoints, self._validator = run, model, checkpoints, validator
         self._progress, self._average_last = progress, config.training.average_last
+        self._select_by = config.training.select_by
         self.summaries = Summaries(run.log_dir, config.options())
         self._next_save = time.monotonic() + _SAVE_EVERY
 
@@ -41,7 +42,7 @@ class Recorder:
         progress.validations.append(result)
         self.summaries.scalars(progress.step, {f"valid/{name}": value for name, value in result.figures.items()})
         self._validator.show(self.summaries, progress.step)
-        is_best = progress.best() is result
+        is_best = progress.best(self._select_by) is result
         if is_best:
             self._save_model("best")
         self._checkpoints.save_weights(progress.step)
@@ -68,7 +69,7 @@ class Recorder:
         steps = self._checkpoints.load_average(self._steps_to_average())
         figures = self._validator.measure()
         kept = self._run.scores().get("averaged")  # a continued run may already have a better average
-        if not kept or quality(figures) >= quality(kept):
+        if not kept or quality(figures, self._select_by) >= quality(kept, self._select_by):
             self._save_model("averaged")
             kept = {"steps": steps, **figures}
         self._write_scores(kept)
@@ -82,9 +83,10 @@ class Recorder:
             self._model.save(scratch)
 
     def _write_scores(self, averaged: dict[str, Any] | None) -> None:
-        best = self._progress.best()
+        best = self._progress.best(self._select_by)
+        is_better = averaged and quality(averaged, self._select_by) > quality(best.figures, self._select_by)
         scores = {
-            "selected": "averaged" if averaged and quality(averaged) > best.quality else "best",
+            "selected": "averaged" if is_better else "best",
             "averaged": averaged,
             "best": best.as_record(),
             "validations": [validation.as_record() for validation in self._progress.validations],

@@ -63,7 +63,7 @@ def score_export(
             about_memory = (
                 f", of which the memory holds {pairs.has_source_in(set(map(as_one_line, memory.sources))).sum():,}"
             )
-    evaluation = behaviour.evaluate(model, pairs, behaviour.scorer(stored.target_lang))
+    evaluation = behaviour.evaluate(model, pairs, behaviour.scorer(run.config()))
     result = TrainingResult({"split": split, **evaluation.scores}, str(evaluation.scores))
     result.export, result.examples = export, evaluation.examples
     result.text_to_try, result.flags_to_try = behaviour.text_to_try(pairs), behaviour.TRY_FLAGS
@@ -78,7 +78,7 @@ def _changes(
     run: RunFolder, stored: StoredModel, after: LoadedModel, new: Evaluation, new_test: Pairs, old_test: Pairs | None
 ) -> list[Change]:
     before = StoredModel.find(run.origin.path, vars(stored.search)).load()
-    scorer = behaviour_of(stored.task).scorer(stored.target_lang)
+    scorer = behaviour_of(stored.task).scorer(run.config())
 
     def scores(model: LoadedModel, pairs: Pairs) -> tuple[float, float]:
         return scorer.bleu_and_chrf([row.translation for row in model.translate(pairs.sources)], pairs.targets)

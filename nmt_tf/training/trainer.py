@@ -16,7 +16,7 @@ from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.batches import Batch, Position, TrainingBatches
 from nmt_tf.data.mixture import Mixture
-from nmt_tf.errors import UserError
+from nmt_tf.errors import UserError, disk_full_code
 from nmt_tf.models import build_model, load_model
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.vocabulary import Vocabulary
@@ -92,7 +92,9 @@ class Trainer:
                 self._save_checkpoint()
             if self._recorder:
                 self._recorder.average()
-        except tf.errors.ResourceExhaustedError:
+        except tf.errors.ResourceExhaustedError as error:
+            if disk_full_code(error):
+                raise
             raise UserError("out of memory", "divide --batch_tokens by N, give --accumulate=N, and run again") from None
         finally:
             if self._recorder:

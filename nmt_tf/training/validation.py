@@ -15,7 +15,7 @@ from nmt_tf.training.summaries import Summaries
 class Validator:
     def __init__(self, model: TranslationModel, vocabulary: Vocabulary, config: RunConfig, pairs: Pairs) -> None:
         self._behaviour, self._pairs = behaviour_of(config.task), pairs
-        self._scorer = self._behaviour.scorer(config.data.target_lang)
+        self._scorer = self._behaviour.scorer(config)
         module = self._behaviour.module(model, vocabulary, config.search, BuiltIn())
         self._model = LoadedModel(module.signature_functions(), greedy=True)
         self._maps = AttentionMaps(model, vocabulary) if model.config.attends else None

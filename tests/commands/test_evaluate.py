@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 import sacrebleu
@@ -28,6 +29,23 @@ def test_the_tokeniser_follows_the_language(tmp_path, capsys):
     ours, theirs = write_lines(tmp_path / "a", ["我想要一张票。"]), write_lines(tmp_path / "b", ["我想要一张地图。"])
     scores = evaluate(capsys, f"--hypotheses={ours}", f"--references={theirs}", "--target_lang=zh-CN")
     assert "tok:zh" in scores["signatures"]["bleu"] and scores["bleu"] > 40
+
+
+@pytest.mark.parametrize("flag", ["--target_lang=th", "--target_lang=khm", "--tokenize=char"])
+def test_a_script_without_spaces_or_a_tokeniser_is_scored_by_characters(tmp_path, capsys, flag):
+    text = write_lines(tmp_path / "text", ["ฉันต้องการตั๋วหนึ่งใบ"])
+    scores = evaluate(capsys, f"--hypotheses={text}", f"--references={text}", flag)
+    assert "tok:char" in scores["signatures"]["bleu"] and scores["bleu"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("NFD", "NFC"), ("NFC", "NFD"), ("NFD", "NFD")])
+def test_different_unicode_forms_keep_sacrebleus_score_and_get_a_warning(tmp_path, capsys, ours, theirs):
+    lines = [[unicodedata.normalize(form, "Où est le café près de la gare ?")] for form in (ours, theirs)]
+    first, second = (write_lines(tmp_path / str(n), own) for n, own in enumerate(lines))
+    assert call_command("evaluate", "--json", f"--hypotheses={first}", f"--references={second}") == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["bleu"] == pytest.approx(sacrebleu.corpus_bleu(lines[0], lines[1:]).score)
+    assert ("Unicode form" in printed.err) == (ours != theirs)
 
 
 def test_a_model_scores_as_it_did_at_the_end_of_training(run_dir, export, tmp_path, capsys):

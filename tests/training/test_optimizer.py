@@ -48,6 +48,22 @@ def test_the_rate_warms_up_and_falls(options, step, seconds, factor):
     assert learning_rate(config, step, seconds) == pytest.approx(2 * factor)
 
 
+def test_a_grus_biases_do_not_decay():
+    (layer := keras.layers.GRU(2, bias_initializer="ones")).build((1, 1, 2))
+    before = layer.get_weights()
+    Optimizer(layer.weights, TrainingConfig(weight_decay=0.5)).apply(tf.zeros(layer.count_params()), 1.0)
+    for old, new, factor in zip(before, layer.get_weights(), (0.5, 0.5, 1), strict=True):
+        np.testing.assert_allclose(new, factor * old)
+
+
+def test_select_by_decides_the_best_validation_and_patience():
+    scores = [(3, 30), (1, 50), (2, 40)]
+    progress = Progress(validations=[Validation(n, 0, {"bleu": b, "chrf": c}) for n, (b, c) in enumerate(scores)])
+    assert (progress.best("bleu").step, progress.best("chrf").step) == (0, 1)
+    assert progress.limit_reached(TrainingConfig(patience=2))
+    assert not progress.limit_reached(TrainingConfig(patience=2, select_by="chrf"))
+
+
 def test_the_loss_scale_doubles_after_a_calm_stretch():
     progress = Progress(loss_scale=8)
     for overflowed in [False] * 1999 + [True] + [False] * 1999:

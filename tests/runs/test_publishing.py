@@ -1,0 +1,51 @@
+import errno
+import json
+import shutil
+from unittest import mock
+
+import pytest
+import tensorflow as tf
+
+import nmt_tf
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.serving.saved_model import export_after_training
+from tests.support import call_command, phrases, small_corpus_flags
+
+TERMS = {"sac": "pouch"}
+
+
+def test_training_never_replaces_a_version_that_has_a_glossary_with_one_that_has_none(run_dir, export, tmp_path):
+    first, second = (shutil.copytree(export, tmp_path / name) for name in "12")
+    description = json.loads((file := second / "assets.extra" / "nmt_tf.json").read_text())
+    file.write_text(json.dumps(description | {"by_training": False, "glossary_terms": 1}))
+    file.with_name("glossary.json").write_text(json.dumps(TERMS))
+    run = RunFolder(run_dir)
+    with mock.patch("nmt_tf.serving.saved_model.export_run") as export_run:
+        assert export_after_training(run, tmp_path, run.config().search, None) == first
+        assert not export_run.called
+        export_after_training(run, tmp_path, SearchConfig(beam_size=2), None)
+    assert export_run.call_args.args[4].terms == TERMS
+
+
+def test_an_export_opens_under_any_name_and_a_damaged_one_gives_its_cause(export, tmp_path):
+    moved = shutil.copytree(export, tmp_path / "[old] models*")
+    assert all(nmt_tf.load(moved).translate(phrases("test", 1).sources))
+    (moved / "saved_model.pb").write_bytes(b"not a graph")
+    with pytest.raises(nmt_tf.UserError, match=r"cannot be loaded \(.*pars"):
+        nmt_tf.load(moved)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "error",
+    [
+        OSError(errno.ENOSPC, "No space left on device"),
+        tf.errors.ResourceExhaustedError(None, None, "events.out; No space left on device"),
+    ],
+)
+def test_a_full_disk_is_not_called_a_lack_of_memory(error, tmp_path, capsys):
+    flags = f"--run_dir={tmp_path / 'run'}", *small_corpus_flags(tmp_path), "--encoder_layers=1", "--decoder_layers=1"
+    with mock.patch("nmt_tf.training.checkpoints.Checkpoints.save", side_effect=error):
+        assert call_command("train", *flags) == 1
+    assert f"the disk that holds {tmp_path / 'run'} is full" in capsys.readouterr().err.splitlines()[-1]
