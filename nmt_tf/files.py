@@ -1,8 +1,10 @@
 """Files that appear whole or not at all."""
 
 import contextlib
+import fcntl
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -14,6 +16,8 @@ from nmt_tf.errors import UserError
 FilePath = str | os.PathLike[str]
 
 _UNFINISHED = ".unfinished-"
+_LOCK = "-lock"
+_OPEN_LOCK = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 def user_path(name: FilePath) -> Path:
@@ -31,14 +35,46 @@ def new_folder(name: str, flag: str) -> Path:
 
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a hidden name to write a file or folder to; it becomes `path` if the block succeeds."""
-    scratch = path.with_name(f"{_UNFINISHED}{uuid.uuid4().hex[:12]}{path.suffix}")
-    try:
-        yield scratch
-        _flush_to_disk(scratch)
-        scratch.replace(path)
-    finally:
-        _remove(scratch)
+    """Yield a hidden name to write a file or folder to; it becomes `path` if the block succeeds.
+
+    What killed writers left in the same folder is cleared first.
+    """
+    _remove_abandoned(path.parent)
+    with _claimed_name(path.parent) as name:
+        scratch = path.with_name(f"{name}{path.suffix}")
+        try:
+            yield scratch
+            _flush_to_disk(scratch)
+            scratch.replace(path)
+        finally:
+            _remove(scratch)
+
+
+@contextlib.contextmanager
+def _claimed_name(folder: Path) -> Iterator[str]:
+    """A lock file beside the scratch file shows that its writer lives. The system frees the lock at any exit."""
+    while True:
+        name = f"{_UNFINISHED}{uuid.uuid4().hex[:12]}"
+        with (lock_file := folder / f"{name}{_LOCK}").open("x") as lock:
+            try:
+                with contextlib.suppress(OSError):  # a file system without locks, where nothing is cleared either
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                if lock_file.exists():  # or another process took it for abandoned, just before it was locked
+                    yield name
+                    return
+            finally:
+                lock_file.unlink(missing_ok=True)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    found = (re.match(rf"{re.escape(_UNFINISHED)}[0-9a-f]{{12}}", path.name) for path in folder.glob(f"{_UNFINISHED}*"))
+    for name in {match[0] for match in found if match}:
+        lock_file = folder / f"{name}{_LOCK}"
+        # It stays if its writer lives, or if it is another user's.
+        with contextlib.suppress(OSError), os.fdopen(os.open(lock_file, _OPEN_LOCK, 0o666), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for path in sorted(folder.glob(f"{name}*"), key=lock_file.__eq__):
+                _remove(path)
 
 
 def _flush_to_disk(path: Path) -> None:
