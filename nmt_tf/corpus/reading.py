@@ -4,12 +4,13 @@ import array
 import bisect
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs, joined
-from nmt_tf.formats.entries import Entry, Reason
+from nmt_tf.formats.entries import Entry, ReadOptions, Reason
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Reading:
     lines: np.ndarray
     reasons: np.ndarray
     files: Sequence[tuple[int, str]] = ()  # of a folder or a glob: the number of each file's first pair, and its name
+    columns: Sequence[tuple[str, str]] = ()  # for each table among the files: its name, and which columns were taken
 
     @classmethod
     def of(cls, name: str, entries: Iterable[Entry], side_names: tuple[str, str] | None = None) -> "Reading":
@@ -34,6 +36,14 @@ class Reading:
         return cls(name, side_names or ("the source", "the target"), pairs, np.array(lines), np.array(reasons))
 
     @classmethod
+    def of_file(
+        cls, path: Path, read: Callable[[Path, ReadOptions], Iterable[Entry]], options: ReadOptions
+    ) -> "Reading":
+        told: list[str] = []
+        reading = cls.of(str(path), read(path, dataclasses.replace(options, tell_columns=told.append)))
+        return dataclasses.replace(reading, columns=[(str(path), description) for description in told])
+
+    @classmethod
     def of_files(cls, name: str, readings: Sequence["Reading"]) -> "Reading":
         """The files of one folder or glob, which count as one corpus."""
         firsts = itertools.accumulate((len(reading.pairs) for reading in readings), initial=0)
@@ -44,6 +54,7 @@ class Reading:
             np.concatenate([reading.lines for reading in readings]),
             np.concatenate([reading.reasons for reading in readings]),
             list(zip(firsts, (reading.name for reading in readings), strict=False)),
+            [told for reading in readings for told in reading.columns],
         )
 
     def file_of(self, pair: int) -> str:

@@ -12,6 +12,7 @@ from nmt_tf.formats.entries import Reason
 from nmt_tf.formats.json_lines import write_records
 
 _MOST_SHOWN = 3
+_MOST_TABLES = 10
 DROPPED_FILE, REPORT_FILE = "dropped.jsonl", "audit.txt"
 
 
@@ -47,6 +48,11 @@ def _lines(audits: Sequence[Audit]) -> Iterator[str]:
             yield f"{count:11,} of them kept by --noclean: {reason.text}"
     if disagreeing := sum(audit.spans_disagree for audit in audits):
         yield f"{disagreeing:11,} of them have a tag or placeholder on one side only, which the model does not see"
+    tables = [told for audit in audits for told in audit.reading.columns]
+    for name, description in tables[:_MOST_TABLES]:
+        yield f"  Columns{f' of {name}' * (files > 1)}: {description}."
+    if len(tables) > _MOST_TABLES:
+        yield f"  Columns of {len(tables) - _MOST_TABLES:,} more tables are not shown."
     if len(audits) == 1:
         yield from (f"  Alignment: {line}." for line in audits[0].describe_alignment())
     else:

@@ -9,18 +9,16 @@ from nmt_tf.formats.delimited import CSV, TSV
 from nmt_tf.formats.direction import is_reversed
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.json_lines import JSON_LINES
+from nmt_tf.formats.kinds import ending, foreign_kind
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.formats.po import MO, PO
+from nmt_tf.formats.tbx import TBX
 from nmt_tf.formats.tmx import TMX
 from nmt_tf.formats.xliff import XLIFF
 from nmt_tf.formats.xlsx import XLSX
 
-FORMATS = (TMX, XLIFF, PO, MO, XLSX, CSV, TSV, JSON_LINES)
-_UNREADABLE = (".xls", ".ods", ".xml", ".zip", ".docx", ".sdltm", ".mxliff")
-
-
-def ending(name: str) -> str:
-    return Path(name.lower().removesuffix(".gz")).suffix
+FORMATS = (TMX, XLIFF, PO, MO, TBX, XLSX, CSV, TSV, JSON_LINES)
+_ALSO_LANGUAGES = (".ts", ".arb")  # Qt's and Flutter's files. A corpus may end in these, as codes of Tsonga and Arabic.
 
 
 def format_of(name: str) -> Format | None:
@@ -29,15 +27,17 @@ def format_of(name: str) -> Format | None:
 
 def read_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
     """The pairs of a file with both sides. A name with an unknown ending is taken for tab-separated text."""
-    if ending(path.name) in _UNREADABLE:
+    if kind := foreign_kind(path.name):
         *others, last = (format.endings[0] for format in FORMATS)
-        raise UserError(f"{path}: not a known format", f"save it as {', '.join(others)} or {last}")
+        raise UserError(
+            f"{path}: {kind} ({ending(path.name)}) is not a known format", f"save it as {', '.join(others)} or {last}"
+        )
     return (format_of(path.name) or TSV).read(path, options)
 
 
 def read_text_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
     """Each line of plain text as a target, unless the name says that the file holds pairs."""
-    if format_of(path.name) or ending(path.name) in _UNREADABLE:
+    if format_of(path.name) or foreign_kind(path.name):
         return read_entries(path, options)
     lines = read_lines(path)
     if 2 * sum("\t" in line.strip() for line in lines) > sum(map(bool, lines)):
@@ -48,6 +48,15 @@ def read_text_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
                 f"{path}, line {number}: <unk> would be left out, as a tag is", "write it as UNK throughout"
             )
     return (Entry(number, "", line) for number, line in enumerate(lines, 1))
+
+
+def require_lines(name: str) -> None:
+    """For a file that is about to be translated line by line, which would destroy any structure that it has."""
+    if format_of(name) or foreign_kind(name) or ending(name) in _ALSO_LANGUAGES:
+        raise UserError(
+            f"{name}: a {ending(name)} file cannot be translated",
+            "convert it to XLIFF or PO, or save its text as a .txt file",
+        )
 
 
 def write_pairs(path: Path, pairs: TextPairs, languages: Languages) -> None:

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
@@ -13,18 +14,34 @@ from nmt_tf.formats.lines import read_lines
 from nmt_tf.formats.table import Row, header_for, read_table
 
 _QUOTED_CELL = re.compile(r'"[^"]*(""[^"]*)*"')
+_ANY_QUOTED_CELL = re.compile(r'(?<![^,;\t|\n]) *+"(?:[^"]++|"")*+"(?![^,;\t|\n])')
+_OPEN_CELL = re.compile(r'(?<![^\t])"(?:[^"\t]++|"")*+(?![^\t])')
+_BEGINS_WITH_QUOTATION = re.compile(r'(?<![^\t])"[^"\t]+"[^"\t]')
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SAMPLE = 200  # lines that decide the separator
 
 
 def read_tsv(path: Path, options: ReadOptions) -> Iterator[Entry]:
     lines = read_lines(path)
-    if options.of_terms:  # a term is never a quotation, so its quotes are a spreadsheet's
-        return read_table(path, _csv_rows(path, lines, "\t"), options, "tab")
+    # A whole term is never a quotation, so its quotes are a spreadsheet's.
+    if (options.of_terms and not any(map(_BEGINS_WITH_QUOTATION.search, lines))) or _has_separators_in_cells(lines):
+        return read_table(path, _csv_rows(path, _used_up(lines), "\t"), options, "tab")
     rows: Iterator[Row] = enumerate((line.split("\t") for line in _used_up(lines)), 1)
     if _has_quoted_cells(lines):
         rows = ((number, list(map(_unquote, cells))) for number, cells in rows)
     return read_table(path, rows, options, "tab")
+
+
+def _has_separators_in_cells(lines: list[str]) -> bool:
+    """Whether the rows are all of one width only if tabs and line breaks between quotes are taken for text."""
+    if not any(_OPEN_CELL.search(line) for line in lines if '"' in line):
+        return False
+    try:
+        widths = {len(cells) for cells in _reader(lines, "\t") if len(cells) > 1 and any(map(str.strip, cells))}
+    except csv.Error:
+        return False
+    plain = {line.count("\t") + 1 for line in lines if '"' in line}
+    return len(widths) == 1 and plain != widths
 
 
 def _has_quoted_cells(lines: list[str]) -> bool:
@@ -55,14 +72,11 @@ def read_csv(path: Path, options: ReadOptions) -> Iterator[Entry]:
 
 def _separator(path: Path, sample: list[str]) -> str:
     """The one that gives the most rows the same number of columns. csv.Sniffer is misled by the commas of prose."""
+    text = "\n".join(sample) + '"' * (len(sample) == _SAMPLE)  # which may end inside a cell
+    rows = _ANY_QUOTED_CELL.sub("", text).split("\n")
     fits = {}
     for separator in _SEPARATORS:
-        rows = csv.reader(sample, delimiter=separator, skipinitialspace=True)
-        widths = collections.Counter[int]()
-        try:
-            widths.update(len(cells) for cells in rows if len(cells) > 1)
-        except csv.Error:
-            continue
+        widths = collections.Counter(row.count(separator) for row in rows if separator in row)
         fits[separator] = max(widths.values(), default=0)
     best = [separator for separator, fit in fits.items() if fit and fit == max(fits.values())]
     if len(best) > 1:
@@ -73,8 +87,12 @@ def _separator(path: Path, sample: list[str]) -> str:
     return best[0] if best else ","
 
 
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True)
+
+
 def _csv_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = _reader(lines, separator)
     number = 1
     try:
         for cells in reader:

@@ -22,6 +22,7 @@ class Reason(enum.IntEnum):
     UNTRANSLATED = enum.auto()
     FUZZY = enum.auto()
     OBSOLETE = enum.auto()
+    CONTROL_CHARACTER = enum.auto()
     NOT_FOR_TRANSLATION = enum.auto()
     MISALIGNED = enum.auto()
     ONLY_SPANS = enum.auto()
@@ -65,6 +66,7 @@ class InlineCode(NamedTuple):
     element: Any  # lxml's
     kind: CodeKind
     encloses: bool
+    parts: tuple[Any, ...] = ()  # the text and codes that it stands for, if it is more than its element
 
 
 SegmentContent = Sequence[str | InlineCode]
@@ -78,6 +80,7 @@ class ReadOptions:
     sheet: str = ""
     of_terms: bool = False  # the file is a glossary, in which a term may stand alone or have notes
     drop_codes: Callable[[SegmentContent], str] | None = None  # gives a segment's text; by default codes become tags
+    tell_columns: Callable[[str], object] = lambda description: None  # is told which columns of a table were taken
 
     @property
     def languages(self) -> Languages:

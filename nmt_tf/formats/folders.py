@@ -20,9 +20,9 @@ def names_several(name: str) -> bool:
     return path.is_dir() or (bool(re.search(r"[*?\[]", name)) and not path.exists())
 
 
-def files_in(name: str, languages: Languages) -> list[Path]:
+def files_in(name: str, languages: Languages, of_terms: bool = False) -> list[Path]:
     """In the order of their names. Files that state other languages are passed over, as a locale folder has many."""
-    stated = {path: _stated_languages(path) for path in _candidates(name)}
+    stated = {path: _stated_languages(path) for path in _candidates(name, _NOT_IN_FOLDERS + (".tbx",) * (not of_terms))}
     own = {path: found for path, found in stated.items() if _translates(path, found, languages)}
     for language in filter(None, languages):  # fr does not take fr_CA where there is also a plain fr
         variants = {found[1] for found in own.values() if is_same(language, found[1])}
@@ -37,10 +37,10 @@ def files_in(name: str, languages: Languages) -> list[Path]:
     return list(own)
 
 
-def _candidates(name: str) -> list[Path]:
+def _candidates(name: str, passed_over: tuple[str, ...]) -> list[Path]:
     def in_folder(folder: Path) -> list[Path]:
         visible = (path for path in folder.rglob("*") if "/." not in f"/{path.relative_to(folder)}")
-        return [path for path in visible if format_of(path.name) and ending(path.name) not in _NOT_IN_FOLDERS]
+        return [path for path in visible if format_of(path.name) and ending(path.name) not in passed_over]
 
     path = user_path(name)
     named = [path] if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207  (absolute)

@@ -1,15 +1,18 @@
 """A glossary: any file of pairs, in which each source is a term."""
 
 import logging
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from nmt_tf.config.data import file_list
 from nmt_tf.config.search import MAX_TERM_BYTES
 from nmt_tf.errors import UserError
 from nmt_tf.files import FilePath, user_path
 from nmt_tf.formats import ending, read_entries
 from nmt_tf.formats.entries import Languages, ReadOptions, Reason
+from nmt_tf.formats.folders import files_in, names_several
 
 Glossary = FilePath | Mapping[str, str]  # as a caller may give it
 
@@ -18,10 +21,14 @@ _OTHER_SEPARATOR = re.compile(r"[,;=|\t→]|->|: | [-–—] |  ")
 
 
 def terms_of(glossary: Glossary | None, languages: Languages) -> dict[str, str]:
-    """The checked terms of a file or a mapping."""
-    if not isinstance(glossary, Mapping):
-        return read_glossary(user_path(glossary), *languages) if glossary else {}
+    """The checked terms of a mapping, or of files, folders and globs."""
     terms: dict[str, str] = {}
+    if not isinstance(glossary, Mapping):
+        for name in file_list(os.fspath(glossary or "")):
+            for path in files_in(name, languages, of_terms=True) if names_several(name) else [user_path(name)]:
+                for source, target in read_glossary(path, *languages).items():
+                    _add(terms, source, target, str(path))
+        return terms
     for source, target in glossary.items():
         if not (isinstance(source, str) and isinstance(target, str)):
             raise TypeError("every term of a glossary must be a str")
@@ -41,6 +48,8 @@ def read_glossary(path: Path, source_lang: str = "", target_lang: str = "") -> d
             _add(terms, source, target, where)
         elif reason == Reason.ABOVE_THE_HEADER:
             _log.warning("%s is above the header, so it is taken for a title and not for a term.", where)
+        elif reason == Reason.CONTROL_CHARACTER:
+            _log.warning("%s holds a control character, so its term is left out.", where)
     if not terms:
         raise UserError(f"{path}: empty", "write source TAB target on each line")
     return terms

@@ -6,74 +6,42 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lxml import etree
-
-from nmt_tf.errors import UserError
-from nmt_tf.formats.entries import CodeKind, InlineCode, ReadOptions, SegmentContent
+from nmt_tf.formats.control_characters import has_control, with_controls
+from nmt_tf.formats.entries import CodeKind, Entry, InlineCode, ReadOptions, Reason, SegmentContent
 from nmt_tf.formats.markup import Element, local_name
+from nmt_tf.formats.segments import content_of, sub_flows
 
-_BREAK = re.compile(r"(?:[\r\n\t]|\\[rnt]|<br ?/?>)+", re.IGNORECASE)
-_AROUND_TEXT = ("g", "pc", "hi", "mrk")
-_HALVES = {
-    **dict.fromkeys(("bpt", "bx", "sc", "sm"), CodeKind.OPENS),
-    **dict.fromkeys(("ept", "ex", "ec", "em"), CodeKind.CLOSES),
-}
 _TAGS = {CodeKind.OPENS: "<{}>", CodeKind.CLOSES: "</{}>", CodeKind.BREAKS_LINE: "<br {}/>"}
 _IDENTIFIED_BY = ("x", "id", "i", "mid")  # attributes that a code shares with its counterpart in the other language
 _PAIRED_BY = ("i", "rid", "startRef", "id")  # attributes that the two halves of a pair share
 
 
-def content_of(path: Path, segment: Element) -> Iterator[str | InlineCode]:
-    """The segment's text and inline codes, in order."""
-    yield segment.text or ""
-    for child in segment:
-        name = local_name(child)
-        if child.tag is etree.Entity:
-            raise UserError(
-                f"{path}, line {segment.sourceline}: {child.text} is not expanded", "write its text instead"
-            )
-        if _is_tracked_deletion(child):
-            yield InlineCode(child, CodeKind.DELETED_TEXT, False)
-        elif name in _AROUND_TEXT and child.get("translate") != "no" and child.get("mtype") != "protected":
-            yield InlineCode(child, CodeKind.OPENS, True)
-            yield from content_of(path, child)
-            yield InlineCode(child, CodeKind.CLOSES, True)
-        elif name:
-            kind = CodeKind.BREAKS_LINE if _is_break(child) else _HALVES.get(name, CodeKind.STANDS_ALONE)
-            yield InlineCode(child, kind, False)
-        yield child.tail or ""
-
-
-def _is_tracked_deletion(element: Element) -> bool:
-    """As Trados and memoQ mark them."""
-    kind = element.get("mtype") if local_name(element) == "mrk" else None
-    return kind == "x-sdl-deleted" or (kind == "x-mq-tc" and "del" in element.values())
-
-
-def _is_break(code: Element) -> bool:
-    kinds = {code.get(name) for name in ("ctype", "type", "subType")}
-    return bool(kinds & {"lb", "pb", "xlf:lb", "xlf:pb"} or _BREAK.fullmatch(code.text or code.get("equiv-text", "")))
-
-
-def text_of(path: Path, segment: Element | None) -> str:
-    """The segment's own text, without its codes."""
-    return "" if segment is None else "".join(item for item in content_of(path, segment) if isinstance(item, str))
-
-
-def read_segments(path: Path, source: Element | None, target: Element | None, options: ReadOptions) -> tuple[str, str]:
-    """Both sides as text. A code has the same number on both."""
-    contents = [[] if segment is None else list(content_of(path, segment)) for segment in (source, target)]
-    tags = CodeTags(*contents)
+def entries_of(
+    path: Path, line: int, source: SegmentContent, target: SegmentContent, reason: Reason, options: ReadOptions
+) -> Iterator[Entry]:
+    """The pair, in which a code has the same number on both sides, and then a pair for each <sub> of its codes."""
+    tags = CodeTags(source, target)
 
     def as_text(content: SegmentContent) -> str:
-        if len(content) < 2:
+        if all(isinstance(item, str) for item in content):
             return "".join(map(str, content))
         if options.drop_codes:
             return options.drop_codes(content)
         kept = [item for item in content if isinstance(item, str) or not _is_annotation(item)]
         return "".join(tags.written(kept))
 
-    return as_text(contents[0]), as_text(contents[1])
+    texts = as_text(source), as_text(target)
+    if any(map(has_control, texts)):
+        yield Entry(line, with_controls(texts[0]), with_controls(texts[1]), reason or Reason.CONTROL_CHARACTER)
+    else:
+        yield Entry(line, *texts, reason)
+    if len(source) > 1 and not options.of_terms and any(map(sub_flows, source)):
+        translations = dict(zip(tags.written(target), map(sub_flows, target), strict=True))
+        for tag, code in zip(tags.written(source), source, strict=True):
+            counterparts = iter(translations.get(tag, ()))
+            for flow in sub_flows(code):
+                sides = content_of(path, flow), content_of(path, next(counterparts, None))
+                yield from entries_of(path, line, *sides, reason, options)
 
 
 def _is_annotation(code: InlineCode) -> bool:

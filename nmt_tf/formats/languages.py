@@ -34,6 +34,7 @@ def is_same(one: str, other: str) -> bool:
 def tags_by_name(*languages: str) -> dict[str, str]:
     """Language tags by their lower-case names, in English and in each of `languages`. Variants have names too."""
     locales = [code for code in (*map(primary_code, languages), "en") if code.isalpha() and localedata.exists(code)]
+    locales += ["zh_Hant"] * ("zh" in locales)  # which has 英文, the usual heading in any Chinese
     names = ((name, tag) for code in locales for tag, name in Locale(code).languages.items())
     return {name.lower(): tag.lower().replace("_", "-") for name, tag in names if len(_subtags(tag)[0]) == 2}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import open_bytes
+from nmt_tf.formats.kinds import refuse_binary
 
 MAX_CORPUS_LINE_BYTES = 1_000_000
 
@@ -16,6 +17,8 @@ def decode_lines(stream: io.BufferedIOBase, name: str, max_bytes: int | None = N
     try:
         while line := stream.readline(max_bytes + 1 if max_bytes else -1):
             number += 1
+            if number == 1:
+                refuse_binary(name, line)
             if max_bytes and len(line) > max_bytes:
                 raise UserError(f"{name}, line {number}: over {max_bytes:,} bytes", "put one sentence on each line")
             yield line.decode().removeprefix("\ufeff").rstrip("\r\n")

@@ -10,53 +10,58 @@ from lxml import etree
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import open_bytes
+from nmt_tf.formats.control_characters import MarkingStream
+from nmt_tf.formats.kinds import refuse_binary
 
 Element = Any  # lxml's
 XML = "{http://www.w3.org/XML/1998/namespace}"
-_SAFE: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True}
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-
-
-def as_xml_text(text: str) -> str:
-    """Without the control characters that XML cannot hold."""
-    return _NOT_XML.sub("", text)
+# huge_tree admits an embedded document of over 10 MB as text. It leaves the limit on entities in force.
+_OPTIONS: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": True}
 
 
 def local_name(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-def parse(path: Path, root_name: str) -> Any:
-    with _xml_errors(path), open_bytes(path) as stream:
-        tree = etree.parse(stream, etree.XMLParser(strip_cdata=False, **_SAFE))
-    _check_root(path, tree.getroot(), root_name)
+def parse(path: Path, *root_names: str) -> Any:
+    with _opened(path) as stream:
+        tree = etree.parse(stream, etree.XMLParser(**_OPTIONS))
+    _check_root(path, tree.getroot(), root_names)
     return tree
 
 
-def stream_elements(path: Path, root_name: str, names: Sequence[str]) -> Iterator[Element]:
+def stream_elements(path: Path, root_names: Sequence[str], names: Sequence[str]) -> Iterator[Element]:
     """Each with its ancestors. It is discarded once the next is asked for."""
-    with _xml_errors(path), open_bytes(path) as stream:
-        events: Any = etree.iterparse(stream, tag=[f"{{*}}{name}" for name in names], **_SAFE)
+    with _opened(path) as stream:
+        events: Any = etree.iterparse(stream, tag=[f"{{*}}{name}" for name in names], **_OPTIONS)
         for _, element in events:
-            _check_root(path, element.getroottree().getroot(), root_name)
+            _check_root(path, element.getroottree().getroot(), root_names)
             yield element
             element.clear(keep_tail=True)
             while element.getprevious() is not None:
                 del element.getparent()[0]
-        _check_root(path, events.root, root_name)
+        _check_root(path, events.root, root_names)
 
 
-def _check_root(path: Path, root: Element, name: str) -> None:
-    if local_name(root) != name:
-        raise UserError(f"{path}: starts with <{local_name(root)}>, not <{name}>", "give the name its format's ending")
+def _check_root(path: Path, root: Element, names: Sequence[str]) -> None:
+    if local_name(root) not in names:
+        raise UserError(
+            f"{path}: starts with <{local_name(root)}>, not <{names[0]}>", "give the name its format's ending"
+        )
 
 
 @contextlib.contextmanager
-def _xml_errors(path: Path) -> Iterator[None]:
+def _opened(path: Path) -> Iterator[Any]:
     try:
-        yield
+        with open_bytes(path) as stream:
+            refuse_binary(str(path), stream.peek(20))
+            yield MarkingStream(stream)
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path}: not whole {error.encoding} ({error.reason})", "export it again") from None
     except etree.XMLSyntaxError as error:
-        cause = re.sub(r"\s*, line \d+, column \d+$", "", error.msg)
-        raise UserError(
-            f"{path}, line {max(1, error.lineno)}: not valid XML ({cause})", "mend it, or export it again"
-        ) from None
+        where, cause = f"{path}, line {max(1, error.lineno)}", re.sub(r"\s*, line \d+, column \d+$", "", error.msg)
+        if error.code == etree.ErrorTypes.ERR_INVALID_ENCODING:
+            raise UserError(
+                f"{where}: not in the encoding that it declares, which is UTF-8 by default", "save it in that encoding"
+            ) from None
+        raise UserError(f"{where}: not valid XML ({' '.join(cause.split())})", "mend it, or export it again") from None

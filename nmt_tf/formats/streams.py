@@ -7,6 +7,7 @@ import logging
 import os
 import queue
 import shutil
+import stat
 import sys
 import threading
 from collections.abc import Iterator
@@ -28,6 +29,19 @@ def input_lines(name: str) -> Iterator[str]:
     if path.is_dir() or not path.exists():
         raise UserError(f"{path}: no such file", "check --input")
     return stream_lines(path)
+
+
+def replaces_input(input_name: str, output_name: str) -> bool:
+    """Whether the output is the input's own file, by whatever name or through standard input."""
+    try:
+        source = os.fstat(sys.stdin.fileno()) if input_name in ("", "-") else user_path(input_name).stat()
+        return (
+            output_name not in ("", "-")
+            and stat.S_ISREG(source.st_mode)
+            and os.path.samestat(source, user_path(output_name).stat())
+        )
+    except OSError:
+        return False
 
 
 def ready_batches(lines: Iterator[str], size: int) -> Iterator[list[str]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Entry, Languages, ReadOptions, Reason
-from nmt_tf.formats.headings import HeadingReader, columns_of_side
+from nmt_tf.formats.headings import Heading, HeadingReader, columns_of_side
 
 Row = tuple[int, list[str]]  # line number, cells
 Columns = tuple[int, int]
@@ -20,8 +20,11 @@ def read_table(path: Path, rows: Iterator[Row], options: ReadOptions, separator:
     top = list(itertools.islice(rows, _HEADER_WITHIN))
     header_end, columns = _header(path, top, options)
     source, target = columns or (0, 1)
+    if top:
+        options.tell_columns(_described(top[max(0, header_end - 1)][1], (source, target), bool(header_end)))
     needed = max(source, target) + 1
-    width = len(top[header_end - 1][1]) if header_end and separator else None
+    has_notes = options.of_terms and separator == "tab"  # after a comma, more could be part of the term
+    width = len(top[header_end - 1][1]) if header_end and separator and not has_notes else None
     for number, cells in top[: max(0, header_end - 1)]:
         if len(cells) >= needed and cells[source].strip() and cells[target].strip():  # a title, or perhaps not
             yield Entry(number, cells[source], cells[target], Reason.ABOVE_THE_HEADER)
@@ -44,6 +47,12 @@ def read_table(path: Path, rows: Iterator[Row], options: ReadOptions, separator:
         yield Entry(number, cells[source], cells[target])
 
 
+def _described(cells: list[str], columns: Columns, is_header: bool) -> str:
+    """With the cells of the first row, by which a person can see a table that is read backwards."""
+    source, target = (f"{column + 1} {''.join(cells[column : column + 1]).strip()[:30]!r}" for column in columns)
+    return f"{source} is the source and {target} the target" + ", as no header says otherwise" * (not is_header)
+
+
 def _is_term_with_note(cells: list[str]) -> bool:
     """OmegaT's glossaries have no header, and a comment in their third column."""
     return not cells[0].strip().isdigit() and not any(map(str.strip, cells[3:]))
@@ -59,6 +68,7 @@ def header_columns(path: Path, header: Row, options: ReadOptions) -> Columns:
     _, columns = _header(path, [header], options)
     if not columns or max(columns) >= len(header[1]):
         raise ambiguous_columns(path, *header, options)
+    options.tell_columns(_described(header[1], columns, is_header=True))
     return columns
 
 
@@ -92,6 +102,8 @@ def _header(path: Path, top: list[Row], options: ReadOptions) -> tuple[int, Colu
             break
         sources = columns_of_side(headings, "source", options.source_lang)
         targets = columns_of_side(headings, "target", options.target_lang)
+        if may_be_title and targets and not sources:  # as in Term, Translation
+            sources = {column for column, heading in headings.items() if heading.role == "text"}
         if sources and targets and len(sources | targets) > 1:
             if not numbered and not len(sources) == len(targets) == 1:
                 raise ambiguous_columns(path, number, cells, options)
@@ -100,6 +112,11 @@ def _header(path: Path, top: list[Row], options: ReadOptions) -> tuple[int, Colu
             continue
         may_be_title = False
         if not all(heading.is_surely_language for heading in headings.values()):
+            if not numbered and _is_backwards(headings, cells, sources, targets):
+                raise UserError(
+                    f"{path}, line {number}: {_listed(cells)} looks like a header that has the target first",
+                    "name both columns by their languages, or as source and target",
+                )
             continue
         if len({heading.language for heading in headings.values()}) == 1:  # as in OK, OK
             continue
@@ -115,6 +132,16 @@ def _header(path: Path, top: list[Row], options: ReadOptions) -> tuple[int, Colu
             else "give two of those as --source_lang and --target_lang, or give --columns",
         )
     return 0, numbered
+
+
+def _is_backwards(headings: dict[int, Heading], cells: list[str], sources: set[int], targets: set[int]) -> bool:
+    """Whether a first row with one known heading, such as "German, Meaning", is against the usual order."""
+
+    def names_language(column: int) -> bool:
+        heading = headings[column]  # a bare code may be a word, as de is
+        return heading.is_surely_language and not heading.has_other_words and len(cells[column].strip()) > 2
+
+    return (0 in targets and names_language(0)) or (1 in sources and names_language(1))
 
 
 def _named_header(path: Path, top: list[Row], given: list[str], options: ReadOptions) -> tuple[int, Columns]:

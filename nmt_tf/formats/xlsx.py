@@ -11,18 +11,18 @@ from typing import Any
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import check_ratio
+from nmt_tf.formats.control_characters import as_xml_text
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
-from nmt_tf.formats.markup import as_xml_text
 from nmt_tf.formats.table import Row, header_for, read_table
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, IndexError, SyntaxError, TypeError, ValueError)
 
 
 def read_xlsx(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    return read_table(path, _rows(path, options.sheet), options)
+    return read_table(path, _rows(path, options), options)
 
 
-def _rows(path: Path, wanted: str) -> Iterator[Row]:
+def _rows(path: Path, options: ReadOptions) -> Iterator[Row]:
     import openpyxl  # slow to load
 
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which hold no text
@@ -31,18 +31,20 @@ def _rows(path: Path, wanted: str) -> Iterator[Row]:
             for member in zipfile.ZipFile(stream).infolist():
                 check_ratio(path, member.compress_size, member.file_size, "if it is one, save it as CSV")
             with contextlib.closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
-                yield from _sheet_rows(path, {sheet.title: _cells(sheet) for sheet in book.worksheets}, wanted)
+                yield from _sheet_rows(path, {sheet.title: _cells(sheet) for sheet in book.worksheets}, options)
     except UserError:
         raise
     except _DAMAGE as error:
         raise UserError(f"{path}: not a whole .xlsx file ({error})", "save it again, without a password") from None
 
 
-def _sheet_rows(path: Path, sheets: dict[str, Iterator[Row]], wanted: str) -> Iterator[Row]:
+def _sheet_rows(path: Path, sheets: dict[str, Iterator[Row]], options: ReadOptions) -> Iterator[Row]:
+    wanted = options.sheet
     first_rows = {name: row for name, rows in sheets.items() if (row := next(rows, None))}
     chosen = [name for name in first_rows if not wanted or name.casefold() == wanted.casefold()]
     if first_rows and len(chosen) != 1:
-        raise UserError(f"{path}: has the sheets {', '.join(map(repr, first_rows))}", "give one as --sheet")
+        remedy = "save the one with the terms as a file of its own" if options.of_terms else "give one as --sheet"
+        raise UserError(f"{path}: has the sheets {', '.join(map(repr, first_rows))}", remedy)
     return itertools.chain([first_rows[chosen[0]]], sheets[chosen[0]]) if chosen else iter(())
 
 

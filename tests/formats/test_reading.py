@@ -11,8 +11,10 @@ import polib
 import pytest
 
 from nmt_tf.config.data import DataConfig
-from nmt_tf.corpus.loading import read_split, with_languages
+from nmt_tf.corpus.audit import AS_WRITTEN
+from nmt_tf.corpus.loading import audit_training_text, read_split, with_languages
 from nmt_tf.corpus.reading import Reading
+from nmt_tf.corpus.report import report
 from nmt_tf.errors import UserError
 from nmt_tf.formats import FORMATS, read_entries, write_pairs
 from nmt_tf.formats.entries import ReadOptions, Reason
@@ -100,6 +102,12 @@ SAVED_AS = {
     "tracked.sdlxliff": xliff_1("".join(f"<trans-unit>{sides}</trans-unit>" for sides in SIDES)).replace(
         "puis", 'p<mrk mtype="x-sdl-deleted">a</mrk><mrk mtype="x-sdl-added">u</mrk>is'
     ),
+    "other_words.csv": table([("French phrases (reviewed)", "Text in English"), *REVERSED]),
+    "inflected.csv": table([("Phrase française", "Phrase anglaise"), *REVERSED]),
+    "third_language.csv": table([("Französisch", "Englisch"), *REVERSED]),
+    "keys.csv": table([("user_id", "title_fr", "titleEn"), *((1, *pair) for pair in REVERSED)]),
+    "remarks.csv": table([("English remarks", "Target", "Source"), *(("x", *pair) for pair in REVERSED)]),
+    "a.mxliff": xliff_1("".join(f"<trans-unit>{sides}</trans-unit>" for sides in SIDES)),
     "errors.xlsx": workbook(Strings=[*PAIRS, ["a", "#N/A"]]),
     "a.xlsx": workbook(Strings=[["Title"], [], [None, "fr", "en"], *([None, *pair] for pair in REVERSED)]),
     "a.jsonl": json_lines({"id": 1, "fr": target, "en": source} for source, target in PAIRS),
@@ -170,11 +178,60 @@ def test_an_inline_code_has_one_number_on_both_sides_whatever_their_order(tmp_pa
     ]
 
 
+@pytest.mark.parametrize("control", ["&#x1E;", "&#30;", "\x1e", "&#0;", "&#xFFFF;", "\uffff", "&#xD83D;"], ids=ascii)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_control_character_costs_only_its_unit(tmp_path, control, encoding):
+    pairs = [("a&#x9;&#233;", "A"), (f"T{control}shirt", "B"), ("c", "C")]
+    units = "".join(f"<trans-unit><source>{a}</source><target>{b}</target></trans-unit>" for a, b in pairs)
+    memory = tmx({"en": a, "fr": b} for a, b in pairs).replace("<header/>", f'<header note="{control}"/>')
+    for name, content in {"a.tmx": memory, "a.xlf": xliff_1(units)}.items():
+        first, second, third = entries(tmp_path, name, content.encode(encoding))
+        assert (first, third) == (("a\té", "A", Reason.NONE), ("c", "C", Reason.NONE))
+        assert (len(second[0]), second[2]) == (len("T-shirt"), Reason.CONTROL_CHARACTER)
+
+
+def test_a_control_character_is_found_wherever_the_file_is_cut_into_pieces(tmp_path):
+    memory = tmx([{"en": "&#x1E;" * 40_000 + "\uffff" * 50_000, "fr": "b"}, {"en": "c", "fr": "d"}])
+    assert read(tmp_path, "a.tmx", memory) == [("c", "d")]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("cell", ["a\tb", "List:\n\ta\n\tb\n\tc\n\td", 'x; "y"|\n' * 300 + "z"], ids=range(3))
+def test_separators_inside_a_quoted_cell_are_text(tmp_path, separator, cell):
+    rows, name = [("Hi", "Salut"), (cell, cell.upper())], "a.tsv" if separator == "\t" else "a.csv"
+    assert [entry[:2] for entry in entries(tmp_path, name, table(rows, delimiter=separator))] == rows
+
+
+def test_a_quotation_that_runs_over_two_lines_of_a_corpus_is_two_pairs(tmp_path):
+    assert read(tmp_path, "a.tsv", '"Hi.\t«Salut.\nBye."\tAdieu.»\n') == [('"Hi.', "«Salut."), ('Bye."', "Adieu.»")]
+
+
+@pytest.mark.parametrize(
+    "row", [("French fries", "Frites"), ("English tea", "Thé anglais"), ("Say it in English.", "En français.")]
+)
+def test_a_pair_that_speaks_of_a_language_is_no_header(tmp_path, row):
+    assert read(tmp_path, "a.csv", table([row, *PAIRS])) == [row, *PAIRS]
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        ("French text,English text\nchien,dog", "2 'English text' is the source and 1 'French text' the target."),
+        ("chien,dog", "1 'chien' is the source and 2 'dog' the target, as no header says otherwise."),
+    ],
+)
+def test_the_report_says_which_columns_were_taken(tmp_path, content, told):
+    (path := tmp_path / "a.csv").write_text(content)
+    audits = audit_training_text(DataConfig(train=str(path), source_lang="en", target_lang="fr"), AS_WRITTEN)
+    assert f"Columns: {told}" in report(audits)
+
+
 @pytest.mark.parametrize("format", FORMATS, ids=lambda format: format.endings[0])
 def test_every_format_reads_what_it_wrote(format, tmp_path):
     path, pairs = tmp_path / f"a{format.endings[0]}", [*PAIRS, PAIRS[0], ("北京 \\ <b>", "]]> \u00a0é")]
     write_pairs(path, pairs, ("en", "fr"))
-    assert [entry[1:3] for entry in read_entries(path, ReadOptions("en", "fr"))] == pairs
+    order = sorted if path.suffix == ".mo" else list  # gettext looks its messages up by bisection
+    assert order(entry[1:3] for entry in read_entries(path, ReadOptions("en", "fr"))) == order(pairs)
 
 
 def test_a_written_cell_is_never_a_formula(tmp_path):
@@ -256,6 +313,14 @@ REFUSED = {
     "list.jsonl": ('{"en": "a", "fr": "b"}\n{"en": "a", "fr": ["b"]}', "line 2: 'fr' is not text"),
     "surrogate.jsonl": ('{"en": "\\ud800", "fr": "b"}', "surrogate"),
     "old.xls": ("", "save it as"),
+    "a.pdf": (b"%PDF-1.7\n\xe2\xe3", "a PDF file"),
+    "pdf.tsv": (b"%PDF-1.7\n\xe2\xe3", "is a PDF file"),
+    "workbook.csv": (workbook(One=[["a", "b"]]), "is a zip archive"),
+    "packed.tmx": (gzip.compress(TMX.encode()), "gzip, not text; unpack it"),
+    "latin1.tmx": (TMX.encode("latin-1"), "line 2: not in the encoding that it declares"),
+    "half_known.csv": ("Français,Meaning\nchien,dog\n", "1 'Français', 2 'Meaning' looks like a header"),
+    "deep.tmx": (tmx([{"en": "<hi>" * 900 + "</hi>" * 900, "fr": "b"}]), "nested too deeply"),
+    "laughing_attribute.tmx": (f'<!DOCTYPE tmx [{LAUGHS}]><tmx a="&e9;"/>', "not valid XML"),
 }
 
 
@@ -295,7 +360,7 @@ class TestFilesFromTranslationTools:
             ("tmxtest-attributes.tmx", "fr", 9, ("Close the application.", "Fermer l'application.")),
             ("RB-12-Test02.xlf", "fr", 7, ("Text with code and bold.", "Text with code and bold.")),
             ("SF-12-Test02.xlf", "es", 90, ("About...", "Acerca de...")),
-            ("test.txt_en-US_fr-FR.sdlxliff", "fr", 5, ("Modify.", "Modifier")),
+            ("test.txt_en-US_fr-FR.sdlxliff", "fr", 4, ("Modify.", "Modifier")),
             ("test01.xlf", "fr", 2, ("Segment's content.", "Contenu du segment.")),
             ("plurals-2.po", "ru", 3, ("day", "день")),
         ],

@@ -1,0 +1,32 @@
+"""Changing parts of a file's text, and leaving the rest as it is."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt_tf.errors import UserError
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def insertion(place: int, text: str) -> Edit:
+    return Edit(place, place, text)
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """The edits must not overlap. Insertions at one place keep their order."""
+    parts, done = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+        parts += text[done:start], new
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def require_same_bytes(path: Path, charset: str, read: bytes, written: bytes) -> None:
+    """Some older charsets have two codes for one character, and Python writes only one of them."""
+    if written != read:
+        raise UserError(f"{path}: cannot be written back unchanged in {charset}", "save it as UTF-8")

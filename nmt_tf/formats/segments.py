@@ -1,0 +1,149 @@
+"""The content of a TMX or XLIFF segment: its text to translate, and its inline codes."""
+
+import collections
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lxml import etree
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.entries import CodeKind, InlineCode, SegmentContent
+from nmt_tf.formats.markup import Element, local_name
+
+Item = str | InlineCode
+Spans = dict[str, bool]  # XLIFF 2's open <sm> marks by their ids, with whether their text is to be translated
+
+_BREAK = re.compile(r"(?:[\r\n\t]|\\[rnt]|<br ?/?>)+", re.IGNORECASE)
+_AROUND_TEXT = ("g", "pc", "hi", "mrk")
+_HALVES = {
+    **dict.fromkeys(("bpt", "bx", "sc", "sm"), CodeKind.OPENS),
+    **dict.fromkeys(("ept", "ex", "ec", "em"), CodeKind.CLOSES),
+}
+_DEEPEST = 100  # elements inside one another
+_PHRASE_CODE = re.compile(r"(\{(?:\d+|j)\}|\{(?:\d+|[biu^_]{1,4})>|<(?:\d+|[biu^_]{1,4})\})")
+
+
+def content_of(path: Path, segment: Element | None, translates: bool = True, spans: Spans | None = None) -> list[Item]:
+    """The segment's text and inline codes, in order. Text that is not to be translated becomes part of a code.
+
+    `translates` is what holds where no mark says otherwise. `spans` is updated, as a span may outlast its segment.
+    """
+    if segment is None:
+        return []
+    if not len(segment) and translates and not spans:
+        return [segment.text or ""]
+    content: list[Item] = []
+    items = _items(path, segment, translates, {} if spans is None else spans, len(list(segment.iterancestors())))
+    for is_open, run in itertools.groupby(items, key=lambda pair: pair[1]):
+        own = [item for item, _ in run]
+        content += own if is_open else _kept(segment, own)
+    return content
+
+
+def _items(path: Path, holder: Element, translates: bool, spans: Spans, depth: int) -> Iterator[tuple[Item, bool]]:
+    """Each with whether it stands in text that is to be translated."""
+    if depth > _DEEPEST:
+        raise UserError(f"{path}, line {holder.sourceline}: its elements are nested too deeply", "mend it")
+
+    def is_open() -> bool:
+        return next(reversed(spans.values()), translates)
+
+    yield holder.text or "", is_open()
+    for child in holder:
+        name = local_name(child)
+        if child.tag is etree.Entity:
+            raise UserError(f"{path}, line {holder.sourceline}: {child.text} is not expanded", "write its text instead")
+        if _is_tracked_deletion(child):
+            yield InlineCode(child, CodeKind.DELETED_TEXT, False), is_open()
+        elif name in _AROUND_TEXT:
+            says = _says_translate(child)
+            inner, inner_spans = (translates, spans) if says is None else (says, {})
+            yield InlineCode(child, CodeKind.OPENS, True), is_open() if says is None else says
+            yield from _items(path, child, inner, inner_spans, depth + 1)
+            yield InlineCode(child, CodeKind.CLOSES, True), is_open() if says is None else says
+        elif name:
+            if name == "sm" and (says := _says_translate(child)) is not None:
+                spans[child.get("id")] = says
+            kind = CodeKind.BREAKS_LINE if _is_break(child) else _HALVES.get(name, CodeKind.STANDS_ALONE)
+            yield InlineCode(child, kind, False), is_open()
+            if name == "em":
+                spans.pop(child.get("startRef"), None)
+        yield child.tail or "", is_open()
+
+
+def _says_translate(mark: Element) -> bool | None:
+    return False if mark.get("mtype") == "protected" else {"yes": True, "no": False}.get(mark.get("translate"))
+
+
+def _kept(segment: Element, run: list[Item]) -> Iterator[Item]:
+    """One code for the run. Where an element has only one of its ends in it, that end stays a code of its own."""
+    ends = collections.Counter(item.element for item in run if isinstance(item, InlineCode) and item.encloses)
+
+    def is_loose(item: Item) -> bool:
+        return isinstance(item, InlineCode) and item.encloses and ends[item.element] == 1
+
+    for stays, group in itertools.groupby(filter(None, run), is_loose):
+        parts = list(group)
+        if stays or (len(parts) == 1 and isinstance(parts[0], InlineCode)):
+            yield from parts
+            continue
+        before = after = ""  # the spaces at its ends separate it from words
+        if isinstance(first := parts[0], str):
+            before, parts[0] = first.removesuffix(first.lstrip()), first.lstrip()
+        if isinstance(last := parts[-1], str):
+            after, parts[-1] = last.removeprefix(last.rstrip()), last.rstrip()
+        element = next((part.element for part in parts if isinstance(part, InlineCode)), segment)
+        yield before
+        if any(parts):
+            yield InlineCode(element, CodeKind.STANDS_ALONE, False, tuple(parts))
+        yield after
+
+
+def _is_tracked_deletion(element: Element) -> bool:
+    """As Trados and memoQ mark them."""
+    kind = element.get("mtype") if local_name(element) == "mrk" else None
+    return kind == "x-sdl-deleted" or (kind == "x-mq-tc" and "del" in element.values())
+
+
+def _is_break(code: Element) -> bool:
+    kinds = {code.get(name) for name in ("ctype", "type", "subType")}
+    is_break = kinds & {"lb", "pb", "xlf:lb", "xlf:pb"}
+    return bool(is_break or _BREAK.fullmatch(code.text or code.get("equiv-text", "")))
+
+
+def with_phrase_codes(content: SegmentContent) -> list[Item]:
+    """Phrase, once Memsource, writes its codes as text: {1} alone, and {2>around text<2}."""
+
+    def code(text: str) -> InlineCode:
+        kind = CodeKind.OPENS if text[-1] == ">" else CodeKind.CLOSES if text[0] == "<" else CodeKind.STANDS_ALONE
+        return InlineCode(etree.Element("code", id=text[1:-1]), kind, False, (text,))
+
+    pieces = (_PHRASE_CODE.split(item) if isinstance(item, str) else [item] for item in content)
+    return [code(str(piece)) if number % 2 else piece for each in pieces for number, piece in enumerate(each)]
+
+
+def text_of(content: SegmentContent) -> str:
+    """The text to translate, without the codes."""
+    return "".join(item for item in content if isinstance(item, str))
+
+
+def has_text(content: SegmentContent) -> bool:
+    """Whether there is anything to translate, in the segment itself or in a <sub> of its codes."""
+    flows = (flow for item in content for flow in sub_flows(item))
+    return bool(text_of(content).strip()) or any("".join(flow.itertext()).strip() for flow in flows)
+
+
+def plain_codes(content: SegmentContent) -> Iterator[InlineCode]:
+    """The codes that are elements, those inside kept text included."""
+    for item in content:
+        if isinstance(item, InlineCode):
+            yield from plain_codes(item.parts) if item.parts else [item]
+
+
+def sub_flows(code: Item) -> list[Element]:
+    """The <sub> elements of a code, which hold text to translate, such as a picture's description."""
+    if isinstance(code, str) or code.parts or code.encloses or code.kind == CodeKind.DELETED_TEXT:
+        return []
+    return code.element.findall("{*}sub")

@@ -1,0 +1,146 @@
+"""Editing an XML file in place. Writing its tree anew would change quotes, line ends and character references."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+from xml.sax.saxutils import escape, quoteattr
+
+from lxml import etree
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.compression import open_bytes
+from nmt_tf.formats.control_characters import as_xml_text, has_control, wide_codec, with_controls
+from nmt_tf.formats.edits import Edit, edited, insertion, require_same_bytes
+from nmt_tf.formats.markup import Element, local_name, parse
+
+# These need only find the tags of a file that lxml has accepted.
+_QUOTED = r""""[^"]*+"|'[^']*+'"""
+_MARKUP = re.compile(
+    rf"""<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<!(?:[^>\["']|{_QUOTED})*+|(?P<tag><(?:[^>"']++|{_QUOTED})*+>)""",
+    re.DOTALL,
+)
+_ATTRIBUTE = re.compile(rf"""\s(?P<name>[^\s=]+)\s*=\s*(?P<value>{_QUOTED})""")
+
+
+class _Place(NamedTuple):
+    start: int
+    content_start: int
+    content_end: int
+    end: int
+
+
+class XmlEditor:
+    """`tree` stays as it was read. Changes are noted as edits of the file's text, and `to_bytes` applies them."""
+
+    def __init__(self, path: Path, root_name: str) -> None:
+        self.tree = parse(path, root_name)
+        with open_bytes(path) as stream:
+            content = stream.read()
+        is_utf_8 = content.startswith(b"\xef\xbb\xbf")  # which outranks the declaration
+        self._codec = wide_codec(content) or ("utf-8" if is_utf_8 else self.tree.docinfo.encoding or "utf-8")
+        try:
+            self._text = content.decode(self._codec)
+        except (LookupError, UnicodeError):
+            raise UserError(f"{path}: cannot be written in {self._codec}", "save it as UTF-8") from None
+        require_same_bytes(path, self._codec, content, self._text.encode(self._codec))
+        self._places = dict(zip(self.tree.iter(etree.Element), _places(self._text), strict=True))
+        self.forget_edits()
+
+    def forget_edits(self) -> None:
+        self._attributes: dict[Element, dict[str, str]] = {}
+        self._contents: dict[Element, str] = {}
+        self._insertions: list[Edit] = []
+
+    def copy(self, element: Element, contents: dict[Element, str] | None = None) -> str:
+        """The element as the file has it. `contents` is what to put into some of the elements inside it."""
+        return self.start_tag(element) + self.copy_content(element, contents or {}) + self.end_tag(element)
+
+    def copy_content(self, element: Element, contents: dict[Element, str]) -> str:
+        _, start, end, _ = self._places[element]
+        edits = (edit for inner, content in contents.items() for edit in self._edits_of(inner, {}, content))
+        return edited(self._text[start:end], (Edit(a - start, b - start, text) for a, b, text in edits))
+
+    def start_tag(self, element: Element) -> str:
+        place = self._places[element]
+        return self._text[place.start : place.content_start]
+
+    def end_tag(self, element: Element) -> str:
+        """Nothing, for an element that is written as <x/>."""
+        place = self._places[element]
+        return self._text[place.content_end : place.end]
+
+    def indent_of(self, element: Element) -> str:
+        """The line break and spaces before it."""
+        start = self._places[element].start
+        before = self._text[max(0, start - 200) : start]
+        return found[0] if (found := re.search(r"(?:\r\n|[\r\n])[ \t]*\Z", before)) else ""
+
+    def set_attributes(self, element: Element, attributes: dict[str, str]) -> None:
+        self._attributes.setdefault(element, {}).update(attributes)
+
+    def set_content(self, element: Element, content: str) -> None:
+        self._contents[element] = content
+
+    def add_after(self, element: Element, markup: str) -> None:
+        self._insertions.append(insertion(self._places[element].end, self.indent_of(element) + markup))
+
+    def add_before(self, element: Element, markup: str) -> None:
+        self._insertions.append(insertion(self._places[element].start, markup + self.indent_of(element)))
+
+    def to_bytes(self) -> bytes:
+        edits = list(self._insertions)
+        for element in self._attributes | self._contents:
+            edits += self._edits_of(element, self._attributes.get(element, {}), self._contents.get(element))
+        return edited(self._text, edits).encode(self._codec, "xmlcharrefreplace")
+
+    def _edits_of(self, element: Element, attributes: dict[str, str], content: str | None) -> list[Edit]:
+        place, tag = self._places[element], _with_attributes(self.start_tag(element), attributes)
+        if content is None:
+            return [Edit(place.start, place.content_start, tag)]
+        if tag.endswith("/>"):
+            return [Edit(place.start, place.end, f"{tag[:-2].rstrip()}>{content}</{_name(element)}>")]
+        return [Edit(place.start, place.content_end, tag + content)]
+
+
+def _places(text: str) -> list[_Place]:
+    """Of every element, in the order of their start tags."""
+    places: list[_Place] = []
+    still_open = []
+    for found in _MARKUP.finditer(text):
+        if not (tag := found["tag"]):
+            continue
+        if tag.startswith("</"):
+            number = still_open.pop()
+            places[number] = _Place(*places[number][:2], *found.span())
+        else:
+            if not tag.endswith("/>"):
+                still_open.append(len(places))
+            places.append(_Place(found.start(), *[found.end()] * 3))
+    return places
+
+
+def _with_attributes(tag: str, attributes: dict[str, str]) -> str:
+    written = {found["name"]: found.span("value") for found in _ATTRIBUTE.finditer(tag)}
+    end = len(tag.removesuffix(">").removesuffix("/").rstrip())
+    edits = (
+        Edit(*written[name], quoteattr(value)) if name in written else insertion(end, f" {name}={quoteattr(value)}")
+        for name, value in attributes.items()
+    )
+    return edited(tag, edits)
+
+
+def _name(element: Element, name: str = "") -> str:
+    return f"{element.prefix}:" * bool(element.prefix) + (name or local_name(element))
+
+
+def new_element(parent: Element, name: str, attributes: dict[str, str], content: str) -> str:
+    """Markup for an element in the namespace of `parent`."""
+    return f"{_with_attributes(f'<{_name(parent, name)}>', attributes)}{content}</{_name(parent, name)}>"
+
+
+def escaped(text: str) -> str:
+    """Markup for `text`. A control character that the file had is written as a reference, as translation tools do."""
+    markup = escape(as_xml_text(text), {"\r": "&#13;"})
+    if not has_control(markup):
+        return markup
+    return "".join(each if as_xml_text(each) else f"&#x{ord(each):X};" for each in with_controls(markup))
