@@ -1,14 +1,13 @@
 """From the data options to a corpus."""
 
 import dataclasses
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
 
 import numpy as np
 
 from nmt_tf.config.data import DataConfig, file_list
-from nmt_tf.corpus import multi30k, phrasebook, tatoeba
+from nmt_tf.corpus import checksums, multi30k, phrasebook, tatoeba
 from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.corpus.audit import AS_WRITTEN, Audit, CorpusView, PairAudit
 from nmt_tf.corpus.pairs import Pairs, choose_held_out, joined
@@ -29,6 +28,7 @@ class Corpus:
     valid: Pairs
     test: Pairs | None
     fingerprint: str  # a checksum of what a resumed run depends on: the training files as read, and the validation set
+    files_checksum: str  # of their bytes, which stays the same when a release corrects how they are read
 
     @property
     def has_held_out(self) -> bool:
@@ -103,7 +103,9 @@ def corpus_from(audits: list[Audit], config: DataConfig) -> Corpus:
     require_pairs(audits, config)
     valid = valid or _hold_out(audits, audits[:1] if config.corpus_weights else audits)
     require_pairs(audits, config)
-    return Corpus(audits, valid, test, _fingerprint([*(audit.reading.having(Reason.NONE) for audit in audits), valid]))
+    fingerprint = checksums.of_pairs([*(audit.reading.having(Reason.NONE) for audit in audits), valid])
+    named = [audits[0].reading.pairs] if config.corpus else []
+    return Corpus(audits, valid, test, fingerprint, checksums.of_files(config, named))
 
 
 def _refuse_slips(audits: Iterable[Audit]) -> None:
@@ -154,15 +156,6 @@ def _hold_out(audits: Sequence[Audit], donors: Sequence[Audit]) -> Pairs:
     return chosen if audits[0].view.drop_codes else Pairs.of(as_written[words] for words in chosen)
 
 
-def _fingerprint(parts: Sequence[Pairs]) -> str:
-    digest = hashlib.sha256()
-    for pairs in parts:
-        for source, target in pairs:
-            digest.update(f"{source}\n{target}\n".encode())
-        digest.update(b"\n")
-    return digest.hexdigest()
-
-
 def read_split(
     config: DataConfig, split: str, view: CorpusView = AS_WRITTEN, kind: type[Audit] = PairAudit
 ) -> Pairs | None:
@@ -197,7 +190,7 @@ def _all_readings(config: DataConfig, split: str, view: CorpusView, kind: type[A
     for path in both:
         is_several = names_several(str(path))
         files = files_in(str(path), options.languages) if is_several else [path]
-        readings = [Reading.of(str(file), kind.used(kind.read(file, options))) for file in files]
+        readings = [Reading.of_file(file, lambda *given: kind.used(kind.read(*given)), options) for file in files]
         yield Reading.of_files(str(path), readings) if is_several else readings[0]
     for source, target in zip(sources, targets, strict=True):
         pairs = Pairs(*read_aligned(source, target))

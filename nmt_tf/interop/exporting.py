@@ -56,7 +56,7 @@ def _lexicon(run: RunFolder, size: int) -> Lexicon:
     vocabulary = Vocabulary.of_run(run)
     try:
         corpus = load_corpus(data, vocabulary.policy.CORPUS_VIEW)
-        run.check_corpus(corpus.fingerprint)
+        run.check_corpus(corpus.fingerprint, corpus.files_checksum)
     except (UserError, OSError) as error:
         raise UserError(f"{need}: {cause_of(error)}", "put it back, or drop the flag") from None
     if run.config().fine_tuning.init_from:

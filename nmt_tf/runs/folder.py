@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import fcntl
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json, remove_unfinished, write_json
+
+_log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
 FORMAT_1_POLICY = "strip_spans"  # the only text policy there was, so format 1 does not name it
@@ -96,12 +99,21 @@ class RunFolder:
     def imported_from(self) -> str:
         return self._stored().get("imported_from", "")
 
-    def check_corpus(self, fingerprint: str) -> None:
-        if self.corpus_fingerprint() != fingerprint:
+    def check_corpus(self, fingerprint: str, files_checksum: str) -> None:
+        """Other pairs are accepted if they come from the same files. An older run has no checksum of its files."""
+        if self.corpus_fingerprint() == fingerprint:
+            return
+        stored = self._stored().get("files_sha256")
+        if not files_checksum or stored not in (None, files_checksum):
             raise UserError(
                 f"the training or validation text differs from what {self.path} was started with",
                 "give the same data or choose a new --run_dir",
             )
+        cause = "This release reads its files differently" + ", or they have changed" * (stored is None)
+        _log.warning(
+            f"The pairs are not those that {self.path} was started with. {cause}. "
+            "Validation scores from now on may not be comparable with the earlier ones."
+        )
 
     def check_checkpoints(self) -> None:
         if self.model_file("best").exists() and not any(self.checkpoint_dir.glob("step-*")):
@@ -110,11 +122,14 @@ class RunFolder:
                 f"restore {self.checkpoint_dir}, use the model with nmt_tf.export, or choose a new --run_dir",
             )
 
-    def save_config(self, config: RunConfig, policy_name: str, fingerprint: str, imported_from: str = "") -> None:
+    def save_config(
+        self, config: RunConfig, policy_name: str, fingerprint: str, imported_from: str = "", files_checksum: str = ""
+    ) -> None:
         content = {
             "format_version": FORMAT_VERSION,
             "text_policy": policy_name,
             "corpus_sha256": fingerprint,
+            "files_sha256": files_checksum,
             "options": config.options(),
         }
         write_json(self.config_file, content | ({"imported_from": imported_from} if imported_from else {}))

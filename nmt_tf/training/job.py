@@ -87,7 +87,7 @@ class Job:
         behaviour_of(config.task).scorer(config.data.target_lang)  # which may lack the language's tokeniser
         corpus, policy = corpus_and_policy(config, run, origin.run if origin else None)
         if run.is_started():
-            run.check_corpus(corpus.fingerprint)
+            run.check_corpus(corpus.fingerprint, corpus.files_checksum)
             run.check_checkpoints()
         memory = _memory(config, run, is_given="memory" in options)
         old_test = origin.test_set(config) if origin else None
@@ -137,7 +137,7 @@ class Job:
         if not replicas.worker.is_chief:
             return trainer.train(on_step)
 
-        run.save_config(config, self.policy.NAME, corpus.fingerprint)
+        run.save_config(config, self.policy.NAME, corpus.fingerprint, files_checksum=corpus.files_checksum)
         if not run.vocabulary_dir.is_dir():
             save_policy(self.policy, run)
             vocabulary.save(run.vocabulary_dir)
