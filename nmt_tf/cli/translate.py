@@ -56,7 +56,7 @@ def _translate(given: dict[str, Any]) -> None:
         print(f"{report.texts:,} empty target(s) found; those filled are marked for review.", file=sys.stderr)
     if report.refused:
         (line, error), name = report.refused[0], "standard input" if source == "-" else source
-        done = f"{len(report.refused)} such line(s) left blank, all others done"
+        done = f"{len(report.refused)} such line(s) left untranslated, all others done"
         raise UserError(f"{name}, line {line}: {error} ({done})")
 
 

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import logging
 import re
 import urllib.error
 import urllib.request
@@ -11,14 +12,20 @@ from typing import Any
 
 from nmt_tf.errors import UserError
 
+_log = logging.getLogger(__name__)
 _MODEL_URL = re.compile(r"(https?://[^/@?#]+[^?#]*/v1/models/[^/:?#]+(/(versions|labels)/[^/:?#]+)?)(:predict|/)?")
 _BUSY = {429, 502, 503, 504}
 _LONGEST_PAUSE = 30
+_TEXT_OUTPUTS = {"alternatives": [], "score": [], "languages": ["source_lang", "target_lang"]}
 _QUOTED_CHARACTERS = 300
 
 
 class _TransientError(Exception):
     pass
+
+
+class _UnexpectedAnswer(UserError):
+    """Other outputs than those asked for; or HTTP 400, which is the answer to a signature that the export lacks."""
 
 
 class ServingClient:
@@ -37,13 +44,22 @@ class ServingClient:
         try:
             outputs = json.loads(reply)["outputs"]
             rows = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
-            names = ["error"] if signature in ("alternatives", "score") else ["error", "translation"]
+            names = ["error", *_TEXT_OUTPUTS.get(signature, ["translation"])]
             texts = [row[name] for row in rows for name in names]
             if len(rows) == len(inputs["text"]) and all(isinstance(text, str) for text in texts):
                 return rows
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
-        raise UserError(f"{self._url} did not answer as an nmt_tf export does", "check --server")
+        raise _UnexpectedAnswer(f"{self._url} did not answer as an nmt_tf export does", "check --server")
+
+    def languages(self) -> tuple[str, str]:
+        """The codes of the model's source and target language; "" where they are not known."""
+        try:
+            (row,) = self.call("languages", text=[""])
+        except _UnexpectedAnswer:
+            _log.warning("%s does not tell its languages, so the file's are not checked. Export it again.", self._url)
+            return "", ""
+        return row["source_lang"], row["target_lang"]
 
     def _post_with_retries(self, body: bytes) -> bytes:
         for attempt in range(self._retries + 1):
@@ -70,7 +86,10 @@ class ServingClient:
                 cause = f"HTTP {error.code} {''.join(filter(str.isprintable, text))}"
                 if error.code in _BUSY:
                     raise _TransientError(cause) from None
-                raise UserError(f"{self._url} answered {cause}", "check --server and the server's log") from None
+                kind = _UnexpectedAnswer if error.code == 400 else UserError
+                raise kind(f"{self._url} answered {cause}", "check --server and the server's log") from None
+        except UserError:  # which is a ValueError too
+            raise
         except (http.client.InvalidURL, ValueError) as error:
             raise UserError(f"--server is not a valid address ({error})", "correct it") from None
         except (OSError, http.client.HTTPException) as error:

@@ -126,6 +126,11 @@ class Engine:
             raise UserError(f"an export takes no --glossary with --{special or 'beam_size=1'}", remedy)
         raise UserError(f"--glossary has over {MAX_ROW_BYTES:,} bytes, too many for a request", remedy)
 
+    def ask_languages(self) -> None:
+        """A server's are known only after this, as asking takes a request."""
+        if self._client and not any(self.languages):
+            self.languages = self._client.languages()
+
     def refuse_greedy(self, mode: str) -> None:
         """Refuse --beam_size=1 where it would have no effect: an export is greedy only in plain translation."""
         if (flag := "lm" if self._lm else mode) and self._asked_for_greedy and not self._is_run:

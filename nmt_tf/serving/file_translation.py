@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from nmt_tf.config.translating import FileOptions
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
-from nmt_tf.formats import format_of
+from nmt_tf.formats import format_of, require_lines
 from nmt_tf.formats.entries import Fillable
 from nmt_tf.formats.glossary import Glossary
 from nmt_tf.formats.lines import read_lines
-from nmt_tf.formats.streams import input_lines, output_stream, ready_batches
+from nmt_tf.formats.streams import input_lines, output_stream, ready_batches, replaces_input
 from nmt_tf.serving.engine import Engine, Request
 from nmt_tf.serving.loaded_model import Outputs
 
@@ -36,7 +36,10 @@ def translate_file(engine: Engine, options: FileOptions, glossary: Glossary | No
     if format and format.open_for_filling:
         if options.mode or options.output_format == "jsonl":
             raise UserError(f"--{options.mode or 'output_format'} does not go with an XLIFF or PO file", "remove it")
+        user_path(options.input).stat()  # a missing file is named before any server is asked
+        engine.ask_languages()
         return _fill(format.open_for_filling(user_path(options.input), engine.languages), request, options)
+    require_lines(options.input)
     return _translate_lines(request, options)
 
 
@@ -48,12 +51,17 @@ def text_of(row: Outputs) -> str:
 def _translate_lines(request: Request, options: FileOptions) -> FileReport:
     batches, done, refused = _batches(options), 0, []
     as_json = options.output_format == "jsonl" or options.mode not in ("", "sample")
+    is_in_place = replaces_input(options.input, options.output)  # so a refused line's text would be lost
     with output_stream(options.output) as output:
         request.load()  # while a person is still typing the first line
         for columns in batches:
-            for row in request(**columns):
+            for source, row in zip(columns["text"], request(**columns), strict=True):
                 done += 1
-                output.write(f"{_line(row, as_json)}\n".encode())
+                if row["error"] and is_in_place:
+                    line = _line(row | {"source": source}, as_json) if as_json else source
+                else:
+                    line = _line(row, as_json)
+                output.write(f"{line}\n".encode())
                 if row["error"]:
                     refused.append(Refusal(done, row["error"]))
             output.flush()

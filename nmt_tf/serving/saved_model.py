@@ -55,15 +55,25 @@ def export_run(
     module = behaviour.module(model, vocabulary, search, built_in)
 
     def write(folder: Path) -> None:
-        save_module(module, folder)
+        save_module(module, folder, (data.source_lang, data.target_lang))
         save_memory(built_in.memory, folder / exports.MEMORY_FILE)
         (folder / CARD_FILE).write_text(card, encoding="utf-8")
 
     return exports.add_version(export_dir, write, description)
 
 
-def save_module(module: Any, folder: Path) -> None:
+def _languages_signature(source_lang: str, target_lang: str) -> Any:
+    """TF Serving hands out no file of an export, so a client can learn the languages only by a request."""
+
+    def languages(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        values = {"source_lang": source_lang, "target_lang": target_lang, "error": ""}
+        return {name: tf.fill(tf.shape(text), value) for name, value in values.items()}
+
+    return tf.function(languages, input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)
+
+
+def save_module(module: Any, folder: Path, languages: tuple[str, str] = ("", "")) -> None:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    signatures = module.signature_functions()
+    signatures = module.signature_functions() | {"languages": _languages_signature(*languages)}
     tf.saved_model.save(module, str(folder), signatures, options)
     write_warmup(folder, signatures)

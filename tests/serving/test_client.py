@@ -101,6 +101,48 @@ def test_a_refused_row_is_named_and_the_rest_translated(translate):
     assert (status, output) == (1, ["A", "", "B"]) and "line 2: too long" in message
 
 
+@pytest.mark.parametrize("flags", [[], ["--output_format=jsonl"]])
+def test_a_refused_line_keeps_its_text_where_the_output_replaces_the_input(server, tmp_path, flags):
+    source = write_lines(tmp_path / "in", ["a", "refused"])
+    (link := tmp_path / "link").symlink_to(source)
+    assert call_command("translate", f"--server={server.url}", f"--input={source}", f"--output={link}", *flags) == 1
+    first, second = source.read_text().splitlines()
+    assert "A" in first and (json.loads(second)["source"] if flags else second) == "refused"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        *((f"a.{ending}", b"a\n", f"a .{ending} file cannot be") for ending in ("json", "docx", "pdf", "tmx", "csv")),
+        ("a.YAML.gz", b"", "a .yaml file cannot be"),
+        ("report", b"%PDF-1.7\n\xe2\xe3\n", "is a PDF file"),
+        ("report.txt", b"PK\x03\x04\xe2\xe3\n", ".docx"),
+    ],
+    ids=range(8),
+)
+def test_a_structured_file_is_refused_by_its_kind(server, translate, tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    status, output, message = translate([], f"--input={tmp_path / name}")
+    assert (status, output, server.requests) == (1, ["earlier work"], []) and cause in message
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "said"),
+    [
+        ((200, '{"outputs": {"source_lang": ["en"], "target_lang": ["de"], "error": [""]}}'), 0, "1 empty target"),
+        ((200, '{"outputs": {"source_lang": ["en"], "target_lang": ["fr"], "error": [""]}}'), 1, "from en into fr"),
+        ((400, '{"error": "Serving signature name: languages not found in signature def"}'), 0, "are not checked"),
+    ],
+    ids=["the same", "others", "an older export"],
+)
+def test_a_files_languages_are_checked_against_the_servers(server, translate, tmp_path, reply, status, said):
+    catalog = write_lines(tmp_path / "a.po", ['msgid ""', 'msgstr "Language: de\\n"', 'msgid "a"', 'msgstr ""'])
+    server.script = [reply]
+    result, output, message = translate([], f"--input={catalog}")
+    assert (result, output[-1]) == (status, "earlier work" if status else 'msgstr "A"') and said in message
+    assert server.requests[0][1]["signature_name"] == "languages"
+
+
 def test_passing_failures_are_retried_after_growing_pauses(server, translate):
     server.script = [(503, ""), HANG_UP, SILENCE, (429, "")]
     assert translate(["a"], "--retries=4", "--timeout=2") == (0, ["A"], "")

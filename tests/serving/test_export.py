@@ -55,6 +55,10 @@ def test_the_export_translates_as_the_run_folder_does(serve, run_dir):
     assert sampled == translator.sample(SENTENCES, seed=5, batch_size=40)
 
 
+def test_the_export_tells_its_languages(serve):
+    assert serve("languages", [""]) == {"source_lang": ["fr"], "target_lang": ["en"], "error": [""]}
+
+
 def test_a_shortlisted_export_keeps_the_translations_and_shares_probability_among_fewer_tokens(
     serve, run_dir, tmp_path
 ):
