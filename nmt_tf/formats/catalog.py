@@ -89,8 +89,9 @@ def _content(path: Path) -> bytes:
     if len(content) > _MAX_BYTES:
         raise UserError(f"{path}: over {_MAX_BYTES:,} bytes", "split it with msggrep")
     refuse_binary(str(path), content)
-    if b"\0" in content[:1000]:
-        raise UserError(f"{path}: is UTF-16 or packed, which gettext does not allow", "save it as plain UTF-8")
+    if b"\0" in content:
+        line = 1 + content.count(b"\n", 0, content.index(b"\0"))
+        raise UserError(f"{path}, line {line}: holds a NUL byte, as UTF-16 does", "save it as plain UTF-8")
     return content
 
 

@@ -19,7 +19,8 @@ def insertion(place: int, text: str) -> Edit:
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
     """The edits must not overlap. Insertions at one place keep their order."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
         parts += text[done:start], new
         done = end

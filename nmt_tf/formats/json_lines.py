@@ -27,6 +27,8 @@ def read_json_lines(path: Path, options: ReadOptions) -> Iterator[Entry]:
 
 def _fields(line: str, where: str) -> dict[str, Any]:
     """An inner object counts as part of the outer one, as in {"translation": {"en": ..., "fr": ...}}."""
+    if line.strip() in ("[", "{", "[{"):
+        raise UserError(f"{where}: begins JSON that runs over several lines", "write one whole object a line")
     try:
         record = json.loads(line, parse_int=str, parse_float=str)
     except (ValueError, RecursionError) as error:

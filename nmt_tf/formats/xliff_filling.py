@@ -89,7 +89,7 @@ class FillableXliff:
         """A segment stays empty unless all of its flows were translated."""
         self._editor.forget_edits()
         whole = [each for each in self._segments if all(flow.translation is not None for flow in each[1])]
-        notes = collections.defaultdict(list)
+        notes: dict[Element, list[str]] = collections.defaultdict(list)
         for parent, group in itertools.groupby(whole, key=lambda each: each[0].parent):
             own = list(group)
             self._write_target(parent, [segment for segment, _ in own])

@@ -105,13 +105,13 @@ class XmlEditor:
 def _places(text: str) -> list[_Place]:
     """Of every element, in the order of their start tags."""
     places: list[_Place] = []
-    still_open = []
+    still_open: list[int] = []
     for found in _MARKUP.finditer(text):
         if not (tag := found["tag"]):
             continue
         if tag.startswith("</"):
             number = still_open.pop()
-            places[number] = _Place(*places[number][:2], *found.span())
+            places[number] = places[number]._replace(content_end=found.start(), end=found.end())
         else:
             if not tag.endswith("/>"):
                 still_open.append(len(places))
