@@ -55,7 +55,7 @@ def export_run(
     module = behaviour.module(model, vocabulary, search, built_in)
 
     def write(folder: Path) -> None:
-        save_module(module, folder, (data.source_lang, data.target_lang))
+        save_module(module, folder, (description["source_lang"], description["target_lang"]))
         save_memory(built_in.memory, folder / exports.MEMORY_FILE)
         (folder / CARD_FILE).write_text(card, encoding="utf-8")
 
