@@ -165,6 +165,7 @@ SPANS = [
 SOFTWARE_SPANS = [
     *("%1", "%L2", "$1", "$(ARG1)", "$USER", "%'d", "%PRODUCTNAME", ":name", "%{who}", "__count__", "%@", "%2$s"),
     *("{0,number,integer}", "{0:dd MMM yyyy}", "{0,-10}", "#{name}", "{% now %}", "%(name)s", "%<PRIu64>"),
+    *("%H:%M:%S", "%-d/%m/%Y"),
 ]
 
 

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from nmt_tf.config.cluster import ALONE, Worker
 from nmt_tf.data.mixture import Mixture
-from nmt_tf.data.shapes import LENGTHS
+from nmt_tf.data.shapes import LENGTHS, further_padding
 from nmt_tf.errors import UserError
 from nmt_tf.text.tokenizer import Tokenizer, with_end
 from nmt_tf.text.vocabulary import Vocabulary
@@ -120,10 +120,12 @@ class TrainingBatches:
         measured = encode(self._measurers) if self._measurers else (source, target)
         source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in measured)
         longer = tf.maximum(source_length, target_length)
+        fits = longer <= self._max_length + 1
+        longer += further_padding(longer[None])[0]
         # Longest first. Pairs of equal length are sorted by their shorter side, so that both sides need little padding.
         order = _stable_order(target_length - source_length)
         order = tf.gather(order, _stable_order(-tf.gather(longer, order)))
-        order = tf.boolean_mask(order, tf.gather(longer, order) <= self._max_length + 1)
+        order = tf.boolean_mask(order, tf.gather(fits, order))
         if self._fixed_shapes:
             longer = tf.gather(LENGTHS, tf.searchsorted(LENGTHS, longer))
         bounds = _batch_bounds(tf.gather(longer, order), self._batch_tokens)
@@ -136,7 +138,10 @@ class TrainingBatches:
     def _batches_of(self, pool: _Pool) -> tf.data.Dataset:
         def batch(number: tf.Tensor) -> Batch:
             rows = pool.order[pool.bounds[number] : pool.bounds[number + 1]]
-            return Batch(*(with_end(tf.gather(side, rows), self._ids) for side in (pool.source, pool.target)))
+            sides = [with_end(tf.gather(side, rows), self._ids) for side in (pool.source, pool.target)]
+            lengths = tf.stack([tf.shape(side)[1] for side in sides])
+            padded = zip(sides, tf.unstack(further_padding(lengths)), strict=True)
+            return Batch(*(tf.pad(side, [[0, 0], [0, more]], constant_values=self._ids.pad) for side, more in padded))
 
         return tf.data.Dataset.from_tensor_slices(pool.turns).map(batch)
 

@@ -81,7 +81,7 @@ def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits
     not_yet = never.copy()
     not_yet[ids.end] = IMPOSSIBLE
     bias = tf.where(position < limits.shortest, not_yet, never)
-    if logits.shape[1] is None:  # a shortlist, whose `ids` cover only the special tokens at its start
+    if logits.shape[1] != ids.size:  # a shortlist, whose `ids` cover only the special tokens at its start
         bias = tf.pad(bias, [[0, tf.shape(logits)[1] - ids.size]])
     return tf.nn.bias_add(logits, bias)
 

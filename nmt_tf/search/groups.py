@@ -4,15 +4,48 @@ A step's ops are too small to share among cores, so each lane keeps one core bus
 the memory that a large request takes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from nmt_tf.config.search import LANES
-from nmt_tf.search.common import Hypotheses, Limits
-from nmt_tf.text.ops import divide_up
+from nmt_tf.search.common import Hypotheses, Limits, penalized
+from nmt_tf.text.ops import divide_up, starts
 
 _GROUP_HYPOTHESES = 128
+
+
+class Found(NamedTuple):
+    """The `Hypotheses` of many sentences, without padding, so that one long sentence does not enlarge the others."""
+
+    tokens: tf.Tensor  # [places, n]: one sentence after another
+    starts: tf.Tensor  # [batch]: each sentence's first place
+    lengths: tf.Tensor  # [batch, n]
+    log_probs: tf.Tensor  # [batch, n]
+
+    def tokens_of(self, ranks: tf.Tensor | int = 0) -> tf.RaggedTensor:
+        """Each sentence's hypothesis of the given rank."""
+        ranks = tf.zeros_like(self.starts) + ranks
+        places = tf.ragged.range(self.starts, self.starts + tf.gather(self.lengths, ranks, batch_dims=1))
+        indices = tf.stack([places.values, tf.gather(ranks, places.value_rowids())], 1)
+        return places.with_values(tf.gather_nd(self.tokens, indices))
+
+    def scores(self, length_penalty: float) -> tf.Tensor:
+        return penalized(self.log_probs, self.lengths, length_penalty)
+
+
+def together(results: Sequence[Found]) -> Found:
+    """Merge the results of searches that each had different sentences, and zeros for the rest."""
+    merged, *others = results
+    for other in others:
+        merged = Found(
+            tf.concat([merged.tokens, other.tokens], 0),
+            tf.where(tf.reduce_any(other.lengths > 0, 1), tf.shape(merged.tokens)[0] + other.starts, merged.starts),
+            merged.lengths + other.lengths,
+            merged.log_probs + other.log_probs,
+        )
+    return merged
 
 
 def search_in_groups(
@@ -21,27 +54,30 @@ def search_in_groups(
     limits: Limits,
     beams: int,
     n_best: tf.Tensor | int = 1,
-) -> Hypotheses:
+) -> Found:
     """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros."""
     order = tf.argsort(lengths, direction="DESCENDING", stable=True)[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
     count = tf.size(order)
     rounds = divide_up(count, LANES * max(1, _GROUP_HYPOTHESES // beams))
     size = divide_up(count, LANES * tf.maximum(1, rounds))
-    empty = tf.nest.map_structure(tf.zeros_like, Hypotheses.none_yet(limits, n_best))
+    room = tf.where(lengths > 0, limits.longest, 0)
+    first_places, nothing = starts(room), tf.zeros([tf.size(room), n_best], tf.int32)
+    empty = [tf.zeros([tf.reduce_sum(room), n_best], tf.int32), nothing, tf.cast(nothing, tf.float32)]
 
-    def add_group(start: tf.Tensor, results: Hypotheses) -> tuple[tf.Tensor, Hypotheses]:
+    def add_group(start: tf.Tensor, results: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
         members = order[start : start + size]
         found = search(members)
-        room = tf.shape(results.tokens)[2] - tf.shape(found.tokens)[2]
-        found = found._replace(tokens=tf.pad(found.tokens, [[0, 0], [0, 0], [0, room]]))
-        updated = tf.nest.map_structure(
-            lambda old, new: tf.tensor_scatter_nd_update(old, members[:, None], new), results, found
-        )
-        return start + LANES * size, updated
+        times = tf.range(tf.shape(found.tokens)[2])
+        kept = tf.where(times < tf.gather(room, members)[:, None])
+        places = tf.gather_nd(tf.gather(first_places, members)[:, None] + times, kept)
+        found = found._replace(tokens=tf.gather_nd(tf.transpose(found.tokens, [0, 2, 1]), kept))
+        fields = zip(results, (places, members, members), found, strict=True)
+        return start + LANES * size, [tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, rows, new in fields]
 
     # Each lane is its own loop, as one loop's iterations would run in turn, whatever its parallel_iterations.
     @tf.function(autograph=False)
-    def lane(first: tf.Tensor) -> Hypotheses:
+    def lane(first: tf.Tensor) -> list[tf.Tensor]:
         return tf.while_loop(lambda start, _: start < count, add_group, (first, empty), parallel_iterations=1)[1]
 
-    return tf.nest.map_structure(lambda *parts: tf.add_n(parts), *(lane(number * size) for number in range(LANES)))
+    tokens, *others = map(tf.add_n, map(list, zip(*(lane(number * size) for number in range(LANES)), strict=True)))
+    return Found(tokens, first_places, *others)

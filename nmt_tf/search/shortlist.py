@@ -62,5 +62,9 @@ class Shortlisted:
         logits = tf.reshape(logits, [-1, tf.shape(tokens)[1], tf.size(self._tokens)]) + memory.bias
         return step._replace(logits=tf.reshape(logits, [-1, tf.size(self._tokens)]))
 
+    def in_own_ids(self, tokens: tf.Tensor) -> tf.Tensor:
+        """`tokens`, [batch, time], have the model's ids. Those that are on no shortlist become padding."""
+        return tf.argmax(tokens[:, :, None] == self._tokens, 2, tf.int32)
+
     def in_the_models_ids(self, found: Hypotheses) -> Hypotheses:
         return found._replace(tokens=tf.gather(self._tokens, found.tokens))

@@ -21,7 +21,11 @@ _QUOTED_CHARACTERS = 300
 
 
 class _TransientError(Exception):
-    pass
+    """The request may succeed if it is sent again."""
+
+
+class _TimedOut(_TransientError):
+    """The client's time limit has passed, or the server's, for which it answers 504."""
 
 
 class _UnexpectedAnswer(UserError):
@@ -38,9 +42,17 @@ class ServingClient:
         self._url, self._timeout, self._retries = match[1], timeout, retries
 
     def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]:
+        """A batch that times out is sent again in two halves."""
         inputs = {name: list(column) for name, column in columns.items()}
+        half = len(inputs["text"]) // 2
         body = json.dumps({"signature_name": signature, "inputs": inputs}, ensure_ascii=False).encode()
-        reply = self._post_with_retries(body)
+        try:
+            reply = self._post_with_retries(body, can_be_halved=half > 0)
+        except _TimedOut:
+            first, rest = (
+                {name: own[part] for name, own in inputs.items()} for part in (slice(half), slice(half, None))
+            )
+            return self.call(signature, **first) + self.call(signature, **rest)
         try:
             outputs = json.loads(reply)["outputs"]
             rows = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
@@ -61,17 +73,19 @@ class ServingClient:
             return "", ""
         return row["source_lang"], row["target_lang"]
 
-    def _post_with_retries(self, body: bytes) -> bytes:
+    def _post_with_retries(self, body: bytes, can_be_halved: bool) -> bytes:
         for attempt in range(self._retries + 1):
             if attempt:
                 sleep(min(2 ** (attempt - 1), _LONGEST_PAUSE))
             try:
                 return self._post(body)
             except _TransientError as error:
+                if can_be_halved and isinstance(error, _TimedOut):
+                    raise
                 cause = str(error)
         raise UserError(
             f"{self._url} failed {self._retries + 1} time(s), last with {cause}",
-            "check that the server runs, or lower --batch_size, or raise --timeout",
+            "check that the server runs, or raise --timeout and the server's --rest_api_timeout_in_ms",
         )
 
     def _post(self, body: bytes) -> bytes:
@@ -85,7 +99,7 @@ class ServingClient:
                     text = " ".join(error.read(_QUOTED_CHARACTERS).decode(errors="replace").split())
                 cause = f"HTTP {error.code} {''.join(filter(str.isprintable, text))}"
                 if error.code in _BUSY:
-                    raise _TransientError(cause) from None
+                    raise (_TimedOut if error.code == 504 else _TransientError)(cause) from None
                 kind = _UnexpectedAnswer if error.code == 400 else UserError
                 raise kind(f"{self._url} answered {cause}", "check --server and the server's log") from None
         except UserError:  # which is a ValueError too
@@ -93,4 +107,5 @@ class ServingClient:
         except (http.client.InvalidURL, ValueError) as error:
             raise UserError(f"--server is not a valid address ({error})", "correct it") from None
         except (OSError, http.client.HTTPException) as error:
-            raise _TransientError(repr(getattr(error, "reason", error))) from None
+            reason = getattr(error, "reason", error)
+            raise (_TimedOut if isinstance(reason, TimeoutError) else _TransientError)(repr(reason)) from None

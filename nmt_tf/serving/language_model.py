@@ -53,10 +53,10 @@ class LanguageModelModule(tf.Module):
             return sample(self._prompted, prompts, limits, seeds, heat, config.top_k, config.top_p)
 
         found = search_in_groups(search, longest, Limits(longest), 1)
-        places = tf.range(tf.shape(found.tokens)[2])
-        is_new = tf.where((places >= lengths[:, None]) & (places < found.lengths))
-        spelled = self.reader.target_tokenizer.spell(tf.gather_nd(found.tokens[:, 0], is_new))
-        added = rewrite(valid_text(join(spelled, is_new[:, 0], tf.size(text))), (" +", " "), (" $", ""))
+        new_lengths = tf.maximum(found.lengths - lengths[:, None], 0)
+        new = found._replace(starts=found.starts + lengths, lengths=new_lengths).tokens_of()
+        spelled = self.reader.target_tokenizer.spell(new.values)
+        added = rewrite(valid_text(join(spelled, new.value_rowids(), tf.size(text))), (" +", " "), (" $", ""))
         prompt = valid_text(tf.where(errors == "", text, ""))
         is_spaced = tf.strings.regex_full_match(prompt, r"(?s)(.*\s)?")
         return {"text": prompt + tf.where(is_spaced, rewrite(added, ("^ ", "")), added), "error": errors}

@@ -9,25 +9,26 @@ import tensorflow as tf
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.models.base import TranslationModel
-from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
+from nmt_tf.search.common import IMPOSSIBLE
 from nmt_tf.search.constrained import Terms
+from nmt_tf.search.groups import Found, together
 from nmt_tf.serving.links import Links, link
 from nmt_tf.serving.placement import find_marks, write_segments
 from nmt_tf.serving.recall import Recalled, exact_matches, recall
 from nmt_tf.serving.searcher import Searcher, Sources
 from nmt_tf.text.document import Document, Sentences, part_lengths
 from nmt_tf.text.memory import Memory
-from nmt_tf.text.ops import counts_of, first_error, valid_text
+from nmt_tf.text.ops import counts_of, first_error, starts, valid_text
 from nmt_tf.text.reader import Reader
 from nmt_tf.text.terms import FoundTerms, Glossaries, PlacedTerms, find_terms, place_terms, read_glossaries
 
-Search = Callable[[Document, Sources, tf.Tensor], Hypotheses]  # the last says which of the parts are wanted
+Search = Callable[[Document, Sources, tf.Tensor], Found]  # the last says which of the parts are wanted
 _traced = functools.partial(tf.function, autograph=False)
 
 
 class SearchResult(NamedTuple):
     document: Document
-    found: Hypotheses  # of each part
+    found: Found  # of each part
     is_steered: tf.Tensor  # [parts]: its log-probabilities are the constrained search's, not the model's
     ready: tf.Tensor  # [batch]: the translation of a row that has no parts, from the memory or copied
     match: tf.Tensor  # [batch]: how close its match in the memory is
@@ -82,11 +83,11 @@ class Pipeline:
             sentences, terms = self._sentences(text, errors), FoundTerms.none()
         document, sources, placed, recalled, ready = self._read(text, sentences, terms)
         is_plain = wanted = ~recalled.is_reused
-        others = [_as_hypotheses(recalled, n_best)] if self._memory and self._memory.has_sentences else []
+        others = [_as_found(recalled, n_best)] if self._memory and self._memory.has_sentences else []
         if has_terms:
             errors, is_plain, constrained = self._with_terms(document, sources, placed, tf.constant(n_best))
             document, wanted, others = document._replace(errors=errors), wanted & is_plain, [*others, constrained]
-        found = _together([search(document, sources, wanted), *others])
+        found = together([search(document, sources, wanted), *others])
         return SearchResult(document, found, ~is_plain & has_terms, ready, recalled.match)
 
     def _read_document(
@@ -105,12 +106,12 @@ class Pipeline:
         )
         recalled = recall(self._memory, document, exact != "", placed.parts, self.tokenizers[1])
         document = document._replace(inputs=recalled.inputs)
-        sources = Sources(document.parts, document.inputs, self._reader.ordered_slots(document))
+        sources = Sources(document.parts, document.inputs, self._reader.ordered_slots(document), recalled.suggested)
         return document, sources, placed, recalled, tf.where(exact == "", self._reader.copied(text, document), exact)
 
     def _search_with_terms(
         self, document: Document, sources: Sources, placed: PlacedTerms, n_best: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor, Hypotheses]:
+    ) -> tuple[tf.Tensor, tf.Tensor, Found]:
         """The rows' errors, which parts are left for a plain search, and the translations of the others."""
         tokens, owners, count = self.tokenizers[1].encode(placed.targets), placed.parts, tf.size(document.part_segments)
         room = tf.math.unsorted_segment_sum(part_lengths(tokens), owners, count)
@@ -148,21 +149,9 @@ class Pipeline:
         return WrittenTranslation(tf.where(document.errors == "", translation, ""), written, links, was_completed)
 
 
-def _as_hypotheses(recalled: Recalled, n_best: int) -> Hypotheses:
+def _as_found(recalled: Recalled, n_best: int) -> Found:
     """A reused translation is its part's only hypothesis, with probability 1. Other parts get zeros, as in a search."""
-    others = [[0, 0], [0, n_best - 1]]
-    lengths = tf.pad(part_lengths(recalled.reused)[:, None], others)
+    lengths, others = part_lengths(recalled.reused), [[0, 0], [0, n_best - 1]]
     log_probs = tf.where(recalled.is_reused[:, None] & (tf.range(n_best) > 0), IMPOSSIBLE, 0.0)
-    return Hypotheses(tf.pad(recalled.reused.to_tensor()[:, None], [*others, [0, 0]]), lengths, log_probs)
-
-
-def _together(results: list[Hypotheses]) -> Hypotheses:
-    """Merge the results of searches that each had different parts, and zeros for the rest."""
-    if len(results) == 1:
-        return results[0]
-    time = tf.reduce_max([tf.shape(each.tokens)[2] for each in results])
-    padded = (
-        each._replace(tokens=tf.pad(each.tokens, [[0, 0], [0, 0], [0, time - tf.shape(each.tokens)[2]]]))
-        for each in results
-    )
-    return Hypotheses(*map(tf.add_n, map(list, zip(*padded, strict=True))))
+    tokens = tf.pad(recalled.reused.values[:, None], others)
+    return Found(tokens, starts(lengths), tf.pad(lengths[:, None], others), log_probs)

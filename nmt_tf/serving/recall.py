@@ -12,10 +12,12 @@ from nmt_tf.text.terms import FoundTerms
 from nmt_tf.text.tokenizer import Tokenizer
 
 _CLOSEST_INEXACT = 0.99
+_LEAST_SUGGESTED = 0.6
 
 
 class Recalled(NamedTuple):
     inputs: tf.RaggedTensor  # each part, and then the match that the model is shown
+    suggested: tf.RaggedTensor | None  # the translations alone of those matches
     is_reused: tf.Tensor  # [parts]: the match is its translation, so it needs no search
     reused: tf.RaggedTensor  # the tokens of those translations
     match: tf.Tensor  # [batch]: 1 for an exact match; otherwise the similarity of its sentences, weighted by length
@@ -44,19 +46,20 @@ def recall(
     """Look up each sentence that is one part."""
     segments, count = document.part_segments, tf.size(document.part_segments)
     if memory is None or not memory.has_sentences:
-        return Recalled(document.parts, tf.zeros([count], tf.bool), document.parts, tf.cast(is_exact, tf.float32))
+        return Recalled(document.parts, None, tf.zeros([count], tf.bool), document.parts, tf.cast(is_exact, tf.float32))
     is_whole = tf.gather(counts_of(tf.ones_like(segments), segments, tf.size(document.segments)), segments) == 1
     sentences = tf.gather(document.segments, segments)
     matches = memory.near(tf.where(is_whole, without_marks(sentences), ""))
     is_reused = matches.is_reused & (counts_of(tf.ones_like(term_parts), term_parts, count) == 0)
-    suffixes = shown(matches._replace(targets=tf.where(is_reused, "", matches.targets)))
+    to_edit = matches._replace(targets=tf.where(is_reused, "", matches.targets))
     lengths = tf.cast(part_lengths(document.parts), tf.float32)
     matched, total = (
         tf.math.unsorted_segment_sum(field, document.part_rows, tf.size(is_exact))
         for field in (matches.similarities * lengths, lengths)
     )
     return Recalled(
-        tf.concat([document.parts, tokenizer.encode(suffixes)], 1),
+        tf.concat([document.parts, tokenizer.encode(shown(to_edit))], 1),
+        tokenizer.encode(tf.where(matches.similarities >= _LEAST_SUGGESTED, to_edit.targets, "")),
         is_reused,
         tokenizer.encode(tf.where(is_reused, matches.targets, "")),
         tf.where(is_exact, 1.0, tf.minimum(tf.math.divide_no_nan(matched, total), _CLOSEST_INEXACT)),

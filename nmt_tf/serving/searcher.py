@@ -11,8 +11,9 @@ from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Hypotheses, Limits, Stepper
 from nmt_tf.search.constrained import NO_TOKEN, Terms, constrained_search
-from nmt_tf.search.groups import search_in_groups
+from nmt_tf.search.groups import Found, search_in_groups
 from nmt_tf.search.guard import Guarded
+from nmt_tf.search.guide import Guided
 from nmt_tf.search.sampling import greedy_search, sample
 from nmt_tf.search.shortlist import Shortlisted
 from nmt_tf.text.document import part_lengths
@@ -29,11 +30,11 @@ class Sources(NamedTuple):
     parts: tf.RaggedTensor
     inputs: tf.RaggedTensor  # the parts, each with its match from the memory if it has one
     ordered_slots: tf.Tensor | None  # see `Guarded`; None if the policy has no slots
+    suggested: tf.RaggedTensor | None = None  # the translation of each part's match; None if there is no memory
 
 
-_Search = Callable[
-    [Stepper, tf.Tensor, Limits, tf.Tensor], Hypotheses
-]  # of a model, a group's input, limits, and parts
+# It takes a model, a group's input, its limits, and the numbers of its parts.
+_Search = Callable[[Stepper, tf.Tensor, Limits, tf.Tensor], Hypotheses]
 
 
 class Searcher:
@@ -42,7 +43,7 @@ class Searcher:
     def __init__(self, model: TranslationModel, reader: Reader, config: SearchConfig, lexicon: Lexicon | None) -> None:
         self._model, self._reader, self._config, self._lexicon = model, reader, config, lexicon
 
-    def beam(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Hypotheses:
+    def beam(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Found:
         beams, penalty = self._config.beam_size, self._config.length_penalty
 
         def search(model: Stepper, source: tf.Tensor, limits: Limits, _: tf.Tensor) -> Hypotheses:
@@ -50,10 +51,10 @@ class Searcher:
 
         return self._in_groups(search, sources, wanted, beams, n_best, lexicon=self._lexicon)
 
-    def greedy(self, sources: Sources, wanted: tf.Tensor) -> Hypotheses:
+    def greedy(self, sources: Sources, wanted: tf.Tensor) -> Found:
         return self._in_groups(lambda *given: greedy_search(*given[:3]), sources, wanted, lexicon=self._lexicon)
 
-    def sample(self, sources: Sources, wanted: tf.Tensor, seeds: tf.Tensor, heat: tf.Tensor) -> Hypotheses:
+    def sample(self, sources: Sources, wanted: tf.Tensor, seeds: tf.Tensor, heat: tf.Tensor) -> Found:
         """Each part has a seed and a temperature."""
         config = self._config
 
@@ -66,7 +67,7 @@ class Searcher:
 
     def constrained(
         self, sources: Sources, wanted: tf.Tensor, terms: Terms, room: tf.Tensor, n_best: tf.Tensor
-    ) -> Hypotheses:
+    ) -> Found:
         """The fields of `terms` are ragged here, and `room` is how many tokens each part's terms have."""
         beams, penalty = max(2 * self._config.beam_size, _FEWEST_CONSTRAINED_BEAMS), self._config.length_penalty
         may_follow = self._reader.target_tokenizer.leaves_word
@@ -86,7 +87,7 @@ class Searcher:
         n_best: tf.Tensor | int = 1,
         room: tf.Tensor | int = 0,
         lexicon: Lexicon | None = None,
-    ) -> Hypotheses:
+    ) -> Found:
         config, ids, lengths = self._config, self._model.ids, part_lengths(sources.parts)
         longest = tf.cast(tf.cast(lengths, tf.float32) * config.max_length_ratio, tf.int32) + _EXTRA_OUTPUT_TOKENS
         longest = tf.clip_by_value(longest + room, config.min_output_length, config.max_output_length)
@@ -95,6 +96,9 @@ class Searcher:
             source = with_end(tf.gather(sources.inputs, members), ids)
             shortlisted = Shortlisted(self._model, lexicon, source) if lexicon else None
             model: Stepper = shortlisted or self._model
+            if sources.suggested is not None:
+                suggested = with_end(tf.gather(sources.suggested, members), ids)
+                model = Guided(model, shortlisted.in_own_ids(suggested) if shortlisted else suggested)
             if sources.ordered_slots is not None:
                 own = with_end(tf.gather(sources.parts, members), ids), tf.gather(sources.ordered_slots, members)
                 model = Guarded(model, *own, self._reader.spare_repeats)

@@ -8,12 +8,14 @@ import tensorflow as tf
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.models.base import TranslationModel
-from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
+from nmt_tf.search.common import IMPOSSIBLE
+from nmt_tf.search.groups import Found
 from nmt_tf.search.guard import GUARDED
 from nmt_tf.search.top_k import take
 from nmt_tf.serving.alignment import align_words
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.pipeline import Pipeline, Search, SearchResult
+from nmt_tf.serving.portions import in_portions
 from nmt_tf.serving.review import warnings_about
 from nmt_tf.serving.searcher import Sources
 from nmt_tf.text.document import Document, part_lengths
@@ -58,10 +60,7 @@ class TranslationModule(tf.Module):
             "align": (self._align, [text]),
             "with_glossary": (self._with_glossary, [text, glossary]),
         }
-        return {
-            name: tf.function(method, input_signature=inputs, autograph=False)
-            for name, (method, inputs) in signatures.items()
-        }
+        return {name: in_portions(method, inputs) for name, (method, inputs) in signatures.items()}
 
     def _default(self, text: tf.Tensor) -> _Outputs:
         return self._best(text, self._pipeline.translate(text, self._beam_search()))
@@ -74,7 +73,7 @@ class TranslationModule(tf.Module):
         return self._best(text, self._pipeline.translate(text, self._beam_search(), glossary=glossary))
 
     def _sample(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> _Outputs:
-        def search(document: Document, sources: Sources, wanted: tf.Tensor) -> Hypotheses:
+        def search(document: Document, sources: Sources, wanted: tf.Tensor) -> Found:
             own = (tf.gather(column, document.part_rows) for column in (seed, tf.minimum(temperature, HOTTEST)))
             return self._pipeline.searcher.sample(sources, wanted, *own)
 

@@ -28,7 +28,7 @@ _AT_ONCE = 20_000  # pairs
 _TAUGHT_SHARE = 0.05  # of an epoch's pairs
 # A run that is trained for a memory sees most of its matches. Any other run sees a few close ones, which costs little
 # and lets it take a memory later.
-_FOR_A_MEMORY, _FOR_LATER = 0.5, 0.7  # the least similarity of a match
+_FOR_A_MEMORY, _FOR_LATER = 0.6, 0.7  # the least similarity of a match
 _SHOWN_MATCHES, _SHARE_FOR_LATER = 0.7, 0.03
 _MOST_LOOKED_UP = 500_000
 _ACCELERATOR = re.compile(r"[^_&~]*(?:&[& ][^_&~]*)*([_&~])[^\W_][^_&~]*(?:&[& ][^_&~]*)*")

@@ -15,7 +15,7 @@ _FIRST_CHARACTER = 0x10FF00
 CHARACTERS = [chr(_FIRST_CHARACTER + index) for index in range(COUNT)]
 # One of these separates a source from its match in the memory, and tells the model how close the match is.
 SEPARATORS = [chr(_FIRST_CHARACTER + COUNT + band) for band in range(3)]
-SEPARATOR_BOUNDS = (0.65, 0.8)  # the similarities at which the next separator takes over
+SEPARATOR_BOUNDS = (0.7, 0.8)  # the similarities at which the next separator takes over
 # After the match come the words that only the match's source has, and then those that only the new source has.
 REMOVED, ADDED = (chr(ord(SEPARATORS[-1]) + n) for n in (1, 2))
 MATCH_PIECES = [*SEPARATORS, REMOVED, ADDED]

@@ -27,6 +27,7 @@ _PRINTF_FLAGS = r"%(?:\d+\$|\(\w+\))?[-+#0'I]*(?:\d+|\*)?(?:\.(?:\d+|\*))?"
 _PLACEHOLDER = "|".join(
     (
         r"%%|%#@\w+@|%[A-Z][A-Z0-9_]+\b%?",  # the last is LibreOffice's %PRODUCTNAME
+        r"%-?[A-Za-z](?:[:/.-]%-?[A-Za-z])+\b",  # a date or time, as in %H:%M:%S
         rf"{_PRINTF_FLAGS}(?:<PRI\w+>|(?:hh?|ll?|[zjtL])?(?:[sd@]|[iufg][a-zA-Z]?\b|[a-zA-Z]\b))",
         r"%L?[1-9]\d?\b%?",  # Qt and Boost
         r"\$\(\w+\)|\$[A-Za-z_]\w*\$?|\$\d(?:[.,]\d+)*\b",

@@ -10,7 +10,7 @@ from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.slips import find_slips
 from nmt_tf.errors import UserError
 from nmt_tf.text.masking import mask, without_marks
-from nmt_tf.text.policy import RAW_VIEW
+from nmt_tf.text.slot_policy import SlotPolicy
 from nmt_tf.text.spans import without_spans
 from tests.support import SHARED, SPANS, call_command, phrases, write_lines
 
@@ -19,7 +19,7 @@ VALID, TEST = list(phrases("valid", 2)), list(phrases("test", 2))
 BAD = {
     "duplicate": (f"<b>{GOOD[0][0]}</b>", GOOD[0][1]),
     "empty side": ("Seul.", ""),
-    "copy of the source": ("Paris", "Paris"),
+    "copy of the source": ("Ce texte est resté sans traduction.",) * 2,
     "odd length ratio": ("Oui.", "Yes, and then a great deal more that the source never said at all."),
     "only spans": ("{name}", "<br/>"),
     "in the validation set": (VALID[0][0], "Another way to say it."),
@@ -74,7 +74,9 @@ def test_the_split_ignores_order_files_and_tags_and_shares_no_source(tmp_path):
     whole = write_lines(tmp_path / "whole", map("\t".join, pairs))
     random.Random(0).shuffle(pairs)
     halves = [str(write_lines(tmp_path / f"half{n}", map("\t".join, pairs[n::2]))) for n in (0, 1)]
-    one, other = (load_corpus(DataConfig(train=names), RAW_VIEW) for names in (str(whole), ",".join(halves)))
+    one, other = (
+        load_corpus(DataConfig(train=names), SlotPolicy.CORPUS_VIEW) for names in (str(whole), ",".join(halves))
+    )
     assert one.valid == other.valid and (len(one.valid), len(one.train)) == (10, 380)
     assert not set(map(without_spans, one.valid.sources)) & set(
         map(without_spans, one.train.sources + other.train.sources)

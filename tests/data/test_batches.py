@@ -1,6 +1,7 @@
 import collections
 import itertools
 
+import numpy as np
 import pytest
 
 from nmt_tf.config.cluster import Worker
@@ -8,7 +9,7 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data import batches
 from nmt_tf.data.batches import Position, TrainingBatches
 from nmt_tf.data.mixture import Mixture, NamedPairs, Part
-from nmt_tf.data.shapes import fixed_length
+from nmt_tf.data.shapes import fixed_length, further_padding
 from nmt_tf.text.vocabulary import learn_vocabulary
 from tests.support import phrases
 
@@ -71,6 +72,14 @@ def test_batches_for_xla_fit_the_budget_when_padded_to_their_fixed_length(vocabu
     epoch = list(TrainingBatches(WHOLE, vocabulary, 200, 100, seed=1, fixed_shapes=True).epoch(0))
     shapes = [(len(batch.source), fixed_length(max(side.shape[1] for side in batch))) for batch in epoch]
     assert all(rows * time <= 200 for rows, time in shapes) and sum(rows for rows, _ in shapes) == len(PAIRS)
+
+
+def test_long_and_uneven_pairs_have_few_shapes_and_short_even_pairs_no_further_padding():
+    lengths = np.mgrid[1:129, 1:129].reshape(2, -1).astype(np.int32)
+    padded = lengths + further_padding(lengths).numpy()
+    assert len(set(zip(*padded, strict=True))) < lengths.shape[1] / 20 and (padded - lengths).max() < 8
+    is_even = (lengths.max(0) <= 32) & (np.ptp(lengths, axis=0) < 4)
+    np.testing.assert_array_equal(padded[:, is_even], lengths[:, is_even])
 
 
 def test_corpora_are_drawn_by_their_weights_and_their_pairs_equally_often(vocabulary):

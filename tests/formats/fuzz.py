@@ -121,14 +121,14 @@ def escapes(reader, folder, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=20, help="for each reader")
+    parser.add_argument("--seconds", type=float, default=20, help="of processor time, for each reader")
     parser.add_argument("--readers", default=",".join(READERS))
     parser.add_argument("--first_seed", type=int, default=0)
     options, places = parser.parse_args(), set()
     logging.disable()
     for reader in options.readers.split(","):
-        end, counter = time.monotonic() + options.seconds, itertools.count(options.first_seed)
-        seeds = itertools.takewhile(lambda _, end=end: time.monotonic() < end, counter)
+        end, counter = time.process_time() + options.seconds, itertools.count(options.first_seed)
+        seeds = itertools.takewhile(lambda _, end=end: time.process_time() < end, counter)
         with tempfile.TemporaryDirectory() as folder:
             for seed, error in escapes(reader, Path(folder), seeds):
                 frame = traceback.extract_tb(error.__traceback__)[-1]

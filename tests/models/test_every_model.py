@@ -35,7 +35,7 @@ def test_steps_give_the_teacher_forced_logits(model, batch, beams):
     state = model.initial_state(memory, beams)
     for position in range(target.shape[1]):
         tokens = tf.constant(target[:, position].reshape(3, beams))
-        logits, state, attention, features, _ = model.step(tokens, tf.constant(position), state, memory)
+        logits, state, attention, features, *_ = model.step(tokens, tf.constant(position), state, memory)
         table, bias = model.output_weights()
         np.testing.assert_allclose(
             features @ table.numpy().T + (0 if bias is None else bias.numpy()), logits, atol=2e-5

@@ -124,6 +124,7 @@ def test_groups_give_what_one_batch_gives(model, count):
         return greedy_search(model, tf.gather(sources, members), Limits(tf.gather(longest, members)))
 
     whole = in_graph(search, tf.range(count))
-    grouped = in_graph(lambda: search_in_groups(search, lengths, Limits(longest), beams=64))
-    assert texts(grouped) == texts(whole)
+    grouped = tf.function(lambda: search_in_groups(search, lengths, Limits(longest), beams=64), autograph=False)()
+    assert list(map(tuple, grouped.tokens_of().to_list())) == texts(whole)
+    assert len(grouped.tokens) == sum(lengths + 1)  # no sentence is padded to another's length
     np.testing.assert_allclose(grouped.log_probs, whole.log_probs, atol=1e-5)

@@ -143,6 +143,15 @@ def test_a_files_languages_are_checked_against_the_servers(server, translate, tm
     assert server.requests[0][1]["signature_name"] == "languages"
 
 
+@pytest.mark.parametrize("timing_out", [SILENCE, (504, "Timed out waiting for notification")])
+def test_a_batch_that_times_out_is_halved(server, translate, timing_out):
+    server.script = [timing_out] * 2
+    assert translate(list("abcde"), "--sample", "--seed=0", "--retries=0", "--timeout=1") == (0, list("ABCDE"), "")
+    sent = [body["inputs"] for _, body in server.requests]
+    assert ["".join(inputs["text"]) for inputs in sent] == ["abcde", "ab", "a", "b", "cde"]
+    assert sent[-1]["seed"] == [2, 3, 4]
+
+
 def test_passing_failures_are_retried_after_growing_pauses(server, translate):
     server.script = [(503, ""), HANG_UP, SILENCE, (429, "")]
     assert translate(["a"], "--retries=4", "--timeout=2") == (0, ["A"], "")

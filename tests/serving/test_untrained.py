@@ -71,7 +71,7 @@ def assert_spans_are_kept(text, translation):
 
     assert sorted(found(NAMED + NUMBERS, translation)) == sorted(found(NAMED + NUMBERS, text))
     assert found(BARE, translation) == found(BARE, text)
-    assert sorted(re.findall(r"\d", translation)) == sorted(re.findall(r"\d", text))
+    assert sorted(re.findall("[0-9]", translation)) == sorted(re.findall("[0-9]", text))
     assert sorted(re.findall(TAGS, translation)) == sorted(re.findall(TAGS, text))
     etree.fromstring(f"<all>{''.join(re.findall(TAGS, translation))}</all>")  # raises unless they are well nested
 
