@@ -46,7 +46,7 @@ class _Options(Options):
 
 
 @functools.cache
-def _open(export: Path) -> Callable[[list[str]], list[bytes]]:
+def open_export(export: Path) -> Callable[[list[str]], list[bytes]]:
     import tensorflow as tf
     import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
 
@@ -59,7 +59,7 @@ def _open(export: Path) -> Callable[[list[str]], list[bytes]]:
 
 
 def _milliseconds(export: Path, requests: list[list[str]]) -> list[float]:
-    translate, times = _open(export), []
+    translate, times = open_export(export), []
     for request in requests:
         began = time.perf_counter()
         translate(request)
@@ -87,14 +87,14 @@ def _latencies(export: Path, lines: list[str]) -> dict[str, list[float]]:
 
 
 def _under_load(export: Path, lines: list[str], requests: int) -> str:
-    translate = _open(export)
+    translate = open_export(export)
     alone = [translate([line]) for line in lines]
     differing, peaks = 0, []
     with concurrent.futures.ThreadPoolExecutor(_THREADS) as threads:
         for fifth in range(5):
             numbers = [number % len(lines) for number in range(fifth * requests // 5, (fifth + 1) * requests // 5)]
             differing += sum(threads.map(lambda number: translate([lines[number]]) != alone[number], numbers))
-            peaks.append(f"{_peak_mib():,.0f}")
+            peaks.append(f"{peak_mib():,.0f}")
     return (
         f"{_THREADS} threads, {requests:,} requests: {differing} differ from one thread's. "
         f"Peak MiB after each fifth: {', '.join(peaks)}."
@@ -103,18 +103,18 @@ def _under_load(export: Path, lines: list[str], requests: int) -> str:
 
 def _growth(export: Path, text: str) -> str:
     """Seconds, and MiB added to the peak, for a row of `text` repeated to each size."""
-    translate, cells = _open(export), []
+    translate, cells = open_export(export), []
     translate([text[:1000]])
-    before = _peak_mib()
+    before = peak_mib()
     for size in _ROW_BYTES:
         row = (text * (size // len(text) + 1)).encode()[:size].decode(errors="ignore")
         began = time.perf_counter()
         translate([row])
-        cells.append(f"{time.perf_counter() - began:.2f} s, {_peak_mib() - before:.0f} MiB")
+        cells.append(f"{time.perf_counter() - began:.2f} s, {peak_mib() - before:.0f} MiB")
     return " | ".join(cells)
 
 
-def _peak_mib() -> float:
+def peak_mib() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
@@ -127,7 +127,7 @@ def _new_process(settings: Mapping[str, str]) -> concurrent.futures.Executor:
     return process
 
 
-def _in_new_process(work: Callable[..., str], *arguments: Any) -> str:
+def in_new_process(work: Callable[..., str], *arguments: Any) -> str:
     with _new_process(_OURS) as process:
         return process.submit(work, *arguments).result()
 
@@ -142,7 +142,7 @@ def _measure(given: dict[str, Any]) -> None:
     print(f"| settings | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
     for name, figures in _latencies(export, lines).items():
         print(f"| {name} | {' | '.join(f'{figure:.0f}' for figure in figures)} |", flush=True)
-    print(f"\n{_in_new_process(_under_load, export, lines, options.requests)}")
+    print(f"\n{in_new_process(_under_load, export, lines, options.requests)}")
     texts = {
         "sentences": " ".join(lines),
         "with tags": " ".join(f"<b>{line.replace(' ', '</b> {x} ', 1)}" for line in lines),
@@ -150,7 +150,7 @@ def _measure(given: dict[str, Any]) -> None:
     }
     print(f"\n| one row | {' | '.join(f'{size:,} bytes' for size in _ROW_BYTES)} |\n|---|{'---|' * len(_ROW_BYTES)}")
     for name, text in texts.items():
-        print(f"| {name} | {_in_new_process(_growth, export, text)} |", flush=True)
+        print(f"| {name} | {in_new_process(_growth, export, text)} |", flush=True)
 
 
 if __name__ == "__main__":

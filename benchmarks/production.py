@@ -1,4 +1,4 @@
-"""How well a model handles paragraphs, spans and glossaries, and how well its confidence predicts quality.
+"""How a model handles paragraphs, odd spellings, spans and glossaries, and whether its confidence predicts quality.
 
 Requests are made from a corpus's validation set. Which words translate each other is judged without the model, by a
 dictionary of how often they occur together in the training set.
@@ -9,8 +9,9 @@ import dataclasses
 import itertools
 import random
 import re
+import string
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,12 @@ from nmt_tf.serving.stored_model import StoredModel
 
 _WORD = re.compile(r"\w+(?:[-']\w+)*")
 _SPANS = ("{name}", "{{count}}", "%s", "%1$d", "&amp;", "<br/>", "https://example.org/a?b=1", "ann@example.org", "👍🏽")
+_INVISIBLE: dict[str, Callable[[str], str]] = {
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "soft hyphens": lambda text: re.sub(r"(\w{3})(?=\w{3})", "\\1\xad", text),
+    "direction marks": lambda text: "\u200f" + text.replace(" ", "\u200e ", 2),
+    "curly quotes": lambda text: re.sub('"(.*?)"', r"“\1”", text).replace("'", "’"),
+}
 _LEAST_DICE = 0.1
 _TERMS = 2  # in a sentence
 
@@ -153,6 +160,17 @@ def _with_words(text: str, replacements: dict[str, str]) -> str:
     return _WORD.sub(lambda word: replacements.get(word[0], word[0]), text)
 
 
+def spellings(model: LoadedModel, valid: Pairs, plain: list[str]) -> Iterator[tuple[str, str]]:
+    """Change how every source is written, but not what it says."""
+    yield "BLEU of the sources as they are", _bleu(plain, valid.targets)
+    for name, change in _INVISIBLE.items():
+        yield f"BLEU with {name}", _bleu(_translate(model, list(map(change, valid.sources))), valid.targets)
+    references = [text.casefold() for text in valid.targets]
+    for name, change in {"as they are": str, "in capitals": str.upper, "in title case": string.capwords}.items():
+        translations = _translate(model, list(map(change, valid.sources)))
+        yield f"BLEU in lower case, of sources {name}", _bleu([text.casefold() for text in translations], references)
+
+
 def confidence(valid: Pairs, rows: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
     pairs = zip(rows, valid.targets, strict=True)
     chrf = [sacrebleu.sentence_chrf(row["translation"], [reference]).score for row, reference in pairs]
@@ -179,6 +197,7 @@ def _measure(given: dict[str, Any]) -> None:
     print("| measure | result |\n|---|---|")
     for name, result in itertools.chain(
         paragraphs(model, valid),
+        spellings(model, valid, plain),
         spans(model, valid),
         tags(model, valid, plain, dictionary),
         terms(model, valid, plain, dictionary),

@@ -12,6 +12,7 @@ from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Limits
 from nmt_tf.serving.links import link
 from nmt_tf.serving.saved_model import save_module
+from nmt_tf.text.document import part_lengths
 from nmt_tf.text.tokenizer import with_end
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
@@ -60,7 +61,7 @@ def test_its_export_meets_tf_servings_contract(options, tmp_path):
     def translate(text):
         source = tf.strings.unicode_decode(text, "UTF-8") % IDS.end
         target = beam_search(model, with_end(source, IDS), Limits(tf.fill(tf.shape(text), 8)), 4, 1.0).tokens_of()
-        log_probs = link(model, source, target, tf.ones_like(text, tf.bool)).log_probs
+        log_probs = link(model, source, part_lengths(source), target, tf.ones_like(text, tf.bool)).log_probs
         return {"tokens": target.to_tensor(shape=[None, 8]), "log_prob": log_probs}
 
     module.signature_functions = lambda: {"serving_default": translate}
