@@ -57,7 +57,7 @@ def test_words_get_the_tokens_that_training_gives_them(run_dir):
     inspected, texts = InspectedRun(str(run_dir)), [*phrases("test", 20).sources, "", "a <b> 北京"]
     *sentences, last = inspected.tokens(texts, "source", "")
     assert [each.ids.tolist() for each in sentences] == inspected.vocabulary.source.processor().encode(texts[:-1])
-    assert set(last.words) == {0, 2} and last.word_count == 3 and "".join(last.spellings) == " a 北京"
+    assert set(last.words) == {0, 2} and last.word_count == 3 and "".join(last.spellings) == " a ⟨word 1⟩"
 
 
 @pytest.mark.parametrize("more", [(), ("pool_",)])
