@@ -31,6 +31,13 @@ def assert_servable(export, optimised=False):
     assert not faults, faults
 
 
+def ops_of(graph):
+    """A graph's own list of its ops leaves out those inside loops."""
+    functions = graph.graph_def.library.function
+    nodes = [*graph.graph_def.node, *(node for function in functions for node in function.node_def)]
+    return {node.op for node in nodes} - {function.signature.name for function in functions}
+
+
 def serving_faults(export, optimised):
     import tensorflow as tf
     from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
@@ -38,11 +45,11 @@ def serving_faults(export, optimised):
 
     (graph,) = SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs
     faults = [
-        f"the server lacks {op.name}"
-        for op in graph.meta_info_def.stripped_op_list.op
-        if op.name.startswith(("Xla", "Cudnn"))
-        or "PyFunc" in op.name
-        or not (op.name in SERVERS_TEXT_OPS or op_def_registry.get(op.name))  # tensorflow-text is not yet loaded
+        f"the server lacks {op}"
+        for op in sorted(ops_of(graph))
+        if op.startswith(("Xla", "Cudnn"))
+        or "PyFunc" in op
+        or not (op in SERVERS_TEXT_OPS or op_def_registry.get(op))  # tensorflow-text is not yet loaded
     ]
     if any(function.attr["_XlaMustCompile"].b for function in graph.graph_def.library.function):
         faults.append("a function must be compiled by XLA")

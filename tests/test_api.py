@@ -80,7 +80,7 @@ def test_the_methods_agree_with_each_other(model):
     assert (model.source_lang, model.target_lang) == ("fr", "en")
     assert [each.translation for each in results] == [*translations, ""] and "over 100,000 bytes" in results[2].error
     for result, score in zip(results, model.scores(TEXTS, translations), strict=False):
-        assert result.confidence == pytest.approx(math.exp(score.log_prob / score.tokens), rel=2e-3)
+        assert result.confidence == pytest.approx(math.exp(score.log_prob / score.tokens), rel=1e-2)
     with pytest.raises(nmt_tf.UserError, match="2 texts and 1 translations"):
         model.scores(TEXTS, translations[:1])
 

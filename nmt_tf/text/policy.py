@@ -56,6 +56,11 @@ class TextPolicy(abc.ABC):
         """Whether a model could learn these raw pairs under this policy."""
         return True
 
+    @classmethod
+    def for_corpus(cls, pairs: Pairs) -> "TextPolicy":
+        """The policy of a new run on these raw pairs."""
+        return cls()
+
     def learned(self, words: Pairs, languages: Languages, has_memory: bool) -> "TextPolicy":
         """This policy with what it needs to know of a training corpus, whose spans were removed from `words`."""
         return self

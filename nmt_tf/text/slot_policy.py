@@ -31,6 +31,8 @@ _TAUGHT_SHARE = 0.05  # of an epoch's pairs
 _FOR_A_MEMORY, _FOR_LATER = 0.6, 0.7  # the least similarity of a match
 _SHOWN_MATCHES, _SHARE_FOR_LATER = 0.7, 0.03
 _MOST_LOOKED_UP = 500_000
+# With fewer pairs than either, a model does not learn to write tags, and attention places them better.
+_PAIRS_FOR_TAGS, _TAGGED_PAIRS_FOR_TAGS = 20_000, 1_000
 _ACCELERATOR = re.compile(r"[^_&~]*(?:&[& ][^_&~]*)*([_&~])[^\W_][^_&~]*(?:&[& ][^_&~]*)*")
 _DIGITS = re.compile(r"\d")
 
@@ -50,6 +52,7 @@ class SlotPolicy(TextPolicy):
     words: WordList = dataclasses.field(default_factory=WordList, repr=False)
     languages: Languages = ("", "")
     match_threshold: float = _FOR_LATER
+    writes_tags: bool = True
 
     @staticmethod
     def suits(pairs: Pairs) -> bool:
@@ -62,16 +65,25 @@ class SlotPolicy(TextPolicy):
         )
         return changed < len(sample) / 2
 
+    @classmethod
+    def for_corpus(cls, pairs: Pairs) -> "SlotPolicy":
+        tagged = sum("</" in source for source in pairs.sources)
+        return cls(writes_tags=len(pairs) >= _PAIRS_FOR_TAGS or tagged >= _TAGGED_PAIRS_FOR_TAGS)
+
     def as_json(self) -> dict[str, Any]:
-        return {"languages": self.languages, "match_threshold": self.match_threshold, "words": self.words.as_json()}
+        settings = {name: getattr(self, name) for name in ("languages", "match_threshold", "writes_tags")}
+        return {**settings, "words": self.words.as_json()}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "SlotPolicy":
         source, target = content["languages"]
-        return cls(WordList.from_json(content["words"]), (source, target), content["match_threshold"])
+        return cls(
+            WordList.from_json(content["words"]), (source, target), content["match_threshold"], content["writes_tags"]
+        )
 
     def learned(self, words: Pairs, languages: Languages, has_memory: bool) -> "SlotPolicy":
-        return SlotPolicy(self.words.extended(words), languages, _FOR_A_MEMORY if has_memory else self.match_threshold)
+        threshold = _FOR_A_MEMORY if has_memory else self.match_threshold
+        return SlotPolicy(self.words.extended(words), languages, threshold, self.writes_tags)
 
     @functools.cached_property
     def _slotters(self) -> dict[str, "Slotter"]:
@@ -81,7 +93,7 @@ class SlotPolicy(TextPolicy):
         from nmt_tf.text.slotting import Slotter
 
         if protect not in self._slotters:
-            self._slotters[protect] = Slotter(self.words, self.languages, protect)
+            self._slotters[protect] = Slotter(self.words, self.languages, protect, self.writes_tags)
         return self._slotters[protect]
 
     def seen(self, pairs: Pairs, protect: str = "") -> SeenPairs:
@@ -96,7 +108,7 @@ class SlotPolicy(TextPolicy):
         return SeenPairs(seen, np.concatenate(disagrees))
 
     def variants(self, seen: Pairs, seed: int) -> list[Variants]:
-        taught, matched = taught_pairs(seen, seed), self._with_matches(seen)
+        taught, matched = taught_pairs(seen, seed, self.writes_tags), self._with_matches(seen)
         share_shown = (
             _SHOWN_MATCHES if self.match_threshold < _FOR_LATER else _SHARE_FOR_LATER * len(seen) / max(1, len(matched))
         )

@@ -56,10 +56,10 @@ class _Items(NamedTuple):
 
 
 class Slotter(tf.Module):
-    def __init__(self, words: WordList, languages: Languages, protect: str = "") -> None:
+    def __init__(self, words: WordList, languages: Languages, protect: str = "", writes_tags: bool = True) -> None:
         super().__init__()
         self.normalizer, self._known = Normalizer(), KnownWords(words)
-        self._languages, self._protect = languages, protect
+        self._languages, self._protect, self._tag_pairs = languages, protect, slots.PAIRS * writes_tags
 
     def mask(self, text: tf.Tensor) -> Masked:
         """With a mark for each tag and placeholder. An entity inside a word becomes its character."""
@@ -111,7 +111,7 @@ class Slotter(tf.Module):
         spans = tf.tensor_scatter_nd_update(texts, true_places(is_mark)[:, None], sentences.spans)
         is_number = is_code & _matches(texts, software_spans.NUMBER)
         items = _Items(spans, tf.where(is_mark, texts, ""), segments, is_number, is_copied & is_active)
-        indices = _slot_indices(items, is_active, count)
+        indices = _slot_indices(items, is_active, count, self._tag_pairs)
         has_slot = indices != _NO_SLOT
         stays_mark = ~has_slot & (is_mark | items.is_copied)
 
@@ -158,7 +158,7 @@ def _moved(offsets: tf.Tensor, old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tf.gather(starts(sizes), fragments) + inside, [-1, 2])
 
 
-def _slot_indices(items: _Items, is_active: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+def _slot_indices(items: _Items, is_active: tf.Tensor, count: tf.Tensor, tag_pairs: int) -> tf.Tensor:
     """Each item's slot, or `_NO_SLOT`. A span without a slot stays a mark, which attention places.
 
     Marks keep their order among themselves, but not among slots. So either all the tags of a sentence get slots or none
@@ -174,7 +174,7 @@ def _slot_indices(items: _Items, is_active: tf.Tensor, count: tf.Tensor) -> tf.T
     opens, closes = items.marks == OPEN, items.marks == CLOSE
     partners = tag_partners(opens, closes, items.segments)
     is_unpaired = (opens | closes) & (partners == tf.range(tf.size(partners)))
-    tags_fit = is_active & (total(is_unpaired) == 0) & (total(opens) <= slots.PAIRS)
+    tags_fit = is_active & (total(is_unpaired) == 0) & (total(opens) <= tag_pairs)
     pairs = rank(opens)
     indices = tf.where(tags_fit & opens, slots.FIRST_OPENING + pairs, _NO_SLOT)
     indices = tf.where(tags_fit & closes, slots.FIRST_CLOSING + tf.gather(pairs, partners), indices)

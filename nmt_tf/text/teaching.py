@@ -33,9 +33,9 @@ class _Phrase(NamedTuple):
     target: slice
 
 
-def taught_pairs(pairs: Pairs, seed: int) -> dict[int, tuple[str, str]]:
+def taught_pairs(pairs: Pairs, seed: int, with_tags: bool) -> dict[int, tuple[str, str]]:
     """Changed versions of some of `pairs`, by their numbers."""
-    rng = random.Random(seed)
+    rng, lessons = random.Random(seed), _LESSONS if with_tags else _LESSONS | {"tags": 0}
     drawn = rng.sample(range(len(pairs)), min(len(pairs), 4 * _MOST_PAIRS))
     usable = [n for n in drawn if not _HAS_SLOT.search(pairs.sources[n]) and len(pairs.sources[n]) < 10 * _MOST_WORDS]
     texts = {n: (pairs.sources[n], pairs.targets[n]) for n in usable[:_MOST_PAIRS]}
@@ -44,7 +44,7 @@ def taught_pairs(pairs: Pairs, seed: int) -> dict[int, tuple[str, str]]:
     taught = {}
     for (number, (source, target)), links in zip(units.items(), _links(list(units.values())), strict=True):
         if phrases := list(_phrases(source, target, links)):
-            taught[number] = _lesson(*texts[number], phrases, rng)
+            taught[number] = _lesson(*texts[number], phrases, lessons, rng)
     return taught
 
 
@@ -90,7 +90,9 @@ def _phrases(
                 )
 
 
-def _lesson(source: str, target: str, phrases: list[_Phrase], rng: random.Random) -> tuple[str, str]:
+def _lesson(
+    source: str, target: str, phrases: list[_Phrase], lessons: dict[str, int], rng: random.Random
+) -> tuple[str, str]:
     rng.shuffle(phrases)
     if rng.random() < _LONE_SHARE:
         lone = source[phrases[0].source], target[phrases[0].target]
@@ -106,9 +108,9 @@ def _lesson(source: str, target: str, phrases: list[_Phrase], rng: random.Random
     chosen.sort(key=lambda phrase: phrase.source.start)
     # Few sentences have many spans, so the later slots are taught by counting from a higher number.
     shift = rng.randrange(slots.WORDS) * (rng.random() < _SHIFTED_SHARE)
-    digits, used = rng.sample(range(slots.DIGITS), len(chosen)), dict.fromkeys(_LESSONS, shift)
+    digits, used = rng.sample(range(slots.DIGITS), len(chosen)), dict.fromkeys(lessons, shift)
     templates = []
-    for kind in rng.choices(list(_LESSONS), list(_LESSONS.values()), k=len(chosen)):
+    for kind in rng.choices(list(lessons), list(lessons.values()), k=len(chosen)):
         templates.append(_template(kind, digits.pop() if kind == "digit" else used[kind], rng))
         used[kind] += 1
     return (

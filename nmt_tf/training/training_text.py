@@ -36,7 +36,7 @@ def corpus_and_policy(config: RunConfig, run: RunFolder, origin: RunFolder | Non
     if run.vocabulary_dir.is_dir():
         return corpus, load_policy(run)
     words = joined(audit.kept_words() for audit in corpus.audits)
-    policy = load_policy(origin) if origin else kind()
+    policy = load_policy(origin) if origin else kind.for_corpus(corpus.train)
     return corpus, policy.learned(words, (data.source_lang, data.target_lang), bool(config.memory.memory))
 
 

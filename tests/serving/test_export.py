@@ -12,7 +12,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.serving.stored_model import StoredModel
-from tests.servable import assert_servable
+from tests.servable import assert_servable, ops_of
 from tests.support import SPANS, call_command, phrases, plain_session, write_lines
 
 SENTENCES = phrases("test", 150).sources
@@ -149,10 +149,11 @@ def test_a_glossary_belongs_to_its_row(serve):
 
 @pytest.mark.parametrize("name", ["serving_default", "with_glossary"])
 def test_confidence_is_the_score_of_the_translation(serve, name):
+    """The search shares out the probability of the tokens that it may never write, which is under 1%."""
     texts = [*SENTENCES[:20], "Où est le <b>sac</b> ?"]
     outputs = serve(name, texts, glossary=["sac\tmap"] * 21)
     scored = serve("score", texts, translation=outputs["translation"])
-    np.testing.assert_allclose(outputs["confidence"], np.exp(scored["log_prob"] / scored["tokens"]), rtol=2e-3)
+    np.testing.assert_allclose(outputs["confidence"], np.exp(scored["log_prob"] / scored["tokens"]), rtol=1e-2)
 
 
 def test_a_pair_too_long_to_score_is_refused(serve):
@@ -188,7 +189,7 @@ def test_seed_and_temperature_belong_to_their_row(serve):
 
 def test_the_graph_has_no_op_that_the_server_lacks(moved):
     (graph,) = SavedModel.FromString((moved / "saved_model.pb").read_bytes()).meta_graphs
-    ops = {op.name for op in graph.meta_info_def.stripped_op_list.op}
+    ops = ops_of(graph)
     assert "SentencepieceTokenizeOp" in ops
     assert not [op for op in ops if op.startswith("Xla") or "PyFunc" in op]
     assert not any(function.attr["_XlaMustCompile"].b for function in graph.graph_def.library.function)

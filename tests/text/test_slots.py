@@ -170,3 +170,12 @@ def test_a_corpus_without_spans_teaches_each_kind_of_slot_in_the_place_of_a_word
 def test_a_corpus_whose_task_is_to_change_numbers_does_not_get_slots():
     assert not SlotPolicy.suits(Pairs(["12 March 2020", "3 1 2"], ["2020-03-12", "1 2 3"]))
     assert SlotPolicy.suits(Pairs(["Page 12", "Open"], ["Seite 12", "Öffnen"]))
+
+
+def test_tags_get_slots_only_where_there_is_enough_text_to_learn_them():
+    plain, tagged = ("open it", "öffnen"), ("<b>open</b> it", "<b>öffnen</b>")
+    corpora = [plain] * 20_000, [tagged] * 1000, [plain] * 19_000 + [tagged] * 999
+    policies = [SlotPolicy.for_corpus(Pairs.of(pairs)).learned(_CORPUS, ("en", "de"), False) for pairs in corpora]
+    stored = [SlotPolicy.from_json(policy.as_json()) for policy in policies]
+    sources = [policy.seen(Pairs.of([tagged])).pairs.sources[0] for policy in stored]
+    assert sources[0] == sources[1] != sources[2] == "open it"
