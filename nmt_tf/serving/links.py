@@ -28,6 +28,7 @@ def link(
     source_lengths: tf.Tensor,
     targets: tf.RaggedTensor,
     wanted: tf.Tensor,
+    slot_tokens: range = range(0),
 ) -> Links:
     """Link the `wanted` parts; the others get zeros. Tokens past `source_lengths` are a match from the memory."""
     target_lengths = part_lengths(targets)
@@ -39,8 +40,12 @@ def link(
         source, target = (with_end(tf.gather(side, members), model.ids) for side in (sources, targets))
         source_length, target_length = (tf.gather(side, members)[:, None] for side in (source_lengths, target_lengths))
         forced, places = force(model, source, target), tf.range(tf.shape(target)[1])
-        attends = model.config.attends
-        attention = forced.attention[:, :-1] if attends else _in_proportion(source_length, target_length)
+        if model.config.attends:
+            attention = forced.attention[:, :-1]
+        else:
+            attention = _in_proportion(source_length, target_length, tf.shape(source)[1])
+        if slot_tokens:
+            attention = _with_slots_paired(attention, source, target[:, :-1], slot_tokens)
         attention = tf.pad(_balanced(attention, source_length, target_length), [[0, 0], [0, 0], [0, _LINKS]])
         is_token = tf.where(places[:-1] < target_length)
         weights, linked = tf.math.top_k(tf.gather_nd(attention, is_token), _LINKS)
@@ -59,6 +64,13 @@ def link(
     return tf.while_loop(lambda number, _: number < groups, add_group, (0, empty), parallel_iterations=1)[1]
 
 
+def _with_slots_paired(attention: tf.Tensor, source: tf.Tensor, target: tf.Tensor, slot_tokens: range) -> tf.Tensor:
+    """A slot comes from the same slot of the source, wherever the model looked, and no other token does."""
+    in_source, in_target = ((slot_tokens.start <= side) & (side < slot_tokens.stop) for side in (source, target))
+    are_equal = tf.cast(target[:, :, None] == source[:, None], attention.dtype)
+    return tf.where(in_target[:, :, None] | in_source[:, None], are_equal, attention)
+
+
 def _balanced(attention: tf.Tensor, source_length: tf.Tensor, target_length: tf.Tensor) -> tf.Tensor:
     """Drop the attention to the end token, and weaken any source token that the whole translation attends to."""
     _, targets, sources = tf.unstack(tf.shape(attention))
@@ -68,7 +80,7 @@ def _balanced(attention: tf.Tensor, source_length: tf.Tensor, target_length: tf.
     return attention / (tf.reduce_sum(attention, 1, keepdims=True) + _LEAST_SHARE)
 
 
-def _in_proportion(source_length: tf.Tensor, target_length: tf.Tensor) -> tf.Tensor:
+def _in_proportion(source_length: tf.Tensor, target_length: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
     """For a model without attention: links along the diagonal. The lengths are [parts, 1]."""
     places = (2 * tf.range(tf.reduce_max(target_length)) + 1) * source_length // tf.maximum(2 * target_length, 1)
-    return tf.one_hot(places, tf.reduce_max(source_length))
+    return tf.one_hot(places, width)

@@ -35,6 +35,7 @@ class Reader(tf.Module):
         self.source_tokenizer = Tokenizer(vocabulary.source, vocabulary.ids)
         self.target_tokenizer = Tokenizer(vocabulary.target, vocabulary.ids)
         self.banned_tokens: Sequence[int] = ()  # tokens that no search may write
+        self.slot_tokens = range(0)  # tokens that a translation copies from its source
         self.spare_repeats = 0  # how much more than usual a search may repeat itself
         self._config = config
 

@@ -39,6 +39,7 @@ class SlotReader(Reader):
         super().__init__(vocabulary, config)
         self.slotter, pieces = slotter, vocabulary.target.all_pieces()
         self.banned_tokens = np.flatnonzero(list(map(_is_never_written, pieces))).tolist()
+        self.slot_tokens = range(slots.FIRST_TOKEN, slots.FIRST_TOKEN + slots.COUNT)
         self.spare_repeats = 2 * all(len(piece) == 1 or piece[0] == "<" for piece in pieces)  # letters repeat more
         self._space = pieces.index("▁")
 

@@ -41,12 +41,12 @@ BARE, NUMBERS = ["%s", "%d", "%.2f"], ["7", "7", "88213", "12:45", "AB0455"]
 TAGS = r"</?[biu]>"
 
 
-def loaded(model, **options):
+def loaded(model, vocabulary=VOCABULARY, **options):
     keras.utils.set_random_seed(0)
-    network = build_model(toy_config(model, encoder_layers=1) if model == "rnn" else toy_config(model), VOCABULARY.ids)
+    network = build_model(toy_config(model, encoder_layers=1) if model == "rnn" else toy_config(model), vocabulary.ids)
     built_in = BuiltIn(memory=Pairs.of(MEMORY.items()))
     return LoadedModel(
-        TranslationModule(network, VOCABULARY, SearchConfig(**options), built_in).signature_functions(), False
+        TranslationModule(network, vocabulary, SearchConfig(**options), built_in).signature_functions(), False
     )
 
 
@@ -108,6 +108,17 @@ def test_every_architecture_keeps_spans(architecture):
     written = translations(loaded(architecture, max_output_length=24), "greedy", texts)
     for text, translation in zip(texts, written, strict=True):
         assert_spans_are_kept(text, translation)
+
+
+@pytest.mark.slow
+def test_tags_without_slots_stay_around_a_placeholder():
+    small_corpus = learn_vocabulary(
+        CORPUS, 500, policy=SlotPolicy.for_corpus(CORPUS).learned(CORPUS, ("fr", "en"), False)
+    )
+    assert not small_corpus.policy.writes_tags
+    texts = [f"{text[:-1]} <b>{{name}}</b> et 12." for text in phrases("test", 20).sources]
+    for translation in translations(loaded("transformer", small_corpus, max_output_length=24), "greedy", texts):
+        assert re.search("<b>[^<]*{name}[^<]*</b>", translation)
 
 
 @pytest.mark.slow
