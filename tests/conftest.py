@@ -30,7 +30,8 @@ def trained(tmp_path_factory, worker_id):
     own = tmp_path_factory.getbasetemp()
     shared = own if worker_id == "master" else own.parent  # the first process that needs it trains for all
     run_dir, printed = shared / "trained" / "run", shared / "trained.pickle"
-    flags = ["--max_steps=400", "--validate_every=100", "--average_last=2", "--learning_rate=0.02"]
+    flags = ["--max_steps=400", "--validate_every=100", "--average_last=2", "--learning_rate=0.015"]
+    flags.append("--batch_tokens=1536")  # enough text that tests of its translations do not depend on luck
     with (shared / "trained.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not printed.exists():

@@ -30,6 +30,8 @@ SMALL_MODEL = [
     "--warmup_steps=40",
     "--shards=2",
 ]
+# For tests of the training loop itself: the graph that validates under this policy is traced in half the time.
+PLAIN_TEXT = "--text_policy=strip_spans"
 
 
 def command_line(name, *flags):
@@ -44,6 +46,10 @@ def start_quick_tensorflow():
     tune_process()
     start_tensorflow()
     importlib.import_module("tensorflow").config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    # A quarter of the time of tracing goes to recording which line of Python made each op.
+    stacks = importlib.import_module("tensorflow.python.util.tf_stack")
+    one_stack = stacks.extract_stack()
+    stacks.extract_stack = lambda stacklevel=1: one_stack
 
 
 def quick_command_line(name, *flags):
@@ -124,6 +130,12 @@ def small_corpus_flags(folder):
         for split, count in (("train", 200), ("valid", 8))
     )
     return [f"--train={train}", f"--valid={valid}"]
+
+
+def unpacked_run(archive, folder):
+    """A run of tests/stored. Its weights are the same on every machine, which a newly trained run's are not."""
+    shutil.unpack_archive(ROOT / "tests" / "stored" / f"{archive}.tar.xz", folder, filter="data")
+    return folder / "run"
 
 
 def snapshot(folder):

@@ -19,10 +19,11 @@ def word_attention(inspected: InspectedRun, source: NamedLines, target: NamedLin
     The first axis is the shift. Index 0 is the step that predicts a word, and index 1 is the step that has the word as
     its input (Chen et al. 2020).
     """
-    from nmt_tf.analysis.tracing import trace
-
     sources = inspected.tokens(source.lines, "source", source.name)
     targets = inspected.tokens(target.lines, "target", target.name, source.lines)
+
+    from nmt_tf.analysis.tracing import trace  # only now has TensorFlow been started
+
     return map(between_words, (weights.mean(1) for weights in trace(inspected, sources, targets)), sources, targets)
 
 

@@ -16,7 +16,7 @@ from nmt_tf.analysis.word_pooling import pooled
 from nmt_tf.analysis.word_vectors import WordVectors
 from nmt_tf.scoring.alignment import Gold
 from nmt_tf.text.tokenizer import after_start
-from tests.support import call_command, phrases, write_lines
+from tests.support import call_command, phrases, unpacked_run, write_lines
 from tests.toy_models import BATCH, toy_model
 
 
@@ -60,8 +60,10 @@ def test_words_get_the_tokens_that_training_gives_them(run_dir):
     assert set(last.words) == {0, 2} and last.word_count == 3 and "".join(last.spellings) == " a ⟨word 1⟩"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [(), ("pool_",)])
-def test_alignment_follows_the_french_adjective_behind_its_noun(run_dir, tmp_path, capsys, more):
+def test_alignment_follows_the_french_adjective_behind_its_noun(tmp_path, capsys, more):
+    run_dir = unpacked_run("format_2", tmp_path)
     nouns, colours = {"valise": "suitcase", "carte": "map", "voiture": "car"}, {"rouge": "red", "verte": "green"}
     pairs = [(f"Où est la {n} {c} ?", f"Where is the {colours[c]} {nouns[n]}?") for n in nouns for c in colours]
     texts = {"source": [*(s for s, _ in pairs), ""], "target": [*(t for _, t in pairs), "Yes."]}

@@ -4,7 +4,6 @@ Each archive has a run folder with an export, and `expected.json`: some texts, a
 """
 
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -14,20 +13,15 @@ from nmt_tf.models import load_model
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.optimizer import Optimizer
-from tests.support import ROOT, call_command, last_checkpoint, small_corpus_flags
+from tests.support import ROOT, call_command, last_checkpoint, small_corpus_flags, unpacked_run
 
-ARCHIVES = {path.name.removesuffix(".tar.xz"): path for path in sorted(ROOT.glob("tests/stored/*.tar.xz"))}
-
-
-def unpacked(name, folder):
-    shutil.unpack_archive(ARCHIVES[name], folder, filter="data")
-    return folder / "run"
+ARCHIVES = [path.name.removesuffix(".tar.xz") for path in sorted(ROOT.glob("tests/stored/*.tar.xz"))]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ARCHIVES)
 def test_a_stored_run_and_its_export_translate_as_they_did(name, tmp_path):
-    run = unpacked(name, tmp_path)
+    run = unpacked_run(name, tmp_path)
     expected = json.loads((run / "expected.json").read_text(encoding="utf-8"))
     for model in map(nmt_tf.load, (run, run / "export")):
         written = model.sample(expected, seed=1) if "language_model" in name else model.translate(expected)
@@ -37,7 +31,7 @@ def test_a_stored_run_and_its_export_translate_as_they_did(name, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in ARCHIVES if "imported" not in name])
 def test_a_stored_run_trains_on(name, tmp_path, no_export):
-    run = unpacked(name, tmp_path)
+    run = unpacked_run(name, tmp_path)
     before, moved_text = last_checkpoint(run)[1], [f"--train={path}" for path in tmp_path.glob("*.tmx")]
     recorded = nmt_tf.Run(run).validations
     assert call_command("train", f"--run_dir={run}", *moved_text, f"--max_steps={before['step'] + 2}") == 0
@@ -49,7 +43,7 @@ def test_a_stored_run_trains_on(name, tmp_path, no_export):
 
 @pytest.mark.parametrize("name", [name for name in ARCHIVES if name.startswith("format_1") and "imported" not in name])
 def test_a_format_1_checkpoint_gives_each_array_to_the_variable_that_it_was_saved_from(name, tmp_path):
-    run = RunFolder(unpacked(name, tmp_path))
+    run = RunFolder(unpacked_run(name, tmp_path))
     model, (arrays, progress) = load_model(run.model_file("best")), last_checkpoint(run.path)
     assert run.scores()["best"]["step"] == progress["step"]  # so the model file has the checkpoint's weights
     expected, optimizer = model.get_weights(), Optimizer(model.trainable_variables, run.config().training)
@@ -68,13 +62,13 @@ def test_a_format_1_checkpoint_gives_each_array_to_the_variable_that_it_was_save
 
 @pytest.mark.slow
 def test_a_stored_imported_model_is_fine_tuned(tmp_path, no_export):
-    flags = f"--init_from={unpacked('format_1_imported', tmp_path)}", *small_corpus_flags(tmp_path), "--max_steps=2"
+    flags = f"--init_from={unpacked_run('format_1_imported', tmp_path)}", *small_corpus_flags(tmp_path), "--max_steps=2"
     assert call_command("train", f"--run_dir={tmp_path / 'new'}", *flags) == 0
     assert last_checkpoint(tmp_path / "new")[1]["step"] == 2
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    config = unpacked("format_1", tmp_path) / "config.json"
+    config = unpacked_run("format_1", tmp_path) / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 99}))
     with pytest.raises(nmt_tf.UserError, match="upgrade nmt_tf"):
         nmt_tf.load(config.parent)

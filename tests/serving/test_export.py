@@ -13,9 +13,15 @@ import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.serving.stored_model import StoredModel
 from tests.servable import assert_servable, ops_of
-from tests.support import SPANS, call_command, phrases, plain_session, write_lines
+from tests.support import SPANS, call_command, phrases, plain_session, unpacked_run, write_lines
 
+pytestmark = pytest.mark.slow
 SENTENCES = phrases("test", 150).sources
+
+
+@pytest.fixture(scope="module")
+def run_dir(tmp_path_factory):
+    return unpacked_run("format_2", tmp_path_factory.mktemp("stored"))
 
 
 @pytest.fixture(scope="module")

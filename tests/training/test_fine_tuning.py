@@ -5,7 +5,7 @@ import numpy as np
 
 from nmt_tf.models import load_model
 from tests.formats.test_reading import tmx
-from tests.support import call_command, last_checkpoint, phrases, snapshot
+from tests.support import call_command, last_checkpoint, phrases, small_corpus_flags, snapshot
 
 
 def test_fine_tuning_on_a_memory_learns_the_new_domain_and_reports_on_both(run_dir, tmp_path, capsys):
@@ -32,7 +32,7 @@ def test_fine_tuning_on_a_memory_learns_the_new_domain_and_reports_on_both(run_d
 
 def test_a_fine_tuned_run_starts_from_the_old_weights_and_outlives_their_folder(run_dir, tmp_path, no_export):
     old, run = shutil.copytree(run_dir, tmp_path / "old"), tmp_path / "run"
-    flags = ["--corpus=phrasebook", "--learning_rate=1e-20", "--dropout=0.3", "--subword_sampling=0.1"]
+    flags = [*small_corpus_flags(tmp_path), "--learning_rate=1e-20", "--dropout=0.3", "--subword_sampling=0.1"]
     assert call_command("train", f"--run_dir={run}", f"--init_from={old}", *flags, "--max_steps=1") == 0
     selected = json.loads((old / "scores.json").read_text())["selected"]
     weights = load_model(old / f"{selected}.keras").named_weights()

@@ -52,7 +52,7 @@ def test_averaged_weights_are_the_mean_of_the_last_validations(run_dir):
 def test_tensorboard_has_the_curves(run_dir, scores):
     loss, rate = read_scalars(run_dir, "train/loss"), read_scalars(run_dir, "train/learning_rate")
     assert loss[400] < loss[10] / 2
-    assert (rate[20], rate[40]) == pytest.approx((0.01, 0.02))
+    assert (rate[20], rate[40]) == pytest.approx((0.0075, 0.015))
     assert min(read_scalars(run_dir, "train/tokens_per_second").values()) > 0
     for name in ("bleu", "chrf"):
         expected = {row["step"]: row[name] for row in scores["validations"]}

@@ -14,6 +14,7 @@ import pytest
 from nmt_tf.config.cluster import Worker
 from nmt_tf.errors import UserError
 from tests.support import (
+    PLAIN_TEXT,
     ROOT,
     SMALL_MODEL,
     call_command,
@@ -26,7 +27,7 @@ from tests.support import (
 
 # Adam would blow the rounding of near-zero gradients up to whole steps.
 FLAGS = [*SMALL_MODEL, "--dropout=0", "--optimizer=sgd", "--learning_rate=0.05", "--shards=1", "--accumulate=2"]
-FLAGS += ["--max_steps=40", "--validate_every=10", "--patience=0", "--batch_tokens=256"]
+FLAGS += ["--max_steps=40", "--validate_every=10", "--patience=0", "--batch_tokens=256", PLAIN_TEXT]
 OBSERVED = [sys.executable, "-m", "tests.training.replicated"]
 
 

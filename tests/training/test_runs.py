@@ -14,6 +14,7 @@ from nmt_tf.config.architecture import MODEL_CONFIGS
 from nmt_tf.models import load_model
 from nmt_tf.training.trainer import Trainer
 from tests.support import (
+    PLAIN_TEXT,
     ROOT,
     SMALL_MODEL,
     call_command,
@@ -35,7 +36,7 @@ def folder(tmp_path):
 @pytest.fixture
 def train(folder, tmp_path):
     data = small_corpus_flags(tmp_path)
-    return lambda *flags: call_command("train", f"--run_dir={folder}", *data, *SMALL_MODEL, *flags)
+    return lambda *flags: call_command("train", f"--run_dir={folder}", *data, *SMALL_MODEL, PLAIN_TEXT, *flags)
 
 
 @pytest.mark.parametrize("name", sorted(MODEL_CONFIGS.keys() - {"transformer", "rnn", "ffnn_lm", "rnn_lm"}))
@@ -53,7 +54,7 @@ def test_each_architecture_learns_through_the_command(name, folder, tmp_path, no
 def test_bfloat16_trains_and_exports(folder, tmp_path, monkeypatch):
     if "bf16" not in Path("/proc/cpuinfo").read_text():  # oneDNN's fallback would take minutes
         monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0")
-    flags = "--precision=mixed_bfloat16", "--max_steps=60", "--learning_rate=0.01"
+    flags = "--precision=mixed_bfloat16", "--max_steps=60", "--learning_rate=0.01", PLAIN_TEXT
     command = quick_command_line("train", f"--run_dir={folder}", *small_corpus_flags(tmp_path), *SMALL_MODEL, *flags)
     result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=600)
     assert result.returncode == 0 and "mixed_bfloat16" in result.stderr, result.stderr
