@@ -13,7 +13,7 @@ from nmt_tf.text.tokenizer import Tokenizer
 def align_words(source: Document, target: Document, links: Links, tokenizers: tuple[Tokenizer, Tokenizer]) -> tf.Tensor:
     """For each row, a link "i-j" for every target word j that the model wrote.
 
-    i is the source word that the most strongly linked token of word j comes from.
+    Each token of word j votes for the source word that it is linked to most strongly, and i is the winner.
     """
     source_words, target_words = (_words(*side) for side in zip((source, target), tokenizers, strict=True))
     parts = token_parts(target.parts)
@@ -25,7 +25,9 @@ def align_words(source: Document, target: Document, links: Links, tokenizers: tu
     strengths = links.weights[:, 0] * tf.cast(tokenizers[1].visible_bytes(target.parts.values), tf.float32)
     # False for a token that is only spaces.
     is_written = tf.gather(visible_bytes(target.segments), tf.gather(target.part_segments, parts)) > 0
-    strengths = tf.where(is_written, strengths, 0.0)
+    choices, voters = tf.unique(tf.cast(owners, tf.int64) * 2**32 + tf.cast(linked, tf.int64))
+    votes = tf.math.unsorted_segment_sum(tf.where(is_written, strengths, 0.0), voters, tf.size(choices))
+    strengths = tf.gather(votes, voters)
     greatest = tf.math.unsorted_segment_max(strengths, owners, tf.size(words))
     strongest = true_places(strengths >= tf.gather(greatest, owners))
     chosen = tf.math.unsorted_segment_min(strongest, tf.gather(owners, strongest), tf.size(words))
