@@ -38,6 +38,11 @@ def arguments(pattern: re.Pattern[str], text: str) -> set[tuple[int, str]]:
     return found
 
 
+def with_java_quoting(translation: str) -> str:
+    """In Java's format strings, a lone apostrophe would turn the directives after it into text."""
+    return re.sub(rf"({_BRACES})|'+", lambda found: found[1] or "''", translation)
+
+
 def usual_directives(text: str) -> list[str]:
     """Those of printf, and names in braces, for a string whose syntax is not known."""
     return _USUAL.findall(text)

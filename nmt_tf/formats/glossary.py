@@ -1,5 +1,6 @@
 """A glossary: any file of pairs, in which each source is a term."""
 
+import functools
 import logging
 import os
 import re
@@ -39,7 +40,9 @@ def terms_of(glossary: Glossary | None, languages: Languages) -> dict[str, str]:
 def read_glossary(path: Path, source_lang: str = "", target_lang: str = "") -> dict[str, str]:
     """Each source term with its translation. A term that has none is to be kept as it is."""
     terms: dict[str, str] = {}
-    for line, source, target, reason in read_entries(path, ReadOptions(source_lang, target_lang, of_terms=True)):
+    tell_columns = functools.partial(_log.info, "Glossary %s: column %s.", path)
+    options = ReadOptions(source_lang, target_lang, of_terms=True, tell_columns=tell_columns)
+    for line, source, target, reason in read_entries(path, options):
         where = f"{path}, line {line}"
         if reason == Reason.EMPTY_SIDE and _OTHER_SEPARATOR.search(source.strip()):
             separator = "comma" if ending(path.name) == ".csv" else "tab"

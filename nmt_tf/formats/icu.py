@@ -17,7 +17,7 @@ from nmt_tf.formats.languages import primary_code
 _HEAD = re.compile(r"\{\s*(\w+)\s*,\s*(plural|select|selectordinal)\s*,(\s*offset:\s*\d+)?")
 _BRANCH = re.compile(r"\s*(=\d+|[\w-]+)\s*\{")
 _TOKEN = re.compile(r"\{[^{}]*\}|[^{}#]+|#")
-_QUOTED_SYNTAX = re.compile(r"'[{}#|]")
+_QUOTATION = re.compile(r"''|('[{}#|](?:[^']|'')*'?)")
 _MOST_CHOICES, _MOST_SENTENCES = 8, 64
 _CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 _COUNTS = (*range(1, 200), 0, 10**6)
@@ -47,13 +47,15 @@ class Message(NamedTuple):
     sentences: list[str]
     frame: list[str]  # the syntax before, between and after them
     numbers: list[str]  # for each sentence, what stands for its #
+    quotations: dict[str, str]  # the syntax that the message quotes, as in '{', by the placeholder that stands for it
 
     def assembled(self, translations: list[str]) -> str:
         texts = (
             re.sub(r"'(?=[{}#|']|$)", "''", text.replace(number, "#") if number else text)
             for text, number in zip(translations, self.numbers, strict=True)
         )
-        return "".join(itertools.chain(*zip(self.frame, [*texts, ""], strict=True)))
+        whole = "".join(itertools.chain(*zip(self.frame, [*texts, ""], strict=True)))
+        return re.sub(r"\{_\d+\}", lambda found: self.quotations.get(found[0], found[0]), whole)
 
 
 def has_choices(text: str) -> bool:
@@ -61,13 +63,10 @@ def has_choices(text: str) -> bool:
 
 
 def expanded(text: str, languages: Languages) -> Message | None:
-    """None for any other text, and for a message that is malformed, quotes its syntax or has too many branches."""
-    if (
-        not has_choices(text)
-        or len(_HEAD.findall(text)) > _MOST_CHOICES
-        or _QUOTED_SYNTAX.search(text.replace("''", ""))
-    ):
+    """None for any other text, and for a message that is malformed or has too many branches."""
+    if not has_choices(text) or len(_HEAD.findall(text)) > _MOST_CHOICES:
         return None
+    text, quotations = _without_quotations(text)
     try:
         items, end = _parse(text, 0, "")
         if end < len(text):
@@ -75,7 +74,7 @@ def expanded(text: str, languages: Languages) -> Message | None:
         parts = list(itertools.islice(_hoisted(items, languages, ""), 8 * _MOST_SENTENCES))
     except _NotExpanded:
         return None
-    message = Message([], [""], [])
+    message = Message([], [""], [], quotations)
     for part in parts:
         if isinstance(part, str):
             message.frame[-1] += part
@@ -84,6 +83,20 @@ def expanded(text: str, languages: Languages) -> Message | None:
             message.numbers.append(part[1])
             message.frame.append("")
     return message if len(message.sentences) <= _MOST_SENTENCES else None
+
+
+def _without_quotations(text: str) -> tuple[str, dict[str, str]]:
+    quotations: dict[str, str] = {}
+    taken = set(re.findall(r"\{_\d+\}", text))
+    names = (name for count in itertools.count() if (name := f"{{_{count}}}") not in taken)
+
+    def replaced(found: re.Match[str]) -> str:
+        if not found[1]:
+            return found[0]
+        quotations[name := next(names)] = found[1]
+        return name
+
+    return _QUOTATION.sub(replaced, text), quotations
 
 
 def _parse(text: str, place: int, plural: str) -> tuple[list[_Item], int]:

@@ -13,6 +13,7 @@ _ENDINGS = {
     "an archive": ".zip .7z .rar .tar .tgz .bz2 .xz .zst",
     "a translation tool's own file": ".sdltm .sdltb .sdlppx .sdlrpx .mqxlz .xlz .wsxz .ttx .txml .txlf",
     "a data file": ".parquet .arrow .sqlite .ipynb",
+    "a marked-up document": ".md .markdown .rst .adoc .tex",
     "an XML file": ".xml .svg .dita",
     "a program's resource file": ".yaml .yml .toml .ini .properties .strings .stringsdict .xcstrings .plist .resx .resw"
     " .ftl .json5 .jsonc .qm",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nmt_tf.formats.catalog import PoFile
 from nmt_tf.formats.direction import check_model
-from nmt_tf.formats.directives import arguments, directive_pattern
+from nmt_tf.formats.directives import arguments, directive_pattern, with_java_quoting
 from nmt_tf.formats.edits import Edit, edited, insertion, require_same_bytes
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import standard_tag
@@ -15,6 +15,8 @@ from nmt_tf.formats.plurals import plural_counts, plural_forms, source_of
 from nmt_tf.formats.po_syntax import Block, Token, quoted, value_of
 
 UTF_8 = "text/plain; charset=UTF-8"
+# GNOME's and KDE's places for the translators' own names. A memory would fill them with another program's people.
+_CREDITS = ("translator-credits", "translator_credits", "Your names", "Your emails")
 
 
 class FillablePo:
@@ -36,7 +38,8 @@ class FillablePo:
         self._filled: dict[int, dict[int, str]] = collections.defaultdict(dict)
         for number, message in enumerate(file.catalog.messages):
             for form in range(1 if message.plural is None else len(counts)):
-                if message.source and not (message.is_obsolete or any(message.targets[form : form + 1])):
+                is_open = not (message.is_obsolete or any(message.targets[form : form + 1]))
+                if is_open and message.source not in ("", *_CREDITS):
                     self.texts.append(source_of(message, form, counts))
                     self.lines.append(message.line)
                     self._empty_targets.append((number, form))
@@ -57,13 +60,20 @@ class FillablePo:
         return fields
 
     def directives(self, number: int) -> re.Pattern[str] | None:
+        return directive_pattern(self._flags(number))
+
+    def _flags(self, number: int) -> list[str]:
         comments = self._file.blocks[self._empty_targets[number][0]].flag_comments
-        return directive_pattern(flag for comment in comments for flag in re.split(r"[,\s]", comment.text[2:]))
+        return [flag for comment in comments for flag in re.split(r"[,\s]", comment.text[2:])]
 
     def fill(self, number: int, translation: str, note: str = "") -> str:
         (message, form), pattern = self._empty_targets[number], self.directives(number)
         if pattern and arguments(pattern, translation) != arguments(pattern, self.texts[number]):
             return "the translation does not have the source's format directives; translate it by hand"
+        if "java-format" in self._flags(number):
+            if re.search("'[{}]", self.texts[number].replace("''", "")):
+                return "the source quotes a brace, which its translation might not; translate it by hand"
+            translation = with_java_quoting(translation)
         try:
             translation.encode(self._charset)
         except UnicodeEncodeError as error:

@@ -41,7 +41,8 @@ def read_table(path: Path, rows: Iterator[Row], options: ReadOptions, separator:
             raise UserError(
                 f"{path}, line {number}: more columns than the header has", f"see to a {separator} in its text"
             )
-        if not columns and any(map(str.strip, cells[2:])) and not (options.of_terms and _is_term_with_note(cells)):
+        may_have_note = options.of_terms and separator != "comma" and _is_term_with_note(cells)
+        if not columns and any(map(str.strip, cells[2:])) and not may_have_note:
             raise ambiguous_columns(path, number, cells, options)
         cells += [""] * (needed - len(cells))
         yield Entry(number, cells[source], cells[target])

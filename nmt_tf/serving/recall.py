@@ -11,7 +11,7 @@ from nmt_tf.text.ops import counts_of, rewrite
 from nmt_tf.text.terms import FoundTerms
 from nmt_tf.text.tokenizer import Tokenizer
 
-_CLOSEST_INEXACT = 0.99
+_CLOSEST_INEXACT, _CLOSEST_EDITED = 0.99, 0.98
 _LEAST_SUGGESTED = 0.6
 
 
@@ -53,9 +53,10 @@ def recall(
     is_reused = matches.is_reused & (counts_of(tf.ones_like(term_parts), term_parts, count) == 0)
     to_edit = matches._replace(targets=tf.where(is_reused, "", matches.targets))
     lengths = tf.cast(part_lengths(document.parts), tf.float32)
+    similarities = tf.where(is_reused, matches.similarities, tf.minimum(matches.similarities, _CLOSEST_EDITED))
     matched, total = (
         tf.math.unsorted_segment_sum(field, document.part_rows, tf.size(is_exact))
-        for field in (matches.similarities * lengths, lengths)
+        for field in (similarities * lengths, lengths)
     )
     return Recalled(
         tf.concat([document.parts, tokenizer.encode(shown(to_edit))], 1),

@@ -4,21 +4,22 @@ import tensorflow as tf
 
 from nmt_tf.text.ops import counts_of, cut, rewrite, true_places
 from nmt_tf.text.software_spans import NUMBER
-from nmt_tf.text.spans import CUT
+from nmt_tf.text.spans import CUT, ENTITY
 from nmt_tf.text.tables import is_among, keys_of
 
 LOW_CONFIDENCE = 0.4
 _ODD_RATIO, _LENGTH_SLACK = 2.0, 12  # the slack is added to both lengths, as the ratio of short texts says little
 _SPARE_REPEATS = 2  # word pairs that may recur beyond the source's, and one more for every `_WORDS_FOR_A_REPEAT`
 _WORDS_FOR_A_REPEAT = 10
+_WITH_A_WORD = r"(?s)(?:.*\s)?[_&~]?\pL\p{Ll}{2,}[.,:!?…]*(?:\s.*)?"
 
 
 def warnings_about(
-    source: tf.Tensor, translation: tf.Tensor, confidence: tf.Tensor, was_completed: tf.Tensor
+    source: tf.Tensor, translation: tf.Tensor, confidence: tf.Tensor, was_completed: tf.Tensor, match: tf.Tensor
 ) -> tf.Tensor:
     """For each row, its warnings joined by "; ". All arguments are [batch]."""
     batch, sides = tf.size(source), tf.concat([source, translation], 0)
-    numbers = cut(rewrite(sides, (NUMBER, rf"{CUT}\0{CUT}")))
+    numbers = cut(rewrite(sides, (ENTITY, " "), (NUMBER, rf"{CUT}\0{CUT}")))
     places = true_places(numbers.places % 2 == 1)
     digits, owners = rewrite(tf.gather(numbers.text, places), (r"\P{Nd}", "")), tf.gather(numbers.owners, places)
     keys, in_source = keys_of(tf.strings.as_string(owners % tf.maximum(batch, 1)) + " " + digits), owners < batch
@@ -45,6 +46,7 @@ def warnings_about(
     checks = {
         "a number is missing": lacks_number,
         "a placeholder may be out of place": was_completed,
+        "not translated": (translation == source) & (match < 1) & tf.strings.regex_full_match(source, _WITH_A_WORD),
         "words are repeated": repeats_itself,
         "much longer than the source": ratios > _ODD_RATIO,
         "much shorter than the source": ratios < 1 / _ODD_RATIO,

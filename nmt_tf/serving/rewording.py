@@ -23,9 +23,14 @@ def rewording_of(text: str, languages: Languages, directives: re.Pattern[str] | 
     """`directives` is what the text's file says its placeholders look like."""
     if message := icu.expanded(text, languages):
         return Rewording(message.sentences, message.assembled)
-    if directives is None or all(re2.fullmatch(SPAN, found) for found in directives.findall(text)):
+    if directives is None:
         return None
-    marked = directives.sub(lambda found: found[0] if re2.fullmatch(SPAN, found[0]) else found[0].join(_KEEP), text)
+    protected = {place for span in re2.finditer(SPAN, text) for place in range(*span.span())}
+    marked = directives.sub(
+        lambda found: found[0] if protected.issuperset(range(*found.span())) else found[0].join(_KEEP), text
+    )
+    if marked == text:
+        return None
     return Rewording([marked], lambda translations: translations[0].replace(_KEEP[0], "").replace(_KEEP[1], ""))
 
 

@@ -145,7 +145,8 @@ class TranslationModule(tf.Module):
     ) -> _Outputs:
         """The outputs that every signature which translates has."""
         errors = searched.document.errors
-        warnings = self._warnings(valid_text(tf.where(errors == "", text, "")), translation, confidence, was_completed)
+        source = valid_text(tf.where(errors == "", text, ""))
+        warnings = self._warnings(source, translation, confidence, was_completed, searched.match)
         return {
             "match": tf.where(errors == "", searched.match, 0.0),
             "warnings": tf.where(errors == "", warnings, ""),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.text.ops import rewrite
-from nmt_tf.text.spans import BREAKS, UNSPACED
+from nmt_tf.text.spans import BREAKS, KEPT_DOT, UNSPACED
 
 _LONGEST_LABEL = 200  # bytes
 _NOT_AROUND = r"\pL\pN_&~\\@="  # signs of an identifier or an address
@@ -14,6 +14,8 @@ _LABEL = rf"^((?:.*[^{_NOT_AROUND}])?)([\pL\pN]*)([_&~])([\pL\pN])([\pL\pN]*)((?
 _SEVERAL_MARKERS = r"_.*_|~.*~|&[\pL\pN].*&[\pL\pN]"
 _OTHER_USES = r"~\pN|[/.]\w*[_~]|_\w*(?:/|\.\w)|\b[A-Z]{1,2}&[A-Z]{1,2}\b"  # ~5, /tmp/my_file, my_file.txt, R&D
 _NO_LABEL = rf"(?s).*(?:{_SEVERAL_MARKERS}|{_OTHER_USES}|.[{BREAKS}].).*"
+_CLEAR_MARKER = r"(?s)(?:.*\s)?[_&~]\p{Lu}\p{Ll}+(?:\s.*)?"  # then any underscore inside a word is an identifier's
+_INNER_UNDERSCORE = r"([\pL\pN])_([\pL\pN])", rf"\1{KEPT_DOT}\2"
 _WITHOUT_LETTER_KEYS = rf"[{UNSPACED}\p{{Hangul}}]"
 
 
@@ -31,6 +33,8 @@ def take_accelerators(text: tf.Tensor, knows: Callable[[tf.Tensor], tf.Tensor]) 
     sentence with a full stop, `salt&pepper` is two words.
     """
     labels = tf.where(tf.strings.length(text) <= _LONGEST_LABEL, text, "")
+    is_clear = tf.strings.regex_full_match(labels, _CLEAR_MARKER)
+    labels = tf.where(is_clear, rewrite(labels, *[_INNER_UNDERSCORE] * 2), labels)
     fits = tf.strings.regex_full_match(labels, f"(?s){_LABEL}") & ~tf.strings.regex_full_match(labels, _NO_LABEL)
     labels = tf.where(fits, labels, "")
     head, markers, keys, tail, rest = (
@@ -44,6 +48,7 @@ def take_accelerators(text: tf.Tensor, knows: Callable[[tf.Tensor], tf.Tensor]) 
     looks_like_label |= (head == "") & tf.strings.regex_full_match(keys, r"\P{Ll}")
     looks_like_label |= ((markers != "_") | (head == "")) & ~tf.strings.regex_full_match(labels, r"(?s).*[^.]\.\s*")
     has_one = fits & (looks_like_label | (is_word & ~is_two_words))
+    rest = rewrite(rest, (KEPT_DOT, "_"))
     return tf.where(has_one, rest, text), Accelerators(tf.where(has_one, markers, ""), tf.where(has_one, keys, ""))
 
 

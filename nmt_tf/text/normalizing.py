@@ -11,12 +11,13 @@ import unicodedata
 import tensorflow as tf
 
 from nmt_tf.text.ops import cut, join, rewrite
-from nmt_tf.text.spans import CUT
+from nmt_tf.text.spans import CUT, WORD
 from nmt_tf.text.tables import StringTable
 
 # Soft hyphens, zero-width spaces and direction marks. Joiners stay, as they are part of spelling in Persian and Hindi.
 _INVISIBLE = r"[\x{AD}\x{61C}\x{200B}\x{200E}\x{200F}\x{202A}-\x{202E}\x{2060}\x{2066}-\x{2069}\x{FEFF}]"
-_RULES = ((_INVISIBLE, ""), (r"\p{Zs}", " "), ("[‘’‚]", "'"), ("[“”„]", '"'), ("[‐‑]", "-"))
+_DOUBLED_APOSTROPHE = rf"([\pL{WORD}])''|''([\pL{WORD}])", r"\1'\2"  # as Java's format strings need it
+_RULES = ((_INVISIBLE, ""), (r"\p{Zs}", " "), *[_DOUBLED_APOSTROPHE] * 2, ("[‘’‚]", "'"), ("[“”„]", '"'), ("[‐‑]", "-"))
 _COMPOSABLE = r"\pL[\pM\x{1161}-\x{1175}\x{11A8}-\x{11C2}]+"  # a letter with marks, or Korean jamo
 _IN_A_WORD = rf"[\pL\pM'‘’]|{_INVISIBLE}|\x{{A0}}"
 

@@ -16,7 +16,8 @@ _UNITS = r"[kKMGTmcµ]?(?:i?B|Hz|bit|[mgsWVL])|dB|px|pt|min|h|(?i:seconds?|minut
 def localised(written: tf.Tensor, before: tf.Tensor, after: tf.Tensor, languages: Languages) -> tf.Tensor:
     """`before` and `after` are the text around each number.
 
-    1,250.5 and 2.5 MB are quantities. A number such as 2.5 with no unit or currency may be a version, and stays.
+    1,250.5, 1,000, 2.5 MB and 1,250 files are quantities. With no unit, 2.5 may be a version and 255,128,100 a list of
+    numbers, so they stay.
     """
     codes = [primary_code(language) for language in languages]
     if not all(code.isalpha() and localedata.exists(code) for code in codes):
@@ -29,8 +30,11 @@ def localised(written: tf.Tensor, before: tf.Tensor, after: tf.Tensor, languages
     point, group = re.escape(point), " " if group.isspace() else re.escape(group)
     has_unit = tf.strings.regex_full_match(after, rf"(?s) ?(?:[%°\p{{Sc}}]|(?:{_UNITS})\b).*")
     has_unit |= tf.strings.regex_full_match(before, r"(?s).*\p{Sc} ?")
-    is_quantity = has_unit & tf.strings.regex_full_match(written, rf"\d+{point}\d+")
-    is_quantity |= tf.strings.regex_full_match(written, rf"[1-9]\d{{0,2}}(?:{group}\d{{3}}){{1,2}}(?:{point}\d+)?")
+    first, further, fraction = r"[1-9]\d{0,2}", rf"(?:{group}\d{{3}})", rf"(?:{point}\d+)"
+    is_quantity = tf.strings.regex_full_match(written, rf"{first}(?:{further}+{fraction}|{further}*{group}000)")
+    is_quantity |= has_unit & tf.strings.regex_full_match(written, rf"\d+{fraction}|{first}{further}+")
+    counts_things = tf.strings.regex_full_match(after, r"(?s) \pL{3}.*")
+    is_quantity |= counts_things & tf.strings.regex_full_match(written, first + further)
     return tf.where(
         is_quantity, rewrite(written, (point, KEPT_DOT), (group, new_group), (KEPT_DOT, new_point)), written
     )

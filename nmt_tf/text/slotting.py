@@ -120,9 +120,7 @@ class Slotter(tf.Module):
         seen = tf.where(has_slot, tf.gather(slots.CHARACTERS, tf.maximum(indices, 0)), seen)
         new_fragments = tf.tensor_scatter_nd_update(fragments.text, places[:, None], seen)
         chosen = true_places(has_slot)
-        before, after = (tf.gather(fragments.text, places + step) for step in (-1, 1))
-        after += tf.pad(texts, [[0, 1]], constant_values="")[1:]
-        written = tf.where(is_number, localised(spans, before, after, self._languages), spans)
+        written = tf.where(is_number, localised(spans, *_around(fragments, places), self._languages), spans)
         is_ordered = is_mark & _matches(spans, software_spans.ORDERED)
         own = (tf.gather(field, chosen) for field in (segments, indices, spans, written, is_ordered, is_mark))
         return Slotted(
@@ -133,6 +131,17 @@ class Slotter(tf.Module):
             _moved(term_bounds, fragments.text, new_fragments),
             is_whole_term,
         )
+
+
+def _around(fragments: Fragments, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The text before and after each item, up to and including the next item of the same segment."""
+    texts, owners = tf.pad(fragments.text, [[1, 1]], constant_values=""), tf.pad(fragments.owners, [[1, 1]])
+
+    def at(step: int) -> tf.Tensor:
+        is_own = tf.gather(owners, places + 1 + step) == tf.gather(fragments.owners, places)
+        return tf.where(is_own, tf.gather(texts, places + 1 + step), "")
+
+    return at(-2) + at(-1), at(1) + at(2)
 
 
 def _terms_among(

@@ -36,15 +36,21 @@ _PLACEHOLDER = "|".join(
         r"\b__[A-Za-z]\w*?__\b|\B:[a-z][a-z_]+\b",  # i18next and Laravel
     )
 )
-SPAN = "|".join((_KEPT_ELEMENT, spans.TAG, spans.ENTITY, _PLACEHOLDER, spans.URL, spans.EMAIL, spans.EMOJI))
+_CHORD = r"\b(?i:(?:ctrl|alt|shift|meta|cmd|super)[+-])+"
+_TABS = rf"\t+(?:{_CHORD}\S+|F\d\d?\b)?"  # they divide columns, or a menu's label from its shortcut
+_AMPERSAND = "&&"  # as Qt and Windows write one that marks no accelerator
+SPAN = "|".join(
+    (_KEPT_ELEMENT, spans.TAG, _AMPERSAND, spans.ENTITY, _PLACEHOLDER, spans.URL, spans.EMAIL, spans.EMOJI, _TABS)
+)
 
 # In an ICU message, the syntax around the branches separates them as a line break would, and # is the number.
 _ICU_KEYWORD = r"\s*(?:=\d+|[\w-]+)\s*\{"
 ICU_HEAD = r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,"
 _ICU_SYNTAX = rf"{ICU_HEAD}(?:\s*offset:\s*\d+)?{_ICU_KEYWORD}|\}}(?:{_ICU_KEYWORD}|\s*\}})"
-ICU_SPAN = rf"{_ICU_SYNTAX}|{SPAN}|#"
+_ICU_QUOTATION = r"'+[{}#][^']*'+"
+ICU_SPAN = rf"{_ICU_SYNTAX}|{_ICU_QUOTATION}|{SPAN}|#"
 
-KINDS = ((spans.BLOCK, _ICU_SYNTAX), (spans.WORD, _KEPT_ELEMENT), *spans.KINDS)  # the first that fits
+KINDS = ((spans.BLOCK, f"{_ICU_SYNTAX}|{_TABS}"), (spans.WORD, _KEPT_ELEMENT), *spans.KINDS)  # the first that fits
 # Spans that have no name or number, and so get their meaning from their order.
 ORDERED = r"%[-+#0'I]*[\d*.]*(?:<PRI\w+>|[a-z]{1,3}|[A-Z@])|\{(?::[^{}]*)?\}"
 # Spans that stand for a number.
@@ -55,12 +61,16 @@ UNSEEN = rf"(?s)<[!?].*|{spans.EMOJI}"
 LETTER = rf"[^\PL{spans.UNSPACED}]"
 _ALPHANUMERIC = rf"(?:{LETTER}|[\p{{Nd}}\pM])"
 NUMBER = r"\d{1,3}(?:[ \x{A0}\x{202F}]\d{3})+\b(?:[.,]\d+)?|\p{Nd}+(?:[.,:/-]\p{Nd}+)*"
+_ENDINGS = r"(?:(?:\.[a-z][a-z0-9]{1,7})+\b)"
 CODE = "|".join(
     (
         r"\B--[a-z][a-z0-9-]*",
+        rf"{_CHORD}(?:F\d\d?|\w)\b",
+        r"[^\x00-\x7F▁\x{FFFD}\p{Sk}\PS]|\p{No}",  # a symbol, such as €, ± or ½
         r"(?:\B~?|\b[A-Z]:)(?:[/\\][\w.-]*\w)+",  # a path
-        rf"_*{_ALPHANUMERIC}+(?:_+{_ALPHANUMERIC}+)+|\b_+{_ALPHANUMERIC}+\b|\b[A-Z]{{1,2}}&[A-Z]{{1,2}}\b",
-        r"(?:\b[A-Za-z][\w-]{1,40}|\B)(?:\.[a-z][a-z0-9]{1,7})+\b",  # a file's name or its ending
+        rf"_*{_ALPHANUMERIC}+(?:_+{_ALPHANUMERIC}+)+{_ENDINGS}?",
+        rf"\b_+{_ALPHANUMERIC}+\b|\b[A-Z]{{1,2}}&[A-Z]{{1,2}}\b",
+        rf"(?:\b[A-Za-z][\w-]{{1,40}}|\B){_ENDINGS}",  # a file's name or its ending
         rf"(?:(?:{LETTER}\pM*)+|\p{{Lu}}{{2,}}-)\p{{Nd}}{_ALPHANUMERIC}*(?:[.-]\d+)*",  # MP3, UTF-8, v1.2
         rf"\d+(?:\p{{Lu}}|{LETTER}+\d){_ALPHANUMERIC}*",  # 3D, 4x4
     )

@@ -35,6 +35,13 @@ def test_a_glossary_as_people_save_it_gives_the_clean_files_terms(name, text, tm
     assert read_glossary(tmp_path / name, "en", "de") == TERMS
 
 
+def test_the_columns_that_were_taken_are_told(tmp_path, caplog):
+    (tmp_path / "a.tsv").write_text("Ziel\tQuelle\nHund\tdog\n")
+    with caplog.at_level("INFO", "nmt_tf"):
+        read_glossary(tmp_path / "a.tsv", "en", "de")
+    assert "1 'Ziel' is the source and 2 'Quelle' the target, as no header says otherwise" in caplog.text
+
+
 @pytest.mark.parametrize("row", ["source code\ttarget code", "English\tEnglisch", "-a\t-b", "AI\tKI", "5 km\t5\xa0km"])
 def test_a_first_term_is_not_taken_for_a_header(row, tmp_path):
     (tmp_path / "a.tsv").write_bytes(row.encode())
@@ -45,6 +52,7 @@ def test_a_first_term_is_not_taken_for_a_header(row, tmp_path):
     ("name", "text", "cause"),
     [
         ("a.tsv", "a\tb\ndog,Hund", "line 2: one column; put a tab"),
+        ("a.csv", "Hello, world,Hallo Welt", "add a header"),
         ("a.csv", "dog -> Hund", "line 1: one column; put a comma"),
         ("a.tsv", "1\tdog\tHund", "add a header"),
         ("a.tsv", "dog\tHund\ndog\tKöter", "line 2: 'dog' is already"),
@@ -58,7 +66,7 @@ def test_a_first_term_is_not_taken_for_a_header(row, tmp_path):
         ("a.csv", "Deutsch,Englisch\nHund,dog", "line 1: the header names Deutsch, Englisch"),
         ("a.tbx", "<tbx><conceptEntry><langSec xml:lang='en'/></conceptEntry></tbx>", "languages are not known"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_could_be_misread_is_refused(name, text, cause, tmp_path):
     (tmp_path / name).write_bytes(text.encode())

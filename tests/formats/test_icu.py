@@ -33,13 +33,20 @@ def test_nested_choices_give_a_sentence_for_each_combination():
     ]
 
 
-@pytest.mark.parametrize("text", ["{name} runs", "{n, plural, one {a dog}", "{n, plural, other {'{'#}}"])
+@pytest.mark.parametrize("text", ["{name} runs", "{n, plural, one {a dog}", "{n, plural, other {'{#}}"])
 def test_other_text_and_malformed_messages_are_not_expanded(text):
     assert expanded(text, ("en", "de")) is None
+
+
+def test_quoted_syntax_is_a_placeholder_and_comes_back_as_it_was():
+    message = expanded("{n, plural, other {Don''t use '#' in {_0}}} or '{a}'", ("en", "ja"))
+    assert message.sentences == ["Don't use {_1} in {_0} or {_2}"]
+    assert message.assembled(["{_2} ou l'{_1} {_0}"]) == "{n, plural, other {'{a}' ou l'''#' {_0}}}"
 
 
 def test_a_directive_that_only_the_format_flag_explains_is_hidden_from_the_model():
     rewording = rewording_of("Open ~a and %s", ("en", "de"), directive_pattern(["lisp-format"]))
     assert rewording.texts == ['Open <keep translate="no">~a</keep> and %s']
     assert rewording.assembled(rewording.texts) == "Open ~a and %s"
-    assert rewording_of("Open %s", ("en", "de"), directive_pattern(["c-format"])) is None
+    assert rewording_of("é %lukB", ("en", "de"), directive_pattern(["c-format"])).texts[0].endswith(">%lu</keep>kB")
+    assert rewording_of("Öffne %s", ("en", "de"), directive_pattern(["c-format"])) is None

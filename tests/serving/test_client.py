@@ -116,9 +116,10 @@ def test_a_refused_line_keeps_its_text_where_the_output_replaces_the_input(serve
         *((f"a.{ending}", b"a\n", f"a .{ending} file cannot be") for ending in ("json", "docx", "pdf", "tmx", "csv")),
         ("a.YAML.gz", b"", "a .yaml file cannot be"),
         ("report", b"%PDF-1.7\n\xe2\xe3\n", "is a PDF file"),
+        ("README.md", b"# A title\n", ".md file cannot be translated"),
         ("report.txt", b"PK\x03\x04\xe2\xe3\n", ".docx"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_structured_file_is_refused_by_its_kind(server, translate, tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)

@@ -131,7 +131,8 @@ def test_no_stretch_of_words_is_written_over_and_over(model):
 def test_the_memory_gives_an_exact_match_as_it_was_written_and_says_how_close_others_are(model):
     exact, other_placeholder = next(iter(MEMORY)), "Je cherche {thing} dans la valise rouge."
     texts = [exact, other_placeholder, "Je cherche %s dans la valise noire.", "Où sont mes clés ?"]
-    rows = model.call("serving_default", text=texts)
+    *rows, edited = model.call("serving_default", text=[*texts, "je cherche %s dans la valise rouge."])
+    assert edited["match"] == pytest.approx(0.98)  # 0.99 is only for a human translation
     assert [row["translation"] for row in rows[:2]] == [MEMORY[exact], "I seek {thing} in the red case."]
     assert rows[0]["match"] == 1 > rows[1]["match"] > rows[2]["match"] > 0.8 and rows[3]["match"] == 0
     assert not rows[0]["warnings"] and "low confidence" in rows[3]["warnings"]
@@ -145,14 +146,16 @@ def test_a_glossary_outranks_the_memory(model):
 
 
 def test_warnings_name_what_a_reviewer_should_check():
-    source = "Copy the 1,250 files to the other folder"
+    source = "Copy the 1,250 files to the other&#160;folder"
     expected = {
         "Copier les 1 250 fichiers dans l'autre dossier": "",
         "Copier les 250 fichiers dans l'autre dossier": "a number is missing",
         "Copier les 1250 fichiers dans les 1250 fichiers": "words are repeated",
         "1250": "much shorter than the source",
         "1250 " + "x" * 120: "much longer than the source",
+        source: "not translated",
     }
-    count = len(expected)
-    found = warnings_about(tf.fill([count], source), tf.constant(list(expected)), tf.ones(count), tf.zeros(count, bool))
+    sources, ones = tf.fill([len(expected)], source), tf.ones(len(expected))
+    found = warnings_about(sources, tf.constant(list(expected)), ones, ones == 0, 0 * ones)
     assert [text.decode() for text in found.numpy()] == list(expected.values())
+    assert not any(warnings_about(sources, sources, ones, ones == 0, match=ones).numpy())

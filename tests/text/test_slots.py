@@ -58,6 +58,11 @@ def test_the_model_sees_a_slot_for_each_placeholder_number_and_name():
         "<None>": "<None>",
         "Open the caf&eacute;, don&#39;t exit": "Open the café, don't exit",
         "Open &amp; save": "Open ⟨word 1⟩ save",
+        "Open && &save": "Open ⟨word 1⟩ save",
+        "Open it with Ctrl+Shift+O": "Open it with ⟨word 1⟩",
+        "&Open\tCtrl+PgUp": "Open",
+        "It costs ± 5 €": "It costs ⟨word 1⟩ ⟨digit 5⟩ ⟨word 2⟩",
+        "Don''t open ''{0}''": "Don't open '⟨word 1⟩'",
     }
     assert dict(zip(expected, seen(list(expected)), strict=True)) == expected
 
@@ -105,6 +110,10 @@ def test_a_model_that_copies_gives_the_text_back():
         "Open Łódź at 12:45 with 7 of 7 files in PDF",
         "Open " + " ".join(f"{{n{number}}}" for number in range(20)),
         "17",
+        "Save && &exit\tCtrl+E",
+        "_Open user_name",
+        "Name\tWindow",
+        "{n, plural, one {open '{'} other {open '#' of # files}}",
     ]
     assert copied(rows) == rows
 
@@ -113,10 +122,17 @@ def test_a_quantity_gets_the_target_languages_separators_and_a_version_does_not(
     assert copied(["It costs 1,250.75 euros with 2.5 MB in 3.10"]) == ["It costs 1.250,75 euros with 2,5 MB in 3.10"]
 
 
+def test_a_list_of_numbers_stays_as_it_is_whatever_the_next_row_begins_with():
+    rows = ["Open 255,128,100 in a window", "Open at 640,480", " files", "Open 2.5", "MB of it", "in €", "2.5 of it"]
+    assert copied(rows) == rows
+    assert copied(["Open 1,000", "Open 1,250 files", "at € 2.5"]) == ["Open 1.000", "Open 1.250 files", "at € 2,5"]
+
+
 def test_an_accelerator_leaves_a_label_but_not_an_identifier():
     labels = ["_Open", "E&xit", "~Save", "Re_name the file", "Open the op_tions", "Open file&name"]
     assert seen(labels) == [re.sub("[_&~]", "", label) for label in labels]
     assert seen(["Open file_name", "Open the R&D file"]) == ["Open ⟨word 1⟩", "Open the ⟨word 1⟩ file"]
+    assert seen(["_Open a_b_c", "_Save in my_file.txt"]) == ["Open ⟨word 1⟩", "Save in ⟨word 1⟩"]
 
 
 @pytest.mark.parametrize(
