@@ -48,6 +48,7 @@ def hold_out(options: argparse.Namespace) -> None:
 def near_matches(options: argparse.Namespace) -> None:
     """For a run that was trained on kept.jsonl: its scores on held.jsonl, by how close the best match is."""
     memory, held = options.work_dir / "kept.jsonl", _read(options.work_dir / "held.jsonl")
+    held = Pairs.of(pair for row, pair in enumerate(held) if row % 3)  # the search was tuned on the other third
     matches, similarities = best_matches(held.sources, _read(memory))
     columns = {
         "with the memory": nmt_tf.load(options.run_dir, memory=memory).translate(held.sources),

@@ -12,7 +12,7 @@ from nmt_tf.text.terms import FoundTerms
 from nmt_tf.text.tokenizer import Tokenizer
 
 _CLOSEST_INEXACT, _CLOSEST_EDITED = 0.99, 0.98
-_LEAST_SUGGESTED = 0.6
+_LEAST_SUGGESTED = 0.8  # leaning towards a weaker match lowers BLEU
 
 
 class Recalled(NamedTuple):
