@@ -7,7 +7,7 @@ from nmt_tf.text.software_spans import NUMBER
 from nmt_tf.text.spans import CUT, ENTITY
 from nmt_tf.text.tables import is_among, keys_of
 
-LOW_CONFIDENCE = 0.4
+LOW_CONFIDENCE = 0.5
 _ODD_RATIO, _LENGTH_SLACK = 2.0, 12  # the slack is added to both lengths, as the ratio of short texts says little
 _SPARE_REPEATS = 2  # word pairs that may recur beyond the source's, and one more for every `_WORDS_FOR_A_REPEAT`
 _WORDS_FOR_A_REPEAT = 10
