@@ -182,7 +182,7 @@ def as_key(sentences: tf.Tensor) -> tf.Tensor:
 
 def shown(matches: SentenceMatches) -> tf.Tensor:
     """What follows each sentence in the model's input: a separator that says how close the match is, the match, and
-    how the two sources differ. Without those differences, a small model cannot tell which words to edit.
+    how the two sources differ.
     """
     separators = tf.gather(
         slots.SEPARATORS, tf.searchsorted(slots.SEPARATOR_BOUNDS, matches.similarities, side="right")

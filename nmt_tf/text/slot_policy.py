@@ -31,8 +31,8 @@ _TAUGHT_SHARE = 0.05  # of an epoch's pairs
 _FOR_A_MEMORY, _FOR_LATER = 0.6, 0.7  # the least similarity of a match
 _SHOWN_MATCHES, _SHARE_FOR_LATER = 0.7, 0.03
 _MOST_LOOKED_UP = 500_000
-# With fewer pairs than either, a model does not learn to write tags, and attention places them better.
-_PAIRS_FOR_TAGS, _TAGGED_PAIRS_FOR_TAGS = 20_000, 1_000
+# Made-up tags alone do not teach a model to place tags as well as attention places them.
+_TAGGED_PAIRS_FOR_TAGS = 1_000
 _ACCELERATOR = re.compile(r"[^_&~]*(?:&[& ][^_&~]*)*([_&~])[^\W_][^_&~]*(?:&[& ][^_&~]*)*")
 _DIGITS = re.compile(r"\d")
 
@@ -68,7 +68,7 @@ class SlotPolicy(TextPolicy):
     @classmethod
     def for_corpus(cls, pairs: Pairs) -> "SlotPolicy":
         tagged = sum("</" in source for source in pairs.sources)
-        return cls(writes_tags=len(pairs) >= _PAIRS_FOR_TAGS or tagged >= _TAGGED_PAIRS_FOR_TAGS)
+        return cls(writes_tags=tagged >= _TAGGED_PAIRS_FOR_TAGS)
 
     def as_json(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in ("languages", "match_threshold", "writes_tags")}

@@ -188,10 +188,16 @@ def test_a_corpus_whose_task_is_to_change_numbers_does_not_get_slots():
     assert SlotPolicy.suits(Pairs(["Page 12", "Open"], ["Seite 12", "Öffnen"]))
 
 
-def test_tags_get_slots_only_where_there_is_enough_text_to_learn_them():
+def test_tags_get_slots_only_where_the_corpus_has_enough_of_its_own():
     plain, tagged = ("open it", "öffnen"), ("<b>open</b> it", "<b>öffnen</b>")
-    corpora = [plain] * 20_000, [tagged] * 1000, [plain] * 19_000 + [tagged] * 999
+    corpora = [tagged] * 1000, [plain] * 30_000 + [tagged] * 999
     policies = [SlotPolicy.for_corpus(Pairs.of(pairs)).learned(_CORPUS, ("en", "de"), False) for pairs in corpora]
     stored = [SlotPolicy.from_json(policy.as_json()) for policy in policies]
     sources = [policy.seen(Pairs.of([tagged])).pairs.sources[0] for policy in stored]
-    assert sources[0] == sources[1] != sources[2] == "open it"
+    assert sources[0] != sources[1] == "open it"
+
+
+def test_a_slot_that_comes_after_the_full_stop_moves_before_it():
+    reader, document = read(["Open {a} in a window.", "Open it at no. {a}"])
+    written = tf.constant([text and f"Offen.{slots.CHARACTERS[0]}." for text in texts(document.segments)])
+    assert texts(reader.translation(reader.written(document, written, document.parts))) == ["Offen {a}.", "Offen.{a}."]
