@@ -31,8 +31,8 @@ _TOUCHING = (
     rf"({LETTER})([{slots.WORD_LIKE}])",
 )
 _NUMBERS = f"[{slots.CHARACTERS[slots.FIRST_NUMBER]}-{slots.CHARACTERS[slots.FIRST_OPENING - 1]}]"
-# A model that has ended its sentence too early writes the missing slots after the full stop.
-_AFTER_FULL_STOP = rf"\.((?: ?[{slots.WORD_LIKE}])+)\.?$"
+# A model that has ended its sentence too early writes the missing slots straight after the full stop.
+_AFTER_FULL_STOP = rf"\.([{slots.WORD_LIKE}](?: ?[{slots.WORD_LIKE}])*)\.$"
 _ASCII_BYTE = re.compile(r"<0x([0-7][0-9A-F])>")
 
 
@@ -111,7 +111,7 @@ class SlotReader(Reader):
 
     def written(self, document: Document, segments: tf.Tensor, targets: tf.RaggedTensor) -> Document:
         """The model decides the spaces around a slot, but a slot touches a word only if one did in the source."""
-        may_follow_stop = tf.strings.regex_full_match(document.segments, rf"(?s).*\.[ {slots.ANY}{MARKS}].*")
+        may_follow_stop = tf.strings.regex_full_match(document.segments, rf"(?s).*\.[{slots.ANY}].*")
         segments = tf.where(may_follow_stop, segments, rewrite(segments, (_AFTER_FULL_STOP, r" \1.")))
         touching = f"(?s).*(?:{'|'.join(_TOUCHING)}).*"
         may_touch = tf.strings.regex_full_match(document.segments, touching)

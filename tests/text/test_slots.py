@@ -198,6 +198,6 @@ def test_tags_get_slots_only_where_the_corpus_has_enough_of_its_own():
 
 
 def test_a_slot_that_comes_after_the_full_stop_moves_before_it():
-    reader, document = read(["Open {a} in a window.", "Open it at no. {a}"])
+    reader, document = read(["Open {a} in a window.", "Open it at no.{a}"])
     written = tf.constant([text and f"Offen.{slots.CHARACTERS[0]}." for text in texts(document.segments)])
     assert texts(reader.translation(reader.written(document, written, document.parts))) == ["Offen {a}.", "Offen.{a}."]
