@@ -24,7 +24,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.runs.exports import find_model
 
-_OURS = PROCESS_SETTINGS | {"TF_NUM_INTRAOP_THREADS": "1"}
+_OURS = PROCESS_SETTINGS | {"TF_NUM_INTRAOP_THREADS": "1", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "2048"}
 _SETTINGS = {
     "the server's defaults": {},
     "ours": _OURS,

@@ -17,7 +17,7 @@ services:
     environment:
       TF_NUM_INTRAOP_THREADS: "1"
       TF_ENABLE_ONEDNN_OPTS: "1"
-      ONEDNN_PRIMITIVE_CACHE_CAPACITY: "16384"
+      ONEDNN_PRIMITIVE_CACHE_CAPACITY: "2048" # with more, long sentences take the server past 2 GB
       MALLOC_MMAP_THRESHOLD_: "1073741824"
       MALLOC_TRIM_THRESHOLD_: "2147483647"
       MALLOC_TOP_PAD_: "268435456"

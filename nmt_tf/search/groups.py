@@ -14,6 +14,7 @@ from nmt_tf.search.common import Hypotheses, Limits, penalized
 from nmt_tf.text.ops import divide_up, starts
 
 _GROUP_HYPOTHESES = 128
+_USUAL_LENGTH = 128  # a sentence whose translation may be longer counts as several, as its state takes more memory
 
 
 class Found(NamedTuple):
@@ -57,15 +58,17 @@ def search_in_groups(
 ) -> Found:
     """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros."""
     order = tf.argsort(lengths, direction="DESCENDING", stable=True)[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
-    count = tf.size(order)
-    rounds = divide_up(count, LANES * max(1, _GROUP_HYPOTHESES // beams))
-    size = divide_up(count, LANES * tf.maximum(1, rounds))
     room = tf.where(lengths > 0, limits.longest, 0)
+    weights = tf.maximum(1, divide_up(tf.gather(room, order), _USUAL_LENGTH))
+    ends, count = tf.cumsum(weights), tf.reduce_sum(weights)
+    rounds = divide_up(count, LANES * max(1, _GROUP_HYPOTHESES // beams))
+    size = tf.maximum(divide_up(count, LANES * tf.maximum(1, rounds)), tf.reduce_max(weights))  # no group is empty
     first_places, nothing = starts(room), tf.zeros([tf.size(room), n_best], tf.int32)
     empty = [tf.zeros([tf.reduce_sum(room), n_best], tf.int32), nothing, tf.cast(nothing, tf.float32)]
 
     def add_group(start: tf.Tensor, results: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        members = order[start : start + size]
+        first, end = tf.unstack(tf.searchsorted(ends, [start, start + size], side="right"))
+        members = order[first:end]
         found = search(members)
         times = tf.range(tf.shape(found.tokens)[2])
         kept = tf.where(times < tf.gather(room, members)[:, None])

@@ -14,7 +14,7 @@ _Outputs = dict[str, tf.Tensor]
 def in_portions(method: Callable[..., _Outputs], inputs: Sequence[tf.TensorSpec]) -> Any:
     """A signature that calls `method` on consecutive rows whose first input, the text, is no more than one row's limit.
 
-    Text that is taken apart needs some thousand times its size.
+    Text that is taken apart into tokens needs many times its size.
     """
     traced = tf.function(method, input_signature=inputs, autograph=False)
 

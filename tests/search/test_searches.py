@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.search.beam import beam_search
-from nmt_tf.search.common import Limits
+from nmt_tf.search.common import Hypotheses, Limits
 from nmt_tf.search.groups import search_in_groups
 from nmt_tf.search.sampling import greedy_search, sample
 from nmt_tf.search.top_k import best_continuations
@@ -113,6 +113,19 @@ def test_two_stage_top_k_equals_sorting_everything(size, beams):
     totals = (np.log(probs).reshape(6, beams, size) + so_far[:, :, None]).reshape(6, -1)
     np.testing.assert_array_equal(parents * size + tokens, np.argsort(-totals)[:, : 2 * beams])
     np.testing.assert_allclose(values, -np.sort(-totals)[:, : 2 * beams], atol=1e-5)
+
+
+def test_long_sentences_are_searched_in_small_groups_and_each_sentence_once():
+    longest = np.random.default_rng(0).permutation(np.repeat(np.int32([20, 200, 500]), 40))
+
+    def search(members):
+        size = tf.fill([tf.size(members), 1], tf.size(members))
+        return Hypotheses(size[:, :, None], size, tf.cast(members[:, None] + 1, tf.float32))
+
+    found = tf.function(lambda: search_in_groups(search, longest, Limits(longest), beams=4), autograph=False)()
+    sizes = found.lengths[:, 0].numpy()
+    assert found.log_probs[:, 0].numpy().tolist() == list(range(1, 121))
+    assert np.median(sizes[longest == 500]) <= 8 and np.median(sizes[longest == 20]) > 16
 
 
 @pytest.mark.parametrize("count", [1, 2, 11])
