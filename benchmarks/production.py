@@ -34,6 +34,11 @@ _INVISIBLE: dict[str, Callable[[str], str]] = {
     "direction marks": lambda text: "\u200f" + text.replace(" ", "\u200e ", 2),
     "curly quotes": lambda text: re.sub('"(.*?)"', r"“\1”", text).replace("'", "’"),
 }
+_CASES: dict[str, Callable[[str], str]] = {
+    "as they are": str,
+    "in capitals": str.upper,
+    "in title case": string.capwords,
+}
 _LEAST_DICE = 0.1
 _TERMS = 2  # in a sentence
 
@@ -166,7 +171,7 @@ def spellings(model: LoadedModel, valid: Pairs, plain: list[str]) -> Iterator[tu
     for name, change in _INVISIBLE.items():
         yield f"BLEU with {name}", _bleu(_translate(model, list(map(change, valid.sources))), valid.targets)
     references = [text.casefold() for text in valid.targets]
-    for name, change in {"as they are": str, "in capitals": str.upper, "in title case": string.capwords}.items():
+    for name, change in _CASES.items():
         translations = _translate(model, list(map(change, valid.sources)))
         yield f"BLEU in lower case, of sources {name}", _bleu([text.casefold() for text in translations], references)
 

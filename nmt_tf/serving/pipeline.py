@@ -56,7 +56,9 @@ class Pipeline:
         self._has_terms, self._built_in = bool(glossary), Glossaries.built_in(glossary, reader.normalised)
         self.searcher = Searcher(model, reader, config, lexicon)
         self.beam = _traced(self.searcher.beam)
-        self.link = _traced(lambda *given: link(model, *given, slot_tokens=reader.slot_tokens))
+        self.link = _traced(
+            lambda sources, lengths, targets, wanted: link(model, sources, lengths, targets, wanted, reader.slot_tokens)
+        )
         self.write = _traced(self._write)
         self._sentences, self._read = _traced(reader.sentences), _traced(self._read_document)
         self._read_glossaries = _traced(lambda text: read_glossaries(text, reader.normalised))

@@ -1,5 +1,6 @@
 """Tokeniser, model and search as one module. Validation, the command line and the export all run this."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class TranslationModule(tf.Module):
         text, translation, glossary = (tf.TensorSpec([None], tf.string, n) for n in ("text", "translation", "glossary"))
         seed = tf.TensorSpec([None], tf.int64, "seed")
         temperature = tf.TensorSpec([None], tf.float32, "temperature")
-        signatures = {
+        signatures: dict[str, tuple[Callable[..., _Outputs], list[tf.TensorSpec]]] = {
             "serving_default": (self._default, [text]),
             "greedy": (self._greedy, [text]),
             "alternatives": (self._alternatives, [text]),
