@@ -46,10 +46,6 @@ def start_quick_tensorflow():
     tune_process()
     start_tensorflow()
     importlib.import_module("tensorflow").config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
-    # A quarter of the time of tracing goes to recording which line of Python made each op.
-    stacks = importlib.import_module("tensorflow.python.util.tf_stack")
-    one_stack = stacks.extract_stack()
-    stacks.extract_stack = lambda stacklevel=1: one_stack
 
 
 def quick_command_line(name, *flags):
