@@ -67,10 +67,11 @@ class FillablePo:
         return [flag for comment in comments for flag in re.split(r"[,\s]", comment.text[2:])]
 
     def fill(self, number: int, translation: str, note: str = "") -> str:
-        (message, form), pattern = self._empty_targets[number], self.directives(number)
+        (message, form), flags = self._empty_targets[number], self._flags(number)
+        pattern = directive_pattern(flags)
         if pattern and arguments(pattern, translation) != arguments(pattern, self.texts[number]):
             return "the translation does not have the source's format directives; translate it by hand"
-        if "java-format" in self._flags(number):
+        if "java-format" in flags:
             if re.search("'[{}]", self.texts[number].replace("''", "")):
                 return "the source quotes a brace, which its translation might not; translate it by hand"
             translation = with_java_quoting(translation)

@@ -83,7 +83,9 @@ class SlotPolicy(TextPolicy):
 
     def learned(self, words: Pairs, languages: Languages, has_memory: bool) -> "SlotPolicy":
         threshold = _FOR_A_MEMORY if has_memory else self.match_threshold
-        return SlotPolicy(self.words.extended(words), languages, threshold, self.writes_tags)
+        return dataclasses.replace(
+            self, words=self.words.extended(words), languages=languages, match_threshold=threshold
+        )
 
     @functools.cached_property
     def _slotters(self) -> dict[str, "Slotter"]:
