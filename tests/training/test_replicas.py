@@ -71,7 +71,7 @@ def assert_same_end(*runs):
     assert all(progress[key] == expected_progress[key] for key in ("step", "epoch", "batch")) and progress["epoch"] > 2
     assert arrays.keys() == expected.keys()
     for name in expected:
-        np.testing.assert_allclose(arrays[name], expected[name], atol=3e-4)
+        np.testing.assert_allclose(arrays[name], expected[name], atol=1e-4)
 
 
 @pytest.mark.slow
