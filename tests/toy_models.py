@@ -1,5 +1,7 @@
 """Untrained models, small enough to check by brute force."""
 
+import dataclasses
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -23,6 +25,10 @@ VARIANTS = {
     "rnn-concat": RNN | {"attention": "concat", "encoder_layers": 1, "decoder_layers": 1},
     "convs2s": {"model": "convs2s"},
     "convs2s-even-kernel": {"model": "convs2s", "kernel_size": 4, "max_positions": 5},
+    "t5": {"model": "t5", "head_width": 6, "position_buckets": 8, "max_distance": 6},
+    "t5-gated": {"model": "t5", "head_width": 8, "gated": True, "tied_output": False, "source_prefix": (3, 1)},
+    "transformer-prefixes": {"position_layout": "fairseq", "separate_embeddings": True}
+    | {"source_prefix": (3,), "target_prefix": (2, 5)},
     "pervasive": {"model": "pervasive", "kernel_size": 5},
 }
 _WIDTHS = {"width": 16, "embedding_width": 12, "ffn_width": 24, "growth": 8}
@@ -41,7 +47,8 @@ def toy_config(model="transformer", scale=1, **options):
 
 def toy_model(vocab_size=24, precision="float32", seed=0, **options):
     keras.utils.set_random_seed(seed)
-    model = build_model(toy_config(**options), toy_ids(vocab_size), precision)
+    prefixes = {name: options.pop(name, ()) for name in ("source_prefix", "target_prefix")}
+    model = build_model(toy_config(**options), dataclasses.replace(toy_ids(vocab_size), **prefixes), precision)
     rng = np.random.default_rng(seed)
     for weight in model.trainable_variables:  # a bias of 0 or a gain of 1 would hide a mistake
         weight.assign_add(rng.normal(0, 0.1, weight.shape).astype("float32"))

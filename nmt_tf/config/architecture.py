@@ -3,7 +3,7 @@
 import dataclasses
 
 from nmt_tf.config.language_models import FfnnLmConfig, RnnLmConfig, TransformerLmConfig
-from nmt_tf.config.models import ConvS2SConfig, ModelConfig, PervasiveConfig, RnnConfig, TransformerConfig
+from nmt_tf.config.models import ConvS2SConfig, ModelConfig, PervasiveConfig, RnnConfig, T5Config, TransformerConfig
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
@@ -12,6 +12,7 @@ MODEL_CONFIGS: dict[str, type[ModelConfig]] = {
     "rnn": RnnConfig,
     "convs2s": ConvS2SConfig,
     "pervasive": PervasiveConfig,
+    "t5": T5Config,
     "ffnn_lm": FfnnLmConfig,
     "rnn_lm": RnnLmConfig,
     "transformer_lm": TransformerLmConfig,

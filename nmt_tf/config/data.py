@@ -4,7 +4,7 @@ import dataclasses
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nmt_tf.config.options import Options, option
@@ -145,3 +145,14 @@ class TokenIds:
     unknown: int
     start: int
     end: int
+    # A pretrained model may need to be told its task. It puts these tokens in front of its own inputs.
+    source_prefix: Sequence[int] = ()  # such as "translate English to French:", or the source's language
+    target_prefix: Sequence[int] = ()  # what the decoder reads before `start`, which is then the target's language
+    added: int = 0  # the ids below this were added to a pretrained vocabulary, so their embeddings are never frozen
+
+    def __post_init__(self) -> None:
+        for name in ("source_prefix", "target_prefix"):  # JSON has only lists
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"source_prefix": list(self.source_prefix), "target_prefix": list(self.target_prefix)}

@@ -13,6 +13,7 @@ class ModelConfig(Options):
     # A preset gives defaults to any option, so that a shape comes with a learning rate that suits it.
     PRESETS: ClassVar[dict[str, dict[str, Any]]]
     COMPILES: ClassVar[bool] = True  # whether XLA can train it
+    FITS_FLOAT16: ClassVar[bool] = True
     TASK: ClassVar[Task] = TRANSLATION
     ATTENDS_TO_ITS_TEXT: ClassVar[bool] = False  # whether a language model has attention to show
     IS_RECURRENT: ClassVar[bool] = False
@@ -57,14 +58,48 @@ class TransformerConfig(ModelConfig):
     activation: str = option("relu", "Activation of the feed-forward layers.", choices=("relu", "gelu", "swish"))
     norm: str = option("pre", "Normalise before each sub-layer, or after its residual sum.", choices=("pre", "post"))
     position_layout: str = option(
-        "interleaved", "Sines and cosines alternate, or each fill half the width.", choices=("interleaved", "halves")
+        "interleaved",
+        "Sines and cosines alternate, or each fill half the width; fairseq also has that toolkit's wavelengths.",
+        choices=("interleaved", "halves", "fairseq"),
     )
+    separate_embeddings: bool = option(False, "The encoder has an embedding table of its own.")
     output_bias: bool = option(False, "Add a learned bias to the logits.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.width % self.heads:
             raise UserError(f"--width={self.width} must be a multiple of --heads={self.heads}", "change one of them")
+
+
+@dataclasses.dataclass(frozen=True)
+class T5Config(ModelConfig):
+    """--model=t5 (defaults are the tiny preset's)"""
+
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        "tiny": {},
+        # The shapes of Small, Base and Large in Raffel et al. 2020, section 3.7.
+        "small": _transformer(6, 512, 8, 2048, head_width=64, dropout=0.1, **_BASE_TRAINING),
+        "base": _transformer(12, 768, 12, 3072, head_width=64, dropout=0.1, **_BASE_TRAINING),
+        "big": _transformer(24, 1024, 16, 4096, head_width=64, dropout=0.1, **_BIG_TRAINING),
+    }
+    FITS_FLOAT16: ClassVar[bool] = False  # the published models' activations pass its largest number
+
+    encoder_layers: int = option(4, "Encoder layers.", minimum=1)
+    decoder_layers: int = option(4, "Decoder layers.", minimum=1)
+    width: int = option(128, "Width of the embeddings and of every layer.", minimum=2)
+    heads: int = option(4, "Attention heads.", minimum=1)
+    head_width: int = option(32, "Width of each head.", minimum=1)
+    ffn_width: int = option(256, "Inner width of the feed-forward layers.", minimum=1)
+    dropout: float = option(0.15, "Dropout on embeddings and residual branches.", minimum=0, maximum=0.99)
+    gated: bool = option(False, "The feed-forward layers have a GELU gate in place of a ReLU, as from T5 1.1 on.")
+    tied_output: bool = option(True, "The embedding table is also the output layer.")
+    position_buckets: int = option(32, "Groups of distances that attention tells apart.", minimum=4)
+    max_distance: int = option(128, "Longer distances all fall into one group.", minimum=4, maximum=10**5)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 2 * self.max_distance <= self.position_buckets:
+            raise UserError(f"--max_distance={self.max_distance} must be over half of --position_buckets", "raise it")
 
 
 @dataclasses.dataclass(frozen=True)

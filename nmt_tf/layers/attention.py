@@ -29,11 +29,16 @@ def causal_bias(length: Tensor) -> Tensor:
 class _Attention(keras.layers.Layer):
     """Inputs and outputs are flat, [tokens, width]. `groups` is the (batch, time) shape that the tokens form."""
 
-    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
+    def __init__(self, width: int, heads: int, depth: int = 0, has_bias: bool = True, **kwargs: Any) -> None:
+        """`depth` is the width of a head. By default, the heads share `width` among them."""
         super().__init__(autocast=False, **kwargs)  # the bias must stay float32
-        self.heads, self.depth = heads, width // heads
-        self.merge = Linear(width, width, dtype=self.dtype_policy, name="merge")
+        self.heads, self.depth = heads, depth or width // heads
+        self._width, self._has_bias = width, has_bias
+        self.merge = Linear(heads * self.depth, width, has_bias, dtype=self.dtype_policy, name="merge")
         self.built = True
+
+    def _projection(self, count: int, name: str) -> Linear:
+        return Linear(self._width, count * self.heads * self.depth, self._has_bias, dtype=self.dtype_policy, name=name)
 
     def _split(self, x: Tensor, groups: tuple[Tensor, Tensor]) -> list[Tensor]:
         """[tokens, n * width] to n tensors of [batch, heads, time, depth]."""
@@ -51,22 +56,22 @@ class _Attention(keras.layers.Layer):
 
 
 class SelfAttention(_Attention):
-    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
-        super().__init__(width, heads, **kwargs)
-        self.query_key_value = Linear(width, 3 * width, dtype=self.dtype_policy, name="query_key_value")
+    def __init__(self, width: int, heads: int, depth: int = 0, **kwargs: Any) -> None:
+        super().__init__(width, heads, depth, **kwargs)
+        self.query_key_value = self._projection(3, "query_key_value")
 
     def over_sequences(self, x: Tensor, groups: tuple[Tensor, Tensor], bias: Tensor) -> Tensor:
         queries, keys, values = self._split(self.query_key_value(x), groups)
         return self._attend(queries, KeysValues(keys, values), bias)[0]
 
-    def after(self, x: Tensor, past: KeysValues) -> tuple[Tensor, KeysValues, Tensor]:
+    def after(self, x: Tensor, past: KeysValues, bias: Tensor | None = None) -> tuple[Tensor, KeysValues, Tensor]:
         """Attend from one new position in each row to the keys and values of the earlier positions, `past`.
 
         Gives the output, `past` with the new position appended, and the attention weights.
         """
         queries, keys, values = self._split(self.query_key_value(x), (ops.shape(x)[0], 1))
         past = KeysValues(ops.concatenate([past.keys, keys], 2), ops.concatenate([past.values, values], 2))
-        output, weights = self._attend(queries, past, None)
+        output, weights = self._attend(queries, past, bias)
         return output, past, weights
 
     def empty_past(self, rows: Tensor) -> KeysValues:
@@ -75,10 +80,10 @@ class SelfAttention(_Attention):
 
 
 class CrossAttention(_Attention):
-    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
-        super().__init__(width, heads, **kwargs)
-        self.query = Linear(width, width, dtype=self.dtype_policy, name="query")
-        self.key_value = Linear(width, 2 * width, dtype=self.dtype_policy, name="key_value")
+    def __init__(self, width: int, heads: int, depth: int = 0, **kwargs: Any) -> None:
+        super().__init__(width, heads, depth, **kwargs)
+        self.query = self._projection(1, "query")
+        self.key_value = self._projection(2, "key_value")
 
     def remember(self, encoded: Tensor, groups: tuple[Tensor, Tensor]) -> KeysValues:
         return KeysValues(*self._split(self.key_value(encoded), groups))

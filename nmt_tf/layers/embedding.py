@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 import keras_nlp
+import numpy as np
 from keras import ops
 
 from nmt_tf.layers.linear import Tensor
@@ -30,13 +31,23 @@ class AddPositions(keras.layers.Layer):
     def call(self, x: Tensor, start: Tensor | int = 0) -> Tensor:
         """`x` is [batch, time, width] in float32, and its first position is `start`."""
         width = x.shape[-1]
-        positions = self.sinusoids(ops.zeros((1, ops.shape(x)[1], width), "float32"), start_index=start)
+        if self.layout == "fairseq":
+            positions = _fairseqs_sinusoids(start + ops.arange(ops.shape(x)[1]), width)
+        else:
+            positions = self.sinusoids(ops.zeros((1, ops.shape(x)[1], width), "float32"), start_index=start)
         if self.layout == "halves":
             positions = ops.concatenate([positions[..., 0::2], positions[..., 1::2]], -1)
         return ops.cast(x * width**0.5 + positions, self.compute_dtype)
 
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return shape
+
+
+def _fairseqs_sinusoids(positions: Tensor, width: int) -> Tensor:
+    """fairseq counts positions from 2, and its lowest frequency is exactly 1 / 10,000."""
+    frequencies = np.geomspace(1, 1e-4, width // 2, dtype=np.float32)
+    angles = ops.cast(positions + 2, "float32")[:, None] * frequencies
+    return ops.pad(ops.concatenate([ops.sin(angles), ops.cos(angles)], -1), [(0, 0), (0, width % 2)])
 
 
 class AddLearnedPositions(keras.layers.Layer):

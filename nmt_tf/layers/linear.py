@@ -21,14 +21,15 @@ def unflatten_tokens(flat: Tensor, like: Tensor) -> Tensor:
 class Linear(keras.layers.Layer):
     """[tokens, inputs] to [tokens, outputs]. With 2D input, TensorFlow fuses the product, bias and activation."""
 
-    def __init__(self, inputs: int, outputs: int, **kwargs: Any) -> None:
+    def __init__(self, inputs: int, outputs: int, has_bias: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.kernel = self.add_weight(name="kernel", shape=(inputs, outputs), initializer="glorot_uniform")
-        self.bias = self.add_weight(name="bias", shape=(outputs,), initializer="zeros")
+        self.bias = self.add_weight(name="bias", shape=(outputs,), initializer="zeros") if has_bias else None
         self.built = True
 
     def call(self, x: Tensor) -> Tensor:
-        return ops.add(ops.matmul(x, self.kernel), self.bias)
+        product = ops.matmul(x, self.kernel)
+        return product if self.bias is None else ops.add(product, self.bias)
 
 
 class Bias(keras.layers.Layer):

@@ -8,6 +8,7 @@ from keras import ops
 from nmt_tf.layers.linear import Tensor
 
 EPSILON = 1e-5
+RMS_EPSILON = 1e-6  # T5's
 
 
 class LayerNorm(keras.layers.Layer):
@@ -24,6 +25,19 @@ class LayerNorm(keras.layers.Layer):
         # A SavedModel cannot keep a custom gradient, and needs none.
         standard = _standardize_for_training(x) if training else _standardize(x)[0]
         return ops.cast(ops.add(standard * self.gain, self.bias), self.compute_dtype)
+
+
+class RmsNorm(keras.layers.Layer):
+    """Scales the last axis without centring it (Zhang and Sennrich 2019), in float32 whatever the policy."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.gain = self.add_weight(name="gain", shape=(width,), initializer="ones", autocast=False)
+        self.built = True
+
+    def call(self, x: Tensor) -> Tensor:
+        x = ops.cast(x, "float32")
+        return ops.cast(x * ops.rsqrt(_mean(ops.square(x)) + RMS_EPSILON) * self.gain, self.compute_dtype)
 
 
 def _mean(x: Tensor) -> Tensor:

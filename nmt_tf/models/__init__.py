@@ -15,11 +15,12 @@ from nmt_tf.models.ffnn_lm import FfnnLm
 from nmt_tf.models.pervasive import Pervasive
 from nmt_tf.models.rnn import Rnn
 from nmt_tf.models.rnn_lm import RnnLm
+from nmt_tf.models.t5 import T5
 from nmt_tf.models.transformer import Transformer
 from nmt_tf.models.transformer_lm import TransformerLm
 
 _MODELS: dict[type[ModelConfig], Callable[..., TranslationModel]] = {
-    model.CONFIG: model for model in (Transformer, Rnn, ConvS2S, Pervasive, FfnnLm, RnnLm, TransformerLm)
+    model.CONFIG: model for model in (Transformer, Rnn, ConvS2S, Pervasive, T5, FfnnLm, RnnLm, TransformerLm)
 }
 
 

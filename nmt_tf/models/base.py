@@ -58,6 +58,11 @@ class TranslationModel(keras.Model):
     def output_weights(self) -> OutputWeights:
         raise NotImplementedError
 
+    def token_weights(self) -> list[tuple[str, keras.Variable]]:
+        """The weights that have a row for each token, each with its side: "source", "target" or "both"."""
+        table, bias = self.output_weights()
+        return [("both", table), *[("target", bias)] * (bias is not None)]
+
     def encode(self, source: Tensor) -> Any:
         """The memory of `source`, which is [batch, time] ids."""
         raise NotImplementedError
@@ -84,7 +89,7 @@ class TranslationModel(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         # Precision belongs to a run on a device, not to the weights, so it is not saved.
-        return {"config": dataclasses.asdict(self.config), "ids": dataclasses.asdict(self.ids)}
+        return {"config": dataclasses.asdict(self.config), "ids": self.ids.as_json()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

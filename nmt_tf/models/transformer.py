@@ -1,4 +1,4 @@
-"""The Transformer of Vaswani et al. 2017, with all embeddings tied (section 3.4).
+"""The Transformer of Vaswani et al. 2017, by default with all embeddings tied (section 3.4).
 
 `norm="pre"` moves each normalisation in front of its sub-layer (Xiong et al. 2020), which needs less warm-up.
 """
@@ -17,6 +17,9 @@ from nmt_tf.layers.linear import Bias, Tensor, flatten_tokens
 from nmt_tf.layers.normalization import LayerNorm
 from nmt_tf.layers.transformer_blocks import DecoderLayer, EncoderLayer
 from nmt_tf.models.base import OutputWeights, Step, TranslationModel
+from nmt_tf.models.prefixes import behind, source_attention
+
+_State = tuple[KeysValues, ...]
 
 
 class Memory(NamedTuple):
@@ -35,6 +38,9 @@ class Transformer(TranslationModel):
             return keras.layers.Identity(dtype=precision, name=name)
 
         self.embedding = tied_embedding(ids.size, config.width, name="embedding")
+        self.source_embedding = (
+            tied_embedding(ids.size, config.width, name="source_embedding") if config.separate_embeddings else None
+        )
         self.positions = AddPositions(config.position_layout, dtype=precision, name="positions")
         self.embedding_dropout = Dropout(config.dropout, dtype=precision, name="embedding_dropout")
         self.encoder = [
@@ -49,46 +55,60 @@ class Transformer(TranslationModel):
 
         source = keras.Input((None,), dtype="int32", name="source")
         target = keras.Input((None,), dtype="int32", name="target")
-        is_token = ops.not_equal(source, ids.pad)
-        encoded = self._encode(source, is_token)
-        x = self._embed(target)
+        encoded, is_token = self._encode(source, ids)
+        x = self._embed(behind(ids.target_prefix, target), self.embedding)
         for layer in self.decoder:
             x = layer(x, encoded, is_token)
-        features = self.decoder_norm(x)
+        features = self.decoder_norm(x[:, len(ids.target_prefix) :] if ids.target_prefix else x)
         super().__init__(config, ids, [source, target], features, self._logits(features))
 
     def output_weights(self) -> OutputWeights:
         return OutputWeights(self.embedding.embeddings, self.output_bias.bias if self.output_bias else None)
 
+    def token_weights(self) -> list[tuple[str, keras.Variable]]:
+        if not self.source_embedding:
+            return super().token_weights()
+        targets = [("target", weight) for _, weight in super().token_weights()]
+        return [("source", self.source_embedding.embeddings), *targets]
+
     def encode(self, source: Tensor) -> Memory:
-        is_token = ops.not_equal(source, self.ids.pad)
-        encoded = self._encode(source, is_token)
+        encoded, is_token = self._encode(source, self.ids)
         return Memory(tuple(layer.remember(encoded) for layer in self.decoder), padding_bias(is_token))
 
-    def initial_state(self, memory: Memory, beams: int) -> tuple[KeysValues, ...]:
-        rows = ops.shape(memory.bias)[0] * beams
-        return tuple(layer.self_attention.empty_past(rows) for layer in self.decoder)
+    def initial_state(self, memory: Memory, beams: int) -> _State:
+        batch = ops.shape(memory.bias)[0]
+        state = tuple(layer.self_attention.empty_past(batch * beams) for layer in self.decoder)
+        for position, token in enumerate(self.ids.target_prefix):
+            _, state, _ = self._decode(ops.full((batch, beams), token, "int32"), position, state, memory)
+        return state
 
-    def step(self, tokens: Tensor, position: Tensor, state: tuple[KeysValues, ...], memory: Memory) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: _State, memory: Memory) -> Step:
+        position = position + len(self.ids.target_prefix) if self.ids.target_prefix else position
+        x, state, layer_attention = self._decode(tokens, position, state, memory)
+        features, (attention, layer_attention) = self.decoder_norm(x), source_attention(layer_attention, self.ids)
+        return Step(self._logits(features), state, attention, features, layer_attention)
+
+    def _decode(
+        self, tokens: Tensor, position: Tensor, state: _State, memory: Memory
+    ) -> tuple[Tensor, _State, list[Tensor]]:
         x = flatten_tokens(self.positions(self.embedding(ops.reshape(tokens, (-1, 1))), start=position))
         next_state, attention = [], []
         for layer, past, remembered in zip(self.decoder, state, memory.layers, strict=True):
             x, past, weights = layer.step(x, ops.shape(tokens), past, remembered, memory.bias)
             next_state.append(past)
             attention.append(weights)
-        # The upper half of the layers aligns words better than the last layer alone.
-        upper_heads = ops.concatenate(attention[len(attention) // 2 :], 1)
-        features = self.decoder_norm(x)
-        return Step(self._logits(features), tuple(next_state), ops.mean(upper_heads, axis=1), features, attention)
+        return x, tuple(next_state), attention
 
-    def _embed(self, tokens: Tensor) -> Tensor:
-        return self.embedding_dropout(self.positions(self.embedding(tokens)))
+    def _embed(self, tokens: Tensor, embedding: keras.layers.Layer) -> Tensor:
+        return self.embedding_dropout(self.positions(embedding(tokens)))
 
-    def _encode(self, source: Tensor, is_token: Tensor) -> Tensor:
-        x = self._embed(source)
+    def _encode(self, source: Tensor, ids: TokenIds) -> tuple[Tensor, Tensor]:
+        """The encoded tokens, and which of them are not padding."""
+        source = behind(ids.source_prefix, source)
+        x, is_token = self._embed(source, self.source_embedding or self.embedding), ops.not_equal(source, ids.pad)
         for layer in self.encoder:
             x = layer(x, is_token)
-        return self.encoder_norm(x)
+        return self.encoder_norm(x), is_token
 
     def _logits(self, features: Tensor) -> Tensor:
         logits = self.embedding(features, reverse=True)

@@ -86,7 +86,7 @@ def test_only_the_transformers_state_grows_with_the_translation(model, batch):
     for position in range(3):
         states.append(model.step(batch[1][:, :1], tf.constant(position), states[-1], memory).state)
     sizes = {sum(np.size(tensor) for tensor in tf.nest.flatten(state)) for state in states}
-    assert len(sizes) == (4 if model.name == "transformer" else 1)
+    assert len(sizes) == (4 if model.name in ("transformer", "t5") else 1)
 
 
 @pytest.mark.slow

@@ -1,0 +1,128 @@
+"""T5's encoder and decoder layers (Raffel et al. 2020, section 2.1). No layer has a bias, and each normalises first."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from nmt_tf.config.models import T5Config
+from nmt_tf.layers.attention import CrossAttention, KeysValues, SelfAttention, causal_bias, padding_bias
+from nmt_tf.layers.dropout import Dropout
+from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
+from nmt_tf.layers.normalization import RmsNorm
+
+
+def position_buckets(buckets: int, max_distance: int, is_causal: bool) -> np.ndarray:
+    """The bucket of each offset from a query to a key, from -max_distance to max_distance.
+
+    Half the buckets hold one distance each, and the others grow in size logarithmically. An encoder has a set of
+    buckets for each direction.
+    """
+    offsets = np.arange(-max_distance, max_distance + 1)
+    count, distances = (buckets, np.maximum(-offsets, 0)) if is_causal else (buckets // 2, np.abs(offsets))
+    exact = count // 2
+    growth = np.log(np.maximum(distances, 1) / exact) / np.log(max_distance / exact)
+    far = np.minimum(exact + (growth * (count - exact) + 1e-9).astype(int), count - 1)
+    return (np.where(distances < exact, distances, far) + (0 if is_causal else count * (offsets > 0))).astype(np.int32)
+
+
+class RelativePositions(keras.layers.Layer):
+    """The term that self-attention adds for each distance. All layers of a stack share it, and it is always float32."""
+
+    def __init__(self, config: T5Config, is_causal: bool, **kwargs: Any) -> None:
+        super().__init__(dtype="float32", **kwargs)
+        self._is_causal, self._max_distance = is_causal, config.max_distance
+        self._buckets = position_buckets(config.position_buckets, config.max_distance, is_causal)
+        self.table = self.add_weight(name="table", shape=(config.position_buckets, config.heads), initializer="normal")
+        self.built = True
+
+    def call(self, is_token: Tensor) -> Tensor:
+        """[batch, time] booleans to [batch or 1, heads, time, time], which also hides padding or later positions."""
+        positions = ops.arange(ops.shape(is_token)[1])
+        hidden = causal_bias(ops.shape(is_token)[1]) if self._is_causal else padding_bias(is_token)
+        return self._of(positions[None] - positions[:, None]) + hidden
+
+    def at(self, position: Tensor) -> Tensor:
+        """[1, heads, 1, position + 1]: from `position` to itself and the positions before it."""
+        return self._of(ops.arange(position + 1)[None] - position)
+
+    def _of(self, offsets: Tensor) -> Tensor:
+        buckets = ops.take(self._buckets, ops.clip(offsets + self._max_distance, 0, 2 * self._max_distance))
+        return ops.transpose(ops.take(self.table, buckets, axis=0), (2, 0, 1))[None]
+
+    def compute_output_spec(self, is_token: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor((None, self.table.shape[1], None, None), "float32")
+
+
+class _Block(keras.layers.Layer):
+    def __init__(self, config: T5Config, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)  # the position term must stay float32
+        width, policy, self._is_gated = config.width, self.dtype_policy, config.gated
+        self.self_norm = RmsNorm(width, dtype=policy, name="self_norm")
+        self.self_attention = SelfAttention(
+            width, config.heads, config.head_width, has_bias=False, dtype=policy, name="self_attention"
+        )
+        self.feed_forward_norm = RmsNorm(width, dtype=policy, name="feed_forward_norm")
+        self.expand = Linear(width, config.ffn_width * (1 + config.gated), False, dtype=policy, name="expand")
+        self.contract = Linear(config.ffn_width, width, False, dtype=policy, name="contract")
+        self.dropout = Dropout(config.dropout, dtype=policy, name="dropout")
+        self.built = True
+
+    def _attend_to_self(self, x: Tensor, positions: Tensor, training: bool) -> Tensor:
+        """[batch, time, width] to [tokens, width]."""
+        flat = ops.cast(flatten_tokens(x), self.compute_dtype)
+        branch = self.self_attention.over_sequences(self.self_norm(flat), ops.shape(x)[:2], positions)
+        return flat + self.dropout(branch, training=training)
+
+    def _feed_forward(self, x: Tensor, training: bool) -> Tensor:
+        inner = self.expand(self.feed_forward_norm(x))
+        if self._is_gated:  # GEGLU, of Shazeer 2020
+            gate, values = ops.split(inner, 2, axis=1)
+            inner = ops.gelu(gate, approximate=True) * values
+        else:
+            inner = ops.relu(inner)
+        return x + self.dropout(self.contract(inner), training=training)
+
+    def compute_output_spec(self, x: keras.KerasTensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
+        return keras.KerasTensor(x.shape, self.compute_dtype)
+
+
+class T5EncoderLayer(_Block):
+    def call(self, x: Tensor, positions: Tensor, training: bool = False) -> Tensor:
+        """`x` is [batch, time, width], and `positions` is what `RelativePositions` gives."""
+        return unflatten_tokens(self._feed_forward(self._attend_to_self(x, positions, training), training), x)
+
+
+class T5DecoderLayer(_Block):
+    def __init__(self, config: T5Config, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        policy = self.dtype_policy
+        self.cross_norm = RmsNorm(config.width, dtype=policy, name="cross_norm")
+        self.cross_attention = CrossAttention(
+            config.width, config.heads, config.head_width, has_bias=False, dtype=policy, name="cross_attention"
+        )
+
+    def call(self, x: Tensor, positions: Tensor, encoded: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
+        """`x` is [batch, time, width], `encoded` [batch, source, width], and `is_token` [batch, source]."""
+        flat = self._attend_to_self(x, positions, training)
+        flat, _ = self._read_source(flat, ops.shape(x)[:2], self.remember(encoded), padding_bias(is_token), training)
+        return unflatten_tokens(flat, x)
+
+    def remember(self, encoded: Tensor) -> KeysValues:
+        return self.cross_attention.remember(flatten_tokens(encoded), ops.shape(encoded)[:2])
+
+    def step(
+        self, x: Tensor, groups: Tensor, positions: Tensor, past: KeysValues, memory: KeysValues, bias: Tensor
+    ) -> tuple[Tensor, KeysValues, Tensor]:
+        """Decode one position, [batch * beams, width]. `groups` is (batch, beams)."""
+        x = ops.cast(x, self.compute_dtype)
+        branch, past, _ = self.self_attention.after(self.self_norm(x), past, positions)
+        x, weights = self._read_source(x + branch, groups, memory, bias, training=False)
+        return x, past, weights
+
+    def _read_source(
+        self, x: Tensor, groups: Tensor, memory: KeysValues, bias: Tensor, training: bool
+    ) -> tuple[Tensor, Tensor]:
+        branch, weights = self.cross_attention.over_memory(self.cross_norm(x), groups, memory, bias)
+        return self._feed_forward(x + self.dropout(branch, training=training), training), weights
