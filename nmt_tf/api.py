@@ -109,12 +109,12 @@ class Run:
         return export(self._folder, keyword_options(flags, (outputs.ExportOptions, SearchConfig)), glossary)
 
     def convert(self, model: FilePath, *, source_lang: str = "", target_lang: str = "") -> None:
-        """Fill this folder, which must be new, with an imported OPUS-MT model.
+        """Fill this folder, which must be new, with a pretrained T5, OPUS-MT, M2M-100 or NLLB-200 model.
 
         Args:
-            model: A folder in Hugging Face's Marian layout, or a name such as "Helsinki-NLP/opus-mt-en-fr".
+            model: A folder in Hugging Face's layout, or a name on its hub, such as "google-t5/t5-small".
             source_lang: The code of the source language, if the model does not name one.
-            target_lang: The code of the target language. Of a model that has several, the default one.
+            target_lang: The code of the target language. Of an OPUS-MT model that has several, the default one.
         """
         from nmt_tf.interop.importing import import_model
 

@@ -9,7 +9,7 @@ from tests.support import ROOT
 PACKAGE = ROOT / "nmt_tf"
 LAYERS = [
     *("errors", "files", "config", "process", "formats", "corpus", "scoring", "runs", "text", "data", "layers"),
-    *("models", "search", "serving", "training", "analysis", "interop", "api", "cli"),
+    *("models", "search", "serving", "interop", "training", "analysis", "api", "cli"),
 ]
 STARTERS = {"__main__", "analyze", "compare", "convert", "evaluate", "export", "prepare", "train", "translate"}
 

@@ -1,4 +1,4 @@
-"""Turn an OPUS-MT model into a run folder, to translate with, fine-tune or export."""
+"""Turn a pretrained T5, OPUS-MT, M2M-100 or NLLB-200 model into a run folder, to translate with or export."""
 
 from typing import Any
 

@@ -15,6 +15,16 @@ _EPOCHS, _FINE_TUNING_EPOCHS = 30, 10
 _FULL_EPOCHS_ON_CPU = 500_000  # the most tokens for which a CPU trains all the epochs; a larger corpus gets fewer
 _FINE_TUNING_RATE, _FINE_TUNING_WARMUP = 1 / 3, 100
 _ENOUGH_FOR_FULL_RATE = 100_000  # pairs
+# Chosen on t5-small; docs/benchmarks.md has the comparison.
+_PRETRAINED: dict[str, Any] = {
+    "freeze_embeddings": True,
+    "batch_tokens": 1024,
+    "learning_rate": 0.003,
+    "weight_decay": 0.0,
+    "label_smoothing": 0.0,
+    "average_last": 1,
+}
+_PRETRAINED_EPOCHS, _PRETRAINED_ON_CPU = 3, 60_000  # the most tokens for which a CPU trains all those epochs
 
 
 class CorpusSize(NamedTuple):
@@ -62,6 +72,18 @@ def choose_fine_tuning_defaults(
     config = RunConfig.from_options(chosen | dict(given))
     epochs = _FINE_TUNING_EPOCHS / (1 - config.fine_tuning.old_share)
     return _left_open(chosen | {"max_steps": _steps(config, size, device, epochs, fewest=300)}, given)
+
+
+def choose_pretrained_defaults(given: Mapping[str, Any], size: CorpusSize, device: Device) -> dict[str, Any]:
+    """For fine-tuning a pretrained model. A --learning_rate alone is taken as it is, and not as a relative one."""
+    is_relative = given.get("relative_rate", "learning_rate" not in given)
+    chosen = _PRETRAINED | {"relative_rate": is_relative} | ({} if is_relative else {"learning_rate": 1e-4})
+    chosen["batch_tokens"] *= 4 if device.has_gpu else 1
+    training = RunConfig.from_options(chosen | dict(given)).training
+    epochs = _PRETRAINED_EPOCHS * (1 if device.has_gpu else min(1, math.sqrt(_PRETRAINED_ON_CPU / size.tokens)))
+    steps = max(50, min(100_000, int(round(epochs * size.tokens / training.batch_tokens / training.accumulate, -1))))
+    chosen["warmup_steps"] = min(_FINE_TUNING_WARMUP, (given.get("max_steps") or steps) // 10)
+    return _left_open(chosen | {"max_steps": steps}, given)
 
 
 def _left_open(chosen: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:

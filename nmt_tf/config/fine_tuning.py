@@ -1,16 +1,26 @@
-"""Options of starting from another run."""
+"""Options of starting from another run, or from a pretrained model."""
 
 import dataclasses
+import re
+from pathlib import Path
 
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
+
+
+def is_hub_name(name: str) -> bool:
+    """Whether it has the form owner/model, and cannot be meant as a path: runs/typo is a path if runs exists."""
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.exists()
 
 
 @dataclasses.dataclass(frozen=True)
 class FineTuningConfig(Options):
     """Fine-tuning"""
 
-    init_from: str = option("", "A run folder, whose model, vocabulary and weights are taken over.", fixed=True)
+    init_from: str = option(
+        "", "A run folder, or a pretrained model: a folder, or a name such as google-t5/t5-small.", fixed=True
+    )
+    trim_vocabulary: bool = option(True, "Drop a pretrained model's tokens for other languages.", fixed=True)
     old_share: float = option(
         0.0, "The share of pairs drawn from that run's data, so that less is forgotten.", minimum=0, maximum=0.95
     )

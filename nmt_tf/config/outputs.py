@@ -21,7 +21,7 @@ class ExportOptions(Options):
     run_dir: str = option("", "The run to export. It may still be training.")
     export_dir: str = option("", "Where numbered exports go; RUN_DIR/export, or RUN_DIR/ctranslate2, if not given.")
     format: str = option(
-        "saved_model", "What to write; ctranslate2 is for Transformers.", choices=("saved_model", "ctranslate2")
+        "saved_model", "What to write; ctranslate2 is for Transformers and T5.", choices=("saved_model", "ctranslate2")
     )
     glossary: str = option("", "Terms to build in: source TAB target on each line, or a term alone to keep it.")
     memory: str = option("", f"{MEMORY_HELP} In place of the run's own; --memory= gives none.")
@@ -36,10 +36,10 @@ class ExportOptions(Options):
 class ConversionOptions(Options):
     """Conversion"""
 
-    model: str = option("", "A folder in Hugging Face's Marian layout, or a name such as Helsinki-NLP/opus-mt-en-fr.")
+    model: str = option("", "A folder in Hugging Face's layout, or a name on its hub, such as google-t5/t5-small.")
     run_dir: str = option("", "The new run folder.")
     source_lang: str = option("", "Code of the source language, if the model does not name one.")
-    target_lang: str = option("", "Code of the target language. Of a model that has several, the default one.")
+    target_lang: str = option("", "Code of the target language. Of an OPUS-MT model that has several, the default one.")
 
 
 @dataclasses.dataclass(frozen=True)

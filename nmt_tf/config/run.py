@@ -6,7 +6,7 @@ from typing import Any
 
 from nmt_tf.config.architecture import MODEL_CONFIGS, Architecture
 from nmt_tf.config.data import FILE_OPTIONS, SPLITS, DataConfig, MemoryConfig, file_list, from_data_dir
-from nmt_tf.config.fine_tuning import FineTuningConfig
+from nmt_tf.config.fine_tuning import FineTuningConfig, is_hub_name
 from nmt_tf.config.models import ModelConfig
 from nmt_tf.config.options import Options
 from nmt_tf.config.search import SearchConfig
@@ -59,6 +59,8 @@ class RunConfig:
             unused.append("xla")
         if unused:
             raise UserError(f"--{unused[0]} does not apply to --model={architecture.model}", "remove it")
+        if config.training.freeze_embeddings and not config.fine_tuning.init_from:
+            raise UserError("--freeze_embeddings needs trained embeddings", "give --init_from, or remove it")
         if getattr(config.model, "classes", 0) and config.training.label_smoothing:
             raise UserError("--label_smoothing does not go with --classes", "remove one")
         return config
@@ -80,6 +82,8 @@ class RunConfig:
     def resumed_with(self, given: Mapping[str, Any]) -> "RunConfig":
         """This stored configuration, overridden by the flags of a later command."""
         values, given = self.options(), _with_absolute_paths(given)
+        if given.get("init_from") and values.get("init_from", "").startswith("/"):  # even if that folder is gone
+            given["init_from"] = str(user_path(given["init_from"]).absolute())
         fixed = {name for group in OPTION_GROUPS for name, rules in group.rules().items() if rules.fixed}
         for name in sorted((fixed | self.model.rules().keys()) & given.keys() & values.keys()):
             if given[name] != values[name]:
@@ -103,5 +107,7 @@ def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _absolute(option: str, names: str) -> str:
+    if option == "init_from" and is_hub_name(names):
+        return names
     names_given = [names] if option in _FOLDER_OPTIONS else file_list(names)
     return ",".join(str(user_path(name).absolute()) for name in names_given)

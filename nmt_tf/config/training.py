@@ -32,6 +32,12 @@ class TrainingConfig(Options):
     accumulate: int = option(1, "Batches whose gradients are summed for one step.", minimum=1)
     optimizer: str = option("adam", "Adam, or SGD with momentum.", choices=("adam", "sgd"), fixed=True)
     learning_rate: float = option(0.003, "The peak learning rate.", above=0)
+    relative_rate: bool = option(
+        False, "Multiply the rate by the size of each weight, as Adafactor does; for pretrained models.", fixed=True
+    )
+    freeze_embeddings: bool = option(
+        False, "In fine-tuning, leave the old tokens' embeddings as they are, which is faster.", fixed=True
+    )
     warmup_steps: int = option(400, "Steps over which the rate rises to its peak.", minimum=0)
     schedule: str = option(
         "auto",

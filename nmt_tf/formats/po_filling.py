@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from nmt_tf.errors import UserError
 from nmt_tf.formats.catalog import PoFile
 from nmt_tf.formats.direction import check_model
 from nmt_tf.formats.directives import arguments, directive_pattern, with_java_quoting
@@ -29,6 +30,9 @@ class FillablePo:
         self._charset = "utf-8" if is_ascii else file.charset
         require_same_bytes(path, file.charset, file.content, self._encoded(file.text))
         self._new_fields = self._missing_fields(model_languages[1])
+        is_stray = file.stated_charset not in self._field("content-type")  # an edit of the header could drop it
+        if self._new_fields and is_stray and not is_ascii:
+            raise UserError(f"{path} names its charset outside Content-Type", "mend its header until msgfmt accepts it")
         counts = plural_counts(path, self._new_fields.get("Plural-Forms") or self._field("plural-forms")) or [[1]]
         self._plural_forms = len(counts)
         self.texts: list[str] = []

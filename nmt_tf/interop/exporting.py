@@ -67,13 +67,13 @@ def _lexicon(run: RunFolder, size: int) -> Lexicon:
 
 def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantization: str) -> Path:
     config = run.config()
-    if config.architecture.model != "transformer":
+    if config.architecture.model not in ("transformer", "t5"):
         raise UserError(f"--format=ctranslate2 does not apply to --model={config.architecture.model}", "remove it")
     if not importlib.util.find_spec("ctranslate2"):
         raise UserError("--format=ctranslate2 needs that package", "run: pip install ctranslate2")
     start_tensorflow()
 
-    from nmt_tf.interop.ctranslate2_export import write_ctranslate2
+    from nmt_tf.interop.ctranslate2_export import task_tokens, write_ctranslate2
     from nmt_tf.models import load_model
 
     model, vocabulary = load_model(model_file), Vocabulary.of_run(run)
@@ -84,6 +84,7 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
         "source_lang": config.data.source_lang,
         "target_lang": config.data.target_lang,
         "language_prefix": vocabulary.source.default_prefix,
+        **task_tokens(vocabulary),
         "text_policy": vocabulary.policy.NAME,
         "quantization": quantization,
     }

@@ -1,142 +1,95 @@
-"""An OPUS-MT model in Hugging Face's Marian layout: its files, options and vocabulary."""
+"""OPUS-MT (Tiedemann and Thottingal 2020), in Hugging Face's Marian layout."""
 
 import dataclasses
-import importlib.util
-import pickle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nmt_tf.config.data import TokenIds
-from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
-from nmt_tf.files import read_json, user_path
+from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import primary_code
-from nmt_tf.text.vocabulary import Subwords, Vocabulary
+from nmt_tf.interop.family import Assignments, Family, Weights, first_of
+from nmt_tf.interop.transformer_weights import TIED_TABLE, layer_assignments, transformer_options
+from nmt_tf.text.vocabulary import Vocabulary
 
-_FILES = ("config.json", "vocab.json", "source.spm", "target.spm")
-_TOKENIZER_FILE = "tokenizer_config.json"
-_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-_ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
-_MARIANS_RATE = 3e-4  # the learning rate recorded for an imported model, from which fine-tuning derives its rate
+_NEVER = -1e4  # the bias of a spare row, which must take no probability
 
 
-@dataclasses.dataclass(frozen=True)
-class OpusModel:
-    config: RunConfig
-    vocabulary: Vocabulary
-    weights_file: Path
+class OpusMt(Family):
+    @property
+    def _has_two_tables(self) -> bool:
+        return not self.settings.get("share_encoder_decoder_embeddings", True)
 
-    @classmethod
-    def find(cls, name: str, source_lang: str = "", target_lang: str = "") -> "OpusModel":
-        """`name` is a folder, or a model on the Hugging Face Hub."""
-        folder = user_path(name) if user_path(name).exists() else _download(name)
-        if (folder / _FILES[0]).is_file() and (kind := read_json(folder / _FILES[0]).get("model_type")) != "marian":
-            raise UserError(f"{name} is a {kind} model", "give a Marian one, such as Helsinki-NLP/opus-mt-en-fr")
-        weights = next((file for file in _WEIGHT_FILES if (folder / file).is_file()), " or ".join(_WEIGHT_FILES))
-        for file in (*_FILES, weights):
-            if not (folder / file).is_file():
-                raise UserError(f"{name} has no {file}", "give the whole folder of an OPUS-MT model")
-        stated = read_json(folder / _TOKENIZER_FILE) if (folder / _TOKENIZER_FILE).is_file() else {}
-        settings = read_json(folder / _FILES[0])
-        try:
-            options = _options(name, settings | stated)
-            vocabulary = _vocabulary(folder, settings)
-        except KeyError as error:
-            raise UserError(f"{name}: its config.json or vocab.json lacks {error}", "copy the model again") from None
-        if not (target_lang or vocabulary.source.prefixes()):
-            target_lang = _one_language(stated.get("target_lang"))
-        options |= {"source_lang": source_lang or _one_language(stated.get("source_lang")), "target_lang": target_lang}
-        return cls(RunConfig.from_options(options), vocabulary.into(target_lang), folder / weights)
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        size = self.settings["vocab_size"]
+        return size, (self._has_two_tables and self.settings.get("decoder_vocab_size")) or size
 
-    def read_weights(self) -> dict[str, np.ndarray]:
-        damaged = UserError(f"{self.weights_file} is damaged, or holds more than weights", "copy the model again")
-        if self.weights_file.suffix == ".safetensors":
-            import ml_dtypes  # noqa: F401  (gives NumPy bfloat16)
-            import safetensors.numpy
+    def options(self) -> dict[str, Any]:
+        if not self.settings.get("scale_embedding"):  # which is Marian's default, unlike that of other families
+            raise UserError(f"{self.files.name} does not scale its embeddings", "choose another model")
+        stated = self.files.json("tokenizer_config.json", is_optional=True)
+        has_one_target = not self.vocabulary(("", "")).source.prefixes()
+        return transformer_options(self) | {
+            "norm": "post",
+            "position_layout": "halves",
+            "output_bias": True,
+            "separate_embeddings": self._has_two_tables,
+            "vocab_size": max(self._sizes),
+            "source_lang": _one_language(stated.get("source_lang")),
+            "target_lang": _one_language(stated.get("target_lang")) if has_one_target else "",
+        }
 
-            try:
-                return safetensors.numpy.load_file(self.weights_file)
-            except safetensors.SafetensorError:
-                raise damaged from None
-        if not importlib.util.find_spec("torch"):
-            raise UserError(f"{self.weights_file} needs PyTorch to be read", "run: pip install 'nmt_tf[torch]'")
-        torch = importlib.import_module("torch")
-        try:
-            tensors = torch.load(self.weights_file, map_location="cpu", weights_only=True)
-            return {name: tensor.float().numpy() for name, tensor in tensors.items()}
-        except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError):
-            raise damaged from None
-
-
-def _download(name: str) -> Path:
-    import huggingface_hub
-
-    if name.count("/") != 1 or name.startswith((".", "/", "~")):
-        raise UserError(f"{name}: no such folder", "give one, or a name such as Helsinki-NLP/opus-mt-en-fr")
-    try:
-        config = Path(huggingface_hub.hf_hub_download(name, _FILES[0]))
-        if read_json(config).get("model_type") == "marian":
-            for file in (*_FILES[1:], _TOKENIZER_FILE, *_WEIGHT_FILES):
-                try:
-                    huggingface_hub.hf_hub_download(name, file, revision=config.parent.name)
-                except huggingface_hub.errors.RemoteEntryNotFoundError:
-                    continue
-                if file in _WEIGHT_FILES:
-                    break
-    except (OSError, huggingface_hub.errors.HFValidationError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise UserError(f"could not download {name} ({cause})", "check the name, or give a folder") from None
-    return config.parent
-
-
-def _options(name: str, settings: dict[str, Any]) -> dict[str, Any]:
-    needed = {
-        "scale_embedding": True,
-        "share_encoder_decoder_embeddings": True,
-        "tie_word_embeddings": True,
-        "separate_vocabs": False,
-        "decoder_attention_heads": settings["encoder_attention_heads"],
-        "decoder_ffn_dim": settings["encoder_ffn_dim"],
-    }
-    for key, value in needed.items():
-        if (found := ({"scale_embedding": False} | settings).get(key, value)) != value:
-            raise UserError(f"{name} has {key}={found}, and only {value} can be converted", "choose another model")
-    return {
-        "preset": "big" if settings["d_model"] > 512 else "base",
-        "encoder_layers": settings["encoder_layers"],
-        "decoder_layers": settings["decoder_layers"],
-        "width": settings["d_model"],
-        "heads": settings["encoder_attention_heads"],
-        "ffn_width": settings["encoder_ffn_dim"],
-        "dropout": settings.get("dropout", 0.1),
-        "activation": _ACTIVATIONS.get(settings["activation_function"], settings["activation_function"]),
-        "norm": "post",
-        "position_layout": "halves",
-        "output_bias": True,
-        "vocab_size": settings["vocab_size"],
-        "learning_rate": _MARIANS_RATE,
-        "batch_tokens": 4096,
-    }
-
-
-def _vocabulary(folder: Path, settings: dict[str, Any]) -> Vocabulary:
-    numbers = read_json(folder / "vocab.json")
-    if set(numbers.values()) != set(range(settings["vocab_size"])) or len(numbers) != settings["vocab_size"]:
-        raise UserError(
-            f"{folder / 'vocab.json'} does not number the model's {settings['vocab_size']:,} tokens", "copy it again"
+    def vocabulary(self, languages: Languages) -> Vocabulary:
+        (sources, targets), order, settings = self._pieces(), self._source_order(), self.settings
+        source, target = (
+            dataclasses.replace(self.files.subwords(f"{side}.spm"), pieces=pieces)
+            for side, pieces in (("source", tuple(sources[number] for number in order)), ("target", targets))
         )
-    pieces = tuple(sorted(numbers, key=numbers.__getitem__))
-    sides = []
-    for path in (folder / "source.spm", folder / "target.spm"):
-        sides.append(Subwords(path.read_bytes(), pieces))
-        try:
-            sides[-1].processor().encode("a")
-        except (RuntimeError, ValueError):
-            raise UserError(f"{path} is not a SentencePiece model", "copy it again, with Git LFS if cloned") from None
-    special = (settings["pad_token_id"], numbers["<unk>"], settings["decoder_start_token_id"], settings["eos_token_id"])
-    return Vocabulary(sides[0], sides[1], TokenIds(len(pieces), *special))
+        start, end = settings["decoder_start_token_id"], settings["eos_token_id"]
+        ids = TokenIds(len(targets), targets.index("<pad>"), targets.index("<unk>"), start, end)
+        return Vocabulary(source, target, ids).into(languages[1])
+
+    def caveat(self, languages: Languages) -> str:
+        prefixes = "" if languages[1] else " ".join(self.vocabulary(languages).source.prefixes())
+        return prefixes and f"Begin each text with its target language: {prefixes}"
+
+    def assignments(self, model: Any, weights: Weights) -> Assignments:
+        def with_spare_rows(rows: np.ndarray, value: float = 0) -> np.ndarray:
+            spare = np.full((max(0, model.ids.size - len(rows)), *rows.shape[1:]), value, rows.dtype)
+            return np.concatenate([rows, spare])
+
+        table, bias = model.output_weights()
+        if self._has_two_tables:
+            sources = with_spare_rows(weights["model.encoder.embed_tokens.weight"])
+            yield model.source_embedding.embeddings, sources[self._source_order()]
+            yield table, with_spare_rows(first_of(weights, "model.decoder.embed_tokens.weight", "lm_head.weight"))
+        else:
+            yield table, first_of(weights, *TIED_TABLE)
+        yield bias, with_spare_rows(weights.get("final_logits_bias", np.zeros(self._sizes[1])).reshape(-1), _NEVER)
+        yield from layer_assignments(model, weights)
+
+    def _pieces(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Of the source and of the target, by the ids of the files."""
+        is_separate = self.files.json("tokenizer_config.json", is_optional=True).get("separate_vocabs")
+        if is_separate:
+            self.require(share_encoder_decoder_embeddings=False)
+        sides = []
+        for file in ("vocab.json", "target_vocab.json" if is_separate else "vocab.json"):
+            sides.append(pieces := self.files.numbered_pieces(file))
+            if missing := {"<pad>", "<unk>", "</s>"}.difference(pieces):
+                raise KeyError(min(missing))
+        return self.padded(sides[0], max(self._sizes)), self.padded(sides[1], max(self._sizes))
+
+    def _source_order(self) -> list[int]:
+        """The files' id for each of our source ids. Both our sides have the same ids for the special tokens."""
+        sources, targets = self._pieces()
+        order = list(range(len(sources)))
+        for piece in ("<pad>", "<unk>", "</s>"):
+            now, wanted = order.index(sources.index(piece)), targets.index(piece)
+            order[now], order[wanted] = order[wanted], order[now]
+        return order
 
 
 def _one_language(stated: object) -> str:

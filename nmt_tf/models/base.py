@@ -59,7 +59,10 @@ class TranslationModel(keras.Model):
         raise NotImplementedError
 
     def token_weights(self) -> list[tuple[str, keras.Variable]]:
-        """The weights that have a row for each token, each with its side: "source", "target" or "both"."""
+        """The weights that have a row for each token, each with its side: "source", "target" or "both".
+
+        The table that the encoder reads is the first.
+        """
         table, bias = self.output_weights()
         return [("both", table), *[("target", bias)] * (bias is not None)]
 

@@ -21,7 +21,7 @@ def behind(prefix: Sequence[int], tokens: Tensor) -> Tensor:
 def source_attention(layers: list[Tensor], ids: TokenIds) -> tuple[Tensor, list[Tensor]]:
     """A step's attention to the source without its prefix: as one [batch, beams, source] tensor, and for each layer.
 
-    Each of `layers` is [batch, heads, beams, prefix + source]. Their upper half aligns words better than the last alone.
+    Each of `layers` is [batch, heads, beams, prefix + source]. The upper half aligns words better than the last layer.
     """
 
     def on_source(weights: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import fcntl
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
@@ -25,6 +25,13 @@ def check_format(path: Path, content: dict[str, Any], newest: int) -> None:
         raise UserError(f"{path} was not written by nmt_tf", "give another folder")
     if version > newest:
         raise UserError(f"{path} has format {version}, and this nmt_tf reads up to {newest}", "upgrade nmt_tf")
+
+
+class Credit(NamedTuple):
+    """The pretrained model that a run's weights descend from."""
+
+    model: str
+    licence: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,6 +106,11 @@ class RunFolder:
     def imported_from(self) -> str:
         return self._stored().get("imported_from", "")
 
+    def credit(self) -> Credit | None:
+        if stored := self._stored().get("pretrained"):
+            return Credit(**stored)
+        return Credit(name, "not recorded") if (name := self.imported_from()) else None
+
     def check_corpus(self, fingerprint: str, files_checksum: str) -> None:
         """Other pairs are accepted if they come from the same files. An older run has no checksum of its files."""
         if self.corpus_fingerprint() == fingerprint:
@@ -123,7 +135,13 @@ class RunFolder:
             )
 
     def save_config(
-        self, config: RunConfig, policy_name: str, fingerprint: str, imported_from: str = "", files_checksum: str = ""
+        self,
+        config: RunConfig,
+        policy_name: str,
+        fingerprint: str,
+        imported_from: str = "",
+        files_checksum: str = "",
+        credit: Credit | None = None,
     ) -> None:
         content = {
             "format_version": FORMAT_VERSION,
@@ -131,6 +149,7 @@ class RunFolder:
             "corpus_sha256": fingerprint,
             "files_sha256": files_checksum,
             "options": config.options(),
+            **({"pretrained": credit._asdict()} if credit else {}),
         }
         write_json(self.config_file, content | ({"imported_from": imported_from} if imported_from else {}))
 

@@ -41,6 +41,8 @@ def model_card(
         facts, options = {"imported from": imported}, {name: options[name] for name in options if name in shown}
     elif run.origin.is_started():
         facts["fine-tuned from"] = run.origin.imported_from() or options["init_from"]
+    if credit := run.credit():
+        facts |= {"pretrained model": credit.model, "its licence": credit.licence}
     sections = {
         "Model": {
             **{f"{side} language": getattr(data, f"{side}_lang") or "not given" for side in config.task.sides},

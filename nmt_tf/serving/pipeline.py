@@ -38,7 +38,7 @@ class WrittenTranslation(NamedTuple):
     translation: tf.Tensor  # [batch]
     document: Document  # the translation, taken apart as its source is
     links: Links
-    was_completed: tf.Tensor  # [batch]: the search left a slot unwritten, so it was appended
+    was_completed: tf.Tensor  # [batch]: the search left a span unwritten, so it was appended
 
 
 class Pipeline:
@@ -106,7 +106,7 @@ class Pipeline:
         placed = place_terms(
             document, tf.boolean_mask(terms.targets, is_kept), tf.boolean_mask(bounds, is_kept), self.tokenizers[0]
         )
-        recalled = recall(self._memory, document, exact != "", placed.parts, self.tokenizers[1])
+        recalled = recall(self._memory, document, exact != "", placed.parts, self.tokenizers)
         document = document._replace(inputs=recalled.inputs)
         sources = Sources(document.parts, document.inputs, self._reader.ordered_slots(document), recalled.suggested)
         return document, sources, placed, recalled, tf.where(exact == "", self._reader.copied(text, document), exact)
@@ -146,6 +146,7 @@ class Pipeline:
         links = self.link(document.inputs, part_lengths(document.parts), targets, has_marks | needs_links)
         segments = write_segments(document, marks, targets, roles, links, self.tokenizers[1])
         written = self._reader.written(document, segments, targets)
+        was_completed |= self._reader.was_completed(written)
         has_parts = counts_of(tf.ones_like(document.part_rows), document.part_rows, batch) > 0
         translation = tf.where(has_parts, self._reader.translation(written), ready)
         return WrittenTranslation(tf.where(document.errors == "", translation, ""), written, links, was_completed)

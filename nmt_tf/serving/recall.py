@@ -41,7 +41,11 @@ def exact_matches(memory: Memory | None, text: tf.Tensor, terms: FoundTerms) -> 
 
 
 def recall(
-    memory: Memory | None, document: Document, is_exact: tf.Tensor, term_parts: tf.Tensor, tokenizer: Tokenizer
+    memory: Memory | None,
+    document: Document,
+    is_exact: tf.Tensor,
+    term_parts: tf.Tensor,
+    tokenizers: tuple[Tokenizer, Tokenizer],
 ) -> Recalled:
     """Look up each sentence that is one part."""
     segments, count = document.part_segments, tf.size(document.part_segments)
@@ -59,9 +63,9 @@ def recall(
         for field in (similarities * lengths, lengths)
     )
     return Recalled(
-        tf.concat([document.parts, tokenizer.encode(shown(to_edit))], 1),
-        tokenizer.encode(tf.where(matches.similarities >= _LEAST_SUGGESTED, to_edit.targets, "")),
+        tf.concat([document.parts, tokenizers[0].encode(shown(to_edit))], 1),
+        tokenizers[1].encode(tf.where(matches.similarities >= _LEAST_SUGGESTED, to_edit.targets, "")),
         is_reused,
-        tokenizer.encode(tf.where(is_reused, matches.targets, "")),
+        tokenizers[1].encode(tf.where(is_reused, matches.targets, "")),
         tf.where(is_exact, 1.0, tf.minimum(tf.math.divide_no_nan(matched, total), _CLOSEST_INEXACT)),
     )

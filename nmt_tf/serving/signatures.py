@@ -39,7 +39,7 @@ class TranslationModule(tf.Module):
         self.model_variables = [variable.value for variable in model.weights]
         self.reader, built_in = vocabulary.policy.reader(vocabulary, config), built_in or BuiltIn()
         if lexicon := built_in.lexicon:  # as a constant, it would be copied into every search
-            lexicon = _for_reader(lexicon, self.reader)
+            lexicon = _for_reader(lexicon, self.reader, model.ids.pad)
             self.candidates = tf.Variable(lexicon.candidates, trainable=False)
             lexicon = lexicon._replace(candidates=self.candidates)
         self.memory = vocabulary.policy.memory(built_in.memory, config.protect) if built_in.memory else None
@@ -155,12 +155,13 @@ class TranslationModule(tf.Module):
         }
 
 
-def _for_reader(lexicon: Lexicon, reader: Reader) -> Lexicon:
+def _for_reader(lexicon: Lexicon, reader: Reader, pad: int) -> Lexicon:
     """Without the tokens that are never written. The guarded ones come first, so a shortlist keeps their numbers."""
     if not reader.banned_tokens:
         return lexicon
-    candidates, frequent = (np.where(np.isin(tokens, reader.banned_tokens), 0, tokens) for tokens in lexicon)
-    return Lexicon(candidates, np.concatenate([np.arange(FIRST_TOKEN, GUARDED, dtype=np.int32), frequent]))
+    candidates, frequent = (np.where(np.isin(tokens, reader.banned_tokens), pad, tokens) for tokens in lexicon)
+    guarded = np.arange(FIRST_TOKEN, GUARDED if reader.slot_tokens else 0, dtype=np.int32)
+    return Lexicon(candidates, np.concatenate([guarded, frequent]))
 
 
 def _confidence(searched: SearchResult, log_probs: tf.Tensor) -> tf.Tensor:

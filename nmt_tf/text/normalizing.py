@@ -17,7 +17,8 @@ from nmt_tf.text.tables import StringTable
 # Soft hyphens, zero-width spaces and direction marks. Joiners stay, as they are part of spelling in Persian and Hindi.
 _INVISIBLE = r"[\x{AD}\x{61C}\x{200B}\x{200E}\x{200F}\x{202A}-\x{202E}\x{2060}\x{2066}-\x{2069}\x{FEFF}]"
 _DOUBLED_APOSTROPHE = rf"([\pL{WORD}])''|''([\pL{WORD}])", r"\1'\2"  # as Java's format strings need it
-_RULES = ((_INVISIBLE, ""), (r"\p{Zs}", " "), *[_DOUBLED_APOSTROPHE] * 2, ("[‘’‚]", "'"), ("[“”„]", '"'), ("[‐‑]", "-"))
+_SPACING = (_INVISIBLE, ""), (r"\p{Zs}", " ")
+_PUNCTUATION = (*[_DOUBLED_APOSTROPHE] * 2, ("[‘’‚]", "'"), ("[“”„]", '"'), ("[‐‑]", "-"))
 _COMPOSABLE = r"\pL[\pM\x{1161}-\x{1175}\x{11A8}-\x{11C2}]+"  # a letter with marks, or Korean jamo
 _IN_A_WORD = rf"[\pL\pM'‘’]|{_INVISIBLE}|\x{{A0}}"
 
@@ -27,8 +28,9 @@ class Normalizer(tf.Module):
         super().__init__()
         self._characters = StringTable(_compositions() | _named_entities())
 
-    def __call__(self, text: tf.Tensor) -> tf.Tensor:
-        fragments = cut(rewrite(text, *_RULES, (_COMPOSABLE, rf"{CUT}\0{CUT}")))
+    def __call__(self, text: tf.Tensor, keeps_punctuation: bool = False) -> tf.Tensor:
+        rules = _SPACING if keeps_punctuation else (*_SPACING, *_PUNCTUATION)
+        fragments = cut(rewrite(text, *rules, (_COMPOSABLE, rf"{CUT}\0{CUT}")))
         composed = self._characters.look_up(tf.where(fragments.places % 2 == 1, fragments.text, ""))
         return join(tf.where(composed == "", fragments.text, composed), fragments.owners, tf.size(text))
 

@@ -3,10 +3,10 @@
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json, write_json
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.policy import StripSpans, TextPolicy
+from nmt_tf.text.policy import StandIns, StripSpans, TextPolicy
 from nmt_tf.text.slot_policy import SlotPolicy
 
-POLICIES: dict[str, type[TextPolicy]] = {policy.NAME: policy for policy in (StripSpans, SlotPolicy)}
+POLICIES: dict[str, type[TextPolicy]] = {policy.NAME: policy for policy in (StripSpans, StandIns, SlotPolicy)}
 
 
 def policy_named(name: str) -> type[TextPolicy]:

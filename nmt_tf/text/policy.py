@@ -1,7 +1,8 @@
 """A run's text policy: what becomes of raw text before the model reads it.
 
 The policy is chosen when a run starts, is stored in its folder, and never changes. `StripSpans` is that of
-format 1, of imported models and of language models. New translators have the `SlotPolicy` of slot_policy.py.
+format 1 and of language models, and `StandIns` that of imported models. New translators have the `SlotPolicy` of
+slot_policy.py.
 """
 
 import abc
@@ -56,10 +57,9 @@ class TextPolicy(abc.ABC):
         """Whether a model could learn these raw pairs under this policy."""
         return True
 
-    @classmethod
-    def for_corpus(cls, pairs: Pairs) -> "TextPolicy":
-        """The policy of a new run on these raw pairs."""
-        return cls()
+    def for_corpus(self, pairs: Pairs) -> "TextPolicy":
+        """With the choices that are made once, by the first run that has it, on these raw pairs."""
+        return self
 
     def learned(self, words: Pairs, languages: Languages, has_memory: bool) -> "TextPolicy":
         """This policy with what it needs to know of a training corpus, whose spans were removed from `words`."""
@@ -124,3 +124,14 @@ class StripSpans(TextPolicy):
 
     def __repr__(self) -> str:
         return self.NAME
+
+
+class StandIns(StripSpans):
+    """In serving, a pretrained model reads and copies a short code in place of each placeholder."""
+
+    NAME = "stand_ins"
+
+    def reader(self, vocabulary: "Vocabulary", config: "SearchConfig") -> "Reader":
+        from nmt_tf.text.stand_in_reader import StandInReader
+
+        return StandInReader(vocabulary, config)

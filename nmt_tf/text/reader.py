@@ -24,7 +24,7 @@ class ReadTerms(NamedTuple):
 
 
 class Reader(tf.Module):
-    """Takes the protected spans out, and gives the tokens of what is left. `SlotReader` extends it.
+    """Takes the protected spans out, and gives the tokens of what is left. Other policies' readers extend it.
 
     A request goes through `sentences` and `document`, then the search, and then `completed`, `written` and
     `translation`.
@@ -45,13 +45,20 @@ class Reader(tf.Module):
 
     def sentences(self, text: tf.Tensor, errors: tf.Tensor) -> Sentences:
         """`errors` has a message for each row that was already refused, and "" for the others."""
-        prefixes, text, errors = _checked(text, first_error(size_errors(text), errors), self.source_tokenizer)
+        prefixes, text, errors = self.checked(text, errors)
         masked = mask(text, self._config.protect)
-        segments, rows, _ = split_text(masked.text, self._config.split_sentences)
+        segments, rows = self.split(masked.text)
         is_number = tf.gather(tf.strings.regex_full_match(masked.text, _NUMBER), rows)
         is_number &= tf.strings.regex_full_match(segments, _NUMBER)
         is_translated = ~tf.strings.regex_full_match(segments, r"\PL*") | is_number
         return Sentences(first_error(errors, masked.errors), masked.spans, segments, rows, is_translated, prefixes)
+
+    def checked(self, text: tf.Tensor, errors: tf.Tensor) -> tuple[tf.Tensor | None, tf.Tensor, tf.Tensor]:
+        return _checked(text, first_error(size_errors(text), errors), self.source_tokenizer)
+
+    def split(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The segments, and the row of each."""
+        return split_text(text, self._config.split_sentences)[:2]
 
     def document(self, sentences: Sentences, term_bounds: tf.Tensor) -> tuple[Document, ReadTerms]:
         """`term_bounds` is [terms, 2]: the offsets in `sentences` at which each glossary term begins and ends."""
@@ -77,6 +84,10 @@ class Reader(tf.Module):
         """The translation, taken apart as `document` is. `segments` spell `targets`, and have their marks."""
         text = join_text(segments, document.segment_rows, tf.size(document.errors))
         return document._replace(text=text, segments=segments, parts=targets, inputs=targets)
+
+    def was_completed(self, written: Document) -> tf.Tensor:
+        """For each row, whether `written` had to add a span that the model left out."""
+        return tf.zeros_like(written.errors, tf.bool)
 
     def copied(self, text: tf.Tensor, document: Document) -> tf.Tensor:
         """The output for a row that has nothing to translate: its own text, without any language prefix."""

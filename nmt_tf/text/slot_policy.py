@@ -53,6 +53,7 @@ class SlotPolicy(TextPolicy):
     languages: Languages = ("", "")
     match_threshold: float = _FOR_LATER
     writes_tags: bool = True
+    is_pretrained: bool = False  # then a word that the corpus lacks need not be a name
 
     @staticmethod
     def suits(pairs: Pairs) -> bool:
@@ -65,27 +66,25 @@ class SlotPolicy(TextPolicy):
         )
         return changed < len(sample) / 2
 
-    @classmethod
-    def for_corpus(cls, pairs: Pairs) -> "SlotPolicy":
+    def for_corpus(self, pairs: Pairs) -> "SlotPolicy":
         tagged = sum("</" in source for source in pairs.sources)
-        return cls(writes_tags=tagged >= _TAGGED_PAIRS_FOR_TAGS)
+        return dataclasses.replace(self, writes_tags=tagged >= _TAGGED_PAIRS_FOR_TAGS)
 
     def as_json(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in ("languages", "match_threshold", "writes_tags")}
-        return {**settings, "words": self.words.as_json()}
+        settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return settings | {"words": self.words.as_json()}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "SlotPolicy":
-        source, target = content["languages"]
         return cls(
-            WordList.from_json(content["words"]), (source, target), content["match_threshold"], content["writes_tags"]
+            **content | {"words": WordList.from_json(content["words"]), "languages": tuple(content["languages"])}
         )
 
     def learned(self, words: Pairs, languages: Languages, has_memory: bool) -> "SlotPolicy":
         threshold = _FOR_A_MEMORY if has_memory else self.match_threshold
-        return dataclasses.replace(
-            self, words=self.words.extended(words), languages=languages, match_threshold=threshold
-        )
+        known = self.words.extended(words)
+        known = dataclasses.replace(known, copies_names=known.copies_names and not self.is_pretrained)
+        return dataclasses.replace(self, words=known, languages=languages, match_threshold=threshold)
 
     @functools.cached_property
     def _slotters(self) -> dict[str, "Slotter"]:

@@ -41,6 +41,7 @@ class SlotReader(Reader):
         super().__init__(vocabulary, config)
         self.slotter, pieces = slotter, vocabulary.target.all_pieces()
         self.banned_tokens = np.flatnonzero(list(map(_is_never_written, pieces))).tolist()
+        self.banned_tokens += [token for token in vocabulary.target.control_tokens() if token >= slots.FIRST_TOKEN]
         self.slot_tokens = range(slots.FIRST_TOKEN, slots.FIRST_TOKEN + slots.COUNT)
         self.spare_repeats = 2 * all(len(piece) == 1 or piece[0] == "<" for piece in pieces)  # letters repeat more
         self._space = pieces.index("▁")
@@ -70,8 +71,11 @@ class SlotReader(Reader):
         source, target, _, span_errors, _ = slot_pairs(self.slotter, text, translation)
         sides, limits = [], (self._config.max_source_length, self._config.max_output_length)
         errors = first_error(errors, span_errors)
-        for name, side, most in zip(("text", "translation"), (source, target), limits, strict=True):
-            sides.append(self.source_tokenizer.encode(rewrite(side, (f"^[{SPACES}]+|[{SPACES}]+$", ""))))
+        tokenizers = self.source_tokenizer, self.target_tokenizer
+        for name, side, tokenizer, most in zip(
+            ("text", "translation"), (source, target), tokenizers, limits, strict=True
+        ):
+            sides.append(tokenizer.encode(rewrite(side, (f"^[{SPACES}]+|[{SPACES}]+$", ""))))
             too_long = f"the {name} has over {most:,} tokens; send one sentence"
             errors = first_error(errors, tf.where(part_lengths(sides[-1]) > most, too_long, ""))
         return sides[0], sides[1], errors

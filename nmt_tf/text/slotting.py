@@ -58,7 +58,7 @@ class _Items(NamedTuple):
 class Slotter(tf.Module):
     def __init__(self, words: WordList, languages: Languages, protect: str = "", writes_tags: bool = True) -> None:
         super().__init__()
-        self.normalizer, self._known = Normalizer(), KnownWords(words)
+        self.normalizer, self.known = Normalizer(), KnownWords(words)
         self._languages, self._protect, self._tag_pairs = languages, protect, slots.PAIRS * writes_tags
 
     def mask(self, text: tf.Tensor) -> Masked:
@@ -88,7 +88,7 @@ class Slotter(tf.Module):
     def sentences(self, text: tf.Tensor, errors: tf.Tensor, split: bool | None) -> Sentences:
         """`split` is the option --split_sentences. With None, each row is one segment, as in training."""
         spans = self.mask(tf.where(errors == "", text, ""))
-        labels, accelerators = take_accelerators(self.normalizer(spans.text), self._known.knows)
+        labels, accelerators = take_accelerators(self.normalizer(spans.text), self.known.knows)
         segments, rows = (labels, tf.range(tf.size(text))) if split is None else split_text(labels, split)[:2]
         has_letter = _matches(segments, r"(?s).*\pL.*")
         return Sentences(first_error(errors, spans.errors), spans.spans, segments, rows, has_letter, accelerators)
@@ -103,7 +103,7 @@ class Slotter(tf.Module):
         in_term, is_whole_term = _terms_among(fragments, places, is_code, term_bounds)
 
         words = true_places(is_word)
-        cased = self._known.cased(tf.gather(texts, words), tf.gather(segments, words), count, keeps_capitals)
+        cased = self.known.cased(tf.gather(texts, words), tf.gather(segments, words), count, keeps_capitals)
         is_copied = tf.tensor_scatter_nd_update(is_code, words[:, None], cased.is_name) & ~in_term
         is_translated = sentences.is_translated & (counts_of((is_word & ~is_copied) | in_term, segments, count) > 0)
         is_active = tf.gather(is_translated, segments)

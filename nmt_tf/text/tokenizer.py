@@ -1,16 +1,17 @@
 """Text to token ids and back, in ops that TF Serving has."""
 
+import re
 import unicodedata
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_text
-from sentencepiece import SentencePieceProcessor
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.text.vocabulary import LANGUAGE_PREFIX, Subwords
 
 NO_PREFIX = -1
+_BYTE = re.compile("<0x[0-9A-F]{2}>")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 
 
@@ -28,13 +29,10 @@ class Tokenizer(tf.Module):
         self._default_prefix, prefixes = subwords.default_prefix, set(subwords.prefixes())
         self.has_prefixes, self.is_by_words = bool(prefixes), subwords.is_by_words()
         self._is_sampled = bool(sampling)
+        spellings = [b" " if piece in prefixes else _spelling(piece) for piece in subwords.all_pieces()]
         if subwords.pieces:
-            spellings = [b" " if piece in prefixes else piece.replace("▁", " ").encode() for piece in subwords.pieces]
             keys = _keys(tf.constant(subwords.pieces)).numpy()
             self._ids_by_key, self._sorted_keys = np.argsort(keys).astype(np.int32), np.sort(keys)
-        else:
-            processor = subwords.processor()
-            spellings = [_spelling(processor, piece) for piece in range(processor.vocab_size())]
         self._spellings = np.array(spellings, object)
         self._lengths = np.array([len(spelling.replace(b" ", b"")) for spelling in spellings], np.int32)
         self._starts_word = np.array([spelling.startswith(b" ") for spelling in spellings])
@@ -102,9 +100,8 @@ def _keys(pieces: tf.Tensor) -> tf.Tensor:
     return tf.strings.to_hash_bucket_fast(pieces, 2**62)
 
 
-def _spelling(processor: SentencePieceProcessor, piece: int) -> bytes:
-    name = processor.id_to_piece(piece)
-    return bytes([int(name[1:-1], 16)]) if processor.is_byte(piece) else name.replace("▁", " ").encode()
+def _spelling(piece: str) -> bytes:
+    return bytes([int(piece[1:-1], 16)]) if _BYTE.fullmatch(piece) else piece.replace("▁", " ").encode()
 
 
 def _opens(spelling: bytes) -> bool:

@@ -6,6 +6,7 @@ import io
 import itertools
 import random
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,10 @@ from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.policies import load_policy
 from nmt_tf.text.policy import StripSpans, TextPolicy
 
-LANGUAGE_PREFIX = r">>[^<>\s]+<<"
+SENTENCEPIECE: Any = sentencepiece_model_pb2  # its classes are made at run time
+LANGUAGE_PREFIX = r">>[^<>\s]+<<"  # OPUS-MT's, which a text may begin with
+LANGUAGE_TOKEN = r"__\w+__|[a-z]{3}_[A-Z][a-z]{3}"  # M2M-100's and NLLB-200's
+_CONTROL = re.compile(rf"(?!<0x..>)▁?<[^<>]+>|{LANGUAGE_PREFIX}|{LANGUAGE_TOKEN}|madeupword\d+")
 _MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
 _RESERVED = 4 + 256  # special tokens and bytes
 _MAX_SENTENCE_CHARACTERS = 2000  # the trainer's positions are 16 bits wide
@@ -43,13 +47,37 @@ class Subwords:
         return sentencepiece.SentencePieceProcessor(model_proto=self.proto)
 
     def is_by_words(self) -> bool:
-        messages: Any = sentencepiece_model_pb2  # its classes are made at run time
-        trainer = messages.ModelProto.FromString(self.proto).trainer_spec
+        trainer = SENTENCEPIECE.ModelProto.FromString(self.proto).trainer_spec
         return trainer.model_type == trainer.WORD
 
     def all_pieces(self) -> Sequence[str]:
         processor = self.processor()
         return self.pieces or processor.id_to_piece(list(range(processor.vocab_size())))
+
+    def control_tokens(self) -> list[int]:
+        """The ids that spell no text, such as the end token, a language's token or a spare row of the table."""
+        if self.pieces:
+            return [token for token, piece in enumerate(self.pieces) if _CONTROL.fullmatch(piece)]
+        processor = self.processor()
+        return [token for token in range(processor.vocab_size()) if processor.is_control(token)]
+
+    def known_characters(self) -> str | None:
+        """What these pieces can spell, for the brackets of an RE2 pattern; None if bytes spell everything.
+
+        A symbol that would be read as other text, as ² is read as 2, counts as unknown.
+        """
+        pieces, processor = set(self.all_pieces()), self.processor()
+        if processor.is_byte(processor.piece_to_id("<0x00>")):
+            return None
+        characters = sorted({*map(chr, (*range(1, 0xD800), *range(0xE000, 0x10000))), *"".join(pieces)})
+        known = [
+            ord(character)
+            for character, cut in zip(characters, processor.encode(characters, out_type=str), strict=True)
+            if pieces.issuperset(cut)
+            and (unicodedata.category(character) not in ("No", "So") or "".join(cut).endswith(character))
+        ]
+        runs = (list(run) for _, run in itertools.groupby(enumerate(known), lambda each: each[1] - each[0]))
+        return "".join(rf"\x{{{run[0][1]:X}}}-\x{{{run[-1][1]:X}}}" for run in runs)
 
     def prefixes(self) -> list[str]:
         """The tokens that name a target language, such as >>fra<<."""
@@ -90,7 +118,7 @@ class Vocabulary:
     def save(self, folder: Path) -> None:
         with atomic(folder) as scratch:
             scratch.mkdir()
-            index: dict[str, object] = {"ids": dataclasses.asdict(self.ids)}
+            index: dict[str, object] = {"ids": self.ids.as_json()}
             for side, subwords in (("source", self.source), ("target", self.target)):
                 name = "joint.model" if self.source.proto == self.target.proto else f"{side}.model"
                 (scratch / name).write_bytes(subwords.proto)
@@ -122,7 +150,6 @@ def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", policy: TextPol
     sample = [side[index][:_MAX_SENTENCE_CHARACTERS] for side in (pairs.sources, pairs.targets) for index in chosen]
     policy, written = policy or StripSpans(), io.BytesIO()
     reserved = list(policy.RESERVED_PIECES)
-    sentencepiece.set_min_log_level(3)
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sample),
@@ -132,7 +159,7 @@ def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", policy: TextPol
             hard_vocab_limit=False,
             character_coverage=1.0 if kind == "word" else _character_coverage(sample, size),
             byte_fallback=kind != "word",
-            normalizer=_normalizer(),
+            normalizer=lossless_normalizer(),
             **_reserving(reserved),
             max_sentence_length=4 * _MAX_SENTENCE_CHARACTERS,
             pad_id=0,
@@ -155,8 +182,9 @@ def _reserving(pieces: list[str]) -> dict[str, Any]:
     return {"user_defined_symbols": pieces, "split_digits": True} if pieces else {}
 
 
-def _normalizer() -> sentencepiece.SentencePieceNormalizer:
+def lossless_normalizer() -> sentencepiece.SentencePieceNormalizer:
     """Changes only U+2581, which SentencePiece reads as a space anyway. With no rule, the op prints a notice."""
+    sentencepiece.set_min_log_level(3)
     return sentencepiece.SentencePieceNormalizer(
         norm_map=[("▁", " ")], add_dummy_prefix=True, escape_whitespaces=True, remove_extra_whitespaces=True
     )

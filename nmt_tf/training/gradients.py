@@ -22,6 +22,7 @@ from nmt_tf.data.shapes import fixed_length, padded
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.text.tokenizer import after_start
 from nmt_tf.training.loss import output_loss
+from nmt_tf.training.optimizer import trained_rows
 from nmt_tf.training.replicas import Replicas
 
 _CPU_CHUNK, _GPU_CHUNK = 256, 4096  # tokens whose logits exist at once
@@ -46,6 +47,7 @@ class GradientComputer:
         self, model: TranslationModel, config: TrainingConfig, on_gpu: bool = False, replicas: Replicas | None = None
     ) -> None:
         self._model, self._trunk, self._config = model, model.up_to_features(), config
+        self._trained_rows = trained_rows(model, config)
         self._replicas = replicas = replicas or Replicas()
         self._on_cores = not (on_gpu or config.xla or replicas.devices > 1)
         self._shards = config.cpu_shards if self._on_cores else replicas.devices
@@ -134,13 +136,17 @@ class GradientComputer:
             self._config.label_smoothing,
             self._chunks,
             is_real if self._config.xla else None,
+            self._trained_rows.get(id(table)),
         )
         upstream = tf.math.unsorted_segment_sum(result.features * weight, kept, tf.size(labels))
         gradients = tape.gradient(features, variables, tf.cast(upstream, features.dtype))
 
-        direct = {id(table): result.table, id(bias): result.bias}
+        direct = {id(table): result.table * weight, id(bias): result.bias * weight}
+        for variable in model.trainable_variables:
+            if id(variable) in self._trained_rows:
+                direct.setdefault(id(variable), tf.zeros([self._trained_rows[id(variable)], *variable.shape[1:]]))
         return result.loss, _end_to_end(
-            _add(direct[id(variable)] * weight, gradient) if id(variable) in direct else gradient
+            _add(direct[id(variable)], gradient, variable.shape[0]) if id(variable) in direct else gradient
             for variable, gradient in zip(model.trainable_variables, gradients, strict=True)
         )
 
@@ -149,10 +155,14 @@ def _end_to_end(gradients: Iterable[tf.Tensor]) -> tf.Tensor:
     return tf.concat([tf.reshape(gradient, [-1]) for gradient in gradients], 0)
 
 
-def _add(dense: tf.Tensor, other: tf.Tensor | tf.IndexedSlices | None) -> tf.Tensor:
-    if isinstance(other, tf.IndexedSlices):
+def _add(dense: tf.Tensor, other: tf.Tensor | tf.IndexedSlices | None, all_rows: int) -> tf.Tensor:
+    """`dense` may have only the first rows of the variable, and the others' gradient is then dropped."""
+    rows = dense.shape[0]
+    if not isinstance(other, tf.IndexedSlices):
+        return dense if other is None else dense + other[:rows]
+    if rows == all_rows:
         return tf.tensor_scatter_nd_add(dense, other.indices[:, None], other.values)
-    return dense if other is None else dense + other
+    return dense + tf.math.unsorted_segment_sum(other.values, tf.where(other.indices < rows, other.indices, -1), rows)
 
 
 def _total(structures: Iterable[Any]) -> Any:

@@ -84,7 +84,8 @@ class Job:
             config = RunConfig.from_options(given)
         config = dataclasses.replace(config, data=with_languages(config.data))
         behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
-        corpus, policy = corpus_and_policy(config, run, origin.run if origin else None)
+        origin = origin.between(config.data.source_lang, config.data.target_lang) if origin else None
+        corpus, policy = corpus_and_policy(config, run, origin)
         if run.is_started():
             run.check_corpus(corpus.fingerprint, corpus.files_checksum)
             run.check_checkpoints()
@@ -124,8 +125,7 @@ class Job:
         vocabulary, mixture = vocabulary_and_mixture(
             config, self.policy, self._earlier_vocabulary(), corpus.audits, self.old_audits
         )
-        origin = self.origin.run if self.origin else None
-        trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, origin, replicas)
+        trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, self.origin, replicas)
         replicas.require_same(
             {"their checkpoint": trainer.progress, "their text": (corpus.fingerprint, len(mixture.pairs))}
             | {f"--{name}": value for name, value in config.options().items() if name not in PATH_OPTIONS | {"shards"}}
@@ -134,13 +134,16 @@ class Job:
         if not replicas.worker.is_chief:
             return trainer.train(on_step)
 
-        run.save_config(config, self.policy.NAME, corpus.fingerprint, files_checksum=corpus.files_checksum)
+        credit = self.origin.credit if self.origin else None
+        run.save_config(
+            config, self.policy.NAME, corpus.fingerprint, files_checksum=corpus.files_checksum, credit=credit
+        )
         if not run.vocabulary_dir.is_dir():
             save_policy(self.policy, run)
             vocabulary.save(run.vocabulary_dir)
         save_memory(self.memory, run.memory_file)
         if self.origin:
-            self.origin.copy_to(run, vocabulary)
+            self.origin.copy_to(run)
         report.write_report([*corpus.audits, *self.old_audits], run.path)
         self._introduce(trainer, config, mixture, chosen)
         if replicas.description:
@@ -154,6 +157,8 @@ class Job:
             measure(joined(audit.kept_words() for audit in self.corpus.audits)),
             defaults.Device(has_gpu(), cores),
         )
+        if self.origin and self.origin.credit:
+            return defaults.choose_pretrained_defaults(self.given, size, device)
         if self.origin:
             return defaults.choose_fine_tuning_defaults(self.given, self.origin.config, size, device)
         return defaults.choose_defaults(self.given, size, device)
@@ -161,7 +166,7 @@ class Job:
     def _earlier_vocabulary(self) -> Vocabulary | None:
         if self.run.vocabulary_dir.is_dir():
             return Vocabulary.load(self.run.vocabulary_dir)
-        return self.origin.vocabulary(self.config.data.target_lang) if self.origin else None
+        return self.origin.vocabulary() if self.origin else None
 
     def _introduce(self, trainer: "Trainer", config: RunConfig, mixture: Mixture, chosen: dict[str, Any]) -> None:
         corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture

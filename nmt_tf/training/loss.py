@@ -30,9 +30,14 @@ def output_loss(
     smoothing: float,
     chunks: int,
     is_real: tf.Tensor | None = None,
+    trained_rows: int | None = None,
 ) -> LossGradients:
-    """The loss of `features @ table.T + bias` against `labels`, [tokens]. Products run in the features' type."""
+    """The loss of `features @ table.T + bias` against `labels`, [tokens]. Products run in the features' type.
+
+    With `trained_rows`, the gradients of the table and the bias are only for that many first tokens.
+    """
     size, width = table.shape
+    trained = size if trained_rows is None else trained_rows
     count = tf.shape(features)[0]
     low_table = tf.cast(table, features.dtype)
 
@@ -51,15 +56,16 @@ def output_loss(
             errors = tf.tensor_scatter_nd_sub(probs, places, tf.fill(tf.shape(wanted), 1.0 - smoothing))
         errors = masked(errors, rows)
         low_errors = tf.cast(errors, features.dtype)
+        of_trained, low_of_trained = (each if trained == size else each[:, :trained] for each in (errors, low_errors))
         return LossGradients(
             total.loss + loss,
             tf.concat([total.features, tf.cast(tf.matmul(low_errors, low_table), tf.float32)], 0),
-            total.table + tf.cast(tf.matmul(low_errors, x, transpose_a=True), tf.float32),
-            total.bias if bias is None else total.bias + tf.reduce_sum(errors, 0),
+            total.table + tf.cast(tf.matmul(low_of_trained, x, transpose_a=True), tf.float32),
+            total.bias if bias is None else total.bias + tf.reduce_sum(of_trained, 0),
         )
 
     # Unrolled, as the single-threaded executor would run the body of a tf.while_loop without oneDNN's kernels.
-    total = LossGradients(tf.zeros([]), tf.zeros([0, width]), tf.zeros([size, width]), tf.zeros([size]))
+    total = LossGradients(tf.zeros([]), tf.zeros([0, width]), tf.zeros([trained, width]), tf.zeros([trained]))
     for number in range(chunks):
         with tf.control_dependencies(total):
             total = add_chunk(total, slice(number * count // chunks, (number + 1) * count // chunks))

@@ -1,24 +1,41 @@
 """Adam and SGD on TensorFlow's fused kernels: unscale, check, clip, then apply."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import keras
 import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
+from nmt_tf.models.base import TranslationModel
 from nmt_tf.training.replicas import copies
 
 ADAM_EPSILON = 1e-8
+_LEAST_SIZE = 1e-3  # so that a weight of zeros moves too (Shazeer and Stern 2018, section 8)
+
+
+def trained_rows(model: TranslationModel, config: TrainingConfig) -> dict[int, int]:
+    """For each variable that is partly frozen, by its `id`, how many of its first rows are trained."""
+    return {id(weight): model.ids.added for _, weight in model.token_weights() if config.freeze_embeddings}
 
 
 class Optimizer:
-    def __init__(self, variables: Sequence[keras.Variable], config: TrainingConfig) -> None:
-        self._config = config
-        self._variables = [variable.value for variable in variables]
+    def __init__(
+        self, variables: Sequence[keras.Variable], config: TrainingConfig, rows: Mapping[int, int] | None = None
+    ) -> None:
+        """`rows` is what `trained_rows` gives."""
+        self._config, rows = config, rows or {}
+        # The kernels update whole variables, so the trained rows of a table are copied out, updated, and copied back.
+        self._variables = [
+            tf.Variable(tf.zeros([rows[id(each)], *each.shape[1:]])) if id(each) in rows else each.value
+            for each in variables
+        ]
+        self._tables = [
+            (each.value, part) for each, part in zip(variables, self._variables, strict=True) if id(each) in rows
+        ]
         self._decays = [variable.ndim > 1 and variable.name != "bias" for variable in variables]  # a GRU's has 2 rows
         self._moment_names = moments = ("first", "second") if config.optimizer == "adam" else ("first",)
-        self._moments = [[tf.Variable(tf.zeros(variable.shape)) for _ in moments] for variable in variables]
+        self._moments = [[tf.Variable(tf.zeros(variable.shape)) for _ in moments] for variable in self._variables]
         self._updates = tf.Variable(0, dtype=tf.int64)
         self._norm = tf.function(lambda flat: tf.sqrt(2 * tf.nn.l2_loss(flat)), autograph=False)
         self._update = tf.function(self._update_all, autograph=False)
@@ -47,7 +64,12 @@ class Optimizer:
     def _update_all(self, flats: Sequence[tf.Tensor], factor: tf.Tensor, rate: tf.Tensor) -> None:
         for device, flat in enumerate(flats):
             with tf.device(copies(self._variables[0])[device].device):
+                tables = [[copies(each)[device] for each in pair] for pair in self._tables]
+                for table, part in tables:
+                    part.assign(table.sparse_read(tf.range(part.shape[0])))
                 self._update_copy(device, flat, factor, rate)
+                for table, part in tables:
+                    table.scatter_update(tf.IndexedSlices(part, tf.range(part.shape[0])))
 
     def _update_copy(self, device: int, flat_gradient: tf.Tensor, factor: tf.Tensor, rate: tf.Tensor) -> None:
         config = self._config
@@ -60,6 +82,7 @@ class Optimizer:
             gradient = tf.reshape(gradient, variable.shape) * factor
             if config.weight_decay and decays:
                 variable.assign_sub(variable * (rate * config.weight_decay), read_value=False)
+            own_rate = rate * _size(variable) if config.relative_rate else rate
             if config.optimizer == "adam":
                 tf.raw_ops.ResourceApplyAdam(
                     var=variable.handle,
@@ -67,7 +90,7 @@ class Optimizer:
                     v=moments[1].handle,
                     beta1_power=beta1**updates,
                     beta2_power=beta2**updates,
-                    lr=rate,
+                    lr=own_rate,
                     beta1=beta1,
                     beta2=beta2,
                     epsilon=ADAM_EPSILON,
@@ -75,5 +98,10 @@ class Optimizer:
                 )
             else:
                 tf.raw_ops.ResourceApplyKerasMomentum(
-                    var=variable.handle, accum=moments[0].handle, lr=rate, grad=gradient, momentum=beta1
+                    var=variable.handle, accum=moments[0].handle, lr=own_rate, grad=gradient, momentum=beta1
                 )
+
+
+def _size(variable: tf.Variable) -> tf.Tensor:
+    """Its root mean square."""
+    return tf.maximum(tf.sqrt(2 * tf.nn.l2_loss(variable) / max(1, variable.shape.num_elements())), _LEAST_SIZE)

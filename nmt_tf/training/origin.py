@@ -1,43 +1,75 @@
-"""The run that a fine-tuned one starts from. The new run keeps a copy, and so does not depend on it."""
+"""The run or pretrained model that a fine-tuned run starts from. The new run keeps a copy, so as not to need it."""
 
 import dataclasses
 import logging
 import shutil
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from nmt_tf.config.fine_tuning import is_hub_name
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.audit import Audit, CorpusView
 from nmt_tf.corpus.loading import Corpus, flag_overlap, load_corpus, read_split
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError, cause_of
-from nmt_tf.files import atomic, user_path
+from nmt_tf.files import atomic, read_json, user_path
 from nmt_tf.formats.languages import is_same
-from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.policies import load_policy, policy_named, save_policy
+from nmt_tf.interop.importing import Pretrained
+from nmt_tf.runs.folder import Credit, RunFolder
+from nmt_tf.text.policies import save_policy
 from nmt_tf.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from nmt_tf.models.base import TranslationModel
 
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class Origin:
-    run: RunFolder
+    source: RunFolder | Pretrained
     config: RunConfig
+    target_lang: str = ""  # the new run's
 
     @classmethod
     def find(cls, init_from: str, new_run: RunFolder) -> "Origin":
         run = new_run.origin if new_run.origin.is_started() else RunFolder(user_path(init_from))
         if run.path.resolve() == new_run.path.resolve():
             raise UserError("--init_from must name another folder than --run_dir", "to train on, drop it")
+        if "model_type" in read_json(run.config_file) if run.is_started() else is_hub_name(init_from):
+            pretrained = Pretrained.find(init_from)
+            return cls(pretrained, pretrained.config)
         run.trained_model_file()
         run.config().task.require(TRANSLATION, run.path, "give a translator, as this cannot be fine-tuned")
         return cls(run, run.config())
 
+    def between(self, source_lang: str, target_lang: str) -> "Origin":
+        """For the new run's languages."""
+        if isinstance(self.source, Pretrained):
+            pretrained = self.source.between(source_lang, target_lang)
+            return Origin(pretrained, pretrained.config, target_lang)
+        directed, old = Origin(self.source, self.config, target_lang), self.config.data
+        has_others = not (is_same(source_lang, old.source_lang) and is_same(target_lang, old.target_lang))
+        if directed.vocabulary().ids.source_prefix and self.is_imported and has_others:
+            raise UserError(
+                f"{self.source.path} was converted to translate {old.source_lang} into {old.target_lang}",
+                "give the pretrained model itself as --init_from",
+            )
+        return directed
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether it is a pretrained model that was never fine-tuned."""
+        return isinstance(self.source, Pretrained) or bool(self.source.imported_from())
+
+    @property
+    def credit(self) -> Credit | None:
+        return self.source.credit if isinstance(self.source, Pretrained) else self.source.credit()
+
     @property
     def _view(self) -> CorpusView:
-        return policy_named(self.run.policy_name()).CORPUS_VIEW
+        return self.vocabulary().policy.CORPUS_VIEW
 
     def completed(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """`given`, with the options that a new run takes over."""
@@ -52,18 +84,31 @@ class Origin:
         languages = {"source_lang": old.data.source_lang, "target_lang": old.data.target_lang}
         return {**shape, **languages, **vars(old.search), **given}
 
-    def vocabulary(self, target_lang: str) -> Vocabulary:
-        return Vocabulary.of_run(self.run).into(target_lang)
+    def vocabulary(self) -> Vocabulary:
+        if isinstance(self.source, Pretrained):
+            return self.source.vocabulary()
+        return Vocabulary.of_run(self.source).into(self.target_lang)
 
-    def copy_to(self, new_run: RunFolder, vocabulary: Vocabulary) -> None:
-        if not new_run.origin.is_started():
-            with atomic(new_run.origin.path) as scratch:
-                scratch.mkdir()
-                copy = RunFolder(scratch)
-                shutil.copyfile(self.run.config_file, copy.config_file)
-                shutil.copyfile(self.run.trained_model_file(), copy.model_file("best"))
-                save_policy(load_policy(self.run), copy)
-                vocabulary.save(copy.vocabulary_dir)
+    def model(self) -> "TranslationModel":
+        from nmt_tf.models import load_model
+
+        if isinstance(self.source, Pretrained):
+            return self.source.model()
+        return load_model(self.source.trained_model_file())
+
+    def copy_to(self, new_run: RunFolder) -> None:
+        if new_run.origin.is_started():
+            return
+        if isinstance(self.source, Pretrained):
+            self.source.save(new_run.origin.path)
+            return
+        with atomic(new_run.origin.path) as scratch:
+            scratch.mkdir()
+            copy, vocabulary = RunFolder(scratch), self.vocabulary()
+            shutil.copyfile(self.source.config_file, copy.config_file)
+            shutil.copyfile(self.source.trained_model_file(), copy.model_file("best"))
+            save_policy(vocabulary.policy, copy)
+            vocabulary.save(copy.vocabulary_dir)
 
     def audits_to_mix(self, config: RunConfig, new: Corpus, old_test: Pairs | None) -> list[Audit]:
         """The old training text, without the sentences that are scored."""
@@ -95,13 +140,10 @@ class Origin:
             return read_split(
                 dataclasses.replace(config.data, test=name, test_source="", test_target=""), "test", self._view
             )
-        cause = "an imported model has no test set"
-        if self.config.data.has_training_text:
-            try:
-                return (
-                    read_split(self.config.data, "test", self._view) or load_corpus(self.config.data, self._view).valid
-                )
-            except (UserError, OSError) as error:
-                cause = cause_of(error)
-        _log.warning(f"The old domain will not be scored ({cause}); --old_test gives pairs for it.")
-        return None
+        if not self.config.data.has_training_text:
+            return None
+        try:
+            return read_split(self.config.data, "test", self._view) or load_corpus(self.config.data, self._view).valid
+        except (UserError, OSError) as error:
+            _log.warning(f"The old domain will not be scored ({cause_of(error)}); --old_test gives pairs for it.")
+            return None

@@ -67,7 +67,8 @@ class Recorder:
     def average(self) -> None:
         """Average the latest weights and validate them. Call this last, as it replaces the model's weights."""
         steps = self._checkpoints.load_average(self._steps_to_average())
-        figures = self._validator.measure()
+        last = self._progress.validations[-1]
+        figures = last.figures if steps == [last.step] else self._validator.measure()
         kept = self._run.scores().get("averaged")  # a continued run may already have a better average
         if not kept or quality(figures, self._select_by) >= quality(kept, self._select_by):
             self._save_model("averaged")

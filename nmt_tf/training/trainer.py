@@ -17,18 +17,20 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.batches import Batch, Position, TrainingBatches
 from nmt_tf.data.mixture import Mixture
 from nmt_tf.errors import UserError, disk_full_code
-from nmt_tf.models import build_model, load_model
+from nmt_tf.models import build_model
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training import devices
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.gradients import GradientComputer
-from nmt_tf.training.optimizer import Optimizer
+from nmt_tf.training.optimizer import Optimizer, trained_rows
+from nmt_tf.training.origin import Origin
 from nmt_tf.training.pace import Forecast, Meter, StepReport, expected_duration
 from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.recorder import Recorder
 from nmt_tf.training.replicas import Replicas
 from nmt_tf.training.schedule import learning_rate
+from nmt_tf.training.transfer import transfer_weights
 from nmt_tf.training.validation import Validator
 
 _log = logging.getLogger(__name__)
@@ -46,7 +48,7 @@ class Trainer:
         mixture: Mixture,
         valid: Pairs,
         vocabulary: Vocabulary,
-        origin: RunFolder | None,
+        origin: Origin | None,
         replicas: Replicas,
     ) -> None:
         self._run, self._run_config, self._config, self._replicas = run, config, config.training, replicas
@@ -65,15 +67,15 @@ class Trainer:
         epoch_steps = self.statistics.batches // training.accumulate
         self._validate_every = training.validate_every or min(2000, max(100, epoch_steps))
 
-        self.precision = devices.precision(training)
+        self.precision = devices.precision(training, config.model.FITS_FLOAT16)
         keras.utils.set_random_seed(training.seed)
         with replicas.scope():
             self.model = build_model(config.model, vocabulary.ids, self.precision)
-            self._optimizer = Optimizer(self.model.trainable_variables, training)
+            self._optimizer = Optimizer(self.model.trainable_variables, training, trained_rows(self.model, training))
         self._checkpoints = Checkpoints(run.checkpoint_dir, self.model, self._optimizer)
         restored = self._checkpoints.restore()
         if origin and not restored:
-            self.model.set_weights(load_model(origin.trained_model_file()).get_weights())
+            transfer_weights(origin.model(), origin.vocabulary(), self.model, vocabulary, training.seed)
         self.progress = restored or Progress(loss_scale=training.initial_loss_scale)
         self._validator = Validator(self.model, vocabulary, config, valid)
         self._recorder: Recorder | None = None

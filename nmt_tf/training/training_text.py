@@ -11,45 +11,68 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Reason
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.tasks import behaviour_of
+from nmt_tf.text.adapting import adapted_vocabulary
 from nmt_tf.text.policies import load_policy, policy_named
 from nmt_tf.text.policy import StripSpans, TextPolicy
+from nmt_tf.text.slot_policy import SlotPolicy
 from nmt_tf.text.vocabulary import Vocabulary, learn_vocabulary
+from nmt_tf.training.origin import Origin
 
 
-def corpus_and_policy(config: RunConfig, run: RunFolder, origin: RunFolder | None) -> tuple[Corpus, TextPolicy]:
-    """A run keeps the policy that it, or the run that it is fine-tuned from, began with. This needs no TensorFlow."""
-    data, behaviour = config.data, behaviour_of(config.task)
-    earlier = run if run.is_started() else origin
-    if earlier:
-        kind = policy_named(earlier.policy_name())
-        if data.text_policy not in ("auto", kind.NAME):
-            raise UserError(
-                f"--text_policy={data.text_policy} contradicts {earlier.path}, which has {kind.NAME}", "drop the flag"
-            )
-    elif data.text_policy == "auto":
-        kind = StripSpans if data.vocab_type == "word" else behaviour.POLICY
-    else:
-        kind = policy_named(data.text_policy)
-    corpus = load_corpus(data, kind.CORPUS_VIEW, behaviour.AUDIT)
-    if not earlier and data.text_policy == "auto" and not kind.suits(corpus.train):
-        return load_corpus(data, StripSpans.CORPUS_VIEW, behaviour.AUDIT), StripSpans()
+def corpus_and_policy(config: RunConfig, run: RunFolder, origin: Origin | None) -> tuple[Corpus, TextPolicy]:
+    """This needs no TensorFlow."""
+    data, audit = config.data, behaviour_of(config.task).AUDIT
+    for policy in _possible_policies(config, run, origin):
+        corpus = load_corpus(data, policy.CORPUS_VIEW, audit)
+        if policy.suits(corpus.train):
+            break
     if run.vocabulary_dir.is_dir():
-        return corpus, load_policy(run)
+        return corpus, policy
+    if not origin or origin.is_imported:
+        policy = policy.for_corpus(corpus.train)
     words = joined(audit.kept_words() for audit in corpus.audits)
-    policy = load_policy(origin) if origin else kind.for_corpus(corpus.train)
     return corpus, policy.learned(words, (data.source_lang, data.target_lang), bool(config.memory.memory))
+
+
+def _possible_policies(config: RunConfig, run: RunFolder, origin: Origin | None) -> list[TextPolicy]:
+    """The preferred one first. A run keeps the policy that it, or the run that it is fine-tuned from, began with."""
+    wanted = config.data.text_policy
+    if run.vocabulary_dir.is_dir():
+        policies = [load_policy(run)]
+    elif origin and origin.is_imported:
+        old = origin.vocabulary()
+        # Slots need a vocabulary of their own, in which a request could no longer name its target language.
+        policies = [*[SlotPolicy(is_pretrained=True)] * (not old.source.prefixes()), old.policy, StripSpans()]
+    elif origin:
+        policies = [origin.vocabulary().policy]
+    elif wanted != "auto":
+        policies = [policy_named(wanted)()]
+    else:
+        policies = [*[behaviour_of(config.task).POLICY()] * (config.data.vocab_type != "word"), StripSpans()]
+    if run.is_started():
+        policies = [policy for policy in policies if run.policy_name() == policy.NAME]
+    if not (allowed := [policy for policy in policies if wanted in ("auto", policy.NAME)]):
+        earlier = run.path if run.is_started() else config.fine_tuning.init_from
+        raise UserError(f"--text_policy={wanted} contradicts {earlier}, which has {policies[0].NAME}", "drop the flag")
+    return allowed
 
 
 def vocabulary_and_mixture(
     config: RunConfig, policy: TextPolicy, vocabulary: Vocabulary | None, new: list[Audit], old: list[Audit]
 ) -> tuple[Vocabulary, Mixture]:
-    """`vocabulary` is learned if there is none yet. The audits are told of pairs that turn out too long."""
+    """`vocabulary` is learned if there is none yet, or adapted if it is an imported one and the policy has slots.
+
+    The audits are told of pairs that turn out too long.
+    """
     data, audits = config.data, [*new, *old]
     seen = [policy.seen(audit.kept(), config.search.protect) for audit in audits]
     if vocabulary is None:
         vocabulary = learn_vocabulary(
             joined(each.pairs for each in seen[: len(new)]), data.vocab_size, data.vocab_type, policy
         )
+    elif vocabulary.source.pieces and policy.RESERVED_PIECES:
+        trims = config.fine_tuning.trim_vocabulary
+        vocabulary = adapted_vocabulary(vocabulary, joined(each.pairs for each in seen), trims)
     corpora = []
     for audit, (pairs, disagrees) in zip(audits, seen, strict=True):
         is_over = vocabulary.is_longer(pairs, data.max_length)

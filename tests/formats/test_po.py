@@ -105,6 +105,13 @@ def test_a_persons_translation_keeps_its_bytes_whatever_the_header_says(tmp_path
     assert filled(tmp_path / "a.po", content) == expected.encode(saved_as)
 
 
+def test_a_header_is_not_edited_if_that_would_lose_its_charset(tmp_path):
+    content = 'msgid ""\nmsgstr "Plural-Forms: charset=SHIFT_JIS\\n"\n\nmsgid "a"\nmsgstr "表"\nmsgid "b"\nmsgstr ""'
+    (path := tmp_path / "a.po").write_bytes(content.encode("shift_jis"))
+    with pytest.raises(UserError, match="charset outside Content-Type"):
+        open_form(path, ("en", "ja"))
+
+
 def test_a_translation_that_the_files_charset_cannot_hold_is_refused(tmp_path):
     content = (HEADER.format("ISO-8859-1") + '# é\nmsgid "egg"\nmsgstr ""').encode("latin-1")
     (path := tmp_path / "a.po").write_bytes(content)

@@ -1,5 +1,7 @@
 """The converted model, run by CTranslate2 itself."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import sentencepiece
@@ -12,24 +14,27 @@ from tests.support import call_command, phrases
 from tests.toy_models import VARIANTS, toy_config
 
 ctranslate2 = pytest.importorskip("ctranslate2")
+_VARIANTS = ("transformer-post-norm", "transformer-prefixes", "t5", "t5-gated")
 
 
-@pytest.mark.parametrize("options", [{"activation": "gelu"}, VARIANTS["transformer-post-norm"]])
+@pytest.mark.parametrize("options", [{"activation": "gelu"}, *(VARIANTS[name] for name in _VARIANTS)])
 def test_it_gives_our_log_probabilities(options, tmp_path):
-    from nmt_tf.interop.ctranslate2_export import write_ctranslate2
+    from nmt_tf.interop.ctranslate2_export import task_tokens, write_ctranslate2
 
     pairs, rng = phrases("train", 200), np.random.default_rng(0)
-    vocabulary = learn_vocabulary(pairs, 400)
+    vocabulary, options = learn_vocabulary(pairs, 400), dict(options)
+    prefixes = {name: [300 + n for n in options.pop(name, ())] for name in ("source_prefix", "target_prefix")}
+    vocabulary = dataclasses.replace(vocabulary, ids=dataclasses.replace(vocabulary.ids, **prefixes))
     model, processor = build_model(toy_config(**options), vocabulary.ids), vocabulary.source.processor()
     for weight in model.trainable_variables:
         weight.assign_add(rng.normal(0, 0.1, weight.shape).astype("float32"))
     write_ctranslate2(model, vocabulary, "float32", tmp_path / "model")
-    sides = pairs.sources[0], pairs.targets[0]
+    sides, task = (pairs.sources[0], pairs.targets[0]), list(task_tokens(vocabulary).values())
     theirs = ctranslate2.Translator(str(tmp_path / "model")).score_batch(
-        *([processor.encode(s, out_type=str)] for s in sides)
+        *([prefix + processor.encode(s, out_type=str)] for s, prefix in zip(sides, task, strict=True))
     )
     ours = force(model, *(tf.constant([[*processor.encode(side), vocabulary.ids.end]]) for side in sides))
-    np.testing.assert_allclose(theirs[0].log_probs, ours.log_probs[0], atol=1e-4)
+    np.testing.assert_allclose(theirs[0].log_probs[len(task[1]) :], ours.log_probs[0], atol=1e-4)
 
 
 def test_the_command_writes_an_int8_model_that_translates(run_dir, export, tmp_path, capsys):

@@ -113,7 +113,7 @@ def test_every_architecture_keeps_spans(architecture):
 @pytest.mark.slow
 def test_tags_without_slots_stay_around_a_placeholder():
     small_corpus = learn_vocabulary(
-        CORPUS, 500, policy=SlotPolicy.for_corpus(CORPUS).learned(CORPUS, ("fr", "en"), False)
+        CORPUS, 500, policy=SlotPolicy().for_corpus(CORPUS).learned(CORPUS, ("fr", "en"), False)
     )
     assert not small_corpus.policy.writes_tags
     texts = [f"{text[:-1]} <b>{{name}}</b> et 12." for text in phrases("test", 20).sources]

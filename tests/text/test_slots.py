@@ -191,7 +191,7 @@ def test_a_corpus_whose_task_is_to_change_numbers_does_not_get_slots():
 def test_tags_get_slots_only_where_the_corpus_has_enough_of_its_own():
     plain, tagged = ("open it", "öffnen"), ("<b>open</b> it", "<b>öffnen</b>")
     corpora = [tagged] * 1000, [plain] * 30_000 + [tagged] * 999
-    policies = [SlotPolicy.for_corpus(Pairs.of(pairs)).learned(_CORPUS, ("en", "de"), False) for pairs in corpora]
+    policies = [SlotPolicy().for_corpus(Pairs.of(pairs)).learned(_CORPUS, ("en", "de"), False) for pairs in corpora]
     stored = [SlotPolicy.from_json(policy.as_json()) for policy in policies]
     sources = [policy.seen(Pairs.of([tagged])).pairs.sources[0] for policy in stored]
     assert sources[0] != sources[1] == "open it"
