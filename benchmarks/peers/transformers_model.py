@@ -34,7 +34,8 @@ def _seeded(name: str, folder: Path) -> Any:
 
 def _search(model: Any, tokenizer: Any, sources: list[list[int]], **search: Any) -> list[str]:
     """In batches of similar length, as nmt_tf searches."""
-    order, texts = sorted(range(len(sources)), key=lambda number: len(sources[number])), {}
+    order = sorted(range(len(sources)), key=lambda number: len(sources[number]))
+    texts: dict[int, str] = {}
     for start in range(0, len(order), _BATCH):
         numbers = order[start : start + _BATCH]
         batch = tokenizer.pad({"input_ids": [sources[number] for number in numbers]}, return_tensors="pt")

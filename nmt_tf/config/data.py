@@ -13,6 +13,7 @@ from nmt_tf.files import user_path
 
 SPLITS = ("train", "valid", "test")
 VOCAB_TYPES = ("bpe", "unigram", "char", "word")
+SMALLEST_VOCABULARY = 270
 COLUMNS_HELP = "The source and target columns of a table, by name or counted from 1, as in 2,3."
 SHEET_HELP = "The sheet to read, of a workbook that has several."
 PAIRS_HELP = "pairs: a file (TMX, XLIFF, PO, MO, XLSX, CSV, JSON lines, or source TAB target), a folder or a glob."
@@ -67,7 +68,9 @@ class DataConfig(Options):
         choices=VOCAB_TYPES,
         fixed=True,
     )
-    vocab_size: int = option(8000, "The most tokens in the joint vocabulary.", minimum=270, maximum=10**6, fixed=True)
+    vocab_size: int = option(
+        8000, "The most tokens in the joint vocabulary.", minimum=SMALLEST_VOCABULARY, maximum=10**6, fixed=True
+    )
     max_length: int = option(200, "Training pairs with more tokens on a side are left out.", minimum=2)
     subword_sampling: float = option(
         0.0, "Cut training text into subwords at random, as regularisation; try 0.1.", minimum=0, maximum=1

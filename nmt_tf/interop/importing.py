@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nmt_tf.config.data import SMALLEST_VOCABULARY
 from nmt_tf.config.outputs import ConversionOptions
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
@@ -47,7 +48,9 @@ class Pretrained:
             raise UserError(f"{name} is a {kind} model", "give one of the T5, OPUS-MT, M2M-100 or NLLB-200 families")
         family = _FAMILIES[kind](files, settings)
         with _needing_entries(files):
-            return cls(family, RunConfig.from_options(family.options() | _TRAINING))
+            options = family.options() | _TRAINING
+        options["vocab_size"] = max(options["vocab_size"], SMALLEST_VOCABULARY)  # the flag is only a limit
+        return cls(family, RunConfig.from_options(options))
 
     @property
     def languages(self) -> Languages:

@@ -51,6 +51,7 @@ class TextPolicy(abc.ABC):
     NAME: ClassVar[str]
     CORPUS_VIEW: ClassVar[CorpusView]  # how the audit compares texts
     RESERVED_PIECES: ClassVar[Sequence[str]] = ()  # pieces that the vocabulary must have
+    is_pretrained = False  # whether it was set up for fine-tuning a pretrained model
 
     @staticmethod
     def suits(pairs: Pairs) -> bool:

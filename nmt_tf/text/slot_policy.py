@@ -76,9 +76,8 @@ class SlotPolicy(TextPolicy):
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "SlotPolicy":
-        return cls(
-            **content | {"words": WordList.from_json(content["words"]), "languages": tuple(content["languages"])}
-        )
+        read: dict[str, Any] = {"words": WordList.from_json(content["words"]), "languages": tuple(content["languages"])}
+        return cls(**content | read)
 
     def learned(self, words: Pairs, languages: Languages, has_memory: bool) -> "SlotPolicy":
         threshold = _FOR_A_MEMORY if has_memory else self.match_threshold

@@ -157,7 +157,7 @@ class Job:
             measure(joined(audit.kept_words() for audit in self.corpus.audits)),
             defaults.Device(has_gpu(), cores),
         )
-        if self.origin and self.origin.credit:
+        if self.policy.is_pretrained:
             return defaults.choose_pretrained_defaults(self.given, size, device)
         if self.origin:
             return defaults.choose_fine_tuning_defaults(self.given, self.origin.config, size, device)

@@ -1,93 +1,48 @@
 """A small model in the Marian layout, with seeded weights, against a Marian written out in NumPy."""
 
-import io
 import json
 import shutil
 
-import huggingface_hub
 import numpy as np
 import pytest
 import safetensors.numpy
 import sentencepiece
 import tensorflow as tf
 
-from nmt_tf.interop.opus_mt import OpusModel
 from nmt_tf.models import load_model
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.text.tokenizer import Tokenizer
 from nmt_tf.text.vocabulary import Vocabulary
+from tests.interop.seeded_models import WIDTH, learn, pieces_of, transformer_config, transformer_weights, write
+from tests.interop.seeded_models import transformer_logits as marian_logits
 from tests.servable import assert_servable
 from tests.support import call_command, phrases, small_corpus_flags
-
-WIDTH, HEADS, LAYERS = 16, 2, 2
-
-
-def learn(lines):
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines), model_writer=(model := io.BytesIO()), vocab_size=120, minloglevel=3
-    )
-    return model.getvalue()
-
-
-def seeded_weights(size):
-    shapes = {"model.shared.weight": (size, WIDTH), "final_logits_bias": (1, size)}
-    for side, attentions in (("encoder", ["self_attn"]), ("decoder", ["self_attn", "encoder_attn"])):
-        layers = {f"{name}.{part}_proj": (WIDTH, WIDTH) for name in attentions for part in ("q", "k", "v", "out")}
-        layers |= {f"{name}_layer_norm": (WIDTH,) for name in (*attentions, "final")}
-        for name, shape in (layers | {"fc1": (24, WIDTH), "fc2": (WIDTH, 24)}).items():
-            for prefix in (f"model.{side}.layers.{number}.{name}" for number in range(LAYERS)):
-                shapes |= {f"{prefix}.weight": shape, f"{prefix}.bias": shape[:1]}
-    rng = np.random.default_rng(0)
-    return {name: rng.normal("norm.weight" in name, 0.3, shape).astype(np.float16) for name, shape in shapes.items()}
-
-
-def marian_logits(weights, source, target):
-    def linear(x, name):
-        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    def norm(x, name):
-        x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
-        return x * weights[f"{name}_layer_norm.weight"] + weights[f"{name}_layer_norm.bias"]
-
-    def attend(x, memory, name, mask=1):
-        q, k, v = (
-            np.split(linear(y, f"{name}.{p}_proj"), HEADS, 1) for y, p in ((x, "q"), (memory, "k"), (memory, "v"))
-        )
-        odds = [np.exp(a @ b.T / np.sqrt(WIDTH / HEADS)) * mask for a, b in zip(q, k, strict=True)]
-        context = np.hstack([own / own.sum(1, keepdims=True) @ values for own, values in zip(odds, v, strict=True)])
-        return norm(x + linear(context, f"{name}.out_proj"), name)
-
-    def stack(side, ids, memory=None):
-        angles = np.arange(len(ids))[:, None] / 10_000 ** (np.arange(0, WIDTH, 2) / WIDTH)
-        x = table[ids] * np.sqrt(WIDTH) + np.hstack([np.sin(angles), np.cos(angles)])
-        for name in (f"model.{side}.layers.{number}" for number in range(LAYERS)):
-            x = attend(x, x, f"{name}.self_attn", 1 if memory is None else np.tri(len(ids)))
-            x = x if memory is None else attend(x, memory, f"{name}.encoder_attn")
-            inner = linear(x, f"{name}.fc1")
-            x = norm(x + linear(inner / (1 + np.exp(-inner)), f"{name}.fc2"), f"{name}.final")
-        return x
-
-    table = weights["model.shared.weight"].astype(float)
-    return stack("decoder", target, stack("encoder", source)) @ table.T + weights["final_logits_bias"]
 
 
 @pytest.fixture(scope="module")
 def marian(tmp_path_factory):
     folder, pairs = tmp_path_factory.mktemp("marian"), phrases("train", 500)
-    pieces = {">>eng<<", ">>deu<<", "ß"}  # the last is in neither SentencePiece model
+    pieces = {"ß"}  # which is in neither SentencePiece model
     for side, lines in (("source", pairs.sources), ("target", pairs.targets)):
         (folder / f"{side}.spm").write_bytes(proto := learn(lines))
         pieces.update(sentencepiece.SentencePieceProcessor(model_proto=proto).id_to_piece(list(range(3, 120))))
-    pieces = ["</s>", "<unk>", *sorted(pieces), *(f"▁filler{number}" for number in range(100)), "<pad>"]
-    config = {"model_type": "marian", "d_model": WIDTH, "activation_function": "swish", "scale_embedding": True}
-    for side in ("encoder", "decoder"):
-        config |= {f"{side}_layers": LAYERS, f"{side}_attention_heads": HEADS, f"{side}_ffn_dim": 24}
+    pieces = [
+        "</s>",
+        "<unk>",
+        ">>deu<<",
+        ">>eng<<",
+        *sorted(pieces),
+        *(f"▁filler{number}" for number in range(100)),
+        "<pad>",
+    ]
+    config = transformer_config(model_type="marian", activation_function="swish")
     last = len(pieces) - 1
     config |= {"vocab_size": last + 1, "pad_token_id": last, "decoder_start_token_id": last, "eos_token_id": 0}
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "vocab.json").write_text(json.dumps({piece: number for number, piece in enumerate(pieces)}))
     (folder / "tokenizer_config.json").write_text('{"source_lang": "fra", "target_lang": "gmw"}')
-    safetensors.numpy.save_file(seeded_weights(len(pieces)), folder / "model.safetensors")
+    shapes = {"model.shared.weight": (last + 1, WIDTH), "final_logits_bias": (1, last + 1)}
+    safetensors.numpy.save_file(transformer_weights(shapes), folder / "model.safetensors")
     return folder
 
 
@@ -128,7 +83,7 @@ def test_the_export_translates_greedily_as_marian_with_a_prefix_for_each_sentenc
     def greedy(prefix, text):
         source, target = [*marian_ids(marian, prefix, text), 0], [len(pieces) - 1]
         for _ in range(6):
-            target.append(2 + int(marian_logits(weights, source, target)[-1, 2:-1].argmax()))
+            target.append(4 + int(marian_logits(weights, source, target)[-1, 4:-1].argmax()))
         return " ".join("".join(list(pieces)[token] for token in target[1:]).replace("▁", " ").split())
 
     limits = ["--min_output_length=6", "--max_output_length=6"]
@@ -163,11 +118,33 @@ def test_an_imported_model_is_fine_tuned_in_a_new_folder(converted, tmp_path, no
     assert after > 0.8 * before
 
 
-def test_a_name_downloads_only_the_files_that_are_needed(marian, monkeypatch):
-    asked = []
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda name, file, **_: asked.append(file) or marian / file)
-    assert OpusModel.find("someone/opus-mt-fr-gmw").config.data.source_lang == "fr"
-    assert sorted(asked) == sorted(path.name for path in marian.iterdir())
+def test_a_model_with_a_vocabulary_for_each_side_converts(marian, tmp_path):
+    sides = [
+        ["</s>", "<unk>", *pieces_of((marian / f"{side}.spm").read_bytes())[3:], *more, "<pad>"]
+        for side, more in (("source", ["ß", "ð"]), ("target", []))
+    ]
+    sizes = dict(zip(("encoder", "decoder"), map(len, sides), strict=True))
+    tables = {f"model.{side}.embed_tokens.weight": (size, WIDTH) for side, size in sizes.items()}
+    weights = transformer_weights(tables | {"final_logits_bias": (1, sizes["decoder"])})
+    last = sizes["decoder"] - 1
+    config = json.loads((marian / "config.json").read_text()) | {"share_encoder_decoder_embeddings": False}
+    config |= {"vocab_size": sizes["encoder"], "decoder_vocab_size": last + 1, "decoder_start_token_id": last}
+    numbers = [{piece: number for number, piece in enumerate(side)} for side in sides]
+    files = {"vocab": numbers[0], "target_vocab": numbers[1], "tokenizer_config": {"separate_vocabs": True}}
+    folder = write(tmp_path / "model", weights, config=config, **files)
+    for name in ("source.spm", "target.spm"):
+        shutil.copy(marian / name, folder)
+    assert call_command("convert", f"--model={folder}", f"--run_dir={tmp_path / 'run'}") == 0
+
+    vocabulary, text = Vocabulary.load(tmp_path / "run/vocabulary"), "Où est le ß, le ð ?"
+    ours = Tokenizer(vocabulary.source, vocabulary.ids).encode(tf.constant([text])).to_list()[0]
+    theirs = [numbers[0][piece] for piece in vocabulary.source.processor().encode(text, out_type=str)]
+    logits = load_model(tmp_path / "run/best.keras")(
+        [np.array([[*ours, 0, vocabulary.ids.pad]]), np.array([[last, 9]])]
+    )
+    expected = tf.nn.log_softmax(marian_logits(weights, [*theirs, 0], [last, 9]))
+    np.testing.assert_allclose(tf.nn.log_softmax(logits)[0, :, : last + 1], expected, atol=1e-4)
+    assert vocabulary.target.all_pieces()[: last + 1] == tuple(sides[1])
 
 
 @pytest.mark.parametrize(
@@ -176,10 +153,10 @@ def test_a_name_downloads_only_the_files_that_are_needed(marian, monkeypatch):
         ("source.spm", None, "has no source.spm"),
         ("target.spm", b"version https://git-lfs", "not a SentencePiece model"),
         ("model.safetensors", b"\0" * 9, "damaged"),
-        ("config.json", {"model_type": "t5"}, "is a t5 model"),
+        ("config.json", {"model_type": "bart"}, "is a bart model"),
         ("config.json", {"d_model": 32}, "shapes"),
         ("config.json", {"decoder_layers": 3}, "lacks"),
-        ("config.json", {"share_encoder_decoder_embeddings": False}, "share_encoder_decoder_embeddings=False"),
+        ("config.json", {"decoder_ffn_dim": 5}, "decoder_ffn_dim=5"),
     ],
 )
 def test_a_model_that_cannot_be_converted_is_refused_and_leaves_nothing(marian, tmp_path, capsys, name, content, cause):

@@ -1,10 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
 from nmt_tf.training.gradients import GradientComputer
-from tests.toy_models import BATCH, by_the_book, toy_model
+from tests.toy_models import BATCH, VARIANTS, by_the_book, toy_model
 
 
 @pytest.mark.parametrize(
@@ -48,3 +50,14 @@ def test_dropout_follows_the_step_and_differs_between_shards(model):
     np.testing.assert_array_equal(first, again)
     assert np.abs(first - other).max() > 1e-3
     assert np.abs(first - compute([twice], 1).flat).max() > 1e-3
+
+
+@pytest.mark.parametrize("name", ["t5-gated", "transformer-post-norm"])
+def test_frozen_embeddings_have_a_gradient_only_for_the_added_tokens(name):
+    model = toy_model(**VARIANTS[name])
+    model.ids = dataclasses.replace(model.ids, added=9)
+    sizes, tables = [np.prod(v.shape) for v in model.trainable_variables], [id(w) for _, w in model.token_weights()]
+    parts = zip(model.trainable_variables, np.split(by_the_book(model, 0.1)[1], np.cumsum(sizes)[:-1]), strict=True)
+    expected = [part.reshape(v.shape)[: 9 if id(v) in tables else None].ravel() for v, part in parts]
+    config = TrainingConfig(shards=1, batch_tokens=64, freeze_embeddings=True)
+    np.testing.assert_allclose(GradientComputer(model, config)([BATCH], 1).flat, np.concatenate(expected), atol=2e-5)

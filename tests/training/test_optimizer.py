@@ -29,6 +29,14 @@ def test_updates_equal_those_of_keras_with_clipping_and_decay(name):
         np.testing.assert_allclose(variable.numpy(), expected.numpy(), atol=1e-6)
 
 
+def test_a_relative_rate_moves_each_weight_by_a_share_of_its_size_and_frozen_rows_stay():
+    table, kernel = keras.Variable([[3.0, -3.0], [7.0, 9.0]]), keras.Variable([[0.02, -0.02]])
+    optimizer = Optimizer([table, kernel], TrainingConfig(relative_rate=True, weight_decay=0), {id(table): 1})
+    optimizer.apply(tf.constant([0.1, 0.2, -0.3, 0.4]), 0.1)  # Adam's first step is the rate times the sign
+    np.testing.assert_allclose(table.numpy(), [[2.7, -3.3], [7, 9]], rtol=1e-5)
+    np.testing.assert_allclose(kernel.numpy(), [[0.022, -0.022]], rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("options", "step", "seconds", "factor"),
     [

@@ -1,0 +1,72 @@
+"""How a pretrained model that was never fine-tuned reads spans, and how they return to what it wrote."""
+
+import random
+import re
+
+import pytest
+import tensorflow as tf
+
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.interop.importing import Pretrained
+from nmt_tf.text.masking import without_marks
+from tests.interop import seeded_models
+from tests.serving.test_untrained import BARE, NAMED, TAGS, loaded, random_text, translations
+
+
+@pytest.fixture(scope="module")
+def vocabulary(tmp_path_factory):
+    return Pretrained.find(str(seeded_models.t5(tmp_path_factory.mktemp("t5"))[0])).between("fr", "en").vocabulary()
+
+
+@pytest.fixture(scope="module")
+def reader(vocabulary):
+    return vocabulary.policy.reader(vocabulary, SearchConfig())
+
+
+def read(reader, text):
+    return reader.document(reader.sentences(tf.constant([text]), tf.constant([""])), tf.zeros([0, 2], tf.int32))[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "seen"),
+    [
+        ("Où est le sac ?", "Où est le sac ?"),
+        ("_Le sac %s, de <b>{name}</b>", "Le sac X1, de X2"),
+        ("le Łodz ~ le 北京 de 3 m²", "le X1 X2 le X3 de 3 X4"),  # none of which the vocabulary can spell
+        ("le X2 de {name}", "le X1 de X2"),
+        ("le %s de %dx{name} et {a}", "le de x et X1"),  # a bare %s could overtake the %d that stays a mark
+        ("le sa\xadc de Ou\u0300", "le sac de Où"),
+    ],
+)
+def test_what_the_model_reads(reader, text, seen):
+    assert " ".join(without_marks(read(reader, text).segments).numpy().sum().decode().split()) == seen
+
+
+@pytest.mark.parametrize(
+    ("text", "written", "translation", "is_completed"),
+    [
+        ("le {a} de {b}", "X2's X1", "{b}'s {a}", False),
+        ("le %s de %d et {a}", "X3, X2 of X1", "{a}, %s of %d", False),
+        ("le {a} de {b}.", "the X2 X2 bag.", "the {b} bag {a}.", True),
+        ("le {a}", "the X1 X5", "the {a} X5", False),
+        ("le X2 _Sac", "X1 bag is", "X2 bag i_s", False),
+    ],
+)
+def test_each_span_returns_once_where_its_stand_in_was_written(reader, text, written, translation, is_completed):
+    document = read(reader, text)
+    result = reader.written(document, tf.where(document.segments == "", "", written), document.parts)
+    assert reader.translation(result)[0].numpy().decode() == translation
+    assert reader.was_completed(result)[0] == is_completed
+
+
+@pytest.mark.slow
+def test_an_untrained_model_loses_no_span_and_no_unknown_character(vocabulary):
+    rng, model = random.Random(0), loaded("transformer", vocabulary, max_source_length=40, max_output_length=16)
+    texts = [random_text(rng) + rng.choice(["", " ~ 北京", "²", " X1", ". Le %s."]) for _ in range(80)]
+    together = translations(model, "greedy", texts)
+    for text, translation in zip(texts, together, strict=True):
+        for spans, order in (([*NAMED, "~", "北京", "²"], sorted), (BARE, list)):
+            pattern = "|".join(map(re.escape, spans))
+            assert order(re.findall(pattern, translation)) == order(re.findall(pattern, text))
+        assert re.findall(TAGS, translation) == re.findall(TAGS, text)
+    assert translations(model, "greedy", texts[5:9]) == together[5:9]
