@@ -48,14 +48,14 @@ def _compare_numbers(run: Path, texts: list[str], expected: list[list[int]], log
     print(f"token ids equal: {sum(a == b for a, b in zip(ours, expected, strict=True)):,} of {len(texts):,} texts")
     with np.load(logits_file) as batch:
         target, theirs = (batch[name][:, len(ids.target_prefix) :] for name in ("target", "logits"))
-    logits = load_model(run / "best.keras")([with_end(tokens[: len(target)], ids), target]).numpy()
+    logits = load_model(run / "best.keras")([with_end(tokens[: len(target)], ids).numpy(), target]).numpy()
     is_read = np.cumsum(target == ids.end, 1) == 0  # what follows a translation's end is padding
     difference = np.abs(logits[:, :, : theirs.shape[2]] - theirs)[is_read].max()
     print(f"logits: largest difference {difference:.1e}, largest value {np.abs(theirs[is_read]).max():.1f}")
 
 
-def _compare_translations(export: Path, options: argparse.Namespace, texts: list[str], theirs: dict[str, Any]) -> None:
-    model, expected = nmt_tf.load(export, beam_size=options.beam_size), theirs["translations"]
+def _compare_translations(model: Any, options: argparse.Namespace, texts: list[str], theirs: dict[str, Any]) -> None:
+    expected = theirs["translations"]
     model.translate(["A first call loads the graph."])
     began = time.perf_counter()
     ours = model.translate(texts[: len(expected)])
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("--target_lang", default="")
     parser.add_argument("--prompt", default="", help="what a user of transformers puts before each text")
     parser.add_argument("--input", required=True, type=Path, help="sentences in the source language")
-    parser.add_argument("--references", type=Path, help="their translations")
+    parser.add_argument("--references", type=Path, help="their translations; with these, an export is scored")
     parser.add_argument("--searched", type=int, default=200, help="how many of the sentences are translated")
     parser.add_argument("--beam_size", type=int, default=1)
     parser.add_argument("--python", required=True, help="an interpreter that has torch, transformers and sentencepiece")
@@ -94,7 +94,9 @@ def main() -> None:
         run, model = nmt_tf.Run(folder / "run"), folder / "seeded" if options.seeded else options.model
         run.convert(model, source_lang=options.source_lang, target_lang=options.target_lang)
         _compare_numbers(run.path, texts, theirs["ids"], folder / "logits.npz")
-        _compare_translations(run.export(max_output_length=most, split_sentences=False), options, texts, theirs)
+        search: dict[str, Any] = {"max_output_length": most, "split_sentences": False, "beam_size": options.beam_size}
+        stored = run.export(**search) if options.references else run.path
+        _compare_translations(nmt_tf.load(stored, **search), options, texts, theirs)
 
 
 if __name__ == "__main__":

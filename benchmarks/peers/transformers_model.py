@@ -40,7 +40,8 @@ def _search(model: Any, tokenizer: Any, sources: list[list[int]], **search: Any)
         numbers = order[start : start + _BATCH]
         batch = tokenizer.pad({"input_ids": [sources[number] for number in numbers]}, return_tensors="pt")
         output = model.generate(**batch, **search, min_new_tokens=1, forced_eos_token_id=None)
-        written = tokenizer.batch_decode(output, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        output = output[:, int("forced_bos_token_id" in search) :]
+        written = tokenizer.batch_decode(output[:, 1:], skip_special_tokens=True, clean_up_tokenization_spaces=False)
         texts.update(zip(numbers, written, strict=True))
     return [texts[number] for number in range(len(sources))]
 

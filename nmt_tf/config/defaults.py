@@ -19,7 +19,7 @@ _ENOUGH_FOR_FULL_RATE = 100_000  # pairs
 _PRETRAINED: dict[str, Any] = {
     "freeze_embeddings": True,
     "batch_tokens": 1024,
-    "learning_rate": 0.003,
+    "learning_rate": 0.0012,
     "weight_decay": 0.0,
     "label_smoothing": 0.0,
     "average_last": 1,

@@ -8,12 +8,19 @@ import re
 from typing import Any
 
 from nmt_tf.config.data import TokenIds
+from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Languages
 from nmt_tf.interop.family import Assignments, Family, Weights, first_of
+from nmt_tf.interop.model_files import COPY_AGAIN
 from nmt_tf.interop.transformer_weights import TIED_TABLE, layer_assignments, transformer_options
 from nmt_tf.text.vocabulary import LANGUAGE_TOKEN, Vocabulary
 
 _FAIRSEQS_FIRST = ("<s>", "<pad>", "</s>", "<unk>")  # in place of SentencePiece's three
+_M2MS_LANGUAGES = (
+    "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu ha he hi hr ht hu hy "
+    "id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms my ne nl no ns oc or pa pl ps pt ro ru "
+    "sd si sk sl so sq sr ss su sv sw ta th tl tn tr uk ur uz vi wo xh yi yo zh zu"
+)
 
 
 class M2m(Family):
@@ -28,6 +35,8 @@ class M2m(Family):
         else:
             words = [*_FAIRSEQS_FIRST, *subwords.all_pieces()[3:]]
         tokens, pieces = self._language_tokens(len(words)), list(self.padded(words, settings["vocab_size"]))
+        if max(tokens.values(), default=0) >= len(pieces):
+            raise UserError(f"{self.files.name} has more languages than its config.json has room for", COPY_AGAIN)
         for token, number in tokens.items():
             pieces[number] = token
         codes = {token.strip("_"): number for token, number in tokens.items()}
@@ -46,7 +55,7 @@ class M2m(Family):
         yield from layer_assignments(model, weights)
 
     def _language_tokens(self, first: int) -> dict[str, int]:
-        """Newer files number these tokens. Older files only list them, and they then follow the other tokens."""
+        """Some files number these tokens. Others only list them or name the list, and they then begin at `first`."""
 
         def languages_among(tokens: list[Any]) -> list[str]:
             names = (token["content"] if isinstance(token, dict) else token for token in tokens)
@@ -59,5 +68,8 @@ class M2m(Family):
         }
         if numbered := languages_among(list(added)):
             return {token: added[token] for token in numbered}
-        listed = languages_among(stated.get("extra_special_tokens") or stated["additional_special_tokens"])
+        if stated.get("language_codes") == "m2m100":
+            listed = [f"__{code}__" for code in _M2MS_LANGUAGES.split()]
+        else:
+            listed = languages_among(stated.get("extra_special_tokens") or stated["additional_special_tokens"])
         return {token: number for number, token in enumerate(listed, first)}

@@ -74,8 +74,8 @@ class SelfAttention(_Attention):
         output, weights = self._attend(queries, past, bias)
         return output, past, weights
 
-    def empty_past(self, rows: Tensor) -> KeysValues:
-        empty = ops.zeros((rows, self.heads, 0, self.depth), self.compute_dtype)
+    def empty_past(self, rows: Tensor, time: Tensor = 0) -> KeysValues:
+        empty = ops.zeros((rows, self.heads, time, self.depth), self.compute_dtype)
         return KeysValues(empty, empty)
 
 

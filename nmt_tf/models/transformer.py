@@ -77,7 +77,9 @@ class Transformer(TranslationModel):
 
     def initial_state(self, memory: Memory, beams: int) -> _State:
         batch = ops.shape(memory.bias)[0]
-        state = tuple(layer.self_attention.empty_past(batch * beams) for layer in self.decoder)
+        # A search lets an axis grow only if it starts empty, or with a size that is not known while tracing.
+        time = 0 * batch if self.ids.target_prefix else 0
+        state = tuple(layer.self_attention.empty_past(batch * beams, time) for layer in self.decoder)
         for position, token in enumerate(self.ids.target_prefix):
             _, state, _ = self._decode(ops.full((batch, beams), token, "int32"), position, state, memory)
         return state

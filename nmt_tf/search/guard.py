@@ -66,17 +66,15 @@ class Guarded:
 
         def restrict(probs: tf.Tensor) -> tf.Tensor:
             """Zero the forbidden tokens. The rest are not rescaled, or a hypothesis would gain by wanting a bad one."""
-            shape, guarded = tf.shape(probs), probs[:, :GUARDED]
-            guarded = tf.where(tf.reshape(is_allowed, [-1, GUARDED]), tf.matmul(guarded, _sharing()), 0.0)
-            repeating = tf.where(tf.reshape(is_stuck, [-1, _PERIODS]), latest, self.ids.pad)
-            columns = tf.pad(repeating, [[0, 0], [GUARDED, 0]]) + np.pad(
-                np.arange(GUARDED, dtype=np.int32), (0, _PERIODS)
+            guarded = tf.where(tf.reshape(is_allowed, [-1, GUARDED]), tf.matmul(probs[:, :GUARDED], _sharing()), 0.0)
+            # Both updates are in place. A scatter is slow for each value, so it gets only the rare repeated tokens.
+            restricted = tf.raw_ops.TensorStridedSliceUpdate(
+                input=probs, begin=[0, 0], end=[0, GUARDED], strides=[1, 1], value=guarded, end_mask=1
             )
-            places = (tf.range(0, tf.size(probs), shape[1])[:, None] + columns)[:, :, None]
-            flat = tf.tensor_scatter_nd_update(
-                tf.reshape(probs, [-1]), places, tf.pad(guarded, [[0, 0], [0, _PERIODS]])
-            )
-            return tf.reshape(flat, [-1, probs.shape[1] or shape[1]])
+            stuck = tf.cast(tf.where(tf.reshape(is_stuck, [-1, _PERIODS])), tf.int32)
+            places = tf.stack([stuck[:, 0], tf.gather_nd(latest, stuck)], 1)
+            restricted = tf.tensor_scatter_nd_update(restricted, places, tf.zeros(tf.shape(stuck)[:1]))
+            return tf.ensure_shape(restricted, probs.shape)
 
         return step._replace(state=_State(step.state, bits, latest, runs), restrict=restrict)
 

@@ -99,7 +99,7 @@ def test_half_precision_gradients_stay_near_the_automatic_float32_ones(name, pre
     assert np.linalg.norm(compute([BATCH], 1, scale).flat / scale - expected) < 0.15 * np.linalg.norm(expected)
 
 
-@pytest.mark.parametrize("name", ["rnn-bahdanau", "convs2s", "pervasive"])
+@pytest.mark.parametrize("name", ["rnn-bahdanau", "convs2s", "pervasive", "t5-gated", "transformer-prefixes"])
 def test_attention_can_be_traced_for_pictures(name):
     batch = BATCH
     model, ids = toy_model(**VARIANTS[name]), tf.TensorSpec([None, None], tf.int32)
