@@ -28,7 +28,8 @@ def _ask_transformers(options: argparse.Namespace, texts: list[str], most: int, 
         "output": str(folder),
         "texts": texts,
         "language_tokens": [pieces[token] for token in (*ids.source_prefix, ids.start)] if ids.target_prefix else [],
-        "banned": sorted(set(vocabulary.target.control_tokens()) - {ids.end, ids.start}) if options.seeded else [],
+        # nmt_tf never writes <unk>. A comparison of scores leaves transformers as its users run it.
+        "banned": [] if options.references else sorted(set(vocabulary.target.control_tokens()) - {ids.end, ids.start}),
         "search": {"num_beams": options.beam_size, "max_new_tokens": most},
     }
     script = PEER_SCRIPTS / "transformers_model.py"

@@ -54,9 +54,8 @@ def main() -> None:
     bleu = (nmt_tf.scores(_without_tags(texts), _without_tags(references))["bleu"] for texts in (tagged, plain))
     print(f"well-formed, with the source's tags: {whole} of {len(pairs)}")
     print("BLEU of the words, translated with and without their tags: {:.2f}, {:.2f}".format(*bleu))
-    print(
-        f"pairs that enclose what the reference's do: {equal} of {enclosed}; the translation has the words of {same_words}"
-    )
+    print(f"pairs of tags that enclose what the reference's do: {equal} of {enclosed}")
+    print(f"the same, of those whose words the translation has: {equal} of {same_words}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 from nmt_tf.config.run import RunConfig
 
-SHOWN = ("preset", "vocab_size", "batch_tokens", "learning_rate", "warmup_steps", "dropout", "max_steps")
+SHOWN = (
+    "preset",
+    "vocab_size",
+    "batch_tokens",
+    "relative_rate",
+    "learning_rate",
+    "warmup_steps",
+    "dropout",
+    "max_steps",
+)
 _ENDS = ("max_steps", "max_minutes", "patience", "schedule")  # any of these says how the run is to end
 _BYTES_PER_TOKEN = 4
 _MOST_PIECES = {"tiny": 8000, "small": 16_000}

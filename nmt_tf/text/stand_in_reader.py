@@ -27,6 +27,7 @@ _IN_A_WORD = r"[\p{Lu}\p{Ll}\pM\d]"
 _TOUCHES = rf"(?:{LETTER}|[\pN\pM_{WORD}{GLUE}])"
 _TAGS = f"[{OPEN}{CLOSE}]*"
 _BODY_AND_ENDING = rf"(?s)^(.*?)((?:[{SPACES}]*[.!?:…。！？]+)?)$"
+_MONEY = r"(?s)\$\d(?:[.,]\d| (?:m|b|tr)illion).*"  # a bare $1 stays a placeholder
 _NONE = -1
 _matches = tf.strings.regex_full_match
 
@@ -75,12 +76,16 @@ class StandInReader(Reader):
         return Sentences(first_error(errors, masked.errors), spans, seen, rows, is_translated, notes)
 
     def _with_further_spans(self, segments: tf.Tensor, spans: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Also mask what the vocabulary cannot spell, and text that could be taken for a stand-in."""
+        """Also mask what the vocabulary cannot spell, and text that could be taken for a stand-in. Unmask prices."""
         fragments, places, items, _ = _items(segments, f"[{MARKS}]|{self._copied}")
         is_mark = _matches(items, f"[{MARKS}]")
         marks = tf.where(is_mark, items, tf.where(_touches_a_word(fragments, places), GLUE, WORD))
         spans = tf.tensor_scatter_nd_update(items, true_places(is_mark)[:, None], spans)
-        return _replaced(fragments, places, marks, tf.size(segments)), spans
+        is_text = _matches(spans, r"\$[\d.,]+") & _matches(spans + tf.gather(fragments.text, places + 1), _MONEY)
+        if self._config.protect:
+            is_text &= ~_matches(spans, self._config.protect)
+        segments = _replaced(fragments, places, tf.where(is_text, spans, marks), tf.size(segments))
+        return segments, tf.boolean_mask(spans, ~is_text)
 
     def document(self, sentences: Sentences, term_bounds: tf.Tensor) -> tuple[Document, ReadTerms]:
         document, terms = super().document(sentences._replace(notes=sentences.notes.prefixes), term_bounds)

@@ -33,6 +33,7 @@ def read(reader, text):
         ("Où est le sac ?", "Où est le sac ?"),
         ("_Le sac %s, de <b>{name}</b>", "Le sac X1, de X2"),
         ("le Łodz ~ le 北京 de 3 m²", "le X1 X2 le X3 de 3 X4"),  # none of which the vocabulary can spell
+        ("le $1 de $2 million, le $4.99", "le X1 de $2 million, le $4.99"),
         ("le X2 de {name}", "le X1 de X2"),
         ("le %s de %dx{name} et {a}", "le de x et X1"),  # a bare %s could overtake the %d that stays a mark
         ("le sa\xadc de Ou\u0300", "le sac de Où"),
