@@ -7,10 +7,12 @@ from pathlib import Path
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
+HUB_NAME = r"(?a)\w[\w.-]*/\w[\w.-]*"
+
 
 def is_hub_name(name: str) -> bool:
     """Whether it has the form owner/model, and cannot be meant as a path: runs/typo is a path if runs exists."""
-    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.exists()
+    return bool(re.fullmatch(HUB_NAME, name)) and not Path(name).parent.exists()
 
 
 @dataclasses.dataclass(frozen=True)

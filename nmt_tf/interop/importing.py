@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 _FAMILIES: dict[str, type[Family]] = {"marian": OpusMt, "m2m_100": M2m, "t5": T5Family, "mt5": T5Family}
-# Recorded for an imported model. Fine-tuning with --norelative_rate derives its rate from this one, which is Marian's.
+# Recorded for an imported model. Fine-tuning that keeps its vocabulary derives its rate from this one, Marian's.
 _TRAINING = {"learning_rate": 3e-4, "batch_tokens": 4096}
 
 

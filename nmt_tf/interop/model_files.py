@@ -3,12 +3,13 @@
 import dataclasses
 import importlib.util
 import pickle
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nmt_tf.config.fine_tuning import is_hub_name
+from nmt_tf.config.fine_tuning import HUB_NAME, is_hub_name
 from nmt_tf.errors import UserError, disk_full_code
 from nmt_tf.files import read_json, user_path
 from nmt_tf.text.vocabulary import Subwords
@@ -29,7 +30,10 @@ class ModelFiles:
         if is_hub_name(name):
             return cls(name, _download(name, _SMALL_FILES))
         if not user_path(name).is_dir():
-            raise UserError(f"{name}: no such folder", "give one, or a name such as google-t5/t5-small")
+            remedy = "give one, or a model's name with its owner, such as google-t5/t5-small"
+            if re.fullmatch(HUB_NAME, name):
+                remedy = f"if it is a name on the hub, run this where there is no folder {Path(name).parent}"
+            raise UserError(f"{name}: no such folder", remedy)
         return cls(name, user_path(name))
 
     @property

@@ -121,10 +121,13 @@ class Pipeline:
         overflows = tf.math.unsorted_segment_max(room, document.part_rows, tf.size(document.errors)) > most
         message = f"the glossary's terms in one sentence have over {most:,} tokens; use fewer or shorter ones"
         errors = tf.where(overflows, message, document.errors)
-        if self.tokenizers[1].is_by_words:
+        if self.tokenizers[1].has_unknowns:
             rows = tf.gather(document.part_rows, tf.gather(owners, tokens.value_rowids()))
             has_unknown = counts_of(self.tokenizers[1].is_unknown(tokens.values), rows, tf.size(errors)) > 0
-            errors = tf.where(has_unknown, "a term's translation has a word that this model lacks; remove it", errors)
+            unit = "word" if self.tokenizers[1].is_by_words else "character"
+            errors = tf.where(
+                has_unknown, f"a term's translation has a {unit} that this model lacks; remove it", errors
+            )
         is_good = tf.gather(errors == document.errors, document.part_rows)
         splits = tf.searchsorted(owners, tf.range(count + 1), out_type=tf.int64)
         terms = Terms(

@@ -40,6 +40,8 @@ def export_after_training(run: RunFolder, export_dir: Path, search: SearchConfig
             if wanted.items() <= stored.items():
                 return path
             break
+    if versions and versions[0][1].get("memory_pairs") and not (memory or versions[0][1].get("by_training")):
+        _log.warning(f"The new version lacks the memory of {versions[0][0]}. Export again with --memory.")
     terms = _inherited_terms(*versions[0], wanted) if versions else {}
     return export_run(run, model_file, export_dir, search, BuiltIn(terms, memory=memory), by_training=True)
 

@@ -24,6 +24,8 @@ _COUNT = 8  # stand-ins in a sentence
 _STAND_INS = [f"X{number + 1}" for number in range(_COUNT)]
 _STAND_IN = rf"\bX[1-{_COUNT}]\b"
 _IN_A_WORD = r"[\p{Lu}\p{Ll}\pM\d]"
+_JOINED = rf"(?:{WORD}(?:[A-Za-z]{{1,2}}\b)?)+"  # placeholders side by side or with a unit, as in %dx%d and {n}px
+_WHOLE = f"{OPEN}{_JOINED}{CLOSE}|{_JOINED}"  # with any tags that hold nothing else
 _TOUCHES = rf"(?:{LETTER}|[\pN\pM_{WORD}{GLUE}])"
 _TAGS = f"[{OPEN}{CLOSE}]*"
 _BODY_AND_ENDING = rf"(?s)^(.*?)((?:[{SPACES}]*[.!?:…。！？]+)?)$"
@@ -58,7 +60,7 @@ class StandInReader(Reader):
         masked = self.slotter.mask(text)
         labels, accelerators = take_accelerators(self.normalised(masked.text), self.slotter.known.knows)
         segments, rows = self.split(labels)
-        segments, spans = self._with_further_spans(segments, masked.spans)
+        segments, spans, is_ordered = self._regrouped(segments, masked.spans)
         count, is_translated = tf.size(segments), _matches(segments, r"(?s).*\pL.*")
 
         fragments, places, marks, owners = _items(segments, f"[{MARKS}]")
@@ -66,7 +68,6 @@ class StandInReader(Reader):
         is_fit &= ~_touches_a_word(fragments, places)
         is_fit &= running_counts(is_fit, owners, count) < _COUNT
         # Marks keep their order, but not among stand-ins. So all of a sentence's ordered spans are of one sort.
-        is_ordered = _matches(spans, ORDERED)
         is_fit &= ~(is_ordered & tf.gather(counts_of(is_ordered & ~is_fit, owners, count) > 0, owners))
         numbers = tf.where(is_fit, running_counts(is_fit, owners, count), _NONE)
         stand_ins = tf.gather(["", *_STAND_INS], numbers + 1)
@@ -75,17 +76,23 @@ class StandInReader(Reader):
         notes = _Notes(prefixes, accelerators, outline, owners, numbers, is_ordered & is_fit)
         return Sentences(first_error(errors, masked.errors), spans, seen, rows, is_translated, notes)
 
-    def _with_further_spans(self, segments: tf.Tensor, spans: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Also mask what the vocabulary cannot spell, and text that could be taken for a stand-in. Unmask prices."""
-        fragments, places, items, _ = _items(segments, f"[{MARKS}]|{self._copied}")
-        is_mark = _matches(items, f"[{MARKS}]")
-        marks = tf.where(is_mark, items, tf.where(_touches_a_word(fragments, places), GLUE, WORD))
-        spans = tf.tensor_scatter_nd_update(items, true_places(is_mark)[:, None], spans)
+    def _regrouped(self, segments: tf.Tensor, spans: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The segments and spans as the model is to meet them, and whether each span must keep its order.
+
+        What is best copied as a whole becomes one span. What the vocabulary cannot spell becomes a span too, as does
+        text that could be taken for a stand-in. A price becomes text again.
+        """
+        fragments, places, items, _ = _items(segments, f"{_WHOLE}|[{MARKS}]|{self._copied}")
+        mark_counts = tf.strings.length(rewrite(items, (f"[^{MARKS}]+", "")), unit="UTF8_CHAR")
+        owners = tf.searchsorted(tf.cumsum(mark_counts), tf.range(tf.size(spans)), side="right")
+        is_ordered, spans = counts_of(_matches(spans, ORDERED), owners, tf.size(items)) > 0, unmask(items, spans)
+        is_glued = (mark_counts == 0) & _touches_a_word(fragments, places)
+        marks = tf.where(_matches(items, f"[{MARKS}]"), items, tf.where(is_glued, GLUE, WORD))
         is_text = _matches(spans, r"\$[\d.,]+") & _matches(spans + tf.gather(fragments.text, places + 1), _MONEY)
         if self._config.protect:
             is_text &= ~_matches(spans, self._config.protect)
         segments = _replaced(fragments, places, tf.where(is_text, spans, marks), tf.size(segments))
-        return segments, tf.boolean_mask(spans, ~is_text)
+        return segments, tf.boolean_mask(spans, ~is_text), tf.boolean_mask(is_ordered, ~is_text)
 
     def document(self, sentences: Sentences, term_bounds: tf.Tensor) -> tuple[Document, ReadTerms]:
         document, terms = super().document(sentences._replace(notes=sentences.notes.prefixes), term_bounds)

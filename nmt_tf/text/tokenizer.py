@@ -28,6 +28,7 @@ class Tokenizer(tf.Module):
         self._unknown, self._is_imported = ids.unknown, bool(subwords.pieces)
         self._default_prefix, prefixes = subwords.default_prefix, set(subwords.prefixes())
         self.has_prefixes, self.is_by_words = bool(prefixes), subwords.is_by_words()
+        self.has_unknowns = self.is_by_words or self._is_imported  # other vocabularies spell anything in bytes
         self._is_sampled = bool(sampling)
         spellings = [b" " if piece in prefixes else _spelling(piece) for piece in subwords.all_pieces()]
         if subwords.pieces:

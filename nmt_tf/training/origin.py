@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from nmt_tf.config.fine_tuning import is_hub_name
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.audit import Audit, CorpusView
@@ -37,7 +36,7 @@ class Origin:
         run = new_run.origin if new_run.origin.is_started() else RunFolder(user_path(init_from))
         if run.path.resolve() == new_run.path.resolve():
             raise UserError("--init_from must name another folder than --run_dir", "to train on, drop it")
-        if "model_type" in read_json(run.config_file) if run.is_started() else is_hub_name(init_from):
+        if "model_type" in read_json(run.config_file) if run.is_started() else not run.path.exists():
             pretrained = Pretrained.find(init_from)
             return cls(pretrained, pretrained.config)
         run.trained_model_file()
@@ -51,9 +50,9 @@ class Origin:
             return Origin(pretrained, pretrained.config, target_lang)
         directed, old = Origin(self.source, self.config, target_lang), self.config.data
         has_others = not (is_same(source_lang, old.source_lang) and is_same(target_lang, old.target_lang))
-        if directed.vocabulary().ids.source_prefix and self.is_imported and has_others:
+        if directed.vocabulary().ids.source_prefix and has_others:
             raise UserError(
-                f"{self.source.path} was converted to translate {old.source_lang} into {old.target_lang}",
+                f"{self.source.path} is set to translate {old.source_lang} into {old.target_lang}",
                 "give the pretrained model itself as --init_from",
             )
         return directed

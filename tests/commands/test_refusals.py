@@ -38,7 +38,7 @@ REFUSALS = {
     f"{NEW} --corpus=phrasebook --corpus_weights=0": "above 0",
     f"{NEW} --train_source=two,two --train_target=two": "names 2 file(s)",
     f"{NEW} --corpus=phrasebook --old_share=0.5": "without --init_from",
-    f"{NEW} --corpus=phrasebook --init_from=absent": "not a run folder",
+    f"{NEW} --corpus=phrasebook --init_from=absent": "absent: no such folder",
     f"{NEW} --train_source=two --train_target=two": "2 copy of the source",
     f"{NEW} --corpus=tatoeba --source_lang=fr --target_lang=zh": "with English",
     "prepare --corpus=phrasebook --output_dir=.": "not an empty folder",

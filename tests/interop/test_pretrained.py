@@ -142,5 +142,5 @@ def test_one_command_fine_tunes_a_pretrained_model_and_it_resumes_without_the_or
 def test_a_converted_model_is_not_fine_tuned_on_other_languages(t5, tmp_path):
     nmt_tf.Run(tmp_path / "old").convert(t5, source_lang="fr", target_lang="de")
     assert json.loads((tmp_path / "old/config.json").read_text())["text_policy"] == "stand_ins"
-    with pytest.raises(nmt_tf.UserError, match="converted to translate fr into de"):
+    with pytest.raises(nmt_tf.UserError, match="is set to translate fr into de"):
         nmt_tf.Run(tmp_path / "new").train(init_from=tmp_path / "old", corpus="phrasebook", target_lang="en")

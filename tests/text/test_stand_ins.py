@@ -5,6 +5,7 @@ import re
 
 import pytest
 import tensorflow as tf
+from lxml import etree
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.interop.importing import Pretrained
@@ -34,8 +35,9 @@ def read(reader, text):
         ("_Le sac %s, de <b>{name}</b>", "Le sac X1, de X2"),
         ("le Łodz ~ le 北京 de 3 m²", "le X1 X2 le X3 de 3 X4"),  # none of which the vocabulary can spell
         ("le $1 de $2 million, le $4.99", "le X1 de $2 million, le $4.99"),
+        ("le %dx%d, <b>{n}px</b>", "le X1, X2"),
         ("le X2 de {name}", "le X1 de X2"),
-        ("le %s de %dx{name} et {a}", "le de x et X1"),  # a bare %s could overtake the %d that stays a mark
+        ("le %s de sac%d et {a}", "le de sac et X1"),  # a bare %s could overtake the %d that stays a mark
         ("le sa\xadc de Ou\u0300", "le sac de Où"),
     ],
 )
@@ -49,6 +51,7 @@ def test_what_the_model_reads(reader, text, seen):
         ("le {a} de {b}", "X2's X1", "{b}'s {a}", False),
         ("le %s de %d et {a}", "X3, X2 of X1", "{a}, %s of %d", False),
         ("le {a} de {b}.", "the X2 X2 bag.", "the {b} bag {a}.", True),
+        ("le <b>%s</b> de %dx.", "X2 of X1.", "<b>%s</b> of %dx.", False),
         ("le {a}", "the X1 X5", "the {a} X5", False),
         ("le X2 _Sac", "X1 bag is", "X2 bag i_s", False),
     ],
@@ -69,5 +72,8 @@ def test_an_untrained_model_loses_no_span_and_no_unknown_character(vocabulary):
         for spans, order in (([*NAMED, "~", "北京", "²"], sorted), (BARE, list)):
             pattern = "|".join(map(re.escape, spans))
             assert order(re.findall(pattern, translation)) == order(re.findall(pattern, text))
-        assert re.findall(TAGS, translation) == re.findall(TAGS, text)
+        assert sorted(re.findall(TAGS, translation)) == sorted(re.findall(TAGS, text))
+        etree.fromstring(f"<all>{''.join(re.findall(TAGS, translation))}</all>")  # raises unless they are well nested
     assert translations(model, "greedy", texts[5:9]) == together[5:9]
+    rows = model.call("with_glossary", text=["le sac de %s"] * 2, glossary=["sac\tbag", "sac\tŊ"])
+    assert "bag" in rows[0]["translation"] and "this model lacks" in rows[1]["error"]
