@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nmt_tf.api import (
         Report,
         Run,
+        Server,
         Translator,
         audit,
         compare_runs,
@@ -33,6 +34,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Report",
     "Run",
+    "Server",
     "Translator",
     "UserError",
     "audit",

@@ -5,17 +5,17 @@ flag that takes several files takes a list. Input that cannot be used raises `Us
 and warnings go to the logger "nmt_tf".
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from nmt_tf.analysis.report import Report
-from nmt_tf.config import analysis, outputs, translating
+from nmt_tf.config import analysis, outputs, serving, translating
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.options import keyword_options
 from nmt_tf.config.run import OPTION_GROUPS
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.errors import UserError
+from nmt_tf.errors import UserError, needing_extra
 from nmt_tf.files import FilePath, user_path
 from nmt_tf.formats.glossary import Glossary
 from nmt_tf.process import tune_process
@@ -23,6 +23,7 @@ from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer, Scores
 from nmt_tf.serving.engine import Engine, as_texts
 from nmt_tf.serving.file_translation import FileReport, text_of, translate_file
+from nmt_tf.serving.folder_translation import translate_folder
 
 if TYPE_CHECKING:
     from nmt_tf.training.pace import StepReport
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Report",
     "Run",
+    "Server",
     "Translator",
     "audit",
     "compare_runs",
@@ -259,11 +261,12 @@ class Translator:
     def translate_file(
         self, input: FilePath, output: FilePath, *, glossary: Glossary | None = None, **flags: Any
     ) -> FileReport:
-        """Translate a file of lines, or fill the empty targets of an XLIFF or PO file.
+        """Translate lines, a document, a catalogue or a folder, or fill the empty targets of an XLIFF or PO file.
 
         Args:
-            input: The file to read; "-" is standard input.
-            output: The file to write, which appears only when it is whole; "-" is standard output.
+            input: The file or folder to read; "-" is standard input. A file's ending says what it is.
+            output: The file or folder to write; "-" is standard output. A file appears only when it is whole. A
+                catalogue that is there already gets only the strings that it lacks.
             glossary: As for `translate`.
             **flags: The translate command's flags about its output, such as `output_format="jsonl"` or `align=True`.
 
@@ -272,7 +275,8 @@ class Translator:
         """
         flags = {"batch_size": self._engine.batch_size, **flags, "input": input, "output": output}
         options = translating.FileOptions(**keyword_options(flags, [translating.FileOptions]))
-        return translate_file(self._engine, options, glossary)
+        is_folder = options.input not in ("", "-") and user_path(options.input).is_dir()
+        return (translate_folder if is_folder else translate_file)(self._engine, options, glossary)
 
 
 def _link(text: str) -> tuple[int, int]:
@@ -294,13 +298,52 @@ def load(path: FilePath, **options: Any) -> Translator:
 
 
 def connect(url: str, **options: Any) -> Translator:
-    """Translate through a running TF Serving. This needs no TensorFlow.
+    """Translate through a running TF Serving or `Server`. This needs no TensorFlow.
 
     Args:
         url: The model's REST address, such as "http://localhost:8501/v1/models/nmt".
         **options: `timeout` in seconds, `retries`, `glossary`, `lm`, `lm_weight`, or `beam_size=1`.
     """
     return Translator(server=url, **options)
+
+
+class Server:
+    """The server of the serve command, in a thread of its own. It is listening once it has been made.
+
+    As a context manager, it stops at the end of the block. It needs the `serve` extra.
+
+    Args:
+        model: A folder of numbered exports, a run folder or one export; or several, as a list or by name.
+        **flags: Any other flag of the serve command. `port=0` picks a free port.
+
+    Attributes:
+        url: Its address, such as "http://127.0.0.1:8501".
+    """
+
+    def __init__(self, model: FilePath | Sequence[FilePath] | Mapping[str, FilePath] = "", **flags: Any) -> None:
+        if isinstance(model, Mapping):
+            model = [f"{name}={user_path(path)}" for name, path in model.items()]
+        options = serving.ServeOptions(**keyword_options({"model": model, **flags}, [serving.ServeOptions]))
+        options.require("model")
+        with needing_extra("serve", "the server"):
+            from nmt_tf.serving.server.running import RunningServer
+        self._running = RunningServer(options)
+        self.url = self._running.url
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self.wait()
+
+    def stop(self) -> None:
+        """Have it take no more requests, and end once it has answered those that it has. This returns at once."""
+        self._running.stop()
+
+    def wait(self) -> None:
+        """Return when it has ended."""
+        self._running.wait()
 
 
 def scores(

@@ -29,6 +29,16 @@ def cause_of(error: UserError | OSError) -> str:
 
 
 @contextlib.contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """For imports of packages that only the optional part `extra` of the installation brings."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        remedy = f'in the folder of nmt_tf, run pip install ".[{extra}]"'
+        raise UserError(f"{purpose} needs the package {error.name}", remedy) from None
+
+
+@contextlib.contextmanager
 def writing_to(folder: os.PathLike[str]) -> Iterator[None]:
     """Turn any library's error about a full disk into an `OSError` that names `folder`.
 

@@ -29,12 +29,12 @@ def tune_process() -> None:
     _may_tune = True
 
 
-def start_tensorflow(shards: int = LANES) -> None:
-    """`shards` is how many jobs will run side by side, each on a core of its own."""
+def start_tensorflow(shards: int = LANES, kernels: int = 16384) -> None:
+    """`shards` is how many jobs will run side by side, each on a core of its own. oneDNN keeps `kernels` compiled."""
     if "tensorflow" in sys.modules:
         return
     if _may_tune:
-        _tune(shards)
+        _tune(shards, kernels)
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
     with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
         tensorflow = importlib.import_module("tensorflow")
@@ -42,12 +42,12 @@ def start_tensorflow(shards: int = LANES) -> None:
         tensorflow.get_logger().setLevel("ERROR")
 
 
-def _tune(shards: int) -> None:
+def _tune(shards: int, kernels: int) -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or the first command takes the whole card
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # oneDNN compiles a kernel for each shape, and an epoch's shapes overflow its default cache of 1,024.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(kernels))
     # Ops get threads of their own only where the shards leave cores idle.
     has_idle_cores = usable_cores() >= 2 * shards
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(usable_cores() if has_idle_cores else 1))
@@ -66,6 +66,12 @@ def _native_stderr_discarded() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+
+
+def release_freed_memory() -> None:
+    """Return to the system what malloc has kept, as after a model was unloaded."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _keep_freed_memory() -> None:

@@ -11,7 +11,7 @@ LAYERS = [
     *("errors", "files", "config", "process", "formats", "corpus", "scoring", "runs", "text", "data", "layers"),
     *("models", "search", "serving", "interop", "training", "analysis", "api", "cli"),
 ]
-STARTERS = {"__main__", "analyze", "compare", "convert", "evaluate", "export", "prepare", "train", "translate"}
+STARTERS = {"__main__", "analyze", "compare", "convert", "evaluate", "export", "prepare", "serve", "train", "translate"}
 
 
 def nodes_of(name, kind):

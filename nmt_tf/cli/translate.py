@@ -2,7 +2,9 @@
 
 With --sample, a language model continues each line.
 
-An --input that is an XLIFF or PO file comes out with its empty targets filled, and marked for review.
+An --input that is an XLIFF or PO file comes out with its empty targets filled, and marked for review. A document (HTML,
+Markdown, DOCX, SRT, WebVTT), a catalogue (JSON, YAML, Android, Apple, Java) or a folder comes out with only its text
+changed. A catalogue that exists at --output gets only the strings that it lacks.
 """
 
 import sys
@@ -55,9 +57,10 @@ def _translate(given: dict[str, Any]) -> None:
     if report.is_filled:
         print(f"{report.texts:,} empty target(s) found; those filled are marked for review.", file=sys.stderr)
     if report.refused:
-        (line, error), name = report.refused[0], "standard input" if source == "-" else source
-        done = f"{len(report.refused)} such line(s) left untranslated, all others done"
-        raise UserError(f"{name}, line {line}: {error} ({done})")
+        line, error, file = report.refused[0]
+        where = f"{file or ('standard input' if source == '-' else source)}, line {line}: " if line else ""
+        done = f"{len(report.refused)} such {'text(s) or file(s)' if file else 'line(s)'} left untranslated"
+        raise UserError(f"{where}{error} ({done}, all others done)")
 
 
 COMMAND = Command("nmt_tf.translate", __doc__, (ModelOptions, FileOptions, ServerOptions, SearchConfig), _translate)

@@ -25,7 +25,7 @@ class ModelOptions(Options):
 
 @dataclasses.dataclass(frozen=True)
 class ServerOptions(Options):
-    """Through TF Serving, in place of --model"""
+    """Through TF Serving or nmt_tf.serve, in place of --model"""
 
     server: str = option("", "A model's REST address, such as http://localhost:8501/v1/models/nmt.")
     timeout: float = option(60.0, "Seconds of silence after which a request has failed.", above=0, maximum=86400)
@@ -36,8 +36,8 @@ class ServerOptions(Options):
 class FileOptions(Options):
     """Input and output"""
 
-    input: str = option("", "The file to translate, plain or .gz; standard input if not given.")
-    output: str = option("", "The file to write, plain or .gz; standard output if not given.")
+    input: str = option("", "The file to translate, plain or .gz, or a folder; standard input if not given.")
+    output: str = option("", "The file to write, plain or .gz, or a folder; standard output if not given.")
     output_format: str = option(
         "text", "jsonl has all outputs; --alternatives, --align and --score imply it.", choices=("text", "jsonl")
     )

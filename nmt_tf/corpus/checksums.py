@@ -7,6 +7,7 @@ from pathlib import Path
 from nmt_tf.config.data import SPLITS, DataConfig, file_list
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.files import user_path
+from nmt_tf.formats.catalogues import source_catalogue
 from nmt_tf.formats.folders import files_in, names_several
 
 
@@ -38,7 +39,7 @@ def of_files(config: DataConfig, named: Sequence[Pairs]) -> str:
 
 
 def _paths(names: str, config: DataConfig) -> Iterator[Path]:
+    languages = config.source_lang, config.target_lang
     for name in file_list(names):
-        yield from (
-            files_in(name, (config.source_lang, config.target_lang)) if names_several(name) else [user_path(name)]
-        )
+        for path in files_in(name, languages) if names_several(name) else [user_path(name)]:
+            yield from filter(None, (source_catalogue(path, languages), path))

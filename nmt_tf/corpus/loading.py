@@ -15,6 +15,7 @@ from nmt_tf.corpus.reading import Reading, list_dropped
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats import completed_languages
+from nmt_tf.formats.catalogues import is_catalogue, joined_by_key
 from nmt_tf.formats.entries import Entry, ReadOptions, Reason
 from nmt_tf.formats.folders import files_in, names_several
 
@@ -193,8 +194,11 @@ def _all_readings(config: DataConfig, split: str, view: CorpusView, kind: type[A
         readings = [Reading.of_file(file, lambda *given: kind.used(kind.read(*given)), options) for file in files]
         yield Reading.of_files(str(path), readings) if is_several else readings[0]
     for source, target in zip(sources, targets, strict=True):
-        pairs = Pairs(*read_aligned(source, target))
-        yield Reading.of(f"{source} and {target}", _numbered(pairs), (str(source), str(target)))
+        if is_catalogue(source) and is_catalogue(target):
+            entries = joined_by_key(source, target, options.languages)
+        else:
+            entries = _numbered(Pairs(*read_aligned(source, target)))
+        yield Reading.of(f"{source} and {target}", entries, (str(source), str(target)))
 
 
 def _numbered(pairs: Pairs) -> Iterator[Entry]:

@@ -5,9 +5,12 @@ from pathlib import Path
 
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic
+from nmt_tf.formats.catalogues import is_catalogue, joined_by_key, open_catalogue, source_catalogue
+from nmt_tf.formats.catalogues.filling import FillableCatalogue
 from nmt_tf.formats.delimited import CSV, TSV
 from nmt_tf.formats.direction import is_reversed
-from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
+from nmt_tf.formats.documents import is_document, open_document
+from nmt_tf.formats.entries import Entry, Fillable, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.json_lines import JSON_LINES
 from nmt_tf.formats.kinds import ending, foreign_kind
 from nmt_tf.formats.lines import read_lines
@@ -27,6 +30,13 @@ def format_of(name: str) -> Format | None:
 
 def read_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
     """The pairs of a file with both sides. A name with an unknown ending is taken for tab-separated text."""
+    if source := source_catalogue(path, options.languages):
+        return joined_by_key(source, path, options.languages)
+    if is_catalogue(path) and not format_of(path.name):
+        raise UserError(
+            f"{path}: a catalogue has one language, and no source was found beside it",
+            "give it as --train_target, and the source's catalogue as --train_source",
+        )
     if kind := foreign_kind(path.name):
         *others, last = (format.endings[0] for format in FORMATS)
         raise UserError(
@@ -50,12 +60,32 @@ def read_text_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
     return (Entry(number, "", line) for number, line in enumerate(lines, 1))
 
 
+def is_bilingual(name: str) -> bool:
+    """Whether it is a translator's file, whose empty targets can be filled."""
+    return bool((format := format_of(name)) and format.open_for_filling)
+
+
+def has_structure(path: Path) -> bool:
+    """Whether `open_for_translating` takes it."""
+    return is_bilingual(path.name) or is_document(path.name) or is_catalogue(path)
+
+
+def open_for_translating(path: Path, languages: Languages, existing: Path | None = None) -> Fillable:
+    """`existing` is an earlier translation of a catalogue, which gets only the strings that it lacks."""
+    if (format := format_of(path.name)) and format.open_for_filling:
+        return format.open_for_filling(path, languages)
+    if is_document(path.name):
+        return open_document(path, languages)
+    source = open_catalogue(path, languages)
+    return FillableCatalogue(source, open_catalogue(existing, languages, like=path) if existing else None)
+
+
 def require_lines(name: str) -> None:
     """For a file that is about to be translated line by line, which would destroy any structure that it has."""
     if format_of(name) or foreign_kind(name) or ending(name) in _ALSO_LANGUAGES:
         raise UserError(
             f"{name}: a {ending(name)} file cannot be translated",
-            "convert it to XLIFF or PO, or save its text as a .txt file",
+            "save it as DOCX, HTML, XLIFF or PO, or its text as a .txt file",
         )
 
 

@@ -17,7 +17,7 @@ _STRETCH = 30_000_000  # bytes that are judged together, so that real text canno
 
 def check_ratio(path: Path, packed: int, unpacked: int, remedy: str) -> None:
     if unpacked > max(_ALWAYS_ALLOWED, _MOST_RATIO * packed):
-        raise UserError(f"{path}: unpacks to over {_MOST_RATIO} times its size, as no corpus does", remedy)
+        raise UserError(f"{path}: unpacks to over {_MOST_RATIO} times its size, as no real text does", remedy)
 
 
 class _Unpacking(io.RawIOBase):

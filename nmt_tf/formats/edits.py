@@ -1,6 +1,7 @@
 """Changing parts of a file's text, and leaving the rest as it is."""
 
-from collections.abc import Iterable
+import bisect
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,3 +32,9 @@ def require_same_bytes(path: Path, charset: str, read: bytes, written: bytes) ->
     """Some older charsets have two codes for one character, and Python writes only one of them."""
     if written != read:
         raise UserError(f"{path}: cannot be written back unchanged in {charset}", "save it as UTF-8")
+
+
+def edited_part(text: str, start: int, end: int, edits: Sequence[Edit]) -> str:
+    """`text[start:end]`, with those of the sorted `edits` that begin in it."""
+    own = edits[bisect.bisect_left(edits, (start,)) : bisect.bisect_left(edits, (end,))]
+    return edited(text[start:end], (Edit(first - start, last - start, new) for first, last, new in own))

@@ -7,6 +7,8 @@ from pathlib import Path
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats import ending, format_of
+from nmt_tf.formats.catalogues import is_catalogue, source_catalogue
+from nmt_tf.formats.catalogues.paths import stated_variant
 from nmt_tf.formats.direction import describe, fits
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import is_language, is_same, matching, primary_code
@@ -22,7 +24,9 @@ def names_several(name: str) -> bool:
 
 def files_in(name: str, languages: Languages, of_terms: bool = False) -> list[Path]:
     """In the order of their names. Files that state other languages are passed over, as a locale folder has many."""
-    stated = {path: _stated_languages(path) for path in _candidates(name, _NOT_IN_FOLDERS + (".tbx",) * (not of_terms))}
+    files, catalogues = _candidates(name, languages, _NOT_IN_FOLDERS + (".tbx",) * (not of_terms))
+    stated = {path: _stated_languages(path) for path in files}
+    stated |= {path: (languages[0], stated_variant(path, languages[1])) for path in catalogues}
     own = {path: found for path, found in stated.items() if _translates(path, found, languages)}
     for language in filter(None, languages):  # fr does not take fr_CA where there is also a plain fr
         variants = {found[1] for found in own.values() if is_same(language, found[1])}
@@ -37,17 +41,28 @@ def files_in(name: str, languages: Languages, of_terms: bool = False) -> list[Pa
     return list(own)
 
 
-def _candidates(name: str, passed_over: tuple[str, ...]) -> list[Path]:
-    def in_folder(folder: Path) -> list[Path]:
-        visible = (path for path in folder.rglob("*") if "/." not in f"/{path.relative_to(folder)}")
-        return [path for path in visible if format_of(path.name) and ending(path.name) not in passed_over]
+def visible_files(folder: Path) -> list[Path]:
+    """In it and below it, but for those that are hidden or in a hidden folder."""
+    return sorted(path for path in folder.rglob("*") if "/." not in f"/{path.relative_to(folder)}" and path.is_file())
 
+
+def _candidates(name: str, languages: Languages, passed_over: tuple[str, ...]) -> tuple[list[Path], list[Path]]:
+    """The files with both sides, and the catalogues of the target language that have a source beside them."""
     path = user_path(name)
-    named = [path] if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207  (absolute)
-    files = {file for path in named for file in (in_folder(path) if path.is_dir() else [path]) if file.is_file()}
-    if not files:
-        raise UserError(f"{name}: no file of pairs is there", "give a folder or a pattern with .po, .tmx or the like")
-    return sorted(file for file in files if not (file.suffix == ".mo" and file.with_suffix(".po") in files))
+    named = [path] if path.is_dir() else [*map(Path, glob.glob(str(path), recursive=True))]  # noqa: PTH207  (absolute)
+    inside = {file for path in named if path.is_dir() for file in visible_files(path)}
+    files = {path for path in named if path.is_file()}
+    catalogues = sorted(file for file in inside | files if source_catalogue(file, languages))
+    files = {file for file in files if not (catalogues and is_catalogue(file))}
+    files |= {file for file in inside if format_of(file.name) and ending(file.name) not in passed_over}
+    if not (files or catalogues):
+        has_catalogues = any(map(is_catalogue, inside))
+        remedy = "give --source_lang and --target_lang as its catalogues' paths have them, as in en.json and fr.json"
+        raise UserError(
+            f"{name}: no file of pairs is there",
+            remedy if has_catalogues else "give a folder or a pattern with .po, .tmx or the like",
+        )
+    return sorted(file for file in files if not (file.suffix == ".mo" and file.with_suffix(".po") in files)), catalogues
 
 
 def _stated_languages(path: Path) -> Languages:

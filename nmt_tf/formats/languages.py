@@ -39,6 +39,15 @@ def tags_by_name(*languages: str) -> dict[str, str]:
     return {name.lower(): tag.lower().replace("_", "-") for name, tag in names if len(_subtags(tag)[0]) == 2}
 
 
+def is_right_to_left(language: str) -> bool:
+    code = primary_code(language)
+    return code.isalpha() and localedata.exists(code) and Locale(code).text_direction == "rtl"
+
+
+def english_name(language: str) -> str:
+    return Locale("en").languages.get(primary_code(language), language)
+
+
 def regions_by_name() -> dict[str, str]:
     return {name.lower(): code.lower() for code, name in Locale("en").territories.items()}
 

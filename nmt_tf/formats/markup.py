@@ -12,6 +12,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import open_bytes
 from nmt_tf.formats.control_characters import MarkingStream
 from nmt_tf.formats.kinds import refuse_binary
+from nmt_tf.formats.text_file import MAX_DEPTH, too_deep
 
 Element = Any  # lxml's
 XML = "{http://www.w3.org/XML/1998/namespace}"
@@ -28,6 +29,17 @@ def parse(path: Path, *root_names: str) -> Any:
         tree = etree.parse(stream, etree.XMLParser(**_OPTIONS))
     _check_root(path, tree.getroot(), root_names)
     return tree
+
+
+def parse_bytes(path: Path, content: bytes) -> Element:
+    """The root of a document or a catalogue, which may be nested only `MAX_DEPTH` deep."""
+    try:
+        root = etree.fromstring(content, etree.XMLParser(**_OPTIONS))
+    except etree.XMLSyntaxError as error:
+        raise (too_deep(path, error.lineno) if "depth" in error.msg else _not_xml(path, error)) from None
+    if deepest := root.xpath("/*" * (MAX_DEPTH + 1)):
+        raise too_deep(path, deepest[0].sourceline)  # type: ignore[index, union-attr, arg-type]
+    return root
 
 
 def stream_elements(path: Path, root_names: Sequence[str], names: Sequence[str]) -> Iterator[Element]:
@@ -59,9 +71,13 @@ def _opened(path: Path) -> Iterator[Any]:
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not whole {error.encoding} ({error.reason})", "export it again") from None
     except etree.XMLSyntaxError as error:
-        where, cause = f"{path}, line {max(1, error.lineno)}", re.sub(r"\s*, line \d+, column \d+$", "", error.msg)
-        if error.code == etree.ErrorTypes.ERR_INVALID_ENCODING:
-            raise UserError(
-                f"{where}: not in the encoding that it declares, which is UTF-8 by default", "save it in that encoding"
-            ) from None
-        raise UserError(f"{where}: not valid XML ({' '.join(cause.split())})", "mend it, or export it again") from None
+        raise _not_xml(path, error) from None
+
+
+def _not_xml(path: Path, error: etree.XMLSyntaxError) -> UserError:
+    where, cause = f"{path}, line {max(1, error.lineno)}", re.sub(r"\s*, line \d+, column \d+$", "", error.msg)
+    if error.code == etree.ErrorTypes.ERR_INVALID_ENCODING:
+        return UserError(
+            f"{where}: not in the encoding that it declares, which is UTF-8 by default", "save it in that encoding"
+        )
+    return UserError(f"{where}: not valid XML ({' '.join(cause.split())})", "mend it, or export it again")

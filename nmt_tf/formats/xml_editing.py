@@ -43,7 +43,7 @@ class XmlEditor:
         except (LookupError, UnicodeError):
             raise UserError(f"{path}: cannot be written in {self._codec}", "save it as UTF-8") from None
         require_same_bytes(path, self._codec, content, self._text.encode(self._codec))
-        self._places = dict(zip(self.tree.iter(etree.Element), _places(self._text), strict=True))
+        self._places = element_places(self.tree, self._text)
         self.forget_edits()
 
     def forget_edits(self) -> None:
@@ -100,6 +100,11 @@ class XmlEditor:
         if tag.endswith("/>"):
             return [Edit(place.start, place.end, f"{tag[:-2].rstrip()}>{content}</{_name(element)}>")]
         return [Edit(place.start, place.content_end, tag + content)]
+
+
+def element_places(tree: Element, text: str) -> dict[Element, _Place]:
+    """Where each element of `tree` stands in the `text` that it was read from."""
+    return dict(zip(tree.iter(etree.Element), _places(text), strict=True))
 
 
 def _places(text: str) -> list[_Place]:

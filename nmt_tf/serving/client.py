@@ -1,8 +1,9 @@
-"""Translating through the REST API of a running TF Serving."""
+"""Translating through the REST API of a running TF Serving, or of our own server."""
 
 import http.client
 import json
 import logging
+import os
 import re
 import urllib.error
 import urllib.request
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from time import sleep
 from typing import Any
 
+from nmt_tf.config.serving import API_KEY_VARIABLE
 from nmt_tf.errors import UserError
 
 _log = logging.getLogger(__name__)
@@ -28,8 +30,19 @@ class _TimedOut(_TransientError):
     """The client's time limit has passed, or the server's, for which it answers 504."""
 
 
+class _TooLarge(UserError):
+    """HTTP 413."""
+
+
 class _UnexpectedAnswer(UserError):
     """Other outputs than those asked for; or HTTP 400, which is the answer to a signature that the export lacks."""
+
+
+def api_key() -> str:
+    key = os.environ.get(API_KEY_VARIABLE, "").strip()
+    if not re.fullmatch("[!-~]*", key):
+        raise UserError(f"{API_KEY_VARIABLE} cannot be sent in a header", "use only ASCII letters, digits and signs")
+    return key
 
 
 class ServingClient:
@@ -40,15 +53,18 @@ class ServingClient:
         if not match or not re.fullmatch("[!-~]+", url):
             raise UserError("--server must name a model", "write it as in http://localhost:8501/v1/models/nmt")
         self._url, self._timeout, self._retries = match[1], timeout, retries
+        self._key = api_key()
 
     def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]:
-        """A batch that times out is sent again in two halves."""
+        """A batch that times out, or is too large for the server, is sent again in two halves."""
         inputs = {name: list(column) for name, column in columns.items()}
         half = len(inputs["text"]) // 2
         body = json.dumps({"signature_name": signature, "inputs": inputs}, ensure_ascii=False).encode()
         try:
             reply = self._post_with_retries(body, can_be_halved=half > 0)
-        except _TimedOut:
+        except (_TimedOut, _TooLarge):
+            if not half:
+                raise
             first, rest = (
                 {name: own[part] for name, own in inputs.items()} for part in (slice(half), slice(half, None))
             )
@@ -91,6 +107,8 @@ class ServingClient:
     def _post(self, body: bytes) -> bytes:
         try:
             request = urllib.request.Request(f"{self._url}:predict", body, {"Content-Type": "application/json"})
+            if self._key:
+                request.add_unredirected_header("Authorization", f"Bearer {self._key}")
             try:
                 with urllib.request.urlopen(request, timeout=self._timeout) as response:
                     return response.read()
@@ -100,7 +118,7 @@ class ServingClient:
                 cause = f"HTTP {error.code} {''.join(filter(str.isprintable, text))}"
                 if error.code in _BUSY:
                     raise (_TimedOut if error.code == 504 else _TransientError)(cause) from None
-                kind = _UnexpectedAnswer if error.code == 400 else UserError
+                kind = {400: _UnexpectedAnswer, 413: _TooLarge}.get(error.code, UserError)
                 raise kind(f"{self._url} answered {cause}", "check --server and the server's log") from None
         except UserError:  # which is a ValueError too
             raise

@@ -1,5 +1,6 @@
 """Turning what a caller asks for into calls of a signature, of a model on disk or behind a server."""
 
+import copy
 import dataclasses
 import itertools
 import re
@@ -125,6 +126,12 @@ class Engine:
         if special or self._asked_for_greedy:
             raise UserError(f"an export takes no --glossary with --{special or 'beam_size=1'}", remedy)
         raise UserError(f"--glossary has over {MAX_ROW_BYTES:,} bytes, too many for a request", remedy)
+
+    def calling(self, model: Caller) -> "Engine":
+        """For an export that someone else has loaded."""
+        engine = copy.copy(self)
+        engine._loaded = {frozenset(): model}
+        return engine
 
     def ask_languages(self) -> None:
         """A server's are known only after this, as asking takes a request."""

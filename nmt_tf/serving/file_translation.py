@@ -1,46 +1,61 @@
-"""Translating a file: line by line, or by filling the empty targets of a translator's file."""
+"""Translating a file: line by line, or the texts of a document, a catalogue or a translator's file."""
 
 import json
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmt_tf.config.translating import FileOptions
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
-from nmt_tf.formats import format_of, require_lines
+from nmt_tf.formats import has_structure, is_bilingual, open_for_translating, require_lines
+from nmt_tf.formats.catalogues import is_catalogue
 from nmt_tf.formats.entries import Fillable
 from nmt_tf.formats.glossary import Glossary
+from nmt_tf.formats.kinds import ending
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.formats.streams import input_lines, output_stream, ready_batches, replaces_input
 from nmt_tf.serving.engine import Engine, Request
 from nmt_tf.serving.loaded_model import Outputs
 
+_ALSO_LINES = (".html", ".htm", ".xhtml")  # a model keeps tags, so such a file can be scored or aligned line by line
+
 
 class Refusal(NamedTuple):
-    line: int
+    line: int  # 0 if a whole file of a folder was refused
     error: str
+    file: str = ""  # if the input is a folder
 
 
 class FileReport(NamedTuple):
     """What `translate_file` did."""
 
-    texts: int  # lines, or empty targets, that were found
+    texts: int  # lines, passages, missing strings or empty targets that were found
     refused: list[Refusal]  # those that were not translated
-    is_filled: bool  # whether it was an XLIFF or PO file, and not lines
+    is_filled: bool  # whether it was an XLIFF or PO file, whose new targets are marked for review
 
 
 def translate_file(engine: Engine, options: FileOptions, glossary: Glossary | None = None) -> FileReport:
     engine.refuse_greedy(options.mode)
     constants: dict[str, Any] = {"temperature": float(options.temperature)} if options.sample else {}
-    request, format = engine.request(options.mode, glossary, **constants), format_of(options.input)
-    if format and format.open_for_filling:
-        if options.mode or options.output_format == "jsonl":
-            raise UserError(f"--{options.mode or 'output_format'} does not go with an XLIFF or PO file", "remove it")
-        user_path(options.input).stat()  # a missing file is named before any server is asked
-        engine.ask_languages()
-        return _fill(format.open_for_filling(user_path(options.input), engine.languages), request, options)
-    require_lines(options.input)
-    return _translate_lines(request, options)
+    request, path = engine.request(options.mode, glossary, **constants), user_path(options.input)
+    wants_lines = bool(options.mode) or options.output_format == "jsonl"
+    if not has_structure(path) or (wants_lines and ending(path.name) in _ALSO_LINES):
+        require_lines(options.input)
+        return _translate_lines(request, options)
+    if wants_lines:
+        kind = "an XLIFF or PO" if is_bilingual(path.name) else f"a {ending(path.name)}"
+        raise UserError(f"--{options.mode or 'output_format'} does not go with {kind} file", "remove it")
+    path.stat()  # a missing file is named before any server is asked
+    engine.ask_languages()
+    return _fill(open_for_translating(path, engine.languages, _existing_catalogue(options)), request, options)
+
+
+def _existing_catalogue(options: FileOptions) -> Path | None:
+    output = user_path(options.output)
+    is_other_file = options.output != "-" and output.is_file() and not replaces_input(options.input, options.output)
+    is_other_file &= not str(output).startswith(("/dev/", "/proc/"))
+    return output if is_other_file and is_catalogue(user_path(options.input)) and output.stat().st_size else None
 
 
 def text_of(row: Outputs) -> str:
@@ -105,7 +120,7 @@ def _fill(file: Fillable, request: Request, options: FileOptions) -> FileReport:
                 if error := row["error"] or file.fill(number, row["translation"], _note(row)):
                     refused.append(Refusal(file.lines[number], error))
         output.write(file.to_bytes())
-    return FileReport(len(file.texts), refused, True)
+    return FileReport(len(file.texts), refused, is_bilingual(options.input))
 
 
 def _note(row: Outputs) -> str:

@@ -44,10 +44,12 @@ class LoadedModel:
             else tf.constant([text.encode(errors="replace") for text in column], tf.string)
             for name, column in columns.items()
         }
-        outputs = {
-            name: _plain(tensor.numpy().tolist()) for name, tensor in self._signatures[signature](**inputs).items()
-        }
-        return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+        return rows_of({name: tensor.numpy() for name, tensor in self._signatures[signature](**inputs).items()})
+
+
+def rows_of(arrays: Mapping[str, Any]) -> list[Outputs]:
+    outputs = {name: _plain(array.tolist()) for name, array in arrays.items()}
+    return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
 
 
 def _plain(value: Any) -> Any:

@@ -1,8 +1,9 @@
 """A model on disk: a run folder or an export."""
 
+import contextlib
 import dataclasses
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +96,10 @@ class StoredModel:
 
         greedy = self.search.beam_size == 1
         if isinstance(self.location, Path):
-            loaded = _load_export(self.location)
+            import tensorflow as tf
+
+            with loading(self.location) as path:
+                loaded = tf.saved_model.load(path)
             return LoadedModel(loaded.signatures, greedy, owner=loaded)
 
         from nmt_tf.models import load_model
@@ -110,8 +114,9 @@ class StoredModel:
         return LoadedModel(module.signature_functions(), greedy)
 
 
-def _load_export(export: Path) -> Any:
-    """TensorFlow takes the path of the variables for a glob, so it gets a link whose name has no [ ], * or ?."""
+@contextlib.contextmanager
+def loading(export: Path) -> Iterator[str]:
+    """The path to load it from: a link whose name has no [ ], * or ?, as TensorFlow takes the path for a glob."""
     import tensorflow as tf
     import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
     from google.protobuf.message import DecodeError
@@ -119,7 +124,7 @@ def _load_export(export: Path) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         (link := Path(folder, "export")).symlink_to(export.absolute())
         try:
-            return tf.saved_model.load(str(link))
+            yield str(link)
         except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError) as error:
             cause = " ".join(str(error).replace(str(link), str(export)).split())[:_QUOTED_CHARACTERS]
             raise UserError(

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from tests.support import ROOT, call_command, write_lines
+from tests.support import ROOT, call_command, snapshot, write_lines
 
 PATH = "/v1/models/nmt"
 HANG_UP, SILENCE = "hang up", "silence"
@@ -113,10 +113,10 @@ def test_a_refused_line_keeps_its_text_where_the_output_replaces_the_input(serve
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        *((f"a.{ending}", b"a\n", f"a .{ending} file cannot be") for ending in ("json", "docx", "pdf", "tmx", "csv")),
-        ("a.YAML.gz", b"", "a .yaml file cannot be"),
+        *((f"a.{ending}", b"a\n", f"a .{ending} file cannot be") for ending in ("xml", "odt", "pdf", "tmx", "csv")),
+        ("a.TOML.gz", b"", "a .toml file cannot be"),
         ("report", b"%PDF-1.7\n\xe2\xe3\n", "is a PDF file"),
-        ("README.md", b"# A title\n", ".md file cannot be translated"),
+        ("README.rst", b"A title\n", ".rst file cannot be translated"),
         ("report.txt", b"PK\x03\x04\xe2\xe3\n", ".docx"),
     ],
     ids=range(9),
@@ -200,3 +200,58 @@ def test_tensorflow_is_not_loaded(server):
     command = [sys.executable, "-X", "importtime", "-m", "nmt_tf.translate", f"--server={server.url}"]
     result = subprocess.run(command, input="a\n", capture_output=True, text=True, cwd=ROOT, check=True)
     assert result.stdout == "A\n" and "tensorflow" not in result.stderr
+
+
+def test_a_batch_that_is_too_large_for_the_server_is_halved(server, translate):
+    server.script.append((413, "{}"))
+    assert translate(["a", "b", "c"])[:2] == (0, ["A", "B", "C"])
+
+
+KNOWS_LANGUAGES = (200, '{"outputs": {"source_lang": ["en"], "target_lang": ["fr"], "error": [""]}}')
+
+
+def test_a_folder_gives_the_same_tree_and_loses_nothing_that_people_did(server, translate, tmp_path):
+    files = {
+        "site/a.md": "# a\n",
+        "site/deep/b.json": '{"k": "one", "l": "two"}',
+        "site/deep/broken.json": "{",
+        "site/c.txt": "line\n",
+        "site/d.po": 'msgid "x"\nmsgstr ""\n',
+        "site/layout.xml": "<a>b</a>",
+        "site/logo.png": "new",
+        "site/.git/HEAD": "ref",
+        "site/fr/deep/b.json": '{"k": "un"}',
+        "site/fr/d.po": 'msgid "x"\nmsgstr "humain"\n',
+        "site/fr/logo.png": "localised",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    server.script.append(KNOWS_LANGUAGES)
+    status, _, message = translate([], f"--input={tmp_path / 'site'}", f"--output={tmp_path / 'site/fr'}")
+    assert status == 1 and "broken.json, line 1: not JSON" in message
+    assert {str(name): content.decode() for name, content in snapshot(tmp_path / "site/fr").items()} == {
+        "a.md": "# A\n",
+        "deep/b.json": '{"k": "un", "l": "TWO"}',
+        "c.txt": "LINE\n",
+        "d.po": files["site/fr/d.po"],
+        "layout.xml": "<a>b</a>",
+        "logo.png": "localised",
+    }
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"), [("docs", "would be lost"), ("-", "give a folder"), ("docs/a.md", "give a folder")]
+)
+def test_a_folder_is_not_translated_onto_itself_or_into_a_file(server, translate, tmp_path, monkeypatch, output, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "docs").mkdir()
+    page = write_lines(tmp_path / "docs" / "a.md", ["a"])
+    status, _, message = translate([], "--input=docs", f"--output={output}")
+    assert (status, page.read_text()) == (1, "a\n") and cause in message
+
+
+def test_a_catalogue_that_cannot_be_read_is_not_replaced(server, translate, tmp_path):
+    server.script.append(KNOWS_LANGUAGES)
+    status, output, message = translate([], f"--input={write_lines(tmp_path / 'en.json', ['{}'])}")
+    assert (status, output) == (1, ["earlier work"]) and "not JSON" in message

@@ -1,0 +1,24 @@
+"""Options of the HTTP server."""
+
+import dataclasses
+
+from nmt_tf.config.options import Options, option
+
+API_KEY_VARIABLE = "NMT_TF_API_KEY"  # not a flag, as other users can read a process's flags
+
+
+@dataclasses.dataclass(frozen=True)
+class ServeOptions(Options):
+    """The server"""
+
+    model: str = option(
+        "",
+        "A folder of numbered exports, a run folder or one export. Several are separated by commas, each as NAME=PATH "
+        "or named after its folder. A lone model is named nmt.",
+    )
+    host: str = option("127.0.0.1", "The address to listen on; 0.0.0.0 admits other machines.")
+    port: int = option(8501, "The port to listen on; 0 picks a free one.", minimum=0, maximum=65535)
+    max_body_bytes: int = option(10_000_000, "A larger request is answered with 413.", minimum=1)
+    max_queue: int = option(
+        4096, "Texts that may wait for a model. A request that would exceed this is answered with 429.", minimum=1
+    )

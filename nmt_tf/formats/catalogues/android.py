@@ -1,0 +1,128 @@
+"""Android's strings.xml, with its string arrays and plurals."""
+
+import collections
+import functools
+import re
+from collections.abc import Iterator
+from xml.sax.saxutils import escape
+
+from lxml import etree
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.catalogues.base import Catalogue, Key
+from nmt_tf.formats.control_characters import as_xml_text
+from nmt_tf.formats.edits import Edit, insertion
+from nmt_tf.formats.markup import Element, local_name, parse_bytes
+from nmt_tf.formats.xml_editing import element_places
+
+_TOKEN = re.compile(r'\\u[0-9a-fA-F]{4}|\\.?|"|[ \t\r\n]+|[^\\" \t\r\n]+', re.DOTALL)
+_ESCAPES = {"n": "\n", "t": "\t"}
+
+
+class AndroidCatalogue(Catalogue):
+    def _read(self) -> None:
+        self._root = parse_bytes(self.file.path, self.file.encoded(self.file.text))
+        if self._root.tag != "resources":
+            raise UserError(
+                f"{self.file.path}: starts with <{local_name(self._root)}>, not <resources>",
+                "give Android's strings.xml",
+            )
+        self._places = element_places(self._root, self.file.text)
+        for element in self._root.iterchildren("string", "string-array", "plurals"):
+            key = (" ".join([element.tag, element.get("name", ""), element.get("product", "default")]),)
+            items = list(element.iterchildren("item"))
+            is_wanted = _is_translatable(self._root) and _is_translatable(element)
+            for number, item in enumerate(items):
+                self._add((*key, item.get("quantity", number)), item, is_wanted and _is_translatable(item))
+            self._add(key, element, is_wanted and element.tag == "string")
+
+    def _add(self, key: Key, element: Element, is_wanted: bool) -> None:
+        start, content_start, content_end, end = self._places[element]
+        raw = self.file.text[content_start:content_end]
+        self._add_member(key, start, end, raw.strip() in ("", '""'))
+        if is_wanted and not raw.lstrip().startswith(("@", "?")):  # which name another resource
+            tags: dict[str, str] = {}
+            text = _unescaped(list(self._content(element, tags)))
+            literal = functools.partial(_literal, text, tags, "<![CDATA[" in raw and not tags)
+            self._add_string(key, text, content_start, content_end, literal)
+
+    def _content(self, element: Element, tags: dict[str, str]) -> Iterator[tuple[bool, str]]:
+        """Texts and tags, each with whether it is a tag. `tags` gets the file's markup for each that the model sees."""
+
+        def tag(shown: str, markup: str = "") -> tuple[bool, str]:
+            tags[shown] = markup or shown
+            return True, shown
+
+        yield False, element.text or ""
+        for child in element:
+            if child.tag is etree.Entity:
+                yield tag(child.text)
+            elif child in self._places:
+                start, content_start, content_end, end = self._places[child]
+                markup = self.file.text[start:end]
+                if local_name(child) == "g":  # <xliff:g> marks what must not be translated
+                    yield tag(re.sub(r"^<[^\s>/]+", r'\g<0> translate="no"', markup), markup)
+                elif content_end == end:
+                    yield tag(markup)
+                else:
+                    yield tag(self.file.text[start:content_start])
+                    yield from self._content(child, tags)
+                    yield tag(self.file.text[content_end:end])
+            yield False, child.tail or ""
+
+    def indent_in(self, parent: Key) -> str:
+        return super().indent_in(parent) if self.children[parent] else "    "
+
+    def addition(self, parent: Key, members: list[str]) -> Edit:
+        text = "".join(self.file.line_end + self.indent_in(parent) + member for member in members)
+        if parent:
+            return insertion(self.members[self.children[parent][-1]].end, text)
+        _, content_start, content_end, end = self._places[self._root]
+        if content_end == end:
+            return Edit(end - 2, end, f">{text}{self.file.line_end}</resources>")
+        place = content_start + len(self.file.text[content_start:content_end].rstrip())
+        return insertion(place, text + self.file.line_end * (place == content_end))
+
+
+def _is_translatable(element: Element) -> bool:
+    return "false" not in (element.get("translatable"), element.get("translate"))
+
+
+def _unescaped(content: list[tuple[bool, str]]) -> str:
+    """As Android reads it: outside quotes, a run of spaces is one space, and none at either end."""
+    texts: list[str] = []
+    is_quoted = has_space = False
+    for is_tag, text in content:
+        for token in [text] if is_tag else _TOKEN.findall(text):
+            if token == '"':
+                is_quoted = not is_quoted
+            elif token[0] in " \t\r\n" and not is_quoted:
+                has_space = bool(texts)
+            else:
+                if token[0] == "\\":
+                    token = chr(int(token[2:], 16)) if len(token) == 6 else _ESCAPES.get(token[1:], token[1:])
+                texts.append(" " * has_space + token)
+                has_space = False
+    return "".join(texts).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def _literal(source: str, tags: dict[str, str], is_cdata: bool, translation: str) -> str | None:
+    pattern = "({})".format("|".join(map(re.escape, sorted(tags, key=len, reverse=True))) or "(?!)")
+    texts = re.split(pattern, translation)
+    if collections.Counter(texts[1::2]) != collections.Counter(re.findall(pattern, source)):
+        return None
+    texts[1::2] = map(tags.__getitem__, texts[1::2])
+    texts[::2] = (_escaped(text) if is_cdata else escape(_escaped(text)) for text in texts[::2])
+    literal = re.sub(r"^ | $", r"\\u0020", re.sub(r"^[@?]", r"\\\g<0>", "".join(texts)))
+    if is_cdata:
+        return "<![CDATA[{}]]>".format(literal.replace("]]>", "]]]]><![CDATA[>"))
+    try:
+        etree.fromstring("<a>{}</a>".format("".join(re.sub(r"[:&]", "", tag) for tag in texts[1::2])))
+    except etree.XMLSyntaxError:
+        return None
+    return literal
+
+
+def _escaped(text: str) -> str:
+    text = re.sub(r"""[\\'"]""", r"\\\g<0>", text).replace("\n", "\\n").replace("\t", "\\t")
+    return as_xml_text(re.sub(r"(?<= ) |[\x00-\x1f]", lambda found: f"\\u{ord(found[0]):04x}", text))

@@ -1,0 +1,74 @@
+"""What every format of catalogue gives: its strings, and where each key stands in the file."""
+
+import abc
+import collections
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.edits import Edit, insertion
+from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.text_file import TextFile
+
+Key = tuple[str | int, ...]  # from the outermost name inwards; an item of a list has its number
+
+
+class String(NamedTuple):
+    key: Key
+    text: str
+    line: int
+    start: int  # of the literal in the file's text
+    end: int
+    literal: Callable[[str], str | None]  # writes a translation in its place; None if it has lost its markup
+
+
+class Member(NamedTuple):
+    """A key with its value, which may be a string, or hold further members."""
+
+    start: int
+    end: int
+    is_empty: bool  # as "", null and {} are
+
+
+class Catalogue(abc.ABC):
+    DIRECTIVES: ClassVar[re.Pattern[str] | None] = None  # placeholders that models do not know
+
+    def __init__(self, path: Path, content: bytes, languages: Languages) -> None:
+        self.file, self.languages = self._decoded(path, content), languages
+        self.strings: list[String] = []  # those to translate, in the file's order
+        self.members: dict[Key, Member] = {}
+        self.children: dict[Key, list[Key]] = collections.defaultdict(list)
+        self.language_edits: list[Edit] = []  # which make the file name the target language in place of the source's
+        self._read()
+
+    def _decoded(self, path: Path, content: bytes) -> TextFile:
+        return TextFile(path, content)
+
+    @abc.abstractmethod
+    def _read(self) -> None: ...
+
+    def _add_member(self, key: Key, start: int, end: int, is_empty: bool) -> None:
+        self.members[key] = Member(start, end, is_empty)
+        self.children[key[:-1]].append(key)
+
+    def _add_string(self, key: Key, text: str, start: int, end: int, literal: Callable[[str], str | None]) -> None:
+        line = self.file.line_at(start)
+        if re.search("[\ud800-\udfff]", text):
+            raise UserError(f"{self.file.path}, line {line}: half of a surrogate pair", "mend or remove that escape")
+        self.strings.append(String(key, text, line, start, end, literal))
+
+    def indent_in(self, parent: Key) -> str:
+        """Of a member that is added to `parent`."""
+        siblings = self.children[parent]
+        return self.file.indent_at(self.members[siblings[-1]].start) or "" if siblings else ""
+
+    def addition(self, parent: Key, members: list[str]) -> Edit:
+        """Adds `members`, each a key with its value, at the end of `parent`. By default that is the end of the file."""
+        text, line_end = self.file.text, self.file.line_end
+        opening = "" if text.endswith(("\n", "\r")) or not text else line_end
+        return insertion(len(text), opening + "".join(member + line_end for member in members))
+
+    def encoded(self, text: str) -> bytes:
+        return self.file.encoded(text)

@@ -1,0 +1,95 @@
+"""Translating a catalogue: all of it, or only the strings that its translation lacks."""
+
+import collections
+import re
+from collections.abc import Iterator
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.catalogues.base import Catalogue, Key
+from nmt_tf.formats.edits import Edit, edited, edited_part
+from nmt_tf.formats.text_file import LINE_END
+
+_PLURAL = re.compile(r"(.*_|)(?:zero|one|two|few|many)")
+
+
+class FillableCatalogue:
+    """Gives the source with its strings translated; or `target`, if there is one, with what it lacks added."""
+
+    def __init__(self, source: Catalogue, target: Catalogue | None) -> None:
+        self._source, self._target = source, target
+        wanted = ((string, self._missing_from(string.key)) for string in source.strings if string.text.strip())
+        self._strings = [(string, missing) for string, missing in wanted if missing is not None]
+        self.texts = [string.text for string, _ in self._strings]
+        self.lines = [string.line for string, _ in self._strings]
+        self._translations: dict[int, str] = {}
+        self._edits = list(source.language_edits)
+
+    def _missing_from(self, key: Key) -> Key | None:
+        """The outermost key on the way to `key` that the target lacks or leaves empty. None if the target has it."""
+        if not (target := self._target):
+            return ()
+        for own in (key[: length + 1] for length in range(len(key))):
+            if own in target.members:
+                if target.members[own].is_empty:
+                    return own
+                continue
+            siblings, name = target.children[own[:-1]], own[-1]
+            if not siblings:  # the target has a string here, where the source has a group
+                return None if own[:-1] else own
+            # The target may have a shorter list, or fewer plural forms, by design.
+            if isinstance(name, int) or isinstance(siblings[0][-1], int):
+                return None
+            plural = _PLURAL.fullmatch(name)
+            other = (*own[:-1], f"{plural[1]}other") if plural else own
+            return None if other in target.members and other in self._source.members else own
+        return None
+
+    def directives(self, number: int) -> re.Pattern[str] | None:
+        return self._source.DIRECTIVES
+
+    def fill(self, number: int, translation: str, note: str = "") -> str:
+        string, _ = self._strings[number]
+        if translation != string.text:
+            if (literal := string.literal(translation)) is None:
+                return "the translation does not have the source's markup; translate it by hand"
+            self._edits.append(Edit(string.start, string.end, literal))
+        self._translations[number] = translation
+        return ""
+
+    def to_bytes(self) -> bytes:
+        source, target = self._source, self._target
+        if not target:
+            return source.encoded(edited(source.file.text, self._edits))
+        content = target.encoded(edited(target.file.text, self._edits_of(target)))
+        self._check(target, content)
+        return content
+
+    def _edits_of(self, target: Catalogue) -> Iterator[Edit]:
+        source, edits = self._source, sorted(self._edits)
+        added: dict[Key, list[str]] = collections.defaultdict(list)
+        for key in dict.fromkeys(self._strings[number][1] for number in sorted(self._translations)):
+            start, end, _ = source.members[key]
+            first, *lines = LINE_END.split(edited_part(source.file.text, start, end, edits))
+            old, new = source.indent_in(key[:-1]), target.indent_in(key[:-1])
+            lines = [new + line.removeprefix(old) if line and line.startswith(old) else line for line in lines]
+            member = target.file.line_end.join([first, *lines])
+            if key in target.members:
+                yield Edit(target.members[key].start, target.members[key].end, member)
+            else:
+                added[key[:-1]].append(member)
+        # Two groups may end at one place, and the inner one must be added to first.
+        yield from (target.addition(parent, added[parent]) for parent in sorted(added, key=len, reverse=True))
+
+    def _check(self, target: Catalogue, content: bytes) -> None:
+        """YAML can be laid out in ways that do not mix, and people's translations must not suffer for that."""
+        try:
+            strings = type(target)(target.file.path, content, target.languages).strings
+        except UserError:
+            strings = []
+        found = {string.key: string.text for string in strings}
+        old = {string.key: string.text for string in target.strings if string.text.strip()}
+        if not (old.items() <= found.items() and all(self._strings[n][0].key in found for n in self._translations)):
+            raise UserError(
+                f"{target.file.path}: the missing strings do not fit its layout",
+                f"lay it out as {self._source.file.path} is, or give another --output",
+            )

@@ -1,0 +1,93 @@
+"""JSON catalogues, flat or nested, as i18next, Chrome's extensions, FormatJS and Flutter have them."""
+
+import dataclasses
+import json
+import re
+from typing import Any
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.catalogues.base import Catalogue, Key
+from nmt_tf.formats.edits import Edit, insertion
+from nmt_tf.formats.languages import is_same, standard_tag
+from nmt_tf.formats.text_file import MAX_DEPTH, too_deep
+
+# This need only find the values of a text that the json module has accepted.
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s"\[\]{},:]+')
+_MESSAGES = ("message", "defaultMessage")
+
+
+@dataclasses.dataclass
+class _Container:
+    key: Key
+    start: int  # of the member whose value it is
+    is_list: bool
+    size: int = 0
+    name: re.Match[str] | None = None  # that is waiting for its value
+
+
+class JsonCatalogue(Catalogue):
+    DIRECTIVES = re.compile(r"\$t\([^()]*\)|(?<!\w)@(?:\.\w+)?:[\w.]*\w")  # i18next's and Vue's links to other keys
+
+    def _read(self) -> None:
+        content, containers = self._content(), list[_Container]()
+        values = list(content.values()) if isinstance(content, dict) else [None]
+        # In such a file, a message's other strings are notes for the translator.
+        self._has_notes = all(isinstance(value, dict) and value.keys() & _MESSAGES for value in values)
+        for token in _TOKEN.finditer(self.file.text):
+            outer = containers[-1] if containers else None
+            if token[0] in "]}":
+                closed = containers.pop()
+                if closed.key:
+                    self._add_member(closed.key, closed.start, token.end(), not closed.size)
+                continue
+            if outer and not (outer.is_list or outer.name):
+                outer.name = token
+                continue
+            key: Key = (*outer.key, json.loads(outer.name[0]) if outer.name else outer.size) if outer else ()
+            start = outer.name.start() if outer and outer.name else token.start()
+            if outer:
+                outer.size, outer.name = outer.size + 1, None
+            if token[0] in "[{":
+                containers.append(_Container(key, start, token[0] == "["))
+                if len(containers) > MAX_DEPTH:
+                    raise too_deep(self.file.path, self.file.line_at(start))
+            else:
+                self._add_member(key, start, token.end(), token[0] in ('""', "null"))
+                if token[0].startswith('"'):
+                    self._add_value(key, token)
+
+    def _content(self) -> Any:
+        path = self.file.path
+        try:
+            content = json.loads(self.file.text, parse_int=str)
+        except json.JSONDecodeError as error:
+            raise UserError(f"{path}, line {error.lineno}: not JSON ({error.msg})", "mend it") from None
+        except RecursionError:
+            raise too_deep(path) from None
+        if not isinstance(content, dict | list):
+            raise UserError(f"{path}: holds one value, and no catalogue", "give an object of keys and strings")
+        return content
+
+    def _add_value(self, key: Key, token: re.Match[str]) -> None:
+        text, (source, target) = json.loads(token[0]), self.languages
+        if key == ("@@locale",) and target and not is_same(source, target):
+            self.language_edits.append(Edit(*token.span(), _literal(standard_tag(target, "_"))))
+        is_about_the_file = str(key[0]).startswith(("@", "$schema"))
+        if not (is_about_the_file or (self._has_notes and not (len(key) == 2 and key[1] in _MESSAGES))):
+            self._add_string(key, text, *token.span(), _literal)
+
+    def indent_in(self, parent: Key) -> str:
+        return super().indent_in(parent) if self.children[parent] else "  "
+
+    def addition(self, parent: Key, members: list[str]) -> Edit:
+        gap = self.file.line_end + self.indent_in(parent)
+        if not self.children[parent]:
+            place = len(self.file.text) - len(self.file.text.lstrip()) + 1
+            return insertion(place, ",".join(gap + member for member in members) + self.file.line_end)
+        last = self.members[self.children[parent][-1]]
+        gap = " " if self.file.indent_at(last.start) is None else gap
+        return insertion(last.end, "".join(f",{gap}{member}" for member in members))
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

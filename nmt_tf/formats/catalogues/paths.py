@@ -1,0 +1,45 @@
+"""How the path of a catalogue names its language, as in fr.json, fr/app.yml, values-fr, fr.lproj and app_fr.arb."""
+
+import glob
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.languages import matching, primary_code
+
+_LEVELS = 3  # the file's name, and the folders above it that may name the language
+
+
+def _named(name: str, language: str) -> re.Match[str] | None:
+    region = r"(?:[-_](?:r?[A-Z]{2}|[A-Z][a-z]{3}))*"
+    found = re.fullmatch(rf"(.*[._-]|)({re.escape(primary_code(language))}{region})((?:\.\w+)*)", name)
+    return found if found and matching(language, [_tag(found)]) else None
+
+
+def _tag(found: re.Match[str]) -> str:
+    return re.sub("-r(?=[A-Z]{2})", "-", found[2])
+
+
+def _places(path: Path, language: str) -> Iterator[tuple[Path, re.Match[str]]]:
+    for own in [path, *path.parents][:_LEVELS]:
+        if found := _named(own.name, language):
+            yield own, found
+
+
+def stated_variant(path: Path, language: str) -> str:
+    """The form of `language` that the path names, such as fr-CA; "" if it names none."""
+    return next((_tag(found) for _, found in _places(path.absolute(), language)), "")
+
+
+def source_beside(path: Path, languages: Languages) -> Path | None:
+    """The file whose path has the source language, or none, where this one has the target language."""
+    for own, found in _places(path := path.absolute(), languages[1]):
+        before, _, after = found.groups()
+        others = {other.name: _named(other.name, languages[0]) for other in own.parent.glob(f"{glob.escape(before)}*")}
+        names = [name for name, other in others.items() if other and (other[1], other[3]) == (before, after)]
+        plain = ["Base.lproj"] if after == ".lproj" else [before[:-1] + after] * bool(before)
+        for name in [*sorted(names, key=lambda name: (len(name), name)), *plain]:
+            if (source := own.parent / name / path.relative_to(own)).is_file() and source != path:
+                return source
+    return None

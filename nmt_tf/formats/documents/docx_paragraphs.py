@@ -1,0 +1,207 @@
+"""A paragraph of a Word document as a passage.
+
+Word cuts a paragraph into runs wherever it was edited or checked for spelling. Runs that look alike are one text here.
+The commonest look is the paragraph's own, and each stretch with another look is a pair of tags.
+"""
+
+import collections
+import copy
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from lxml import etree
+
+from nmt_tf.formats.control_characters import as_xml_text
+from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part
+from nmt_tf.formats.markup import XML, Element, local_name
+
+_WRAPPERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
+_DROPPED = ("proofErr", "lastRenderedPageBreak", "softHyphen")  # Word works these out again
+_UNSEEN_PROPERTIES = ("lang", "noProof", "spacing", "kern", "bCs", "iCs", "szCs", "webHidden")
+_KINDS = {
+    **dict.fromkeys(("fldSimple", "oMath", "oMathPara", "sym", "ruby"), Kind.WORD),
+    **dict.fromkeys(("tab", "ptab", "br", "cr"), Kind.BREAK),
+}
+_CODE_STYLE = re.compile(r"(?i)code(?![a-z])|verbatim|preformatted|typewriter|sourcetext")
+
+
+class _Atom(NamedTuple):
+    """A child of a run, or a child of the paragraph that is no run."""
+
+    element: Element
+    run: Element | None = None
+
+
+class _Markup(NamedTuple):
+    """The data of a code."""
+
+    atoms: Sequence[_Atom] = ()  # written where the code stands
+    wrapper: Element | None = None  # which takes what is between an opening code and its partner
+    run: Element | None = None  # whose look the text between them has
+
+
+class Paragraph:
+    def __init__(self, element: Element, document: Document, number: int) -> None:
+        self._element = element
+        self._run, parts = _parts(_atoms(element))
+        self._passage = document.add([] if _is_code(element) else parts, number)
+
+    def rewrite(self) -> bool:
+        """Put the translation into the tree, if there is one."""
+        if not self._passage.is_changed:
+            return False
+        parents, runs = [_emptied(self._element)], [self._run]
+        for part in self._passage.parts:
+            if isinstance(part, str):
+                text = etree.SubElement(_new_run(parents[-1], runs[-1]), _sibling_tag(self._element, "t"))
+                text.text = as_xml_text(re.sub(r"[\r\n]", " ", part))
+                text.set(f"{XML}space", "preserve")
+                continue
+            atoms, wrapper, run = part.data
+            if part.kind == Kind.CLOSES:
+                del parents[-1], runs[-1]
+            last_run = None
+            for atom in atoms:
+                if atom.run is not None and atom.run is not last_run:
+                    _new_run(parents[-1], atom.run)
+                (parents[-1] if atom.run is None else parents[-1][-1]).append(atom.element)
+                last_run = atom.run
+            if part.kind == Kind.OPENS:
+                parents.append(parents[-1] if wrapper is None else _emptied(wrapper))
+                runs.append(run)
+        return True
+
+
+def _sibling_tag(element: Element, name: str) -> str:
+    return element.tag[: element.tag.index("}") + 1] + name
+
+
+def _is_content(element: Element) -> bool:
+    return not local_name(element).endswith("Pr")
+
+
+def _emptied(element: Element) -> Element:
+    for child in list(filter(_is_content, element)):
+        element.remove(child)
+    return element
+
+
+def _properties(element: Element) -> list[Element]:
+    return [child for child in element if not _is_content(child)]
+
+
+def _new_run(parent: Element, like: Element) -> Element:
+    run = etree.SubElement(parent, like.tag)
+    run.extend(map(copy.deepcopy, _properties(like)))
+    return run
+
+
+def _value(element: Element, name: str) -> str:
+    return element.get(_sibling_tag(element, name), "")
+
+
+def _is_code(element: Element) -> bool:
+    styles = (each for own in _properties(element) for each in own if local_name(each) in ("pStyle", "rStyle"))
+    return any(_CODE_STYLE.search(_value(style, "val")) for style in styles)
+
+
+def _look(run: Element) -> tuple[Any, ...]:
+    shown = (each for own in _properties(run) for each in own if local_name(each) not in _UNSEEN_PROPERTIES)
+    values = ((each.tag, [item for item in sorted(each.items()) if not item[0].endswith("}hint")]) for each in shown)
+    return tuple((tag, *own) for tag, own in values if own or not str(tag).endswith("}rFonts"))
+
+
+def _atoms(parent: Element) -> list[_Atom]:
+    atoms: list[_Atom] = []
+    for child in filter(_is_content, parent):
+        is_run = local_name(child) == "r"
+        atoms += [_Atom(each, child) for each in filter(_is_content, child)] if is_run else [_Atom(child)]
+    return [atom for atom in atoms if local_name(atom.element) not in _DROPPED]
+
+
+def _text(atom: _Atom) -> str | None:
+    name = local_name(atom.element)
+    if atom.run is None or name not in ("t", "noBreakHyphen"):
+        return None
+    return atom.element.text or "" if name == "t" else "\u2011"
+
+
+def _parts(atoms: list[_Atom]) -> tuple[Element | None, list[Part]]:
+    """A run with the commonest look, and the parts."""
+    items = list(_items(atoms))
+    looks = [_look(item.run) if isinstance(item, _Atom) else None for item in items]
+    sizes = collections.Counter[Any]()
+    for item, look in zip(items, looks, strict=True):
+        sizes[look] += len(_text(item) or "") if isinstance(item, _Atom) else 0
+    usual = max((look for look in sizes if look is not None), key=lambda look: (look == (), sizes[look]), default=None)
+    parts: list[Part] = []
+    current = usual
+    for item, look in zip([*items, []], [*looks, None], strict=True):
+        is_unseen = isinstance(item, list) and [getattr(each, "kind", None) for each in item] == [Kind.UNSEEN]
+        look = current if is_unseen else usual if look is None else look
+        if look != current:
+            parts += [Code(Kind.CLOSES, _Markup(), "look")] * (current != usual)
+            if look != usual and isinstance(item, _Atom):
+                parts.append(Code(Kind.OPENS, _Markup(run=item.run), "look"))
+            current = look
+        parts += [_text(item) or ""] if isinstance(item, _Atom) else item
+    runs = [item.run for item, look in zip(items, looks, strict=True) if isinstance(item, _Atom) and look == usual]
+    return (runs[0] if runs else _plain_run(atoms)), parts
+
+
+def _plain_run(atoms: list[_Atom]) -> Element | None:
+    """For text that a translation puts where the source has none."""
+    return etree.Element(_sibling_tag(atoms[0].element, "r")) if atoms and local_name(atoms[0].element) else None
+
+
+def _items(atoms: list[_Atom]) -> Iterator[_Atom | list[Part]]:
+    """Atoms of text, and the parts for everything else."""
+    place, fields = 0, _fields(atoms)
+    while place < len(atoms):
+        atom, name, end = atoms[place], local_name(atoms[place].element), place + 1
+        if place in fields:
+            middle, end = fields[place]
+            instruction = "".join(each.element.text or "" for each in atoms[place:middle])
+            if instruction.split()[:1] == ["HYPERLINK"] and middle < end:
+                yield _pair(atoms[place:middle], None, atoms[middle : end - 1], atoms[end - 1 : end])
+            else:  # Word computes its text, such as the number of a page. An entry of an index has none.
+                yield [Code(Kind.WORD if middle < end else Kind.UNSEEN, _Markup(atoms[place:end]))]
+        elif _text(atom) is not None and _is_code(atom.run):
+            while end < len(atoms) and _text(atoms[end]) is not None and _is_code(atoms[end].run):
+                end += 1
+            yield [Code(Kind.WORD, _Markup(atoms[place:end]))]
+        elif _text(atom) is not None:
+            yield atom
+        elif name in _WRAPPERS and (inner := _inside(atom.element)) is not None:
+            yield _pair([atom], inner, _atoms(inner), [])
+        else:
+            is_line = name in ("br", "cr") and _value(atom.element, "type") in ("", "textWrapping")
+            yield [Code(_KINDS.get(name, Kind.UNSEEN), _Markup([atom]), LINE * is_line)]
+        place = end
+
+
+def _inside(wrapper: Element) -> Element | None:
+    return wrapper.find("{*}sdtContent") if local_name(wrapper) == "sdt" else wrapper
+
+
+def _pair(before: list[_Atom], wrapper: Element | None, inside: list[_Atom], after: list[_Atom]) -> list[Part]:
+    run, parts = _parts(inside)
+    opening = _Markup(before, wrapper, _plain_run(before) if run is None else run)
+    return [Code(Kind.OPENS, opening, "wrapper"), *parts, Code(Kind.CLOSES, _Markup(after), "wrapper")]
+
+
+def _fields(atoms: list[_Atom]) -> dict[int, tuple[int, int]]:
+    """For each outer field that begins and ends here: where its shown text starts, and where the field has ended."""
+    fields: dict[int, tuple[int, int]] = {}
+    still_open: list[list[int]] = []
+    for place, atom in enumerate(atoms):
+        kind = _value(atom.element, "fldCharType") if local_name(atom.element) == "fldChar" else ""
+        if kind == "begin":
+            still_open.append([place])
+        elif kind == "separate" and still_open:
+            still_open[-1].append(place + 1)
+        elif kind == "end" and still_open:
+            start, middle, *_ = *still_open.pop(), place + 1
+            fields[start] = middle if len(still_open) < 10 else place + 1, place + 1
+    return fields

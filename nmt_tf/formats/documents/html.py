@@ -1,0 +1,182 @@
+"""HTML pages and fragments. The source is edited in place, so all that is not text keeps its bytes."""
+
+import codecs
+import html
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.documents.html_tokens import BLOCKS, NOT_TEXT, Role, Token, asks_to_be_kept, names, tokens_of
+from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part, Passage, has_letter
+from nmt_tf.formats.edits import Edit, edited_part, insertion
+from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.languages import is_right_to_left, is_same, standard_tag
+from nmt_tf.formats.text_file import TextFile, read_whole
+
+_SPACES = " \t\r\n\f"
+_TEXT_ATTRIBUTES = names("alt title placeholder aria-label aria-description")
+_TEXT_METAS = names("description keywords og:title og:description twitter:title twitter:description")
+_FORMATTING = names("abbr b bdi big cite del dfn em font i ins mark q s small span strike strong sub sup time u")
+_ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'/>=]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
+_TEMPLATE = re.compile(r"(\{\{[^{}]*\}\}|\{%(?:(?!\{%).)*?%\}|\{#[^{}]*#\}|<%[^%]*%>)", re.DOTALL)
+_CHARSET = re.compile(rb"""<meta[^<>]+charset\s*=\s*["']?([\w-]+)|<\?xml[^<>]+encoding=["']([\w-]+)""", re.IGNORECASE)
+
+
+class HtmlDocument(Document):
+    def __init__(self, path: Path, languages: Languages) -> None:
+        super().__init__()
+        content = read_whole(path)
+        declared = _CHARSET.search(content[:4096])
+        self._file = TextFile(path, content, _codec(path, declared[1] or declared[2]) if declared else "utf-8")
+        if not declared and content.isascii() and self._file.codec == "utf-8" and b"<html" in content.lower():
+            self._file.codec = "ascii"  # a browser would have to guess any other
+        self._html = HtmlText(self, self._file.text, path, 1, languages)
+
+    def to_bytes(self) -> bytes:
+        return self._file.encoded(self._html.written(), "xmlcharrefreplace")
+
+
+def _codec(path: Path, charset: bytes) -> str:
+    """As browsers read the name."""
+    try:
+        name = codecs.lookup(charset.decode()).name
+        "".encode(name)
+    except (LookupError, UnicodeError):
+        raise UserError(f"{path}: its charset, {charset.decode()}, is not known", "save it as UTF-8") from None
+    return "cp1252" if name in ("iso8859-1", "ascii") else "utf-8" if name.startswith("utf") else name
+
+
+class HtmlText:
+    """Adds the passages of some HTML to `document`. The data of a code is its start and end in `text`."""
+
+    def __init__(self, document: Document, text: str, path: Path, first_line: int, languages: Languages) -> None:
+        self._document, self._text, self._languages = document, text, languages
+        self._passages: list[tuple[int, int, Passage]] = []
+        self._attributes: list[tuple[int, int, Passage]] = []
+        self._language_edits: list[Edit] = []
+        self.tokens = tokens_of(text, path, first_line, languages[0])
+        for is_inline, run in itertools.groupby(self.tokens, _is_inline):
+            tokens = list(run)
+            for own in self._separate(tokens) if is_inline else ():
+                self._add_passage(own)
+            for token in tokens:
+                self._add_attributes(token)
+
+    @property
+    def is_changed(self) -> bool:
+        return any(passage.is_changed for _, _, passage in (*self._passages, *self._attributes))
+
+    def _separate(self, tokens: list[Token]) -> list[list[Token]]:
+        """Links with no words between them, as in a menu, are no sentence."""
+
+        def separates(token: Token) -> bool:
+            return token.role in (Role.START, Role.END) and token.name not in _FORMATTING and not token.kept_by
+
+        depth = 0
+        for token in tokens:
+            if separates(token):
+                depth = depth + 1 if token.role == Role.START else max(0, depth - 1)
+            elif not depth and token.role == Role.TEXT and has_letter(html.unescape(self._raw(token))):
+                return [tokens]
+        return [list(run) for is_between, run in itertools.groupby(tokens, separates) if not is_between]
+
+    def _raw(self, token: Token) -> str:
+        return self._text[token.start : token.end]
+
+    def _add_passage(self, tokens: list[Token]) -> None:
+        raw = self._text[tokens[0].start : tokens[-1].end]
+        start = tokens[0].start + len(raw) - len(raw.lstrip(_SPACES))
+        end = tokens[0].start + len(raw.rstrip(_SPACES))
+        parts: list[Part] = []
+        for _, run in itertools.groupby(tokens, lambda token: id(token.kept_by or token)):
+            token, *others = run
+            place = max(start, token.start), min(end, (others or [token])[-1].end)
+            is_text = token.role == Role.TEXT and not token.kept_by
+            parts += self._text_parts(*place) if is_text else [code_of(token, place)]
+        if start < end:
+            line = tokens[0].line + self._text.count("\n", tokens[0].start, start)
+            self._passages.append((start, end, self._document.add(parts, line)))
+
+    def _text_parts(self, start: int, end: int) -> Iterator[Part]:
+        for number, raw in enumerate(_TEMPLATE.split(self._text[start:end])):
+            if number % 2:
+                yield Code(Kind.WORD if raw.startswith(("{{", "<%=")) else Kind.UNSEEN, (start, start + len(raw)))
+            else:
+                yield re.sub(f"[{_SPACES}]+", " ", html.unescape(raw))
+            start += len(raw)
+
+    def _add_attributes(self, token: Token) -> None:
+        is_own_doing = token.kept_by is token and not asks_to_be_kept(token, self._languages[0])  # as a <textarea>'s
+        if token.role not in (Role.START, Role.ALONE) or not token.name or (token.kept_by and not is_own_doing):
+            return
+        found = _ATTRIBUTE.finditer(self._text, token.start, token.end)
+        places = {each[1].lower(): each.span(2) for each in reversed(list(found)) if each[2]}
+        for name, (start, end) in sorted(places.items(), key=lambda item: item[1]):
+            if _is_text(token, name) and name in token.attributes:
+                is_quoted = self._text[start] in "\"'"
+                parts = self._text_parts(start + is_quoted, end - is_quoted)
+                self._attributes.append((start, end, self._document.add(parts, token.line)))
+        for name, value in self._language_attributes(token).items():
+            if name in places:
+                self._language_edits.append(Edit(*places[name], f'"{value}"'))
+            elif name not in token.attributes:
+                self._language_edits.append(insertion(token.start + len(token.name) + 1, f' {name}="{value}"'))
+
+    def _language_attributes(self, token: Token) -> dict[str, str]:
+        source, target = self._languages
+        own = [name for name in ("lang", "xml:lang") if name in token.attributes]
+        if not target or is_same(source, target) or not (own or token.name == "html"):
+            return {}
+        values = dict.fromkeys(own or ["lang"], html.escape(standard_tag(target, "-")))
+        if is_right_to_left(target) or "dir" in token.attributes:
+            values["dir"] = "rtl" if is_right_to_left(target) else "ltr"
+        return values
+
+    def written(self) -> str:
+        edits = list(self._language_edits)
+        for start, end, passage in self._attributes:
+            if passage.is_changed:
+                quote = "'" if self._text[start] == "'" else '"'
+                edits.append(Edit(start, end, quote + self._markup(passage, [], quote) + quote))
+        edits.sort()
+        texts, done = [], 0
+        for start, end, passage in self._passages:
+            if passage.is_changed:
+                texts += edited_part(self._text, done, start, edits), self._markup(passage, edits)
+                done = end
+        return "".join([*texts, edited_part(self._text, done, len(self._text), edits)])
+
+    def _markup(self, passage: Passage, edits: list[Edit], quote: str = "") -> str:
+        def escaped(text: str) -> str:
+            text = html.escape(" ".join(f"{text}.".splitlines())[:-1], quote=False)
+            return text.replace(quote, html.escape(quote)) if quote else text
+
+        return "".join(
+            escaped(part) if isinstance(part, str) else edited_part(self._text, part.data[0], part.data[1], edits)
+            for part in passage.parts
+        )
+
+
+def _is_inline(token: Token) -> bool:
+    return (token.kept_by or token).name not in BLOCKS
+
+
+def code_of(token: Token, data: object) -> Code:
+    """For a tag, or for the whole element that it starts if that is kept."""
+    if token.kept_by:
+        return Code(Kind.UNSEEN if token.name in NOT_TEXT or token.role == Role.ALONE else Kind.WORD, data)
+    if token.name == "br":
+        return Code(Kind.BREAK, data, LINE)
+    return Code({Role.START: Kind.OPENS, Role.END: Kind.CLOSES}.get(token.role, Kind.UNSEEN), data, token.name)
+
+
+def _is_text(token: Token, attribute: str) -> bool:
+    values = {name: value.lower() for name, value in token.attributes.items()}
+    return (
+        (attribute in _TEXT_ATTRIBUTES and token.name not in ("link", "style"))
+        or (attribute == "label" and token.name in ("option", "optgroup", "track"))
+        or (attribute == "value" and values.get("type") in ("button", "reset", "submit") and "name" not in values)
+        or (attribute == "content" and values.get("name", values.get("property")) in _TEXT_METAS)
+    )
