@@ -1,4 +1,4 @@
-"""`python -m nmt_tf.serve` under load: its throughput beside the same export's batched rate, its latency and its memory."""
+"""The serve command under load: its throughput beside the same export's batched rate, its latency and its memory."""
 
 import asyncio
 import dataclasses

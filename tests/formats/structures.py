@@ -23,10 +23,11 @@ from translate.storage import aresource, properties
 
 import nmt_tf
 from nmt_tf.formats import has_structure, open_for_translating
+from nmt_tf.formats.documents.html_tokens import names
 
 LANGUAGES = "en", "fr"
 MARKUP = r"<!--tagx*\d+-->|<(?:/|br )?tagx*\d+/?>|\{tagx*\d+\}"
-_INLINE = set(["a", "abbr", "b", "br", "cite", "code", "del", "em", "font", "i", "img", "input", "kbd", "label", "mark", "q", "s", "small", "span", "strong", "sub", "sup", "tt", "u"])
+_INLINE = names("a abbr b br cite code del em font i img input kbd label mark q s small span strong sub sup tt u")
 _KEPT = {"code", "kbd", "pre", "samp", "script", "style"}
 _TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "aria-label", "aria-description", "label", "content", "value"}
 _LANGUAGE_ATTRIBUTES = {"lang", "dir", "xml:lang"}
@@ -88,8 +89,8 @@ def _docx(content):
         paragraph = docx.text.paragraph.Paragraph(element, document)
         runs = (docx.text.run.Run(run, paragraph) for run in element.xpath("./w:r | ./w:hyperlink/w:r"))
         looks = {(run.bold, run.italic, run.underline, run.font.size, run._r.style) for run in runs if run.text.strip()}
-        names = (each.tag.rpartition("}")[2] for each in element.xpath(".//*[not(ancestor-or-self::w:rPr)]"))
-        others = collections.Counter(name for name in names if not re.match("r$|t$|proofErr|lastRend|\\w+Hyphen", name))
+        tags = (each.tag.rpartition("}")[2] for each in element.xpath(".//*[not(ancestor-or-self::w:rPr)]"))
+        others = collections.Counter(name for name in tags if not re.match("r$|t$|proofErr|lastRend|\\w+Hyphen", name))
         paragraphs.append((element.pPr is not None and element.pPr.xml, looks, others))
         texts.append(paragraph.text)
     with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -32,7 +32,8 @@ def filled(tmp_path):
             ".json",
             '{\n  "a": "one",\n  "b": {\n    "c": "two",\n    "d": "three"\n  },\n  "e": {\n    "f": "four"\n  }\n}',
             '{\n\t"b": {\n\t\t"x": "à moi",\n\t\t"c": ""\n\t},\n\t"a": "un"\n}\n',
-            '{\n\t"b": {\n\t\t"x": "à moi",\n\t\t"c": "TWO",\n\t\t"d": "THREE"\n\t},\n\t"a": "un",\n\t"e": {\n\t  "f": "FOUR"\n\t}\n}\n',
+            '{\n\t"b": {\n\t\t"x": "à moi",\n\t\t"c": "TWO",\n\t\t"d": "THREE"\n\t},\n\t"a": "un",\n'
+            '\t"e": {\n\t  "f": "FOUR"\n\t}\n}\n',
         ),
         (".json", '{"a": "one"}', "{}", '{\n  "a": "ONE"\n}'),
         (".json", '{"n_one": "a", "n_other": "b", "l": ["c", "d"]}', *['{"n_other": "x", "l": ["y"]}'] * 2),
@@ -40,21 +41,39 @@ def filled(tmp_path):
             ".yml",
             "en:\n  a: one\n  b:\n    c: two\n    d: |\n      three\n  e: four\n",
             "# note\r\nfr:\r\n    b:\r\n        c: deux  # kept\r\n    a:\r\n",
-            "# note\r\nfr:\r\n    b:\r\n        c: deux  # kept\r\n        d: |\r\n          THREE\r\n    a: ONE\r\n    e: FOUR\r\n",
+            "# note\r\nfr:\r\n    b:\r\n        c: deux  # kept\r\n        d: |\r\n"
+            "          THREE\r\n    a: ONE\r\n    e: FOUR\r\n",
         ),
         (".yml", "en:\n  a: one\n", "fr: {}\n", "fr:\n  a: ONE\n"),
         (
             ".xml",
-            '<resources>\n  <string name="n" translatable="false">N</string>\n  <string name="a">one</string>\n  <string name="b">two</string>\n</resources>',
+            '<resources>\n  <string name="n" translatable="false">N</string>\n'
+            '  <string name="a">one</string>\n  <string name="b">two</string>\n</resources>',
             '<resources>\n\t<string name="b">deux</string> <!-- kept -->\n</resources>\n',
-            '<resources>\n\t<string name="b">deux</string> <!-- kept -->\n\t<string name="a">ONE</string>\n</resources>\n',
+            '<resources>\n\t<string name="b">deux</string> <!-- kept -->\n'
+            '\t<string name="a">ONE</string>\n</resources>\n',
         ),
-        (".xml", '<resources><string name="a">one</string></resources>', "<resources/>", '<resources>\n    <string name="a">ONE</string>\n</resources>'),
-        (".strings", '"a" = "one";\n"b" = "two";\n"c";', '/* kept */\n"b" = "deux";', '/* kept */\n"b" = "deux";\n"a" = "ONE";\n"c" = "C";\n'),
-        (".properties", "a=café\nb=two\nc=three\n", "# kept\nc=\nb = deux\n", "# kept\nc=THREE\nb = deux\na=CAF\\u00e9\n"),
+        (
+            ".xml",
+            '<resources><string name="a">one</string></resources>',
+            "<resources/>",
+            '<resources>\n    <string name="a">ONE</string>\n</resources>',
+        ),
+        (
+            ".strings",
+            '"a" = "one";\n"b" = "two";\n"c";',
+            '/* kept */\n"b" = "deux";',
+            '/* kept */\n"b" = "deux";\n"a" = "ONE";\n"c" = "C";\n',
+        ),
+        (
+            ".properties",
+            "a=café\nb=two\nc=three\n",
+            "# kept\nc=\nb = deux\n",
+            "# kept\nc=THREE\nb = deux\na=CAF\\u00e9\n",
+        ),
     ],
     ids=range(9),
-)  # fmt: skip
+)
 def test_only_the_missing_strings_are_added(filled, ending, source, target, expected):
     assert filled(ending, source, target) == expected
 

@@ -157,7 +157,11 @@ class TestServer:
     @pytest.mark.parametrize(
         ("path", "given", "status", "said"),
         [
-            *((path, {"body": {"q": SECRET}, "key": key}, 403, "API key") for path in ("/translate", "/v1/models/nmt:predict") for key in ("", "é")),
+            *(
+                (path, {"body": {"q": SECRET}, "key": key}, 403, "API key")
+                for path in ("/translate", "/v1/models/nmt:predict")
+                for key in ("", "é")
+            ),
             ("/metrics", {"key": ""}, 403, "API key"),
             ("/v1/models/other:predict", {"body": {"instances": [SECRET]}}, 404, "this server has nmt"),
             ("/v1/models/nmt/versions/9", {}, 404, "only version 1"),
@@ -173,7 +177,10 @@ class TestServer:
                     ({"instances": [{"txt": SECRET}]}, "give text"),
                     ({"signature_name": SECRET, "instances": ["a"]}, "it has align"),
                     ({"signature_name": "score", "inputs": {"text": [SECRET], "translation": []}}, "one length"),
-                    ({"signature_name": "sample", "instances": [{"text": "a", "seed": 2**63, "temperature": 1}]}, "64 bits"),
+                    (
+                        {"signature_name": "sample", "instances": [{"text": "a", "seed": 2**63, "temperature": 1}]},
+                        "64 bits",
+                    ),
                     ([SECRET], "not a JSON object"),
                 )
             ),
@@ -183,11 +190,21 @@ class TestServer:
             ("/translate", {"body": {"q": SECRET * 13_000, "target": "en"}}, 400, "100,000 bytes"),
             ("/translate", {"body": {"q": ["a"] * 201, "target": "en"}}, 413, "at most 200"),
             ("/translate", {"data": iter([SECRET.encode() * 10_000] * 3)}, 413, "over 200,000 bytes"),
-            ("/translate_file", {"files": {"file": ("a.json", SECRET)}, "data": {"target": "en"}}, 400, "a.json, line 1: not JSON"),
-            ("/translate_file", {"files": {"file": ("a.pdf", SECRET)}, "data": {"target": "en"}}, 400, "a .pdf file cannot"),
+            (
+                "/translate_file",
+                {"files": {"file": ("a.json", SECRET)}, "data": {"target": "en"}},
+                400,
+                "a.json, line 1: not JSON",
+            ),
+            (
+                "/translate_file",
+                {"files": {"file": ("a.pdf", SECRET)}, "data": {"target": "en"}},
+                400,
+                "a .pdf file cannot",
+            ),
         ],
         ids=lambda value: value if isinstance(value, str) else "",
-    )  # fmt: skip
+    )
     def test_a_bad_request_gets_its_status_and_its_cause(self, served, path, given, status, said):
         response = ask(served, path, **given)
         assert response.status_code == status and said in response.json()["error"]
