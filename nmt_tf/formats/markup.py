@@ -38,7 +38,7 @@ def parse_bytes(path: Path, content: bytes) -> Element:
     except etree.XMLSyntaxError as error:
         raise (too_deep(path, error.lineno) if "depth" in error.msg else _not_xml(path, error)) from None
     if deepest := root.xpath("/*" * (MAX_DEPTH + 1)):
-        raise too_deep(path, deepest[0].sourceline)  # type: ignore[index, union-attr, arg-type]
+        raise too_deep(path, deepest[0].sourceline)
     return root
 
 

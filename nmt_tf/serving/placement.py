@@ -16,6 +16,9 @@ from nmt_tf.text.tokenizer import Tokenizer
 
 _LETTER = rf"(?:[^\PL{UNSPACED}]|[\pN\pM])"
 _GROUP = 256  # marks that are placed at once; each takes memory in proportion to the longest translation
+# A token whose links all lie inside a pair has a share of 1 but for rounding errors, which differ from batch to batch.
+# Shares are rounded to this many steps, so that those errors do not choose among such tokens.
+_STEPS = 4096
 _KEPT_SPACE = _BEFORE_TERM = "▁"  # no token spells it, and it is not among the visible bytes
 _NO_SPACE = KEPT_DOT
 _SOURCE_RULES = (
@@ -119,7 +122,8 @@ def _places(marks: Marks, target_lengths: tf.Tensor, may_precede: tf.Tensor, lin
         is_paired, opens = partner != own, partner > own
         first, end = tf.where(is_paired, tf.minimum(partner, own), 0), tf.maximum(partner, own)
         is_inside = (first[:, None] <= sources) & (sources < end[:, None])
-        gains = tf.where(places < lengths, tf.reduce_sum(tf.where(is_inside, weights, 0.0), 2) - 0.5, -1.0)
+        shares = tf.round(tf.reduce_sum(tf.where(is_inside, weights, 0.0), 2) * _STEPS) / _STEPS
+        gains = tf.where(places < lengths, shares - 0.5, -1.0)
         totals, peak = tf.cumsum(gains, 1, exclusive=True), tf.argmax(gains, 1, tf.int32)[:, None]
         is_allowed &= ~is_paired | ((places <= peak) == opens)
         best = tf.argmax(tf.where(is_allowed, tf.where(opens, -totals, totals), tf.float32.min), 1, tf.int32)

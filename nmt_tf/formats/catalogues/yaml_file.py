@@ -64,7 +64,7 @@ class YamlCatalogue(Catalogue):
                 depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
                 documents += isinstance(event, yaml.DocumentStartEvent)
                 if depth > MAX_DEPTH:
-                    raise too_deep(self.file.path, event.start_mark.line + 1)
+                    raise too_deep(self.file.path, _line_of(event))
                 if documents > 1:
                     raise self._refusal(event, "a second document begins", "give each a file of its own")
                 if isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
@@ -78,7 +78,7 @@ class YamlCatalogue(Catalogue):
             raise UserError(f"{self.file.path}, line {line}: not YAML ({cause})", "mend it") from None
 
     def _refusal(self, event: Any, cause: str, remedy: str) -> UserError:
-        return UserError(f"{self.file.path}, line {event.start_mark.line + 1}: {cause}", remedy)
+        return UserError(f"{self.file.path}, line {_line_of(event)}: {cause}", remedy)
 
     def _sole_language(self, events: list[Any]) -> Any:
         """Rails puts all strings under the code of their language. That key must change, and is no part of theirs."""
@@ -134,6 +134,10 @@ class YamlCatalogue(Catalogue):
         return insertion(place, "".join(self.file.line_end + self.indent_in(parent) + member for member in members))
 
 
+def _line_of(event: Any) -> int:
+    return event.start_mark.line + 1
+
+
 def _tag_of(event: Any) -> str:
     if not isinstance(event, yaml.ScalarEvent):
         return ""
@@ -144,7 +148,7 @@ def _tag_of(event: Any) -> str:
 
 def _reads_as(literal: str, text: str) -> bool:
     try:
-        scalars = list(yaml.parse(f"key: {literal}\n", yaml.SafeLoader))[4:-3]
+        scalars: list[Any] = list(yaml.parse(f"key: {literal}\n", yaml.SafeLoader))[4:-3]
     except (yaml.YAMLError, ValueError, OverflowError):
         return False
     return len(scalars) == 1 and _tag_of(scalars[0]) == _STRING and scalars[0].value == text

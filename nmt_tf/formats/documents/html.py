@@ -141,7 +141,7 @@ class HtmlText:
                 quote = "'" if self._text[start] == "'" else '"'
                 edits.append(Edit(start, end, quote + self._markup(passage, [], quote) + quote))
         edits.sort()
-        texts, done = [], 0
+        texts, done = list[str](), 0
         for start, end, passage in self._passages:
             if passage.is_changed:
                 texts += edited_part(self._text, done, start, edits), self._markup(passage, edits)

@@ -164,7 +164,7 @@ def text_field(fields: Mapping[str, Any], name: str, default: str | None = None)
 
 
 def texts_field(fields: Mapping[str, Any], name: str) -> list[str]:
-    texts = fields[name] if isinstance(fields.get(name), list) else [fields.get(name)]
+    texts: list[Any] = fields[name] if isinstance(fields.get(name), list) else [fields.get(name)]
     if not all(isinstance(text, str) for text in texts):
         raise Refused(400, f"{name} is missing, or is not text", "send a string or a list of strings")
     return texts

@@ -56,9 +56,10 @@ function translateText() {
   const text = byId("source").value;
   attempt("Translating…", async () => {
     if (!text.trim()) return clear;
-    const [aligned, others] = await Promise.all([predict("align", text), predict("alternatives", text)]);
-    const best = aligned.error ? await predict("serving_default", text) : aligned; // a model may have no attention
+    const signatures = ["serving_default", "align", "alternatives"];
+    const [best, aligned, others] = await Promise.all(signatures.map((signature) => predict(signature, text)));
     if (best.error) throw new Error(best.error);
+    best.alignment = aligned.translation === best.translation ? aligned.alignment : ""; // a model may have no attention
     return () => showTranslation(text, best, others.translations);
   });
 }
@@ -66,13 +67,13 @@ function translateText() {
 function showTranslation(text, best, alternatives) {
   say("");
   Object.assign(byId("translation"), { textContent: best.translation, lang: model().target_lang.replace("_", "-") });
-  byId("confidence").textContent = best.confidence === undefined ? "not given" : percent(best.confidence);
+  byId("confidence").textContent = percent(best.confidence);
   byId("match").textContent = best.match ? percent(best.match) : "none";
   Object.assign(byId("warnings"), { textContent: best.warnings || "none", className: best.warnings ? "warned" : "" });
   const others = [...new Set(alternatives)].filter((other) => other !== best.translation);
   byId("alternatives").replaceChildren(...(others.length ? others : ["none"]).map((other) => element("li", other)));
   byId("links").hidden = !best.alignment;
-  showLinks([text, best.translation], (best.alignment || "").split(" ").map((link) => link.split("-").map(Number)));
+  showLinks([text, best.translation], best.alignment.split(" ").map((link) => link.split("-").map(Number)));
   byId("details").hidden = false;
 }
 
@@ -121,6 +122,7 @@ attempt("", async () => {
     byId("model").append(element("option", source && target ? `${name}: ${source} → ${target}` : name));
   }
   byId("key-field").hidden = !health.needs_key;
+  byId("key-field").onsubmit = () => false;
   byId("source").oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(translateText, PAUSE_MS);

@@ -1,7 +1,6 @@
 """Starting and stopping the server, which runs in a thread of its own."""
 
 import logging
-import os
 import socket
 import threading
 
@@ -60,7 +59,7 @@ def _bound_socket(options: ServeOptions) -> socket.socket:
         own.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         own.bind(address)
     except (OSError, UnicodeError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else "no such address"
+        cause = getattr(error, "strerror", "no such address")
         raise UserError(
             f"cannot listen on {options.host}, port {options.port} ({cause})", "change --host or --port"
         ) from None

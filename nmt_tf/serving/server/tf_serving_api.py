@@ -87,7 +87,7 @@ def _checked(name: str, value: Any, kind: type) -> Any:
             return base64.b64decode(value["b64"], validate=True)
         if kind is float and type(value) in (int, float):
             return float(value) if math.isnan(value) else max(-1e38, min(1e38, float(value)))
-        if type(value) is kind and not (kind is int and not -(2**63) <= value < 2**63):
+        if (kind is str and type(value) is str) or (kind is int and type(value) is int and -(2**63) <= value < 2**63):
             return value
     except (KeyError, TypeError, ValueError, OverflowError):
         pass
