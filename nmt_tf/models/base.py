@@ -18,6 +18,7 @@ class Step(NamedTuple):
     features: Tensor  # [batch * beams, width], from which the logits come by `OutputWeights`
     layer_attention: Sequence[Tensor] = ()  # where `attention` stands for several: each [batch, heads, beams, source]
     restrict: Callable[[Tensor], Tensor] | None = None  # sets the probabilities of forbidden tokens to 0
+    origin: Tensor | None = None  # like `attention`: where the token that was just read comes from, if the model tells
 
 
 class OutputWeights(NamedTuple):

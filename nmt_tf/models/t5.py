@@ -72,7 +72,10 @@ class T5(TranslationModel):
             layer_attention.append(weights)
         features = self.decoder_norm(x) * self.output_scale
         attention, layer_attention = source_attention(layer_attention, self.ids)
-        return Step(self._logits(features), tuple(next_state), attention, features, layer_attention)
+        # The upper layers look at the next content word even while a preposition before it is written. The lower ones
+        # look at the source of the token that they read (Chen et al. 2020), which places tags better.
+        origin = ops.mean(ops.concatenate(layer_attention[: max(1, len(self.decoder) // 2)], 1), axis=1)
+        return Step(self._logits(features), tuple(next_state), attention, features, layer_attention, origin=origin)
 
     def _encode(self, source: Tensor, ids: TokenIds) -> tuple[Tensor, Tensor]:
         """The encoded tokens, and which of them are not padding."""

@@ -21,7 +21,8 @@ class _Loop(NamedTuple):
     attention: tf.Tensor  # [position, batch, source]
 
 
-def force(model: Stepper, source: tf.Tensor, target: tf.Tensor) -> Forced:
+def force(model: Stepper, source: tf.Tensor, target: tf.Tensor, for_links: bool = False) -> Forced:
+    """`for_links` replaces a token's attention by its `Step.origin`, which is known a step later, if there is one."""
     memory = model.encode(source)
     inputs, (batch, time) = after_start(target, model.ids), tf.unstack(tf.shape(source))
 
@@ -30,11 +31,14 @@ def force(model: Stepper, source: tf.Tensor, target: tf.Tensor) -> Forced:
         probs = tf.nn.softmax(allowed_logits(step.logits, loop.position, model.ids, Limits(None)))
         log_probs = safe_log(take(probs, target[:, loop.position]))
         attention = tf.zeros([batch, time]) if step.attention is None else tf.reshape(step.attention, [batch, time])
+        earlier = loop.attention
+        if for_links and step.origin is not None:
+            earlier = tf.concat([earlier[:-1], tf.reshape(step.origin, [1, batch, time])[: loop.position]], 0)
         return _Loop(
             loop.position + 1,
             step.state,
             tf.concat([loop.log_probs, log_probs[None]], 0),
-            tf.concat([loop.attention, attention[None]], 0),
+            tf.concat([earlier, attention[None]], 0),
         )
 
     start = _Loop(tf.constant(0), model.initial_state(memory, 1), tf.zeros([0, batch]), tf.zeros([0, batch, time]))

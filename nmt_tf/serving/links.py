@@ -39,7 +39,7 @@ def link(
         members = order[number * _GROUP : (number + 1) * _GROUP]
         source, target = (with_end(tf.gather(side, members), model.ids) for side in (sources, targets))
         source_length, target_length = (tf.gather(side, members)[:, None] for side in (source_lengths, target_lengths))
-        forced, places = force(model, source, target), tf.range(tf.shape(target)[1])
+        forced, places = force(model, source, target, for_links=True), tf.range(tf.shape(target)[1])
         if model.config.attends:
             attention = forced.attention[:, :-1]
         else:

@@ -105,3 +105,14 @@ def test_attention_can_be_traced_for_pictures(name):
     model, ids = toy_model(**VARIANTS[name]), tf.TensorSpec([None, None], tf.int32)
     traced = tf.function(lambda *sides: force(model, *sides).attention, input_signature=[ids, ids], autograph=False)
     np.testing.assert_allclose(traced(*batch).numpy().sum(-1), np.ones(batch[1].shape), atol=1e-5)
+
+
+def test_t5_links_a_token_by_its_lower_layers_at_the_step_that_reads_it():
+    model, source, target = toy_model(**VARIANTS["t5"]), tf.constant([[5, 6, 7, 3]]), tf.constant([[8, 9, 3]])
+    memory = model.encode(source)
+    state, expected = model.initial_state(memory, 1), []
+    for position, token in enumerate([model.ids.start, 8, 9]):
+        step = model.step(tf.constant([[token]]), tf.constant(position), state, memory)
+        state = step.state
+        expected.append(np.mean(step.layer_attention[0], 1)[0, 0])
+    np.testing.assert_allclose(force(model, source, target, for_links=True).attention[0, :2], expected[1:], atol=1e-6)

@@ -127,6 +127,11 @@ class TestServer:
         ):
             assert others == [text for text in dict.fromkeys(text for text, _ in own) if text != best][:2]
 
+    def test_weblate_can_check_its_settings_and_gets_no_other_text_back_untranslated(self, served):
+        assert ask(served, "/translate", {"q": ["test"], "source": "en", "target": "de"}).ok
+        assert ask(served, "/v2/translate", {"text": ["test"], "source_lang": "EN", "target_lang": "DE"}).ok
+        assert not ask(served, "/translate", {"q": ["tests"], "source": "en", "target": "de"}).ok
+
     def test_deepls_client(self, served):
         client = deepl.DeepLClient(KEY, server_url=served.url)
         results = client.translate_text(TEXTS[:3], target_lang="EN-GB")

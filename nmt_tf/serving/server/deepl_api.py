@@ -9,7 +9,7 @@ from starlette.routing import Route
 
 from nmt_tf.formats.languages import english_name, primary_code, standard_tag
 from nmt_tf.serving.server.endpoints import Endpoints, Fields, text_field, texts_field
-from nmt_tf.serving.server.models import ServedModel, model_for, translators
+from nmt_tf.serving.server.models import ServedModel, is_weblates_probe, model_for, translators
 from nmt_tf.serving.server.refusals import Refused
 
 _KEPT = ' translate="no" data-ignored'  # how an export is told to keep an element
@@ -20,7 +20,9 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
         texts, source = texts_field(fields, "text"), text_field(fields, "source_lang", "")
         if fields.get("glossary_id") or fields.get("glossary_ids"):
             raise Refused(400, "this server stores no glossaries", "build one in with nmt_tf.export --glossary")
-        model = model_for(models.values(), source, text_field(fields, "target_lang"))
+        if is_weblates_probe(models.values(), source, target := text_field(fields, "target_lang"), texts):
+            return {"translations": [{"detected_source_language": "EN", "text": texts[0], "billed_characters": 0}]}
+        model = model_for(models.values(), source, target)
         ignored = texts_field(fields, "ignore_tags") if fields.get("ignore_tags") else []
         names = {name.strip() for names in ignored for name in names.split(",")}
 

@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from nmt_tf.formats.languages import english_name, standard_tag
 from nmt_tf.serving.server.endpoints import Endpoints, Fields, text_field, texts_field
-from nmt_tf.serving.server.models import ServedModel, model_for, translators
+from nmt_tf.serving.server.models import ServedModel, is_weblates_probe, model_for, translators
 from nmt_tf.serving.server.refusals import Refused
 from nmt_tf.serving.server.uploads import Uploads
 
@@ -25,7 +25,12 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
         return model_for(named, "" if source == "auto" else source, text_field(fields, "target", "" if name else None))
 
     async def translate(_: Request, fields: Fields) -> Any:
-        texts, model, count = texts_field(fields, "q"), chosen(fields), str(fields.get("alternatives") or 0)
+        texts = texts_field(fields, "q")
+        if is_weblates_probe(
+            models.values(), text_field(fields, "source", ""), text_field(fields, "target", ""), texts
+        ):
+            return {"translatedText": fields["q"]}
+        model, count = chosen(fields), str(fields.get("alternatives") or 0)
         if text_field(fields, "format", "text") not in ("text", "html"):
             raise Refused(400, "that format is not known", "give text or html")
         if not (count.isdecimal() and len(count) < 10):

@@ -159,6 +159,15 @@ def translators(models: Iterable[ServedModel]) -> list[ServedModel]:
     return [model for model in models if model.version.engine.task == TRANSLATION]
 
 
+def is_weblates_probe(models: Iterable[ServedModel], source: str, target: str, texts: Sequence[str]) -> bool:
+    """Weblate saves a service's settings only if "test" comes back from English into German, whatever it will ask later.
+
+    Where no model has that pair, the word is sent back as it is.
+    """
+    is_offered = any(all(map(is_same, model.languages, ("en", "de"))) for model in translators(models))
+    return (source.lower(), target.lower(), list(texts)) == ("en", "de", ["test"]) and not is_offered
+
+
 def model_for(models: Iterable[ServedModel], source: str, target: str) -> ServedModel:
     """The first that fits, those of the very regions before others. An empty `source` is the only one that there is."""
     every, wanted = translators(models), (source, target)
