@@ -20,7 +20,8 @@ _SPECIAL = {"<pad>": _PIECE.CONTROL, "<unk>": _PIECE.UNKNOWN, "<s>": _PIECE.CONT
 _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 _NOT_KEPT = re.compile(f".+▁|.*[{re.escape(''.join(slots.GUARDED_SIGNS))}]", re.DOTALL)
 _MOST_PAIRS = 500_000  # that trimming looks at
-_LONGEST_RUN = 4  # characters
+# Longer runs also trim the words of other domains. With 4, software strings cost T5 9% of the tokens of image captions.
+_LONGEST_RUN = 2  # characters
 _LOST_SHARE = 0.0005  # of the tokens of new text, the most that may be trimmed, and so be spelled in smaller pieces
 # A slot starts as something that a pretrained model already copies.
 _LIKENESSES = dict(
