@@ -13,11 +13,11 @@ _ENDINGS = {
     "an archive": ".zip .7z .rar .tar .tgz .bz2 .xz .zst",
     "a translation tool's own file": ".sdltm .sdltb .sdlppx .sdlrpx .mqxlz .xlz .wsxz .ttx .txml .txlf",
     "a data file": ".parquet .arrow .sqlite .ipynb",
-    "a marked-up document": ".md .markdown .rst .adoc .tex",
+    "a marked-up document": ".md .markdown .mdx .rst .adoc .tex",
     "an XML file": ".xml .svg .dita",
     "a program's resource file": ".yaml .yml .toml .ini .properties .strings .stringsdict .xcstrings .plist .resx .resw"
     " .ftl .json5 .jsonc .qm",
-    "a subtitle file": ".srt .vtt .ttml",
+    "a subtitle file": ".srt .vtt .ttml .ass .ssa",
 }
 _KINDS = {ending: kind for kind, endings in _ENDINGS.items() for ending in endings.split()}
 _FIRST_BYTES = {

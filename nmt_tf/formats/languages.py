@@ -44,6 +44,12 @@ def is_right_to_left(language: str) -> bool:
     return code.isalpha() and localedata.exists(code) and Locale(code).text_direction == "rtl"
 
 
+def plural_categories(language: str) -> set[str]:
+    """Those that it has beside "other", such as "one"."""
+    code = primary_code(language)
+    return set(Locale(code).plural_form.tags) if code.isalpha() and localedata.exists(code) else set()
+
+
 def english_name(language: str) -> str:
     return Locale("en").languages.get(primary_code(language), language)
 

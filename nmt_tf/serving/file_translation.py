@@ -10,11 +10,13 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats import has_structure, is_bilingual, open_for_translating, require_lines
 from nmt_tf.formats.catalogues import is_catalogue
+from nmt_tf.formats.documents import is_other_document
 from nmt_tf.formats.entries import Fillable
 from nmt_tf.formats.glossary import Glossary
 from nmt_tf.formats.kinds import ending
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.formats.streams import input_lines, output_stream, ready_batches, replaces_input
+from nmt_tf.formats.text_file import read_whole
 from nmt_tf.serving.engine import Engine, Request
 from nmt_tf.serving.loaded_model import Outputs
 
@@ -46,6 +48,8 @@ def translate_file(engine: Engine, options: FileOptions, glossary: Glossary | No
     if wants_lines:
         kind = "an XLIFF or PO" if is_bilingual(path.name) else f"a {ending(path.name)}"
         raise UserError(f"--{options.mode or 'output_format'} does not go with {kind} file", "remove it")
+    if is_other_document(options.output, options.input):
+        raise UserError(f"--output={options.output} names another format than the input's", "give it the same ending")
     path.stat()  # a missing file is named before any server is asked
     engine.ask_languages()
     return _fill(open_for_translating(path, engine.languages, _existing_catalogue(options)), request, options)
@@ -55,7 +59,7 @@ def _existing_catalogue(options: FileOptions) -> Path | None:
     output = user_path(options.output)
     is_other_file = options.output != "-" and output.is_file() and not replaces_input(options.input, options.output)
     is_other_file &= not str(output).startswith(("/dev/", "/proc/"))
-    return output if is_other_file and is_catalogue(user_path(options.input)) and output.stat().st_size else None
+    return output if is_other_file and is_catalogue(user_path(options.input)) and read_whole(output).strip() else None
 
 
 def text_of(row: Outputs) -> str:

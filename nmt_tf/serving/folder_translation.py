@@ -15,16 +15,24 @@ from nmt_tf.formats.kinds import ending
 from nmt_tf.serving.engine import Engine
 from nmt_tf.serving.file_translation import FileReport, Refusal, translate_file
 
+_NOT_PROSE = ("robots.txt", "requirements.txt", "CMakeLists.txt")
 _log = logging.getLogger(__name__)
 
 
 def translate_folder(engine: Engine, options: FileOptions, glossary: Glossary | None = None) -> FileReport:
     """A file that cannot be read is reported with the refused texts, and the other files are still translated."""
     source, target = _folders(options)
-    files = [path for path in visible_files(source) if source == target or not path.resolve().is_relative_to(target)]
+    holds_output = target != source and target.is_relative_to(source)
+    files = [path for path in visible_files(source) if not (holds_output and path.is_relative_to(target))]
     wanted = {path for path in files if _is_translated(path)}
-    if source == target and not all(is_bilingual(path.name) for path in wanted):
-        raise UserError(f"--output={options.output} is the input, whose texts would be lost", "give another folder")
+    inputs = {path.resolve() for path in files}
+    for path in sorted(wanted):
+        output = target / path.relative_to(source)
+        if output.resolve() in inputs and not is_bilingual(path.name):
+            raise UserError(f"{output} is a file of the input, whose text would be lost", "give another --output")
+    for folder in {(target / path.relative_to(source)).parent for path in files}:
+        if blocker := next((own for own in (folder, *folder.parents) if own.is_file()), None):
+            raise UserError(f"{blocker} is a file, where the input has a folder", "move it away")
     if not wanted:
         raise UserError(f"{options.input}: no file there can be translated", "give a folder of documents or catalogues")
     engine.ask_languages()
@@ -56,17 +64,12 @@ def _folders(options: FileOptions) -> tuple[Path, Path]:
     target = user_path(options.output).resolve()
     if options.output in ("", "-") or (target.exists() and not target.is_dir()):
         raise UserError(f"--input={options.input} is a folder", "give a folder as --output too")
-    source = user_path(options.input).resolve()
-    if source != target and source.is_relative_to(target):
-        is_shadowed = source.joinpath(source.relative_to(target)).exists()  # its translation would land on the input
-        if is_shadowed:
-            raise UserError(f"--output={options.output} would overwrite files of --input", "give another folder")
-    return source, target
+    return user_path(options.input).resolve(), target
 
 
 def _is_translated(path: Path) -> bool:
     try:
-        return has_structure(path) or ending(path.name) == ".txt"
+        return has_structure(path) or (ending(path.name) == ".txt" and path.name not in _NOT_PROSE)
     except UserError:  # a damaged archive, which is reported when its turn comes
         return True
 

@@ -36,7 +36,7 @@ def filled(tmp_path):
             '\t"e": {\n\t  "f": "FOUR"\n\t}\n}\n',
         ),
         (".json", '{"a": "one"}', "{}", '{\n  "a": "ONE"\n}'),
-        (".json", '{"n_one": "a", "n_other": "b", "l": ["c", "d"]}', *['{"n_other": "x", "l": ["y"]}'] * 2),
+        (".json", '{"n_other": "b", "l": ["c", "d"]}', *['{"n_other": "x", "l": ["y"]}'] * 2),
         (
             ".yml",
             "en:\n  a: one\n  b:\n    c: two\n    d: |\n      three\n  e: four\n",
@@ -123,9 +123,33 @@ def test_filling_any_tree_equals_merging_its_values(filled, tmp_path, ending):
         assert (json.loads if ending == ".json" else yaml.load)(result) == _merged(source, target)
 
 
-def test_yaml_that_cannot_take_the_strings_is_refused(filled):
-    with pytest.raises(UserError, match="do not fit its layout"):
-        filled(".yml", "a: one\nb:\n  c: |\n    two\n", "{a: un}")
+@pytest.mark.parametrize(
+    ("source", "target", "cause"),
+    [
+        ("a: one\nb:\n  c: |\n    two\n", "{a: un}", "not YAML"),
+        ("a: &x one\nb:\n  c: *x\n  d: two\n", "a: un\n", "x has no anchor"),
+    ],
+)
+def test_yaml_that_cannot_take_the_strings_is_refused(filled, source, target, cause):
+    with pytest.raises(UserError, match=f"do not fit its layout .*{cause}"):
+        filled(".yml", source, target)
+
+
+def test_a_translation_that_yaml_merges_in_is_not_overridden(filled):
+    target = "base: &b\n  x: Garder\nform:\n  <<: *b\n"
+    assert filled(".yml", "form:\n  x: Save\n  y: New\n", target) == f"{target}  y: NEW\n"
+
+
+def test_android_gets_the_namespace_that_an_added_string_needs(filled):
+    string = '<string name="a">A <x:g>%s</x:g></string>'
+    result = filled(".xml", f'<resources xmlns:x="urn:x">{string}</resources>', "<resources>\n</resources>")
+    assert result == f'<resources xmlns:x="urn:x">\n    {string}\n</resources>'
+
+
+def test_only_a_plural_form_that_the_target_language_lacks_is_left_out(tmp_path):
+    (source := tmp_path / "en.json").write_text('{"n_one": "a", "n_two": "b", "n_other": "c"}')
+    (target := tmp_path / "other.json").write_text('{"n_other": "x"}')
+    assert [open_for_translating(source, ("en", own), target).texts for own in ("ja", "fr")] == [["b"], ["a", "b"]]
 
 
 def test_a_key_that_names_the_language_changes(tmp_path):
@@ -136,8 +160,8 @@ def test_a_key_that_names_the_language_changes(tmp_path):
 
 
 def test_notes_beside_messages_are_not_translated(tmp_path):
-    (path := tmp_path / "messages.json").write_text('{"a": {"message": "b", "description": "c"}}')
-    assert read(path.name, translated(path, shouted)).texts == ["B", "c"]
+    (path := tmp_path / "messages.json").write_text('{"a": {"message": "b", "description": "c", "title": "d"}}')
+    assert read(path.name, translated(path, shouted)).texts == ["B", "c", "D"]
 
 
 def test_java_gets_its_apostrophes_doubled_only_in_patterns(tmp_path):

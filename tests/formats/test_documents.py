@@ -113,6 +113,45 @@ def test_html_keeps_a_declared_charset_and_a_templates_syntax(saved):
     assert result == source.replace(b"}}", b"}} &#28450;")
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "expected"),
+    [
+        ("a.html", "<p>{% if a %}Hi{% else %}Bye{% endif %} you", "<p>{% if a %}HI{% else %}BYE{% endif %} YOU"),
+        ("a.html", "<p>Name<input>Age<input>end", "<p>NAME<input>AGE<input>END"),
+        (
+            "a.html",
+            "<p>Hi <?php echo $a->b; ?> <% if x % 2 %>{{ f({a: 1}) }}",
+            "<p>HI <?php echo $a->b; ?> <% if x % 2 %>{{ f({a: 1}) }}",
+        ),
+        ("a.html", '<a title="{% trans "x" %}">Go</a>', '<a title="{% trans "x" %}">GO</a>'),
+        (
+            "a.html",
+            "---\ntitle: a\n---\nHi <i class=material-icons>home</i>",
+            "---\ntitle: a\n---\nHI <i class=material-icons>home</i>",
+        ),
+        ("a.html", "<meta charset=latin1><p>écrit", "<meta charset=latin1><p>éCRIT"),
+        ("a.md", "Name | Use\n--|--\nSave | Click Save\n", "NAME | USE\n--|--\nSAVE | CLICK SAVE\n"),
+        ("a.md", "---\n\ntitle: a\n---\nHi\n\n$$\na\n\nb\n$$\n", "---\n\ntitle: a\n---\nHI\n\n$$\na\n\nb\n$$\n"),
+        (
+            "a.md",
+            "Hi\n{% highlight c %}\nint a;\n{% endhighlight %}\n",
+            "HI\n{% highlight c %}\nint a;\n{% endhighlight %}\n",
+        ),
+        ("a.md", '<div translate="no">\n\nAcme\n\n</div>\n\nHi\n', '<div translate="no">\n\nAcme\n\n</div>\n\nHI\n'),
+        ("a.md", "!!! note\n\n    Do it\n    now.\n\nHi\n", "!!! note\n\n    DO IT NOW.\n\nHI\n"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nANN: Yes.\n", "1\n00:00:01,000 --> 00:00:02,000\nANN: YES.\n"),
+    ],
+    ids=range(12),
+)
+def test_code_stays_where_it_is_among_the_words(saved, name, source, expected):
+    assert translated(saved(name, source), shouted).decode() == expected
+
+
+def test_a_translation_that_swaps_a_templates_statements_is_refused(saved):
+    file = open_for_translating(saved("a.md", "A {% if a %}red{% endif %} bag\n"), LANGUAGES)
+    assert file.texts == ["A <br tag1/>red<br tag2/> bag"] and file.fill(0, "A <br tag2/>red<br tag1/> bag")
+
+
 def test_many_elements_without_end_tags_are_not_deep(saved):
     page = "<table>" + "<tr><td><p>A<ul><li><a name=x>B<li>C</ul><td>D" * 200
     assert open_for_translating(saved("a.html", page), LANGUAGES).texts == list("ABCD") * 200

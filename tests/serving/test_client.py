@@ -251,6 +251,21 @@ def test_a_folder_is_not_translated_onto_itself_or_into_a_file(server, translate
     assert (status, page.read_text()) == (1, "a\n") and cause in message
 
 
+def test_a_link_in_the_output_does_not_lead_to_the_input_being_replaced(server, translate, tmp_path):
+    for name in ("en", "fr"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "fr" / "a.md").symlink_to(page := write_lines(tmp_path / "en" / "a.md", ["a"]))
+    status, _, message = translate([], f"--input={tmp_path / 'en'}", f"--output={tmp_path / 'fr'}")
+    assert (status, page.read_text()) == (1, "a\n") and "would be lost" in message
+
+
+def test_a_document_is_not_written_under_another_formats_name(server, translate, tmp_path):
+    status, _, message = translate(
+        [], f"--input={write_lines(tmp_path / 'a.md', ['a'])}", f"--output={tmp_path}/a.docx"
+    )
+    assert status == 1 and "another format" in message
+
+
 def test_a_catalogue_that_cannot_be_read_is_not_replaced(server, translate, tmp_path):
     server.script.append(KNOWS_LANGUAGES)
     status, output, message = translate([], f"--input={write_lines(tmp_path / 'en.json', ['{}'])}")

@@ -45,6 +45,17 @@ def test_trimming_drops_other_languages_but_not_words_that_the_corpus_merely_lac
     assert "▁вокзал" in adapted_vocabulary(old, CORPUS, trims=False).source.all_pieces()
 
 
+def test_trimming_keeps_the_words_of_another_domain_however_large_the_corpus():
+    seen = Pairs(["open the window to manage a command"] * 5000, ["two more"] * 5000)
+    subwords = Subwords(learn([*seen.sources[:50], *["a woman"] * 50], 40, hard_vocab_limit=False))
+    old = Vocabulary(subwords, subwords, TokenIds(len(subwords.all_pieces()), 1, 0, 1, 2))
+    assert "▁woman" in subwords.all_pieces()
+    assert (
+        "▁woman"
+        in adapted_vocabulary(old, Pairs([*seen.sources, "word"], [*seen.targets, "a"]), True).source.all_pieces()
+    )
+
+
 def test_each_token_starts_from_itself_or_its_like(old, new):
     names, pieces = old.source.all_pieces(), new.source.all_pieces()
     starts = {piece: [names[n] for n in own] for piece, own in zip(pieces, old_tokens(old, new, "both"), strict=True)}

@@ -4,7 +4,7 @@ import collections
 import functools
 import re
 from collections.abc import Iterator
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, quoteattr
 
 from lxml import etree
 
@@ -27,14 +27,17 @@ class AndroidCatalogue(Catalogue):
                 f"{self.file.path}: starts with <{local_name(self._root)}>, not <resources>",
                 "give Android's strings.xml",
             )
+        if not (self._root.getroottree().docinfo.encoding or "utf").lower().startswith("utf"):
+            raise UserError(f"{self.file.path}: declares another encoding than UTF-8", "save and declare it as UTF-8")
         self._places = element_places(self._root, self.file.text)
-        for element in self._root.iterchildren("string", "string-array", "plurals"):
-            key = (" ".join([element.tag, element.get("name", ""), element.get("product", "default")]),)
+        for element in self._root.iterchildren("string", "string-array", "plurals", "item"):
+            kind = element.get("type", "") if element.tag == "item" else element.tag
+            key = (" ".join([kind, element.get("name", ""), element.get("product", "default")]),)
             items = list(element.iterchildren("item"))
             is_wanted = _is_translatable(self._root) and _is_translatable(element)
             for number, item in enumerate(items):
                 self._add((*key, item.get("quantity", number)), item, is_wanted and _is_translatable(item))
-            self._add(key, element, is_wanted and element.tag == "string")
+            self._add(key, element, is_wanted and kind == "string")
 
     def _add(self, key: Key, element: Element, is_wanted: bool) -> None:
         start, content_start, content_end, end = self._places[element]
@@ -72,6 +75,12 @@ class AndroidCatalogue(Catalogue):
 
     def indent_in(self, parent: Key) -> str:
         return super().indent_in(parent) if self.children[parent] else "    "
+
+    def declarations(self, source: Catalogue) -> list[Edit]:
+        assert isinstance(source, AndroidCatalogue)
+        place = self._places[self._root].start + len("<resources")
+        lacking = (item for item in source._root.nsmap.items() if item[0] and item[0] not in self._root.nsmap)
+        return [insertion(place, f" xmlns:{prefix}={quoteattr(address)}") for prefix, address in lacking]
 
     def addition(self, parent: Key, members: list[str]) -> Edit:
         text = "".join(self.file.line_end + self.indent_in(parent) + member for member in members)

@@ -41,6 +41,7 @@ class Catalogue(abc.ABC):
         self.members: dict[Key, Member] = {}
         self.children: dict[Key, list[Key]] = collections.defaultdict(list)
         self.language_edits: list[Edit] = []  # which make the file name the target language in place of the source's
+        self.inherited: dict[Key, set[str | int]] = collections.defaultdict(set)  # names that a group has from another
         self._read()
 
     def _decoded(self, path: Path, content: bytes) -> TextFile:
@@ -69,6 +70,10 @@ class Catalogue(abc.ABC):
         text, line_end = self.file.text, self.file.line_end
         opening = "" if text.endswith(("\n", "\r")) or not text else line_end
         return insertion(len(text), opening + "".join(member + line_end for member in members))
+
+    def declarations(self, source: "Catalogue") -> list[Edit]:
+        """What this file must declare before it can hold members of `source`."""
+        return []
 
     def encoded(self, text: str) -> bytes:
         return self.file.encoded(text)

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue, Key
 from nmt_tf.formats.edits import Edit, edited, edited_part
+from nmt_tf.formats.languages import plural_categories
 from nmt_tf.formats.text_file import LINE_END
-
-_PLURAL = re.compile(r"(.*_|)(?:zero|one|two|few|many)")
 
 
 class FillableCatalogue:
@@ -17,6 +16,7 @@ class FillableCatalogue:
 
     def __init__(self, source: Catalogue, target: Catalogue | None) -> None:
         self._source, self._target = source, target
+        self._unused_forms = plural_categories(source.languages[0]) - plural_categories(source.languages[1])
         wanted = ((string, self._missing_from(string.key)) for string in source.strings if string.text.strip())
         self._strings = [(string, missing) for string, missing in wanted if missing is not None]
         self.texts = [string.text for string, _ in self._strings]
@@ -37,11 +37,11 @@ class FillableCatalogue:
             if not siblings:  # the target has a string here, where the source has a group
                 return None if own[:-1] else own
             # The target may have a shorter list, or fewer plural forms, by design.
-            if isinstance(name, int) or isinstance(siblings[0][-1], int):
+            if isinstance(name, int) or isinstance(siblings[0][-1], int) or name in target.inherited[own[:-1]]:
                 return None
-            plural = _PLURAL.fullmatch(name)
-            other = (*own[:-1], f"{plural[1]}other") if plural else own
-            return None if other in target.members and other in self._source.members else own
+            stem, joint, form = name.rpartition("_")
+            has_other = (*own[:-1], f"{stem}{joint}other") in target.members
+            return None if has_other and form in self._unused_forms else own
         return None
 
     def directives(self, number: int) -> re.Pattern[str] | None:
@@ -77,19 +77,21 @@ class FillableCatalogue:
                 yield Edit(target.members[key].start, target.members[key].end, member)
             else:
                 added[key[:-1]].append(member)
+        yield from target.declarations(source) if self._translations else ()
         # Two groups may end at one place, and the inner one must be added to first.
         yield from (target.addition(parent, added[parent]) for parent in sorted(added, key=len, reverse=True))
 
     def _check(self, target: Catalogue, content: bytes) -> None:
         """YAML can be laid out in ways that do not mix, and people's translations must not suffer for that."""
+        cause = ""
         try:
             strings = type(target)(target.file.path, content, target.languages).strings
-        except UserError:
-            strings = []
+        except UserError as error:
+            strings, cause = [], f" ({error.cause.partition(': ')[2]})"
         found = {string.key: string.text for string in strings}
         old = {string.key: string.text for string in target.strings if string.text.strip()}
         if not (old.items() <= found.items() and all(self._strings[n][0].key in found for n in self._translations)):
             raise UserError(
-                f"{target.file.path}: the missing strings do not fit its layout",
+                f"{target.file.path}: the missing strings do not fit its layout{cause}",
                 f"lay it out as {self._source.file.path} is, or give another --output",
             )

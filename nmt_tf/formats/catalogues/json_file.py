@@ -13,6 +13,7 @@ from nmt_tf.formats.text_file import MAX_DEPTH, too_deep
 
 # This need only find the values of a text that the json module has accepted.
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s"\[\]{},:]+')
+_NOTES = ("description", "placeholders", "id", "meaning", "context", "comment")
 _MESSAGES = ("message", "defaultMessage")
 
 
@@ -31,7 +32,7 @@ class JsonCatalogue(Catalogue):
     def _read(self) -> None:
         content, containers = self._content(), list[_Container]()
         values = list(content.values()) if isinstance(content, dict) else [None]
-        # In such a file, a message's other strings are notes for the translator.
+        # In such a file, a message's description is a note for the translator.
         self._has_notes = all(isinstance(value, dict) and value.keys() & _MESSAGES for value in values)
         for token in _TOKEN.finditer(self.file.text):
             outer = containers[-1] if containers else None
@@ -73,7 +74,7 @@ class JsonCatalogue(Catalogue):
         if key == ("@@locale",) and target and not is_same(source, target):
             self.language_edits.append(Edit(*token.span(), _literal(standard_tag(target, "_"))))
         is_about_the_file = str(key[0]).startswith(("@", "$schema"))
-        if not (is_about_the_file or (self._has_notes and not (len(key) == 2 and key[1] in _MESSAGES))):
+        if not (is_about_the_file or (self._has_notes and key[1] in _NOTES)):
             self._add_string(key, text, *token.span(), _literal)
 
     def indent_in(self, parent: Key) -> str:

@@ -34,6 +34,7 @@ class YamlCatalogue(Catalogue):
         events, containers, end = list(self._events()), list[_Container](), 0
         self._language_key = self._sole_language(events)
         self._flows: set[Key] = set()
+        self._anchors: dict[str, Key] = {}
         for event in events:
             outer = containers[-1] if containers else None
             if isinstance(event, yaml.CollectionEndEvent):
@@ -45,8 +46,10 @@ class YamlCatalogue(Catalogue):
                 if isinstance(event, yaml.CollectionStartEvent):
                     raise self._refusal(event, "a key is a list or a mapping", "give it a name")
                 outer.name = event
+                self._note_anchor((*outer.key, -1), event)
             else:
                 key, start = self._next_member(outer, event) if outer else ((), 0)
+                self._note_anchor(key, event)
                 if isinstance(event, yaml.CollectionStartEvent):
                     is_list = isinstance(event, yaml.SequenceStartEvent)
                     containers.append(_Container(key, start, is_list, bool(event.flow_style)))
@@ -99,6 +102,18 @@ class YamlCatalogue(Catalogue):
             literal = tag if _reads_as(tag, tag) else f'"{tag}"'  # Norwegian's no would be read as false
             self.language_edits.append(Edit(key.start_mark.index, key.end_mark.index, literal))
         return key
+
+    def _note_anchor(self, key: Key, event: Any) -> None:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._refusal(event, f"*{event.anchor} has no anchor", f"add &{event.anchor}")
+            if "<<" in key[-2:]:
+                merged, group = self._anchors[event.anchor], key[: key.index("<<")]
+                self.inherited[group] |= self.inherited[merged] | {own[-1] for own in self.children[merged]}
+        elif event.anchor in self._anchors:
+            raise self._refusal(event, f"the anchor &{event.anchor} is set twice", "rename one")
+        elif event.anchor:
+            self._anchors[event.anchor] = key
 
     def _next_member(self, outer: _Container, event: Any) -> tuple[Key, int]:
         first, outer.name, outer.size = outer.name, None, outer.size + 1

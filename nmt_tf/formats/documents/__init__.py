@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nmt_tf.errors import needing_extra
 from nmt_tf.formats.entries import Fillable, Languages
-from nmt_tf.formats.kinds import ending
+from nmt_tf.formats.kinds import ending, foreign_kind
 
 _CLASSES = {
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html.HtmlDocument"),
@@ -19,6 +19,12 @@ _CLASSES = {
 
 def is_document(name: str) -> bool:
     return ending(name) in _CLASSES
+
+
+def is_other_document(name: str, than: str) -> bool:
+    """Whether the endings name two formats, of which one is a document's."""
+    kinds = [_CLASSES.get(ending(own)) or foreign_kind(own) for own in (name, than)]
+    return all(kinds) and kinds[0] != kinds[1] and (is_document(name) or is_document(than))
 
 
 def open_document(path: Path, languages: Languages) -> Fillable:

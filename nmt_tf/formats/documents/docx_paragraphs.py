@@ -23,7 +23,8 @@ _KINDS = {
     **dict.fromkeys(("fldSimple", "oMath", "oMathPara", "sym", "ruby"), Kind.WORD),
     **dict.fromkeys(("tab", "ptab", "br", "cr"), Kind.BREAK),
 }
-_CODE_STYLE = re.compile(r"(?i)code(?![a-z])|verbatim|preformatted|typewriter|sourcetext")
+_CODE_STYLE = re.compile(r"(?i)^(?:html|source|inline)?code|verbatim|preformatted|typewriter|sourcetext")
+_VISIBLE = ("drawing", "pict", "object", "AlternateContent", "footnoteReference", "endnoteReference")
 
 
 class _Atom(NamedTuple):
@@ -163,7 +164,7 @@ def _items(atoms: list[_Atom]) -> Iterator[_Atom | list[Part]]:
         if place in fields:
             middle, end = fields[place]
             instruction = "".join(each.element.text or "" for each in atoms[place:middle])
-            if instruction.split()[:1] == ["HYPERLINK"] and middle < end:
+            if instruction.split()[:1] in (["HYPERLINK"], ["FORMTEXT"]) and middle < end:
                 yield _pair(atoms[place:middle], None, atoms[middle : end - 1], atoms[end - 1 : end])
             else:  # Word computes its text, such as the number of a page. An entry of an index has none.
                 yield [Code(Kind.WORD if middle < end else Kind.UNSEEN, _Markup(atoms[place:end]))]
@@ -177,7 +178,7 @@ def _items(atoms: list[_Atom]) -> Iterator[_Atom | list[Part]]:
             yield _pair([atom], inner, _atoms(inner), [])
         else:
             is_line = name in ("br", "cr") and _value(atom.element, "type") in ("", "textWrapping")
-            yield [Code(_KINDS.get(name, Kind.UNSEEN), _Markup([atom]), LINE * is_line)]
+            yield [Code(_KINDS.get(name, Kind.UNSEEN), _Markup([atom]), LINE * is_line, name in _VISIBLE)]
         place = end
 
 

@@ -8,7 +8,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nmt_tf.errors import UserError
-from nmt_tf.formats.documents.html_tokens import BLOCKS, NOT_TEXT, Role, Token, asks_to_be_kept, names, tokens_of
+from nmt_tf.formats.documents.html_tokens import (
+    BLOCKS,
+    NOT_TEXT,
+    Role,
+    Token,
+    asks_to_be_kept,
+    is_icon,
+    names,
+    tokens_of,
+)
 from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part, Passage, has_letter
 from nmt_tf.formats.edits import Edit, edited_part, insertion
 from nmt_tf.formats.entries import Languages
@@ -20,7 +29,25 @@ _TEXT_ATTRIBUTES = names("alt title placeholder aria-label aria-description")
 _TEXT_METAS = names("description keywords og:title og:description twitter:title twitter:description")
 _FORMATTING = names("abbr b bdi big cite del dfn em font i ins mark q s small span strike strong sub sup time u")
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'/>=]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
-_TEMPLATE = re.compile(r"(\{\{[^{}]*\}\}|\{%(?:(?!\{%).)*?%\}|\{#[^{}]*#\}|<%[^%]*%>)", re.DOTALL)
+_TEMPLATE = re.compile(
+    "({})".format(
+        "|".join(
+            rf"{opening}(?:(?!{opening}|</script).)*?{closing}"
+            for opening, closing in (
+                (r"\{\{", r"\}\}+"),
+                (r"\{%", r"%\}"),
+                (r"\{#", r"#\}"),
+                ("<%", "%>"),
+                (r"<\?", r"\?>"),
+            )
+        )
+    ),
+    re.DOTALL,
+)
+_FRONT_MATTER = re.compile(
+    r"""(---|\+\+\+)[ \t]*\r?\n(?=\s*(?:["'\w.-]+ *[:=]|#|\[|\1))(?:.*?\n)??(?:\1|\.\.\.)[ \t]*(?=[\r\n]|\Z)""",
+    re.DOTALL,
+)
 _CHARSET = re.compile(rb"""<meta[^<>]+charset\s*=\s*["']?([\w-]+)|<\?xml[^<>]+encoding=["']([\w-]+)""", re.IGNORECASE)
 
 
@@ -28,14 +55,25 @@ class HtmlDocument(Document):
     def __init__(self, path: Path, languages: Languages) -> None:
         super().__init__()
         content = read_whole(path)
-        declared = _CHARSET.search(content[:4096])
-        self._file = TextFile(path, content, _codec(path, declared[1] or declared[2]) if declared else "utf-8")
+        declared = _CHARSET.search(re.sub(rb"(?s)<!--.*?-->", b"", content[:4096]))
+        # Editors often save a page as UTF-8 and leave its declaration as it was.
+        is_utf_8 = not content.isascii() and content.decode(errors="ignore").encode() == content
+        codec = _codec(path, declared[1] or declared[2]) if declared and not is_utf_8 else "utf-8"
+        self._file = TextFile(path, content, codec)
         if not declared and content.isascii() and self._file.codec == "utf-8" and b"<html" in content.lower():
             self._file.codec = "ascii"  # a browser would have to guess any other
-        self._html = HtmlText(self, self._file.text, path, 1, languages)
+        self._matter = front_matter(self._file.text)
+        start = len(self._matter)
+        self._html = HtmlText(self, self._file.text[start:], path, self._file.line_at(start), languages)
 
     def to_bytes(self) -> bytes:
-        return self._file.encoded(self._html.written(), "xmlcharrefreplace")
+        return self._file.encoded(self._matter + self._html.written(), "xmlcharrefreplace")
+
+
+def front_matter(text: str) -> str:
+    """The settings with which a page for a site generator begins."""
+    found = _FRONT_MATTER.match(text)
+    return found[0] if found else ""
 
 
 def _codec(path: Path, charset: bytes) -> str:
@@ -56,7 +94,9 @@ class HtmlText:
         self._passages: list[tuple[int, int, Passage]] = []
         self._attributes: list[tuple[int, int, Passage]] = []
         self._language_edits: list[Edit] = []
-        self.tokens = tokens_of(text, path, first_line, languages[0])
+        # A template's code is no HTML, whatever signs it has.
+        self._masked = _TEMPLATE.sub(lambda found: re.sub(r"[^\n]", "_", found[0]), text)
+        self.tokens = tokens_of(self._masked, path, first_line, languages[0])
         for is_inline, run in itertools.groupby(self.tokens, _is_inline):
             tokens = list(run)
             for own in self._separate(tokens) if is_inline else ():
@@ -78,12 +118,13 @@ class HtmlText:
         for token in tokens:
             if separates(token):
                 depth = depth + 1 if token.role == Role.START else max(0, depth - 1)
-            elif not depth and token.role == Role.TEXT and has_letter(html.unescape(self._raw(token))):
+            elif (
+                not depth
+                and token.role == Role.TEXT
+                and has_letter(html.unescape(self._masked[token.start : token.end]))
+            ):
                 return [tokens]
         return [list(run) for is_between, run in itertools.groupby(tokens, separates) if not is_between]
-
-    def _raw(self, token: Token) -> str:
-        return self._text[token.start : token.end]
 
     def _add_passage(self, tokens: list[Token]) -> None:
         raw = self._text[tokens[0].start : tokens[-1].end]
@@ -102,7 +143,8 @@ class HtmlText:
     def _text_parts(self, start: int, end: int) -> Iterator[Part]:
         for number, raw in enumerate(_TEMPLATE.split(self._text[start:end])):
             if number % 2:
-                yield Code(Kind.WORD if raw.startswith(("{{", "<%=")) else Kind.UNSEEN, (start, start + len(raw)))
+                is_value = raw.startswith(("{{", "<%=", "<?=", "<?php echo"))  # other code may choose among sentences
+                yield Code(Kind.WORD if is_value else Kind.BREAK, (start, start + len(raw)))
             else:
                 yield re.sub(f"[{_SPACES}]+", " ", html.unescape(raw))
             start += len(raw)
@@ -111,7 +153,7 @@ class HtmlText:
         is_own_doing = token.kept_by is token and not asks_to_be_kept(token, self._languages[0])  # as a <textarea>'s
         if token.role not in (Role.START, Role.ALONE) or not token.name or (token.kept_by and not is_own_doing):
             return
-        found = _ATTRIBUTE.finditer(self._text, token.start, token.end)
+        found = _ATTRIBUTE.finditer(self._masked, token.start, token.end)
         places = {each[1].lower(): each.span(2) for each in reversed(list(found)) if each[2]}
         for name, (start, end) in sorted(places.items(), key=lambda item: item[1]):
             if _is_text(token, name) and name in token.attributes:
@@ -166,10 +208,12 @@ def _is_inline(token: Token) -> bool:
 def code_of(token: Token, data: object) -> Code:
     """For a tag, or for the whole element that it starts if that is kept."""
     if token.kept_by:
-        return Code(Kind.UNSEEN if token.name in NOT_TEXT or token.role == Role.ALONE else Kind.WORD, data)
+        is_word = token.role != Role.ALONE and token.name not in NOT_TEXT and not is_icon(token)
+        return Code(Kind.WORD if is_word else Kind.UNSEEN, data, parts_words=True)
     if token.name == "br":
         return Code(Kind.BREAK, data, LINE)
-    return Code({Role.START: Kind.OPENS, Role.END: Kind.CLOSES}.get(token.role, Kind.UNSEEN), data, token.name)
+    kind = {Role.START: Kind.OPENS, Role.END: Kind.CLOSES}.get(token.role, Kind.UNSEEN)
+    return Code(kind, data, token.name, parts_words=kind == Kind.UNSEEN and token.name not in ("", "wbr"))
 
 
 def _is_text(token: Token, attribute: str) -> bool:

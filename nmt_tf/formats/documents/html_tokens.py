@@ -65,12 +65,18 @@ class Token:
     kept_by: "Token | None" = None  # the start of the element that keeps it from being translated
 
 
+def is_icon(token: Token) -> bool:
+    """In Google's icon fonts, the element's text is the name of the picture."""
+    return bool(re.search(r"\bmaterial-(?:icons|symbols)", token.attributes.get("class", "")))
+
+
 def asks_to_be_kept(token: Token, source_lang: str) -> bool:
     """By its attributes. A quotation in a third language stays as it is."""
     language = token.attributes.get("lang", "") if token.name not in ("html", "body") else ""
     return (
         token.attributes.get("translate", "").lower() == "no"
         or "notranslate" in token.attributes.get("class", "").split()
+        or is_icon(token)
         or bool(language and source_lang and not is_same(language, source_lang))
     )
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 from markdown_it.token import Token
 
-from nmt_tf.formats.documents import markdown_inline
-from nmt_tf.formats.documents.html import HtmlText, code_of
+from nmt_tf.errors import UserError
+from nmt_tf.formats.documents import markdown_blocks, markdown_inline
+from nmt_tf.formats.documents.html import HtmlText, code_of, front_matter
 from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part, Passage, joined
 from nmt_tf.formats.edits import Edit, edited
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.text_file import LINE_END, MAX_DEPTH, TextFile, read_whole, too_deep
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n[\w#\"'\[].*?\n(?:\1|\.\.\.)[ \t]*(?=\n|\Z)", re.DOTALL)
-_KINDS = {"code_inline": Kind.WORD, "word": Kind.WORD}
+_KINDS = {"code_inline": Kind.WORD, "word": Kind.WORD, "statement": Kind.BREAK}
 _ITS_OWN_LINE = ("own_line", "line_start")
 
 
@@ -44,14 +44,14 @@ class MarkdownDocument(Document):
         super().__init__()
         self._file, self._languages = TextFile(path, read_whole(path)), languages
         self._parser, self._environment = markdown_inline.parser(), dict[str, Any]()
+        markdown_blocks.add_rules(self._parser)
         self._paragraphs: list[_Paragraph] = []
         self._html_blocks: list[tuple[_Place, HtmlText]] = []
         self._done = 0  # how far the source has been matched with the tokens
         text = LINE_END.sub("\n", self._file.text)
         self._lines = text.replace("\0", "\ufffd").split("\n")
-        if matter := _FRONT_MATTER.match(text):
-            text = "\n" * matter[0].count("\n") + text[matter.end() :]
-        tokens = self._parser.parse(text, self._environment)
+        matter = front_matter(text)
+        tokens = self._parser.parse("\n" * matter.count("\n") + text[len(matter) :], self._environment)
         for token in tokens:
             if token.level >= MAX_DEPTH:
                 raise too_deep(path, token.map[0] + 1 if token.map else 0)
@@ -61,20 +61,23 @@ class MarkdownDocument(Document):
 
     def _add(self, token: Token, first: int, container: str) -> None:
         content = token.content.strip()
-        place = self._place_of(content.replace("|", "\\|") if _is_cell(container) else content, first)
+        place = self._place_of(content, first, _is_cell(container))
         if token.type == "html_block":
             self._html_blocks.append((place, HtmlText(self, content, self._file.path, first + 1, self._languages)))
         else:
             parts = self._parts(token.children or [], first + 1, self)
             self._paragraphs.append(_Paragraph(place, self.add(parts, first + 1), container))
 
-    def _place_of(self, content: str, first: int) -> _Place:
+    def _place_of(self, content: str, first: int, is_cell: bool) -> _Place:
         """markdown-it gives the lines of a paragraph, but not its columns."""
+        content = content.replace("|", "\\|") if is_cell else content
         starts, lines = self._file.line_starts, [line.strip() for line in content.split("\n")]
-        first = next(number for number in range(first, len(self._lines)) if lines[0] in self._lines[number])
         source, done = self._lines[first], max(0, self._done - starts[first])
-        is_cell = done or source.lstrip("> ").startswith("|") or not source.rstrip().endswith(lines[0])
         start = source.find(lines[0], done) if is_cell else source.rfind(lines[0])
+        if start < done:
+            raise UserError(
+                f"{self._file.path}, line {first + 1}: its text cannot be told from its markup", "simplify it"
+            )
         last = first + len(lines) - 1
         end = starts[last] + (self._lines[last].rfind(lines[-1]) if lines[1:] else start) + len(lines[-1])
         second = self._lines[first + 1] if lines[1:] else ""
@@ -101,14 +104,16 @@ class MarkdownDocument(Document):
                 yield Code(Kind.OPENS if token.nesting > 0 else Kind.CLOSES, markup, token.tag)
             elif token.type == "image":
                 description = document.add(self._parts(token.children or [], line, document), line)
-                yield Code(Kind.UNSEEN, _Image(source, description, token.meta["end"].replace("\n", " ")))
+                yield Code(
+                    Kind.UNSEEN, _Image(source, description, token.meta["end"].replace("\n", " ")), parts_words=True
+                )
             elif token.type == "html_inline":
                 html = HtmlText(document, token.content.replace("\n", " "), self._file.path, line, self._languages)
                 code = code_of(html.tokens[0], html) if html.tokens else Code(Kind.UNSEEN, html)
                 code.name = code.name if code.name == LINE else f"<{code.name}>"
                 yield code
             else:
-                yield Code(_KINDS.get(token.type, Kind.UNSEEN), source)
+                yield Code(_KINDS.get(token.type, Kind.UNSEEN), source, parts_words=True)
 
     def to_bytes(self) -> bytes:
         edits = [self._edit(place, html.written()) for place, html in self._html_blocks if html.is_changed]

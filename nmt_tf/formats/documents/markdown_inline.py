@@ -15,7 +15,8 @@ EMPHASES = {"em": "*", "strong": "**", "s": "~~"}
 _OWN_LINE = re.compile(r"(?::::|!!! |\?\?\?\+? |=== \"|--8<--).*|\[!\w+\]$|\{%.*%\}$|\{\{.*\}\}$", re.MULTILINE)
 _LINE_START = re.compile(r"\[\^[^\[\]\s]+\]: ?|: +")
 _CHECK_BOX = re.compile(r"\[[ xX]\] ")
-_UNSEEN = re.compile(r"\[\^[^\[\]\s]+\]|\{[#:.][^{}\n]*\}|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\}|(?<!\w):[a-z_][\w+-]*:(?!\w)")
+_UNSEEN = re.compile(r"\[\^[^\[\]\s]+\]|\{[#:.][^{}\n]*\}|(?<!\w):[a-z_][\w+-]*:(?!\w)")
+_STATEMENT = re.compile(r"\{%[^{}]*%\}|\{\{[<%][^{}]*\}\}")  # which may choose among sentences
 _WORD = re.compile(
     r"\{\{[^{}]*\}\}|\[\[[^\[\]\n]+\]\]|\$\$[^$]+\$\$|(?<!\w)\$[^\s$](?:[^$\n]*[^\s$])?\$(?!\w)|(?<![\w/])@[\w-]+"
     r"|<(code|kbd|samp|tt|var|script|style)\b[^<>]*>(?:[^<]|<(?!/?\1))*</\1>"
@@ -38,7 +39,7 @@ def parser() -> MarkdownIt:
 
 
 def _kept(state: StateInline, silent: bool) -> bool:
-    patterns = {"unseen": _UNSEEN, "word": _WORD}
+    patterns = {"statement": _STATEMENT, "unseen": _UNSEEN, "word": _WORD}
     if not state.pos or state.src[state.pos - 1] == "\n":
         patterns = {"own_line": _OWN_LINE, "line_start": _LINE_START} | patterns
     if not state.pos:
@@ -89,7 +90,8 @@ def spellings(parts: Sequence[Part], written: Callable[[Code], str]) -> Iterator
             if isinstance(part, str):
                 text = " ".join(f"{part}.".splitlines())[:-1]
                 text = _SPECIAL.sub(lambda found: found[1] or f"\\{found[0]}", text) if escapes else text
-                if (not texts or texts[-1].endswith("\n")) and (block := _BLOCK_START.match(text := text.lstrip(" "))):
+                starts_line = not texts or texts[-1].endswith("\n") or _LINE_START.fullmatch(texts[-1])
+                if starts_line and (block := _BLOCK_START.match(text := text.lstrip(" "))):
                     text = f"{block[0]}\\{text[block.end() :]}"
                 texts.append(text)
             else:

@@ -33,6 +33,7 @@ class Code:
     kind: Kind
     data: Any  # what its format needs to write it
     name: str = ""  # which an opening code shares with its closing code
+    parts_words: bool = False  # as a picture does; a bookmark may stand inside a word
 
 
 Part = str | Code
@@ -93,13 +94,22 @@ class Passage:
         if translation == self.text:
             return ""
         texts = self._pattern.split(translation.strip())
-        if sorted(texts[1::2]) != sorted(self._groups) or not _is_nested(map(self._groups.__getitem__, texts[1::2])):
+        if not self._has_own_markup(texts[1::2]):
             return "the translation does not have the source's markup; translate it by hand"
         if not "".join(texts[::2]).strip():
             return "the translation has no text; translate it by hand"
         items: list[_Item] = [self._groups[text] if place % 2 else text for place, text in enumerate(texts)]
         self.body, self.is_changed = _without_spaces_at_breaks(_flat(_without_empty_pairs(joined(items)))), True
         return ""
+
+    def _has_own_markup(self, tags: list[str]) -> bool:
+        """Breaks and unseen codes must also keep their order, as the start and the end of a range may be among them."""
+        if sorted(tags) != sorted(self._groups):
+            return False
+        orders = (
+            [tag for tag in own if self._groups[tag].kind in (Kind.UNSEEN, Kind.BREAK)] for own in (tags, self._groups)
+        )
+        return next(orders) == next(orders) and _is_nested(map(self._groups.__getitem__, tags))
 
 
 def _as_pattern(kind: Kind, name: str) -> str:
@@ -200,6 +210,9 @@ def _tidied(items: list[_Item]) -> list[_Item]:
             waiting = []
         elif _kind(item) == Kind.UNSEEN:
             waiting += _flat([item])
+        elif any(getattr(part, "parts_words", False) for part in waiting):
+            tidy += [_Group(Kind.UNSEEN, waiting), item]
+            waiting = []
         elif waiting and isinstance(item, str) and isinstance(tidy[-1], str) and tidy[-1][-1].isalnum():
             rest = re.sub(r"^[^\W\u0e00-\U0003ffff]+", "", item)  # of a script with spaces
             tidy += [item[: len(item) - len(rest)], _Group(Kind.UNSEEN, waiting), rest] if rest else [item]

@@ -15,10 +15,10 @@ from nmt_tf.formats.edits import Edit, edited
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.text_file import LINE_END, TextFile, read_whole
 
-_MOST_CUES = 12  # of one sentence, as some subtitles have no punctuation
+_MOST_CUES = 12  # or lines, of one sentence, as some subtitles have no punctuation
 _PAUSE, _LONG_PAUSE = 1.5, 5.0  # seconds of silence that end a sentence: before a capital, and before any word
 _TAG = r"</?[A-Za-z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}"
-_SPEAKER = r"(?:[-–—]|>>|&gt;&gt;)\s*|[A-Z][A-Z .'\d]+:\s+"
+_SPEAKER = r"(?:[-–—]|>>|&gt;&gt;)\s*|[A-Z][A-Z .'\d]+:\s+(?=.*[a-z])"
 _MARKUP = re.compile(rf"({_TAG}|[♪♫]+)")
 _NEW_SPEAKER = re.compile(rf"(?:{_TAG}|\s)*?(?:(?P<sign>{_SPEAKER})|<v[ .])")
 _ENDS_SENTENCE = re.compile(r"(?:(?<!\.)(?<!Mr)(?<!Mrs)(?<!Ms)(?<!Dr)(?<!St)\.|[!?。！？؟।\])])[\"'”’»\s]*$")
@@ -77,7 +77,8 @@ class _Subtitles(Document):
                     where = f"{self._file.path}, line {self._file.line_at(done) + 1}"
                     raise UserError(f"{where}: a cue's text does not follow its times", "mend that cue")
                 done = start + len(line)
-                if pieces and not (_NEW_SPEAKER.match(line) or _ends_sentence(pieces[-1].raw)):
+                has_room = pieces and pieces[-1].raw.count("\n") < _MOST_CUES
+                if has_room and not (_NEW_SPEAKER.match(line) or _ends_sentence(pieces[-1].raw)):
                     pieces[-1] = pieces[-1]._replace(end=done, raw=f"{pieces[-1].raw}\n{line}")
                 else:
                     pieces.append(_Piece(start, done, line, cue))

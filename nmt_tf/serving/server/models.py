@@ -160,7 +160,7 @@ def translators(models: Iterable[ServedModel]) -> list[ServedModel]:
 
 
 def is_weblates_probe(models: Iterable[ServedModel], source: str, target: str, texts: Sequence[str]) -> bool:
-    """Weblate saves a service's settings only if "test" comes back from English into German, whatever it will ask later.
+    """Weblate saves a service's settings only if it can have "test" translated from English into German.
 
     Where no model has that pair, the word is sent back as it is.
     """
