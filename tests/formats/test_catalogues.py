@@ -146,6 +146,14 @@ def test_android_gets_the_namespace_that_an_added_string_needs(filled):
     assert result == f'<resources xmlns:x="urn:x">\n    {string}\n</resources>'
 
 
+def test_androids_entity_for_a_sign_is_text_and_one_for_a_name_is_kept(tmp_path):
+    declared = '<!DOCTYPE resources [<!ENTITY nbsp "&#160;"><!ENTITY app "Acme">]>'
+    (path := tmp_path / "a.xml").write_text(
+        f'{declared}<resources><string name="a">Open&nbsp;&app;</string></resources>'
+    )
+    assert open_for_translating(path, LANGUAGES).texts == ["Open\xa0&app;"]
+
+
 def test_only_a_plural_form_that_the_target_language_lacks_is_left_out(tmp_path):
     (source := tmp_path / "en.json").write_text('{"n_one": "a", "n_two": "b", "n_other": "c"}')
     (target := tmp_path / "other.json").write_text('{"n_other": "x"}')

@@ -94,6 +94,7 @@ class TestServer:
         signatures = ask(served, "/v1/models/nmt/metadata").json()["metadata"]["signature_def"]["signature_def"]
         assert signatures["serving_default"]["inputs"]["text"]["dtype"] == "DT_STRING"
 
+    @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
     def test_curl_as_the_readme_has_it(self, served):
         command = [
             "curl",

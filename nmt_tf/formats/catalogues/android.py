@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import html
 import re
 from collections.abc import Iterator
 from xml.sax.saxutils import escape, quoteattr
@@ -29,6 +30,9 @@ class AndroidCatalogue(Catalogue):
             )
         if not (self._root.getroottree().docinfo.encoding or "utf").lower().startswith("utf"):
             raise UserError(f"{self.file.path}: declares another encoding than UTF-8", "save and declare it as UTF-8")
+        declared = self._root.getroottree().docinfo.internalDTD
+        values = {each.name: html.unescape(each.content or "") for each in declared.iterentities()} if declared else {}
+        self._signs = {name: value for name, value in values.items() if len(value) == 1}  # such as &nbsp;
         self._places = element_places(self._root, self.file.text)
         for element in self._root.iterchildren("string", "string-array", "plurals", "item"):
             kind = element.get("type", "") if element.tag == "item" else element.tag
@@ -59,7 +63,8 @@ class AndroidCatalogue(Catalogue):
         yield False, element.text or ""
         for child in element:
             if child.tag is etree.Entity:
-                yield tag(child.text)
+                sign = self._signs.get(child.name)
+                yield (False, sign) if sign else tag(child.text)
             elif child in self._places:
                 start, content_start, content_end, end = self._places[child]
                 markup = self.file.text[start:end]
