@@ -45,10 +45,15 @@ def toy_config(model="transformer", scale=1, **options):
     return config(**config.among(_SHAPE | widths) | options)
 
 
+def new_model(ids, precision="float32", **options):
+    """With the weights that training starts from."""
+    prefixes = {name: options.pop(name, ()) for name in ("source_prefix", "target_prefix")}
+    return build_model(toy_config(**options), dataclasses.replace(ids, **prefixes), precision)
+
+
 def toy_model(vocab_size=24, precision="float32", seed=0, **options):
     keras.utils.set_random_seed(seed)
-    prefixes = {name: options.pop(name, ()) for name in ("source_prefix", "target_prefix")}
-    model = build_model(toy_config(**options), dataclasses.replace(toy_ids(vocab_size), **prefixes), precision)
+    model = new_model(toy_ids(vocab_size), precision, **options)
     rng = np.random.default_rng(seed)
     for weight in model.trainable_variables:  # a bias of 0 or a gain of 1 would hide a mistake
         weight.assign_add(rng.normal(0, 0.1, weight.shape).astype("float32"))

@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
-from nmt_tf.models import build_model
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Limits
 from nmt_tf.serving.links import link
@@ -17,7 +16,7 @@ from nmt_tf.text.tokenizer import with_end
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
 from tests.servable import assert_servable
-from tests.toy_models import VARIANTS, random_sentences, toy_config, toy_ids
+from tests.toy_models import VARIANTS, new_model, random_sentences, toy_ids
 
 pytestmark = pytest.mark.slow
 IDS = toy_ids(10)
@@ -38,7 +37,7 @@ def reversal_task():
 @every_variant
 def test_it_learns_to_reverse_unseen_sentences(options):
     keras.utils.set_random_seed(0)
-    model = build_model(toy_config(scale=2, dropout=0.01, **options), IDS)
+    model = new_model(IDS, scale=2, dropout=0.01, **options)
     config = TrainingConfig(shards=1, batch_tokens=256)
     gradient, optimizer = GradientComputer(model, config), Optimizer(model.trainable_variables, config)
     (train, test), rng = reversal_task(), np.random.default_rng(0)
@@ -54,7 +53,7 @@ def test_it_learns_to_reverse_unseen_sentences(options):
 def test_its_export_meets_tf_servings_contract(options, tmp_path):
     """The search and the pass for links are all that a model adds to a graph. tests/serving checks the rest."""
     keras.utils.set_random_seed(0)
-    model, module = build_model(toy_config(**options), IDS), tf.Module()
+    model, module = new_model(IDS, **options), tf.Module()
     module.model_variables = [variable.value for variable in model.weights]
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)

@@ -155,7 +155,8 @@ class TestServer:
         answer = ask(served, "/translate_file", files={"file": (f"../{name}", content)}, data={"target": "en"}).json()
         download = requests.get(answer["translatedFileUrl"], timeout=60)
         (tmp_path / name).write_bytes(content)
-        assert served.model.translate_file(tmp_path / name, tmp_path / "out").refused == answer["refused"] == []
+        client = nmt_tf.connect(f"{served.url}/v1/models/nmt")
+        assert client.translate_file(tmp_path / name, tmp_path / "out").refused == answer["refused"] == []
         assert download.content == (tmp_path / "out").read_bytes() != content
         assert read(name, download.content).structure == read(name, content).structure
         assert download.headers["Content-Disposition"] == f"attachment; filename*=UTF-8''{name}"
