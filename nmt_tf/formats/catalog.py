@@ -14,6 +14,7 @@ from nmt_tf.formats.compression import open_bytes
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.kinds import refuse_binary
 from nmt_tf.formats.po_syntax import Block, blocks, value_of
+from nmt_tf.formats.text_file import is_utf_8
 
 _log = logging.getLogger(__name__)
 _MAX_BYTES = 100_000_000  # the whole file is held in memory
@@ -103,10 +104,10 @@ def _stated_charset(path: Path, data: bytes) -> str:
 
 def _charset(path: Path, content: bytes, stated: str) -> str:
     """Editors save a file as UTF-8 without changing its header. Text in another charset is hardly ever valid UTF-8."""
-    is_utf_8 = content.decode("utf-8", "ignore").encode() == content
-    if stated in ("CHARSET", "") or (is_utf_8 and not content.isascii()):
+    is_valid = is_utf_8(content)
+    if stated in ("CHARSET", "") or (is_valid and not content.isascii()):
         return "utf-8"
-    if not (_codec(stated) or is_utf_8):
+    if not (_codec(stated) or is_valid):
         raise UserError(f"{path}: its charset, {stated}, is unknown", "correct its Content-Type")
     return _codec(stated) or "utf-8"
 

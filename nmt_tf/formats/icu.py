@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from babel import Locale, localedata
+from babel import Locale
 
 from nmt_tf.formats.entries import Languages
-from nmt_tf.formats.languages import primary_code
+from nmt_tf.formats.languages import has_locale, primary_code
 
 _HEAD = re.compile(r"\{\s*(\w+)\s*,\s*(plural|select|selectordinal)\s*,(\s*offset:\s*\d+)?")
 _BRANCH = re.compile(r"\s*(=\d+|[\w-]+)\s*\{")
@@ -150,13 +150,9 @@ def _hoisted(items: list[_Item], languages: Languages, innermost: str) -> Iterat
 def _branches(choice: _Choice, languages: Languages) -> dict[str, list[_Item]]:
     """A plural category of the target language takes the source's branch for a count that falls in it."""
     source, target = map(primary_code, languages)
-    if (
-        choice.kind == "select"
-        or "other" not in choice.branches
-        or not (target.isalpha() and localedata.exists(target))
-    ):
+    if choice.kind == "select" or "other" not in choice.branches or not has_locale(target):
         return choice.branches
-    locales = Locale(source if source.isalpha() and localedata.exists(source) else "en"), Locale(target)
+    locales = Locale(source if has_locale(source) else "en"), Locale(target)
     source_rule, rule = (locale.plural_form if choice.kind == "plural" else locale.ordinal_form for locale in locales)
     branches = {key: branch for key, branch in choice.branches.items() if key.startswith("=")}
     for category in _CATEGORIES:

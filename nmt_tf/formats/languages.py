@@ -13,6 +13,11 @@ def primary_code(language: str) -> str:
     return get_global("language_aliases").get(code, code).partition("_")[0] if len(code) == 3 else code
 
 
+def has_locale(code: str) -> bool:
+    """Whether Babel has data for a `primary_code`."""
+    return code.isalpha() and localedata.exists(code)
+
+
 def standard_tag(language: str, separator: str) -> str:
     return separator.join([primary_code(language), *language.replace("_", "-").split("-")[1:]])
 
@@ -33,7 +38,7 @@ def is_same(one: str, other: str) -> bool:
 
 def tags_by_name(*languages: str) -> dict[str, str]:
     """Language tags by their lower-case names, in English and in each of `languages`. Variants have names too."""
-    locales = [code for code in (*map(primary_code, languages), "en") if code.isalpha() and localedata.exists(code)]
+    locales = [code for code in (*map(primary_code, languages), "en") if has_locale(code)]
     locales += ["zh_Hant"] * ("zh" in locales)  # which has 英文, the usual heading in any Chinese
     names = ((name, tag) for code in locales for tag, name in Locale(code).languages.items())
     return {name.lower(): tag.lower().replace("_", "-") for name, tag in names if len(_subtags(tag)[0]) == 2}
@@ -41,13 +46,13 @@ def tags_by_name(*languages: str) -> dict[str, str]:
 
 def is_right_to_left(language: str) -> bool:
     code = primary_code(language)
-    return code.isalpha() and localedata.exists(code) and Locale(code).text_direction == "rtl"
+    return has_locale(code) and Locale(code).text_direction == "rtl"
 
 
 def plural_categories(language: str) -> set[str]:
     """Those that it has beside "other", such as "one"."""
     code = primary_code(language)
-    return set(Locale(code).plural_form.tags) if code.isalpha() and localedata.exists(code) else set()
+    return set(Locale(code).plural_form.tags) if has_locale(code) else set()
 
 
 def english_name(language: str) -> str:

@@ -4,13 +4,12 @@ import gettext
 import re
 from pathlib import Path
 
-from babel import localedata
 from babel.messages.plurals import get_plural
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalog import Message
 from nmt_tf.formats.directives import usual_directives
-from nmt_tf.formats.languages import primary_code, standard_tag
+from nmt_tf.formats.languages import has_locale, primary_code, standard_tag
 
 _FEW = "n%10>=2 && n%10<=4 && (n%100<10 || n%100>=20)"
 # As msginit writes them. Babel follows Unicode's CLDR, which has other forms for several, such as a third for French.
@@ -35,7 +34,7 @@ def plural_forms(language: str) -> str:
     code = primary_code(language)
     if rule := _BY_LANGUAGE.get(standard_tag(language, "_").lower().partition(".")[0]) or _BY_LANGUAGE.get(code):
         return "nplurals={}; plural={};".format(*rule)
-    return get_plural(code).plural_forms if code.isalpha() and localedata.exists(code) else plural_forms("en")
+    return get_plural(code).plural_forms if has_locale(code) else plural_forms("en")
 
 
 def plural_counts(path: Path, header: str) -> list[list[int]] | None:

@@ -23,6 +23,10 @@ def read_whole(path: Path, limit: int = MAX_BYTES) -> bytes:
     return content
 
 
+def is_utf_8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content
+
+
 def too_deep(path: Path, line: int = 0) -> UserError:
     return UserError(f"{path}{f', line {line}' * bool(line)}: nested over {MAX_DEPTH} deep", "flatten it")
 

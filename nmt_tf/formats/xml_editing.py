@@ -10,7 +10,7 @@ from lxml import etree
 from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import open_bytes
 from nmt_tf.formats.control_characters import as_xml_text, has_control, wide_codec, with_controls
-from nmt_tf.formats.edits import Edit, edited, insertion, require_same_bytes
+from nmt_tf.formats.edits import Edit, edited, edited_part, insertion, require_same_bytes
 from nmt_tf.formats.markup import Element, local_name, parse
 
 # These need only find the tags of a file that lxml has accepted.
@@ -58,7 +58,7 @@ class XmlEditor:
     def copy_content(self, element: Element, contents: dict[Element, str]) -> str:
         _, start, end, _ = self._places[element]
         edits = (edit for inner, content in contents.items() for edit in self._edits_of(inner, {}, content))
-        return edited(self._text[start:end], (Edit(a - start, b - start, text) for a, b, text in edits))
+        return edited_part(self._text, start, end, sorted(edits))
 
     def start_tag(self, element: Element) -> str:
         place = self._places[element]

@@ -26,11 +26,13 @@ def translate_folder(engine: Engine, options: FileOptions, glossary: Glossary | 
     files = [path for path in visible_files(source) if not (holds_output and path.is_relative_to(target))]
     wanted = {path for path in files if _is_translated(path)}
     inputs = {path.resolve() for path in files}
+    outputs = {path: target / path.relative_to(source) for path in files}
     for path in sorted(wanted):
-        output = target / path.relative_to(source)
-        if output.resolve() in inputs and not is_bilingual(path.name):
-            raise UserError(f"{output} is a file of the input, whose text would be lost", "give another --output")
-    for folder in {(target / path.relative_to(source)).parent for path in files}:
+        if outputs[path].resolve() in inputs and not is_bilingual(path.name):
+            raise UserError(
+                f"{outputs[path]} is a file of the input, whose text would be lost", "give another --output"
+            )
+    for folder in {output.parent for output in outputs.values()}:
         if blocker := next((own for own in (folder, *folder.parents) if own.is_file()), None):
             raise UserError(f"{blocker} is a file, where the input has a folder", "move it away")
     if not wanted:
@@ -38,8 +40,7 @@ def translate_folder(engine: Engine, options: FileOptions, glossary: Glossary | 
     engine.ask_languages()
     engine.request("", glossary).load()  # so that a model's fault is not blamed on each file
     texts, refused, copies = 0, list[Refusal](), 0
-    for path in files:
-        output = target / path.relative_to(source)
+    for path, output in outputs.items():
         output.parent.mkdir(parents=True, exist_ok=True)
         if path not in wanted:
             copies += _copy(path, output)

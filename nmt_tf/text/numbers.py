@@ -3,10 +3,10 @@
 import re
 
 import tensorflow as tf
-from babel import localedata, numbers
+from babel import numbers
 
 from nmt_tf.formats.entries import Languages
-from nmt_tf.formats.languages import primary_code
+from nmt_tf.formats.languages import has_locale, primary_code
 from nmt_tf.text.ops import rewrite
 from nmt_tf.text.spans import KEPT_DOT
 
@@ -20,7 +20,7 @@ def localised(written: tf.Tensor, before: tf.Tensor, after: tf.Tensor, languages
     numbers, so they stay.
     """
     codes = [primary_code(language) for language in languages]
-    if not all(code.isalpha() and localedata.exists(code) for code in codes):
+    if not all(has_locale(code) for code in codes):
         return written
     (point, group), (new_point, new_group) = (
         (numbers.get_decimal_symbol(code), numbers.get_group_symbol(code)) for code in codes

@@ -21,7 +21,7 @@ class FillableCatalogue:
         self._strings = [(string, missing) for string, missing in wanted if missing is not None]
         self.texts = [string.text for string, _ in self._strings]
         self.lines = [string.line for string, _ in self._strings]
-        self._translations: dict[int, str] = {}
+        self._filled: set[int] = set()
         self._edits = list(source.language_edits)
 
     def _missing_from(self, key: Key) -> Key | None:
@@ -53,7 +53,7 @@ class FillableCatalogue:
             if (literal := string.literal(translation)) is None:
                 return "the translation does not have the source's markup; translate it by hand"
             self._edits.append(Edit(string.start, string.end, literal))
-        self._translations[number] = translation
+        self._filled.add(number)
         return ""
 
     def to_bytes(self) -> bytes:
@@ -67,7 +67,7 @@ class FillableCatalogue:
     def _edits_of(self, target: Catalogue) -> Iterator[Edit]:
         source, edits = self._source, sorted(self._edits)
         added: dict[Key, list[str]] = collections.defaultdict(list)
-        for key in dict.fromkeys(self._strings[number][1] for number in sorted(self._translations)):
+        for key in dict.fromkeys(self._strings[number][1] for number in sorted(self._filled)):
             start, end, _ = source.members[key]
             first, *lines = LINE_END.split(edited_part(source.file.text, start, end, edits))
             old, new = source.indent_in(key[:-1]), target.indent_in(key[:-1])
@@ -77,7 +77,7 @@ class FillableCatalogue:
                 yield Edit(target.members[key].start, target.members[key].end, member)
             else:
                 added[key[:-1]].append(member)
-        yield from target.declarations(source) if self._translations else ()
+        yield from target.declarations(source) if self._filled else ()
         # Two groups may end at one place, and the inner one must be added to first.
         yield from (target.addition(parent, added[parent]) for parent in sorted(added, key=len, reverse=True))
 
@@ -90,7 +90,7 @@ class FillableCatalogue:
             strings, cause = [], f" ({error.cause.partition(': ')[2]})"
         found = {string.key: string.text for string in strings}
         old = {string.key: string.text for string in target.strings if string.text.strip()}
-        if not (old.items() <= found.items() and all(self._strings[n][0].key in found for n in self._translations)):
+        if not (old.items() <= found.items() and all(self._strings[n][0].key in found for n in self._filled)):
             raise UserError(
                 f"{target.file.path}: the missing strings do not fit its layout{cause}",
                 f"lay it out as {self._source.file.path} is, or give another --output",

@@ -10,7 +10,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue
 from nmt_tf.formats.directives import with_java_quoting
 from nmt_tf.formats.edits import Edit
-from nmt_tf.formats.text_file import TextFile
+from nmt_tf.formats.text_file import TextFile, is_utf_8
 
 _JOINT = r"(?:[ \t\f]|\\(?:\r\n?|\n))*"
 _KEY = re.compile(rf"[ \t\f]*(?:\\(?:\r\n?|\n)[ \t\f]*|\\.|[^\\=: \t\f])*{_JOINT}[=:]?{_JOINT}")
@@ -20,8 +20,7 @@ _ARGUMENT = re.compile(r"\{\d+[,}]")  # which makes it a pattern for MessageForm
 class JavaCatalogue(Catalogue):
     def _decoded(self, path: Path, content: bytes) -> TextFile:
         """Java reads a bundle that is not UTF-8 as ISO 8859-1."""
-        is_utf_8 = content.decode(errors="ignore").encode() == content
-        return TextFile(path, content, "utf-8" if is_utf_8 else "latin-1")
+        return TextFile(path, content, "utf-8" if is_utf_8(content) else "latin-1")
 
     def _read(self) -> None:
         start = 0

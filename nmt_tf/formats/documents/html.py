@@ -18,11 +18,11 @@ from nmt_tf.formats.documents.html_tokens import (
     names,
     tokens_of,
 )
-from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part, Passage, has_letter
+from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part, Passage, has_letter, on_one_line
 from nmt_tf.formats.edits import Edit, edited_part, insertion
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import is_right_to_left, is_same, standard_tag
-from nmt_tf.formats.text_file import TextFile, read_whole
+from nmt_tf.formats.text_file import TextFile, is_utf_8, read_whole
 
 _SPACES = " \t\r\n\f"
 _TEXT_ATTRIBUTES = names("alt title placeholder aria-label aria-description")
@@ -57,8 +57,8 @@ class HtmlDocument(Document):
         content = read_whole(path)
         declared = _CHARSET.search(re.sub(rb"(?s)<!--.*?-->", b"", content[:4096]))
         # Editors often save a page as UTF-8 and leave its declaration as it was.
-        is_utf_8 = not content.isascii() and content.decode(errors="ignore").encode() == content
-        codec = _codec(path, declared[1] or declared[2]) if declared and not is_utf_8 else "utf-8"
+        is_resaved = not content.isascii() and is_utf_8(content)
+        codec = _codec(path, declared[1] or declared[2]) if declared and not is_resaved else "utf-8"
         self._file = TextFile(path, content, codec)
         if not declared and content.isascii() and self._file.codec == "utf-8" and b"<html" in content.lower():
             self._file.codec = "ascii"  # a browser would have to guess any other
@@ -192,7 +192,7 @@ class HtmlText:
 
     def _markup(self, passage: Passage, edits: list[Edit], quote: str = "") -> str:
         def escaped(text: str) -> str:
-            text = html.escape(" ".join(f"{text}.".splitlines())[:-1], quote=False)
+            text = html.escape(on_one_line(text), quote=False)
             return text.replace(quote, html.escape(quote)) if quote else text
 
         return "".join(

@@ -7,7 +7,7 @@ from typing import Any
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 
-from nmt_tf.formats.documents.passages import Code, Kind, Part, joined
+from nmt_tf.formats.documents.passages import Code, Kind, Part, joined, on_one_line
 from nmt_tf.formats.text_file import MAX_DEPTH
 
 EMPHASES = {"em": "*", "strong": "**", "s": "~~"}
@@ -88,7 +88,7 @@ def spellings(parts: Sequence[Part], written: Callable[[Code], str]) -> Iterator
         texts: list[str] = []
         for part in parts:
             if isinstance(part, str):
-                text = " ".join(f"{part}.".splitlines())[:-1]
+                text = on_one_line(part)
                 text = _SPECIAL.sub(lambda found: found[1] or f"\\{found[0]}", text) if escapes else text
                 starts_line = not texts or texts[-1].endswith("\n") or _LINE_START.fullmatch(texts[-1])
                 if starts_line and (block := _BLOCK_START.match(text := text.lstrip(" "))):

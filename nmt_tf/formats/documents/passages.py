@@ -58,6 +58,11 @@ def text_of(parts: Iterable[Part]) -> str:
     return "".join(part for part in parts if isinstance(part, str))
 
 
+def on_one_line(text: str) -> str:
+    """A space for each line break, one at the end included."""
+    return " ".join(f"{text}.".splitlines())[:-1]
+
+
 def joined(parts: Iterable[Any]) -> list[Any]:
     """With no empty text, and no text next to another."""
     runs = itertools.groupby(filter(None, parts), lambda part: isinstance(part, str))
@@ -67,8 +72,8 @@ def joined(parts: Iterable[Any]) -> list[Any]:
 class Passage:
     """`head` and `tail` are the markup and spaces around the words, which the model need not see."""
 
-    def __init__(self, parts: Iterable[Part], line: int) -> None:
-        self.line, self.is_changed = line, False
+    def __init__(self, parts: Iterable[Part]) -> None:
+        self.is_changed = False
         head, items, tail = _trimmed(_grouped(joined(parts)))
         self.head, self.body, self.tail = map(_flat, (head, items, tail))
         items = _tidied(items)
@@ -283,7 +288,7 @@ class Document(abc.ABC):
         self._passages: list[Passage] = []
 
     def add(self, parts: Iterable[Part], line: int) -> Passage:
-        passage = Passage(parts, line)
+        passage = Passage(parts)
         if passage.text:
             self._passages.append(passage)
             self.texts.append(passage.text)

@@ -87,7 +87,7 @@ class _Subtitles(Document):
     def _add_sentence(self, pieces: list[_Piece]) -> tuple[Passage, list[tuple[_Piece, Passage]]]:
         line = self._file.line_at(pieces[0].start)
         edges = [(place > 0, place < len(pieces) - 1) for place in range(len(pieces))]
-        own = [Passage(self._parts(piece.raw, *edge), line) for piece, edge in zip(pieces, edges, strict=True)]
+        own = [Passage(self._parts(piece.raw, *edge)) for piece, edge in zip(pieces, edges, strict=True)]
         parts = [part for passage in own for part in (" ", *passage.body)]
         return self.add(parts[1:], line), list(zip(pieces, own, strict=True))
 
