@@ -16,6 +16,7 @@ RNN = {"model": "rnn"}
 VARIANTS = {
     "transformer": {},
     "transformer-post-norm": {"norm": "post", "activation": "swish", "position_layout": "halves", "output_bias": True},
+    "transformer-ssru": {"ssru": True},
     "rnn-last": RNN | {"attention": "none", "summary": "last", "input_feeding": False, "cell": "lstm"},
     "rnn-mean": RNN | {"attention": "none", "summary": "mean", "encoder_layers": 1, "decoder_layers": 1},
     "rnn-max": RNN | {"attention": "none", "summary": "max", "residual": False},

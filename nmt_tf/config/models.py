@@ -64,6 +64,7 @@ class TransformerConfig(ModelConfig):
     )
     separate_embeddings: bool = option(False, "The encoder has an embedding table of its own.")
     output_bias: bool = option(False, "Add a learned bias to the logits.")
+    ssru: bool = option(False, "The decoder has a simple recurrent unit in place of self-attention, which is faster.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

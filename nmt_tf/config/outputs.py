@@ -4,6 +4,9 @@ import dataclasses
 
 from nmt_tf.config.data import MEMORY_HELP
 from nmt_tf.config.options import Options, option
+from nmt_tf.config.translating import ENSEMBLE_HELP
+
+SHORTLIST_HELP = "Search only so many translations of each source token, for speed; 0 for all."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +22,7 @@ class ExportOptions(Options):
     """Export"""
 
     run_dir: str = option("", "The run to export. It may still be training.")
+    ensemble: str = option("", f"{ENSEMBLE_HELP} In place of --run_dir, or beside it.")
     export_dir: str = option("", "Where numbered exports go; RUN_DIR/export, or RUN_DIR/ctranslate2, if not given.")
     format: str = option(
         "saved_model", "What to write; ctranslate2 is for Transformers and T5.", choices=("saved_model", "ctranslate2")
@@ -26,8 +30,9 @@ class ExportOptions(Options):
     glossary: str = option("", "Terms to build in: source TAB target on each line, or a term alone to keep it.")
     memory: str = option("", f"{MEMORY_HELP} In place of the run's own; --memory= gives none.")
     shortlist: int = option(
-        0, "Search only so many translations of each source token, for speed; 0 for all.", minimum=0, maximum=1000
+        0, f"{SHORTLIST_HELP} A student keeps its own, unless this is given.", minimum=0, maximum=1000
     )
+    xla: bool = option(False, "Compile the search, which is faster. TF Serving needs --xla_cpu_compilation_enabled.")
     quantization: str = option("float32", "How ctranslate2 stores the weights.", choices=("float32", "int8"))
     weights: str = option("auto", "auto takes whichever validated better.", choices=("auto", "best", "averaged"))
 

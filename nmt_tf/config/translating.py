@@ -9,6 +9,7 @@ from nmt_tf.errors import UserError
 
 BATCH_SIZE = 256
 SERVER_BATCH_SIZE = 32  # a server gives up on a request after 30 seconds
+ENSEMBLE_HELP = "Run folders that share a vocabulary, separated by commas, to search as one model."
 MODES = ("sample", "alternatives", "align", "score")  # each is a flag and a signature
 
 
@@ -17,6 +18,7 @@ class ModelOptions(Options):
     """The model"""
 
     model: str = option("", "A run folder, an export, or a folder of numbered exports.")
+    ensemble: str = option("", f"{ENSEMBLE_HELP} In place of --model, or beside it.")
     glossary: str = option("", "Terms to use: source TAB target on each line, or a term alone to keep it.")
     memory: str = option("", f"{MEMORY_HELP} For a run folder, in place of its own; --memory= gives none.")
     lm: str = option("", "A language model's run folder or export, which reranks the --n_best best translations.")
@@ -67,6 +69,7 @@ class EvaluationOptions(Options):
     references: str = option("", "One or more reference files, separated by commas.")
     hypotheses: str = option("", "The translations to score.")
     model: str = option("", "Instead of --hypotheses: a run folder or an export that translates --source.")
+    ensemble: str = option("", f"{ENSEMBLE_HELP} In place of --model, or beside it.")
     source: str = option("", "The text that was, or is to be, translated. With it come checks and baselines.")
     test: str = option("", f"Instead of --source and --references: test {PAIRS_HELP}")
     memory: str = option("", "A translation memory for the baseline, and for a run folder in place of its own.")

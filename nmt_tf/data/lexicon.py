@@ -2,11 +2,16 @@
 
 import itertools
 import random
+import zipfile
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.errors import UserError
+from nmt_tf.files import atomic
+from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.model_one import Sentences, model_one
 from nmt_tf.text.vocabulary import Subwords, Vocabulary
 
@@ -18,6 +23,20 @@ _LONGEST = 256  # later tokens of a sentence are ignored
 class Lexicon(NamedTuple):
     candidates: np.ndarray  # [vocabulary, 1 + size]: each token itself, as names are copied, and its translations
     frequent: np.ndarray  # target tokens that any sentence may use
+
+    def save(self, path: Path) -> None:
+        with atomic(path) as scratch:
+            np.savez_compressed(scratch, **self._asdict())
+
+    @classmethod
+    def of_run(cls, run: RunFolder) -> "Lexicon | None":
+        if not run.shortlist_file.is_file():
+            return None
+        try:
+            with np.load(run.shortlist_file) as archive:
+                return cls(**archive)
+        except (zipfile.BadZipFile, ValueError, EOFError):
+            raise UserError(f"{run.shortlist_file} is damaged", "restore it, or delete it to do without") from None
 
 
 def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int) -> Lexicon:

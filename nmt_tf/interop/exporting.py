@@ -10,6 +10,7 @@ from typing import Any
 import nmt_tf
 from nmt_tf.config.outputs import ExportOptions
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.data.lexicon import Lexicon, learn_lexicon
 from nmt_tf.errors import UserError, cause_of
@@ -19,11 +20,15 @@ from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import add_version, check_export_dir
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.members import ensemble_runs
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.text.vocabulary import Vocabulary
 
 _log = logging.getLogger(__name__)
-_NOT_FOR = {"saved_model": {"quantization"}, "ctranslate2": {"glossary", "memory", "shortlist", *SearchConfig.rules()}}
+_NOT_FOR = {
+    "saved_model": {"quantization"},
+    "ctranslate2": {"glossary", "memory", "shortlist", "ensemble", "xla", *SearchConfig.rules()},
+}
 
 
 def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) -> Path:
@@ -33,6 +38,8 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
         raise UserError(f"--{unused[0]} does not apply to --format={options.format}", "remove it")
     model_file, config = run.trained_model_file(options.weights), run.config()
     config.task.refuse_idle(names)
+    if options.xla:
+        config.task.require(TRANSLATION, run.path, "remove --xla, which is for translators")
     usual_dir = run.export_dir if options.format == "saved_model" else run.path / options.format
     export_dir = user_path(options.export_dir) if options.export_dir else usual_dir
     check_export_dir(export_dir, run, options.format)
@@ -41,15 +48,20 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
     search = dataclasses.replace(config.search, **SearchConfig.among(given))
     terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
     memory = StoredModel.find(run.path, {}).memory(given.get("memory"))
-    built_in = BuiltIn(terms, _lexicon(run, options.shortlist) if options.shortlist else None, memory)
+    others = ensemble_runs(str(run.path), options.ensemble)[1:] if options.ensemble else []
+    model_files = [model_file, *(other.trained_model_file(options.weights) for other in others)]
+    lexicon = _lexicon(run, options.shortlist) if "shortlist" in given else Lexicon.of_run(run)
+    built_in = BuiltIn(terms, lexicon, memory, options.xla)
     start_tensorflow()
 
     from nmt_tf.serving.saved_model import export_run
 
-    return export_run(run, model_file, export_dir, search, built_in)
+    return export_run(run, model_files, export_dir, search, built_in)
 
 
-def _lexicon(run: RunFolder, size: int) -> Lexicon:
+def _lexicon(run: RunFolder, size: int) -> Lexicon | None:
+    if not size:
+        return None
     data, need = run.config().data, "--shortlist is learned from the run's training text"
     if not data.has_training_text:
         raise UserError(f"{need}, which an imported model lacks", "drop the flag")
@@ -69,6 +81,8 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
     config = run.config()
     if config.architecture.model not in ("transformer", "t5"):
         raise UserError(f"--format=ctranslate2 does not apply to --model={config.architecture.model}", "remove it")
+    if getattr(config.model, "ssru", False):
+        raise UserError("--format=ctranslate2 does not apply to a decoder with --ssru", "remove it")
     if not importlib.util.find_spec("ctranslate2"):
         raise UserError("--format=ctranslate2 needs that package", "run: pip install ctranslate2")
     start_tensorflow()

@@ -15,6 +15,42 @@ class KeysValues(NamedTuple):
     values: Tensor
 
 
+class FixedPast(NamedTuple):
+    """Keys and values whose shape stays the same at every step, as XLA needs."""
+
+    keys: Tensor  # [batch, heads, time, depth], of which only the first positions are filled
+    values: Tensor
+    filled: Tensor  # [batch], all equal
+
+    def with_next(self, keys: Tensor, values: Tensor) -> tuple["FixedPast", Tensor]:
+        """With one more position; and the [time] term that hides the positions which are still empty."""
+        times = ops.arange(ops.shape(self.keys)[2])
+        is_new = (times == self.filled[0])[:, None]
+        past = FixedPast(ops.where(is_new, keys, self.keys), ops.where(is_new, values, self.values), self.filled + 1)
+        return past, ops.where(times <= self.filled[0], 0.0, _MASKED)
+
+
+Past = KeysValues | FixedPast
+
+
+def with_room(state: Any, steps: Tensor) -> Any:
+    """A model's state in which nothing grows during so many further steps."""
+
+    def fixed(part: Any) -> FixedPast | None:
+        if not isinstance(part, KeysValues):
+            return None
+        rows, _, time, _ = ops.shape(part.keys)
+        keys, values = (ops.pad(each, [(0, 0), (0, 0), (0, steps), (0, 0)]) for each in part)
+        return FixedPast(keys, values, ops.full((rows,), time, "int32"))
+
+    return keras.tree.traverse(fixed, state)
+
+
+def times_after(past: Past) -> Tensor:
+    """How many positions the next step attends over."""
+    return ops.shape(past.keys)[2] + isinstance(past, KeysValues)
+
+
 def padding_bias(is_token: Tensor) -> Tensor:
     """[batch, time] booleans to the [batch, 1, 1, time] term that hides padding from attention."""
     return ops.expand_dims(ops.where(is_token, 0.0, _MASKED), (1, 2))
@@ -48,7 +84,7 @@ class _Attention(keras.layers.Layer):
         x = ops.reshape(x, (*groups, count, self.heads, self.depth))
         return ops.unstack(ops.transpose(x, (2, 0, 3, 1, 4)), count)
 
-    def _attend(self, queries: Tensor, memory: KeysValues, bias: Tensor | None) -> tuple[Tensor, Tensor]:
+    def _attend(self, queries: Tensor, memory: Past, bias: Tensor | None) -> tuple[Tensor, Tensor]:
         scores = ops.cast(ops.matmul(queries, ops.transpose(memory.keys, (0, 1, 3, 2))), "float32") * self.depth**-0.5
         weights = ops.softmax(scores if bias is None else scores + bias)
         context = ops.matmul(ops.cast(weights, self.compute_dtype), memory.values)
@@ -64,13 +100,17 @@ class SelfAttention(_Attention):
         queries, keys, values = self._split(self.query_key_value(x), groups)
         return self._attend(queries, KeysValues(keys, values), bias)[0]
 
-    def after(self, x: Tensor, past: KeysValues, bias: Tensor | None = None) -> tuple[Tensor, KeysValues, Tensor]:
+    def after(self, x: Tensor, past: Past, bias: Tensor | None = None) -> tuple[Tensor, Past, Tensor]:
         """Attend from one new position in each row to the keys and values of the earlier positions, `past`.
 
         Gives the output, `past` with the new position appended, and the attention weights.
         """
         queries, keys, values = self._split(self.query_key_value(x), (ops.shape(x)[0], 1))
-        past = KeysValues(ops.concatenate([past.keys, keys], 2), ops.concatenate([past.values, values], 2))
+        if isinstance(past, FixedPast):
+            past, hidden = past.with_next(keys, values)
+            bias = hidden if bias is None else bias + hidden
+        else:
+            past = KeysValues(ops.concatenate([past.keys, keys], 2), ops.concatenate([past.values, values], 2))
         output, weights = self._attend(queries, past, bias)
         return output, past, weights
 

@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from nmt_tf.config.models import T5Config
-from nmt_tf.layers.attention import CrossAttention, KeysValues, SelfAttention, causal_bias, padding_bias
+from nmt_tf.layers.attention import CrossAttention, KeysValues, Past, SelfAttention, causal_bias, padding_bias
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
 from nmt_tf.layers.normalization import RmsNorm
@@ -43,9 +43,9 @@ class RelativePositions(keras.layers.Layer):
         hidden = causal_bias(ops.shape(is_token)[1]) if self._is_causal else padding_bias(is_token)
         return self._of(positions[None] - positions[:, None]) + hidden
 
-    def at(self, position: Tensor) -> Tensor:
-        """[1, heads, 1, position + 1]: from `position` to itself and the positions before it."""
-        return self._of(ops.arange(position + 1)[None] - position)
+    def at(self, position: Tensor, time: Tensor) -> Tensor:
+        """[1, heads, 1, time]: from `position` to each of the first positions."""
+        return self._of(ops.arange(time)[None] - position)
 
     def _of(self, offsets: Tensor) -> Tensor:
         buckets = ops.take(self._buckets, ops.clip(offsets + self._max_distance, 0, 2 * self._max_distance))
@@ -113,8 +113,8 @@ class T5DecoderLayer(_Block):
         return self.cross_attention.remember(flatten_tokens(encoded), ops.shape(encoded)[:2])
 
     def step(
-        self, x: Tensor, groups: Tensor, positions: Tensor, past: KeysValues, memory: KeysValues, bias: Tensor
-    ) -> tuple[Tensor, KeysValues, Tensor]:
+        self, x: Tensor, groups: Tensor, positions: Tensor, past: Past, memory: KeysValues, bias: Tensor
+    ) -> tuple[Tensor, Past, Tensor]:
         """Decode one position, [batch * beams, width]. `groups` is (batch, beams)."""
         x = ops.cast(x, self.compute_dtype)
         branch, past, _ = self.self_attention.after(self.self_norm(x), past, positions)

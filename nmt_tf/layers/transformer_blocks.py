@@ -6,10 +6,11 @@ import keras
 from keras import ops
 
 from nmt_tf.config.models import TransformerConfig
-from nmt_tf.layers.attention import CrossAttention, KeysValues, SelfAttention, causal_bias, padding_bias
+from nmt_tf.layers.attention import CrossAttention, KeysValues, Past, SelfAttention, causal_bias, padding_bias
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
 from nmt_tf.layers.normalization import LayerNorm
+from nmt_tf.layers.ssru import Ssru
 
 
 def _swish(x: Tensor) -> Tensor:
@@ -52,9 +53,13 @@ class FeedForward(keras.layers.Layer):
 
 
 class _Block(keras.layers.Layer):
-    def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
+    def __init__(self, config: TransformerConfig, is_recurrent: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.self_attention = SelfAttention(config.width, config.heads, dtype=self.dtype_policy, name="self_attention")
+        self.is_recurrent, policy = is_recurrent, self.dtype_policy
+        if is_recurrent:
+            self.ssru = Ssru(config.width, dtype=policy, name="ssru")
+        else:
+            self.self_attention = SelfAttention(config.width, config.heads, dtype=policy, name="self_attention")
         self.self_residual = Residual(config, dtype=self.dtype_policy, name="self_residual")
         self.feed_forward = FeedForward(config, dtype=self.dtype_policy, name="feed_forward")
         self.built = True
@@ -83,36 +88,48 @@ class CausalLayer(_Block):
         flat = self._attend_to_self(x, causal_bias(ops.shape(x)[1]), training)
         return unflatten_tokens(self.feed_forward(flat, training=training), x)
 
-    def step(self, x: Tensor, past: KeysValues) -> tuple[Tensor, KeysValues, Tensor]:
+    def step(self, x: Tensor, past: Past) -> tuple[Tensor, Past, Tensor]:
         """One position of [rows, width]. The weights are [rows, heads, 1, positions so far]."""
         branch, past, weights = self.self_attention.after(self.self_residual.enter(x), past)
         return self.feed_forward(self.self_residual.leave(x, branch)), past, weights
 
 
 class DecoderLayer(_Block):
+    """With `config.ssru`, a recurrent unit reads the earlier target tokens, in place of self-attention."""
+
     def __init__(self, config: TransformerConfig, **kwargs: Any) -> None:
-        super().__init__(config, **kwargs)
+        super().__init__(config, is_recurrent=config.ssru, **kwargs)
         policy = self.dtype_policy
         self.cross_attention = CrossAttention(config.width, config.heads, dtype=policy, name="cross_attention")
         self.cross_residual = Residual(config, dtype=policy, name="cross_residual")
 
     def call(self, x: Tensor, encoded: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
         """`x` is [batch, time, width], `encoded` [batch, source, width], and `is_token` [batch, source]."""
-        flat = self._attend_to_self(x, causal_bias(ops.shape(x)[1]), training)
-        flat, _ = self._read_source(flat, ops.shape(x)[:2], self.remember(encoded), padding_bias(is_token), training)
+        groups = ops.shape(x)[:2]
+        if self.is_recurrent:
+            flat = flatten_tokens(x)
+            branch = self.ssru.over_sequences(self.self_residual.enter(flat, training), groups, training)
+            flat = self.self_residual.leave(flat, branch, training)
+        else:
+            flat = self._attend_to_self(x, causal_bias(groups[1]), training)
+        flat, _ = self._read_source(flat, groups, self.remember(encoded), padding_bias(is_token), training)
         return unflatten_tokens(flat, x)
 
     def remember(self, encoded: Tensor) -> KeysValues:
         return self.cross_attention.remember(flatten_tokens(encoded), ops.shape(encoded)[:2])
 
+    def empty_past(self, rows: Tensor, time: Tensor = 0) -> Any:
+        return self.ssru.empty_past(rows) if self.is_recurrent else self.self_attention.empty_past(rows, time)
+
     def step(
-        self, x: Tensor, groups: tuple[Tensor, Tensor], past: KeysValues, memory: KeysValues, bias: Tensor
-    ) -> tuple[Tensor, KeysValues, Tensor]:
+        self, x: Tensor, groups: tuple[Tensor, Tensor], past: Any, memory: KeysValues, bias: Tensor
+    ) -> tuple[Tensor, Any, Tensor]:
         """Decode one position, [batch * beams, width].
 
         A sentence's beams attend to its memory as several queries, so the memory is not copied for each beam.
         """
-        branch, past, _ = self.self_attention.after(self.self_residual.enter(x), past)
+        reader = self.ssru if self.is_recurrent else self.self_attention
+        branch, past = reader.after(self.self_residual.enter(x), past)[:2]
         x, weights = self._read_source(self.self_residual.leave(x, branch), groups, memory, bias, training=False)
         return x, past, weights
 

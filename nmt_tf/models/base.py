@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import keras
+from keras import ops
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.config.models import ModelConfig
@@ -58,6 +59,12 @@ class TranslationModel(keras.Model):
 
     def output_weights(self) -> OutputWeights:
         raise NotImplementedError
+
+    def output_rows(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """The table and the bias of the output layer, for only these tokens."""
+        table, bias = self.output_weights()
+        own_bias = ops.zeros_like(tokens, "float32") if bias is None else ops.take(bias, tokens)
+        return ops.take(table, tokens, axis=0), own_bias
 
     def token_weights(self) -> list[tuple[str, keras.Variable]]:
         """The weights that have a row for each token, each with its side: "source", "target" or "both".

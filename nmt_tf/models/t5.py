@@ -9,7 +9,7 @@ from keras import ops
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.config.models import T5Config
-from nmt_tf.layers.attention import KeysValues, padding_bias
+from nmt_tf.layers.attention import KeysValues, padding_bias, times_after
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.embedding import tied_embedding
 from nmt_tf.layers.linear import Tensor
@@ -64,7 +64,7 @@ class T5(TranslationModel):
         return tuple(layer.self_attention.empty_past(rows) for layer in self.decoder)
 
     def step(self, tokens: Tensor, position: Tensor, state: tuple[KeysValues, ...], memory: Memory) -> Step:
-        x, positions = self.embedding(ops.reshape(tokens, (-1,))), self.decoder_positions.at(position)
+        x, positions = self.embedding(ops.reshape(tokens, (-1,))), self.decoder_positions.at(position, times_after(state[0]))
         next_state, layer_attention = [], []
         for layer, past, remembered in zip(self.decoder, state, memory.layers, strict=True):
             x, past, weights = layer.step(x, ops.shape(tokens), positions, past, remembered, memory.bias)

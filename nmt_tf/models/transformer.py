@@ -1,9 +1,10 @@
 """The Transformer of Vaswani et al. 2017, by default with all embeddings tied (section 3.4).
 
 `norm="pre"` moves each normalisation in front of its sub-layer (Xiong et al. 2020), which needs less warm-up.
+`ssru` gives the quick decoder of Kim et al. 2019, which the student presets have.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 from keras import ops
@@ -19,7 +20,7 @@ from nmt_tf.layers.transformer_blocks import DecoderLayer, EncoderLayer
 from nmt_tf.models.base import OutputWeights, Step, TranslationModel
 from nmt_tf.models.prefixes import behind, source_attention
 
-_State = tuple[KeysValues, ...]
+_State = tuple[Any, ...]  # what each decoder layer keeps of the earlier positions
 
 
 class Memory(NamedTuple):
@@ -79,7 +80,7 @@ class Transformer(TranslationModel):
         batch = ops.shape(memory.bias)[0]
         # A search lets an axis grow only if it starts empty, or with a size that is not known while tracing.
         time = 0 * batch if self.ids.target_prefix else 0
-        state = tuple(layer.self_attention.empty_past(batch * beams, time) for layer in self.decoder)
+        state = tuple(layer.empty_past(batch * beams, time) for layer in self.decoder)
         for position, token in enumerate(self.ids.target_prefix):
             _, state, _ = self._decode(ops.full((batch, beams), token, "int32"), position, state, memory)
         return state

@@ -60,6 +60,11 @@ class RunFolder:
         return self.path / "memory_pairs.json"
 
     @property
+    def shortlist_file(self) -> Path:
+        """A student's shortlist, which it translates and is exported with."""
+        return self.path / "shortlist.npz"
+
+    @property
     def checkpoint_dir(self) -> Path:
         return self.path / "checkpoints"
 

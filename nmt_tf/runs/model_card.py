@@ -20,12 +20,14 @@ _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "sentencepiece", "sacreb
 
 def model_card(
     run: RunFolder,
-    model_file: Path,
+    model_files: Sequence[Path],
     search: SearchConfig,
     parameters: int,
     built_in: Mapping[str, int],
     prefixes: Sequence[str] = (),
+    xla: bool = False,
 ) -> str:
+    """Of an ensemble, the data, scores and flags are those of `run`, its first member."""
     config = dataclasses.replace(run.config(), search=search)
     data = config.data
     # An export gets passed on, so it names the user's files but not their folders.
@@ -43,10 +45,12 @@ def model_card(
         facts["fine-tuned from"] = run.origin.imported_from() or options["init_from"]
     if credit := run.credit():
         facts |= {"pretrained model": credit.model, "its licence": credit.licence}
+    members = ", ".join(RunFolder(file.parent).config().architecture.model for file in model_files)
     sections = {
         "Model": {
             **{f"{side} language": getattr(data, f"{side}_lang") or "not given" for side in config.task.sides},
-            "architecture": config.architecture.model,
+            "architecture": members if len(model_files) == 1 else f"an ensemble of {members}; below is only the first",
+            **({"search": "compiled by XLA; TF Serving needs --xla_cpu_compilation_enabled"} if xla else {}),
             "text policy": run.policy_name(),
             "parameters": f"{parameters:,}",
             **{f"{name.replace('_', ' ')} built in": f"{size:,}" for name, size in built_in.items()},
@@ -54,7 +58,7 @@ def model_card(
             **({"language prefixes": " ".join(prefixes)} if prefixes else {}),
         },
         "Data": facts,
-        "Scores": _scores(run, model_file.stem),
+        "Scores": _scores(run, model_files[0].stem),
         "Flags": {f"--{name}": value for name, value in options.items() if value != "" and name != "data_dir"},
         "Versions": {"nmt_tf": nmt_tf.__version__, **{name: metadata.version(name) for name in _LIBRARIES}},
     }

@@ -32,6 +32,9 @@ class Limits(NamedTuple):
     longest: tf.Tensor  # [batch]
     shortest: int = 0
     banned: Sequence[int] = ()  # tokens that are never written
+    # With this, the search keeps every shape fixed, as XLA needs. It takes at most so many steps, and a sentence that is
+    # not done by then gets a length of 0.
+    steps: tf.Tensor | None = None
 
 
 class Hypotheses(NamedTuple):
@@ -43,7 +46,8 @@ class Hypotheses(NamedTuple):
 
     @classmethod
     def none_yet(cls, limits: Limits, n: tf.Tensor | int) -> "Hypotheses":
-        batch, time = tf.size(limits.longest), tf.reduce_max(tf.pad(limits.longest, [[0, 1]]))
+        batch = tf.size(limits.longest)
+        time = tf.reduce_max(tf.pad(limits.longest, [[0, 1]])) if limits.steps is None else limits.steps
         return cls(
             tf.zeros([batch, n, time], tf.int32), tf.zeros([batch, n], tf.int32), tf.fill([batch, n], IMPOSSIBLE)
         )
@@ -58,11 +62,10 @@ class Hypotheses(NamedTuple):
         return penalized(self.log_probs, self.lengths, length_penalty)
 
     def with_ended(
-        self, tokens: tf.Tensor, log_probs: tf.Tensor, length_penalty: float, n: tf.Tensor | int
+        self, tokens: tf.Tensor, length: tf.Tensor, log_probs: tf.Tensor, length_penalty: float, n: tf.Tensor | int
     ) -> "Hypotheses":
-        """Keep the n best among these hypotheses and `tokens`, [batch, m, length], which end at this step."""
-        length = tf.shape(tokens)[2]
-        tokens = tf.pad(tokens, [[0, 0], [0, 0], [0, tf.shape(self.tokens)[2] - length]])
+        """Keep the n best among these hypotheses and `tokens`, [batch, m, time], which end after `length`."""
+        tokens = tf.pad(tokens, [[0, 0], [0, 0], [0, tf.shape(self.tokens)[2] - tf.shape(tokens)[2]]])
         new = Hypotheses(tokens, tf.fill(tf.shape(log_probs), length), log_probs)
         both = Hypotheses(*(tf.concat(pair, 1) for pair in zip(self, new, strict=True)))
         best = tf.math.top_k(both.scores(length_penalty), n).indices

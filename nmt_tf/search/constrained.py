@@ -120,7 +120,7 @@ def constrained_search(
 
         endings = tf.where(owed == 0, old.log_probs + safe_log(probs[:, :, ids.end]), IMPOSSIBLE)
         best = gather_rows(loop.finished, loop.sentences).with_ended(
-            old.tokens[:, :, 1:], endings, length_penalty, n_best
+            old.tokens[:, :, 1:], loop.position, endings, length_penalty, n_best
         )
         # A beam with an unwritten term cannot end, so waiting for all beams would run every search to its limit.
         best_live = penalized(tf.reduce_max(new.log_probs, 1), loop.position, length_penalty)

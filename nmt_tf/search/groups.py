@@ -55,13 +55,17 @@ def search_in_groups(
     limits: Limits,
     beams: int,
     n_best: tf.Tensor | int = 1,
+    most: int = 0,
 ) -> Found:
-    """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros."""
+    """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros.
+
+    With `most`, a group has that many sentences or fewer, whatever their length.
+    """
     order = tf.argsort(lengths, direction="DESCENDING", stable=True)[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
     room = tf.where(lengths > 0, limits.longest, 0)
-    weights = tf.maximum(1, divide_up(tf.gather(room, order), _USUAL_LENGTH))
+    weights = tf.ones_like(order) if most else tf.maximum(1, divide_up(tf.gather(room, order), _USUAL_LENGTH))
     ends, count = tf.cumsum(weights), tf.reduce_sum(weights)
-    rounds = divide_up(count, LANES * max(1, _GROUP_HYPOTHESES // beams))
+    rounds = divide_up(count, LANES * max(1, most or _GROUP_HYPOTHESES // beams))
     size = tf.maximum(divide_up(count, LANES * tf.maximum(1, rounds)), tf.reduce_max(weights))  # no group is empty
     first_places, nothing = starts(room), tf.zeros([tf.size(room), n_best], tf.int32)
     empty = [tf.zeros([tf.reduce_sum(room), n_best], tf.int32), nothing, tf.cast(nothing, tf.float32)]

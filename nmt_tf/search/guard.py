@@ -37,13 +37,15 @@ class _State(NamedTuple):
 
 
 class Guarded:
-    def __init__(self, model: Stepper, source: tf.Tensor, ordered: tf.Tensor, spare_repeats: int = 0) -> None:
+    def __init__(
+        self, model: Stepper, source: tf.Tensor, ordered: tf.Tensor, spare_repeats: int = 0, fixed_shapes: bool = False
+    ) -> None:
         """`source` is [batch, time], without any match from the memory.
 
         `ordered` has, for each row, a bit for each slot that must come after the earlier such slots. A stretch may be
         written twice in a row, or as often as the source repeats one; and `spare_repeats` times more.
         """
-        self._model, self.ids = model, model.ids
+        self._model, self.ids, self._fixed_shapes = model, model.ids, fixed_shapes
         runs = (_repeats_in(source, model.ids.pad) + 1 + spare_repeats)[:, None, None] * tf.range(1, _PERIODS + 1)
         self._rules = _Rules(*_slot_rules(source, ordered), runs)
 
@@ -67,16 +69,23 @@ class Guarded:
         def restrict(probs: tf.Tensor) -> tf.Tensor:
             """Zero the forbidden tokens. The rest are not rescaled, or a hypothesis would gain by wanting a bad one."""
             guarded = tf.where(tf.reshape(is_allowed, [-1, GUARDED]), tf.matmul(probs[:, :GUARDED], _sharing()), 0.0)
-            # Both updates are in place. A scatter is slow for each value, so it gets only the rare repeated tokens.
-            restricted = tf.raw_ops.TensorStridedSliceUpdate(
+            restricted = tf.raw_ops.TensorStridedSliceUpdate(  # in place, as the next update is
                 input=probs, begin=[0, 0], end=[0, GUARDED], strides=[1, 1], value=guarded, end_mask=1
             )
-            stuck = tf.cast(tf.where(tf.reshape(is_stuck, [-1, _PERIODS])), tf.int32)
-            places = tf.stack([stuck[:, 0], tf.gather_nd(latest, stuck)], 1)
-            restricted = tf.tensor_scatter_nd_update(restricted, places, tf.zeros(tf.shape(stuck)[:1]))
+            restricted = self._without(restricted, latest, tf.reshape(is_stuck, [-1, _PERIODS]))
             return tf.ensure_shape(restricted, probs.shape)
 
         return step._replace(state=_State(step.state, bits, latest, runs), restrict=restrict)
+
+    def _without(self, probs: tf.Tensor, tokens: tf.Tensor, is_barred: tf.Tensor) -> tf.Tensor:
+        """`tokens` and `is_barred` are [rows, periods]."""
+        if self._fixed_shapes:
+            rows = tf.zeros_like(tokens) + tf.range(tf.shape(tokens)[0])[:, None]
+            places = tf.stack([rows, tf.where(is_barred, tokens, self.ids.pad)], 2)  # padding is barred anyway
+        else:  # a scatter is slow for each value, so it gets only the rare repeated tokens
+            barred = tf.cast(tf.where(is_barred), tf.int32)
+            places = tf.stack([barred[:, 0], tf.gather_nd(tokens, barred)], 1)
+        return tf.tensor_scatter_nd_update(probs, places, tf.zeros(tf.shape(places)[:-1]))
 
 
 def _changed_bits() -> np.ndarray:

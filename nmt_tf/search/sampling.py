@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.search.common import Hypotheses, Limits, Stepper, allowed_logits, gather_rows, keep_rows, while_true
-from nmt_tf.search.top_k import best_continuations, safe_log, take
+from nmt_tf.search.batching import batching_for, written
+from nmt_tf.search.common import Hypotheses, Limits, Stepper, allowed_logits, while_true
+from nmt_tf.search.top_k import highest, safe_log, take
 
 _COLDEST = 1e-4  # below this, temperature makes no difference
 
@@ -22,16 +23,16 @@ class _Choice(NamedTuple):
 
 class _Loop(NamedTuple):
     position: tf.Tensor
-    result: Hypotheses  # for every sentence; the other fields hold only the sentences that have not ended
-    sentences: tf.Tensor
-    last_tokens: tf.Tensor
+    result: Hypotheses  # for every sentence; the other fields hold only the sentences that are in the loop
+    live: tf.Tensor
+    last_tokens: tf.Tensor  # [live, 1]
     state: Any
     memory: Any
 
 
 def greedy_search(model: Stepper, source: tf.Tensor, limits: Limits) -> Hypotheses:
     def likeliest(choice: _Choice) -> tf.Tensor:
-        return best_continuations(choice.probs, tf.zeros_like(choice.probs[:, 0])[:, None], 1)[2][:, 0]
+        return highest(choice.probs)
 
     return _follow(model, source, limits, likeliest)
 
@@ -80,35 +81,28 @@ def _inverse_cdf(weights: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
 
 
 def _follow(model: Stepper, source: tf.Tensor, limits: Limits, choose: Callable[[_Choice], tf.Tensor]) -> Hypotheses:
-    ids = model.ids
+    ids, batching = model.ids, batching_for(limits)
 
     def advance(loop: _Loop) -> _Loop:
-        step = model.step(loop.last_tokens[:, None], loop.position, loop.state, loop.memory)
+        step = model.step(loop.last_tokens, loop.position, loop.state, loop.memory)
         logits = allowed_logits(step.logits, loop.position, ids, limits)
         probs = tf.nn.softmax(logits)
         if step.restrict:
             probs = step.restrict(probs)
-        tokens = choose(_Choice(None if step.restrict else logits, probs, loop.sentences, loop.position))
-        tokens = tf.where(loop.position >= tf.gather(limits.longest, loop.sentences), ids.end, tokens)
-
-        live = tf.cast(tf.where(tokens != ids.end)[:, 0], tf.int32)
-        sentences, last_tokens = gather_rows((loop.sentences, tokens), live)
-        first = tf.zeros_like(sentences)
-        result = Hypotheses(
-            tf.tensor_scatter_nd_update(
-                loop.result.tokens, tf.stack([sentences, first, first + loop.position], 1), last_tokens
-            ),
-            tf.tensor_scatter_nd_add(loop.result.lengths, sentences[:, None], first[:, None] + 1),
-            tf.tensor_scatter_nd_add(
-                loop.result.log_probs, loop.sentences[:, None], safe_log(take(probs, tokens[:, None]))
-            ),
+        tokens = choose(_Choice(None if step.restrict else logits, probs, loop.live, loop.position))
+        longest, old = batching.of_live((limits.longest, loop.result), loop.live)
+        tokens = tf.where(loop.position >= longest, ids.end, tokens)[:, None]
+        new = Hypotheses(
+            written(old.tokens, loop.position, tokens),
+            tf.fill(tf.shape(tokens), loop.position),
+            old.log_probs + safe_log(take(probs, tokens)),
         )
-        state, memory = keep_rows((step.state, loop.memory), live, tf.size(tokens))
-        return _Loop(loop.position + 1, result, sentences, last_tokens, state, memory)
+        live, kept = batching.without(tokens[:, 0] == ids.end, loop.live, (tokens, step.state, loop.memory))
+        return _Loop(loop.position + 1, batching.updated(loop.result, loop.live, new), live, *kept)
 
-    batch = tf.shape(source)[0]
-    memory = model.encode(source)
+    batch, memory = tf.shape(source)[0], model.encode(source)
     empty = Hypotheses.none_yet(limits, 1)._replace(log_probs=tf.zeros([batch, 1]))
-    first_tokens = tf.fill([batch], ids.start)
-    start = _Loop(tf.constant(0), empty, tf.range(batch), first_tokens, model.initial_state(memory, 1), memory)
-    return while_true(lambda loop: tf.size(loop.sentences) > 0, advance, start).result
+    first_tokens, state = tf.fill([batch, 1], ids.start), batching.initial_state(model, memory, 1)
+    start = _Loop(tf.constant(0), empty, batching.all_live(), first_tokens, state, memory)
+    end = while_true(lambda loop: batching.goes_on(loop.live, loop.position), advance, start)
+    return batching.final(end.result, end.live)

@@ -24,7 +24,8 @@ class Shortlisted:
     Each sentence may use only its own shortlist, so its result does not depend on the other sentences.
     """
 
-    def __init__(self, model: TranslationModel, lexicon: Lexicon, source: tf.Tensor) -> None:
+    def __init__(self, model: TranslationModel, lexicon: Lexicon, source: tf.Tensor, fixed_size: bool = False) -> None:
+        """With `fixed_size`, the number of tokens depends only on the shape of `source`."""
         self._model, ids = model, model.ids
         self.ids = TokenIds(size=4, pad=0, unknown=1, start=2, end=3)  # how many words follow is known only at run time
         special = [ids.pad, ids.unknown, ids.start, ids.end]
@@ -39,16 +40,16 @@ class Shortlisted:
         words, places = tf.unique(tf.concat([common[:1], tf.reshape(tf.where(is_special, ids.pad, listed), [-1])], 0))
         places = tf.reshape(tf.where(places == 0, 0, places + len(special) - 1)[1:], tf.shape(listed))
         tokens = tf.concat([special, words[1:]], 0)
-        self._tokens = tf.pad(tokens, [[0, -tf.size(tokens) % _SIZE_STEP]], constant_values=ids.pad)
+        size = tf.minimum(tf.size(common) + tf.size(called), ids.size + len(special)) if fixed_size else tf.size(tokens)
+        size += -size % _SIZE_STEP
+        self._tokens = tf.pad(tokens, [[0, size - tf.size(tokens)]], constant_values=ids.pad)
 
-        size = tf.size(self._tokens)
         places = tf.concat([places, tf.fill([batch, 1], self.ids.end)], 1) + tf.range(batch)[:, None] * size
         is_listed = (
             tf.reshape(tf.math.unsorted_segment_sum(tf.ones_like(places), places, batch * size), [batch, 1, size]) > 0
         )
-        table, bias = model.output_weights()
-        self._table = tf.gather(table.value, self._tokens)
-        self._bias = tf.where(is_listed, 0.0 if bias is None else tf.gather(bias.value, self._tokens), IMPOSSIBLE)
+        table, bias = model.output_rows(self._tokens)
+        self._table, self._bias = tf.transpose(table), tf.where(is_listed, bias, IMPOSSIBLE)
 
     def encode(self, source: tf.Tensor) -> _Memory:
         return _Memory(self._model.encode(source), self._bias)
@@ -58,7 +59,7 @@ class Shortlisted:
 
     def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: _Memory) -> Step:
         step = self._model.step(tf.gather(self._tokens, tokens), position, state, memory.model)
-        logits = tf.matmul(step.features, self._table, transpose_b=True)
+        logits = tf.matmul(step.features, self._table)
         logits = tf.reshape(logits, [-1, tf.shape(tokens)[1], tf.size(self._tokens)]) + memory.bias
         return step._replace(logits=tf.reshape(logits, [-1, tf.size(self._tokens)]))
 

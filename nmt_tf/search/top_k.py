@@ -21,15 +21,8 @@ def best_continuations(probs: tf.Tensor, log_probs: tf.Tensor, count: int) -> tu
     `probs` is [batch * beams, vocabulary] and `log_probs` [batch, beams]; the results are [batch, count].
     The vocabulary is cut into blocks. The best `count` entries lie in the `count` blocks with the best maxima.
     """
-    beams, size = log_probs.shape[1], probs.shape[1]
-    width = _SHORTLIST_BLOCK if size is None else _block_width(size)
-    if size is None:
-        size = tf.shape(probs)[1]
-    elif size % width:
-        probs = tf.pad(probs, [[0, 0], [0, -size % width]])
-    blocks = -(-size // width)
-    probs = tf.reshape(probs, [-1, width])
-
+    beams, size = log_probs.shape[1], probs.shape[1] or tf.shape(probs)[1]
+    probs, blocks, width = _in_blocks(probs)
     maxima = _log(tf.reshape(tf.reduce_max(probs, 1), [-1, beams, blocks])) + log_probs[:, :, None]
     searched = tf.minimum(count, beams * blocks)
     chosen = tf.math.top_k(tf.reshape(maxima, [-1, beams * blocks]), searched).indices
@@ -40,6 +33,22 @@ def best_continuations(probs: tf.Tensor, log_probs: tf.Tensor, count: int) -> tu
     block = take(chosen, places // width)
     tokens = tf.minimum(block % blocks * width + places % width, size - 1)
     return tf.maximum(values, IMPOSSIBLE), block // blocks, tokens
+
+
+def highest(probs: tf.Tensor) -> tf.Tensor:
+    """The argmax of each row, in the same two stages, as TensorFlow's own looks at one value at a time."""
+    probs, blocks, width = _in_blocks(probs)
+    block = tf.argmax(tf.reshape(tf.reduce_max(probs, 1), [-1, blocks]), 1, tf.int32)
+    return block * width + tf.argmax(tf.gather(probs, tf.range(tf.size(block)) * blocks + block), 1, tf.int32)
+
+
+def _in_blocks(probs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | int, int]:
+    """[rows, vocabulary] as [rows * blocks, width], with those two numbers."""
+    if (size := probs.shape[1]) is None:
+        return tf.reshape(probs, [-1, _SHORTLIST_BLOCK]), tf.shape(probs)[1] // _SHORTLIST_BLOCK, _SHORTLIST_BLOCK
+    width = _block_width(size)
+    padded = tf.pad(probs, [[0, 0], [0, -size % width]]) if size % width else probs
+    return tf.reshape(padded, [-1, width]), -(-size // width), width
 
 
 def take(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:

@@ -14,6 +14,7 @@ class BuiltIn:
     terms: Mapping[str, str] = dataclasses.field(default_factory=dict)  # of a glossary
     lexicon: "Lexicon | None" = None  # for a shortlist
     memory: "Pairs | None" = None  # a translation memory, as raw text
+    xla: bool = False  # whether the search is compiled
 
     def sizes(self) -> dict[str, int]:
         """For an export's description."""

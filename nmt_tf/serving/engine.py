@@ -81,10 +81,10 @@ class Engine:
     def __init__(self, given: Mapping[str, Any], glossary: Glossary | None = None) -> None:
         """`given` has options of `ModelOptions`, `ServerOptions` and `SearchConfig`."""
         options, server, search = ModelOptions.pick(given), ServerOptions.pick(given), SearchConfig.among(given)
-        if bool(options.model) == bool(server.server):
+        if bool(options.model or options.ensemble) == bool(server.server):
             raise UserError("give either --model or --server", "see --help")
-        self.stored = StoredModel.find(options.model, search) if options.model else None
-        self.name = options.model or server.server
+        self.stored = None if server.server else StoredModel.find(options.model, search, options.ensemble)
+        self.name = options.model or options.ensemble or server.server
         self.task = self.stored.task if self.stored else TRANSLATION
         self.languages = (self.stored.source_lang, self.stored.target_lang) if self.stored else ("", "")
         self.batch_size = BATCH_SIZE if self.stored else SERVER_BATCH_SIZE

@@ -32,13 +32,14 @@ from nmt_tf.text.policy import StripSpans, TextPolicy
 def evaluate(given: Mapping[str, Any]) -> Scores:
     """`given` has options of `EvaluationOptions` and `SearchConfig`."""
     options, search_options = EvaluationOptions.pick(given), SearchConfig.among(given)
-    stored = StoredModel.find(options.model, search_options) if options.model else None
+    has_model = bool(options.model or options.ensemble)
+    stored = StoredModel.find(options.model, search_options, options.ensemble) if has_model else None
     if stored:
         languages = {"source_lang": stored.source_lang, "target_lang": stored.target_lang}
         options = EvaluationOptions.pick(languages | {name: value for name, value in given.items() if value})
         if stored.task == LANGUAGE_MODELLING:
             return _perplexity(stored, options, given)
-    _check(EvaluationOptions.pick(given), search_options)
+    _check(EvaluationOptions.pick(given), search_options, has_model)
     sources, lines, references = _read(options, policy_named(stored.policy_name if stored else StripSpans.NAME))
     scorer, memory = Scorer(options.target_lang, options.lowercase, options.tokenize), _memory(stored, options, given)
     if stored:
@@ -89,10 +90,10 @@ def _with_checks(
     return scores.extended(values, "\n".join(lines))
 
 
-def _check(options: EvaluationOptions, search_options: dict[str, Any]) -> None:
+def _check(options: EvaluationOptions, search_options: dict[str, Any], has_model: bool) -> None:
     if bool(options.references) == bool(options.test) or (options.test and options.source):
         raise UserError("give either --references or --test", "see --help")
-    if bool(options.hypotheses) == bool(options.model) or (options.references and options.model and not options.source):
+    if bool(options.hypotheses) == has_model or (options.references and has_model and not options.source):
         raise UserError("it is not clear what to score", "give either --hypotheses, or --model with --source or --test")
     idle = [name for name in ("columns", "sheet", "source_lang") if getattr(options, name) and not options.test]
     idle = [name for name in idle if name != "source_lang" or not options.memory]

@@ -50,12 +50,12 @@ class Pipeline:
         glossary: Mapping[str, str],
         lexicon: Lexicon | None,
         memory: Memory | None,
+        xla: bool = False,
     ) -> None:
         self.model, self._reader, self._config, self._memory = model, reader, config, memory
         self.tokenizers = reader.source_tokenizer, reader.target_tokenizer
         self._has_terms, self._built_in = bool(glossary), Glossaries.built_in(glossary, reader.normalised)
-        self.searcher = Searcher(model, reader, config, lexicon)
-        self.beam = _traced(self.searcher.beam)
+        self.searcher = Searcher(model, reader, config, lexicon, xla)
         self.link = _traced(
             lambda sources, lengths, targets, wanted: link(model, sources, lengths, targets, wanted, reader.slot_tokens)
         )

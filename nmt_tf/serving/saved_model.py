@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ import nmt_tf
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.memory import save_memory
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.files import read_json, write_json
 from nmt_tf.models import load_model
 from nmt_tf.models.base import TranslationModel
+from nmt_tf.models.ensemble import load_models
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.runs.model_card import CARD_FILE, model_card
@@ -26,35 +29,45 @@ from nmt_tf.text.vocabulary import Vocabulary
 _log = logging.getLogger(__name__)
 
 
-def export_after_training(run: RunFolder, export_dir: Path, search: SearchConfig, memory: Pairs | None) -> Path:
+def export_after_training(
+    run: RunFolder, export_dir: Path, search: SearchConfig, memory: Pairs | None, terms: Mapping[str, str] | None = None
+) -> Path:
     """Give the export that training last wrote, if nothing has changed since. Otherwise write the next version.
 
-    A server takes up the newest version at once, so a new one keeps the glossary of the version that it replaces.
+    A server takes up the newest version at once, so a new one keeps the glossary of the version that it replaces,
+    unless it is given `terms`.
     """
     model_file, versions = run.trained_model_file(), exports.described_versions(export_dir)
-    wanted = _identity(run, load_model(model_file), search, memory)
+    model, built_in = load_model(model_file), BuiltIn(terms or {}, Lexicon.of_run(run), memory)
+    wanted = _identity(run, model, search, memory) | {"shortlist": built_in.sizes()["shortlist"]}
     for path, description in versions:
         # Earlier releases did not record who wrote an export, but their training built nothing in.
         if description.get("by_training", not (description.get("glossary_terms") or description.get("shortlist"))):
-            stored = {"memory_sha256": ""} | description | {"search": vars(SearchConfig.pick(description["search"]))}
-            if wanted.items() <= stored.items():
+            stored = {"memory_sha256": "", "shortlist": 0} | description
+            stored["search"] = vars(SearchConfig.pick(description["search"]))
+            if wanted.items() <= stored.items() and (not terms or terms == _terms_of(path)):
                 return path
             break
     if versions and versions[0][1].get("memory_pairs") and not (memory or versions[0][1].get("by_training")):
         _log.warning(f"The new version lacks the memory of {versions[0][0]}. Export again with --memory.")
-    terms = _inherited_terms(*versions[0], wanted) if versions else {}
-    return export_run(run, model_file, export_dir, search, BuiltIn(terms, memory=memory), by_training=True)
+    if versions and not terms:
+        built_in = dataclasses.replace(built_in, terms=_inherited_terms(*versions[0], wanted))
+    return _export(run, model, [model_file], export_dir, search, built_in, by_training=True)
+
+
+def _terms_of(export: Path) -> dict[str, str]:
+    return read_json(export / exports.GLOSSARY_FILE) if (export / exports.GLOSSARY_FILE).is_file() else {}
 
 
 def _inherited_terms(export: Path, description: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
     is_same_pair = all(description[side] == new[side] for side in ("source_lang", "target_lang"))
     if not (description.get("glossary_terms") and is_same_pair):
         return {}
-    if not (export / exports.GLOSSARY_FILE).is_file():
+    if not (terms := _terms_of(export)):
         _log.warning(f"The new version lacks the glossary of {export}. Export again with --glossary.")
         return {}
     _log.info(f"The new version keeps the glossary of {export}.")
-    return read_json(export / exports.GLOSSARY_FILE)
+    return terms
 
 
 def _identity(run: RunFolder, model: TranslationModel, search: SearchConfig, memory: Pairs | None) -> dict[str, Any]:
@@ -72,18 +85,26 @@ def _identity(run: RunFolder, model: TranslationModel, search: SearchConfig, mem
 
 
 def export_run(
+    run: RunFolder, model_files: Sequence[Path], export_dir: Path, search: SearchConfig, built_in: BuiltIn
+) -> Path:
+    """Write the next version and give its path. Several `model_files` make an ensemble, and the first is `run`'s."""
+    return _export(run, load_models(model_files), model_files, export_dir, search, built_in, by_training=False)
+
+
+def _export(
     run: RunFolder,
-    model_file: Path,
+    model: TranslationModel,
+    model_files: Sequence[Path],
     export_dir: Path,
     search: SearchConfig,
     built_in: BuiltIn,
-    by_training: bool = False,
+    by_training: bool,
 ) -> Path:
-    """Write the next version and give its path."""
-    model, vocabulary = load_model(model_file), Vocabulary.of_run(run)
-    behaviour = behaviour_of(model.config.TASK)
+    vocabulary, behaviour = Vocabulary.of_run(run), behaviour_of(model.config.TASK)
     # The card is made now, as the run's scores may change if it is still training.
-    card = model_card(run, model_file, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes())
+    card = model_card(
+        run, model_files, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes(), built_in.xla
+    )
     description: dict[str, Any] = {
         "nmt_tf": nmt_tf.__version__,
         "tensorflow": tf.__version__,
@@ -91,6 +112,8 @@ def export_run(
         **built_in.sizes(),
         "text_policy": vocabulary.policy.NAME,
         "by_training": by_training,
+        "members": len(model_files),
+        "xla": built_in.xla,
         **behaviour.EXPORT_FACTS,
     }
     module = behaviour.module(model, vocabulary, search, built_in)

@@ -1,5 +1,6 @@
 """Searching for the translations of a document's parts."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,11 +12,11 @@ from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Hypotheses, Limits, Stepper
 from nmt_tf.search.constrained import NO_TOKEN, Terms, constrained_search
-from nmt_tf.search.groups import Found, search_in_groups
-from nmt_tf.search.guard import Guarded
-from nmt_tf.search.guide import Guided
+from nmt_tf.search.groups import Found, search_in_groups, together
 from nmt_tf.search.sampling import greedy_search, sample
 from nmt_tf.search.shortlist import Shortlisted
+from nmt_tf.serving.compiled_search import TIMES, CompiledSearch
+from nmt_tf.serving.group_search import Group, search_group
 from nmt_tf.text.document import part_lengths
 from nmt_tf.text.reader import Reader
 from nmt_tf.text.tokenizer import with_end
@@ -40,10 +41,38 @@ _Search = Callable[[Stepper, tf.Tensor, Limits, tf.Tensor], Hypotheses]
 class Searcher:
     """Each search takes a flag for each part. Its results are 0 for those that are not `wanted`."""
 
-    def __init__(self, model: TranslationModel, reader: Reader, config: SearchConfig, lexicon: Lexicon | None) -> None:
+    def __init__(
+        self, model: TranslationModel, reader: Reader, config: SearchConfig, lexicon: Lexicon | None, xla: bool = False
+    ) -> None:
         self._model, self._reader, self._config, self._lexicon = model, reader, config, lexicon
+        self.beam, self.greedy, self.best = (
+            tf.function(search, autograph=False) for search in (self._beam, self._greedy, self._best)
+        )
+        beam = functools.partial(beam_search, beams=config.beam_size, length_penalty=config.length_penalty)
+        own = beam if config.beam_size > 1 else greedy_search
+        self.compiled = CompiledSearch(own, model, reader, config, lexicon) if xla else None
 
-    def beam(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Found:
+    def _best(self, sources: Sources, wanted: tf.Tensor) -> Found:
+        """One translation for each part, by the configured search. What fits no compiled shape takes the plain graph."""
+
+        def plain(wanted: tf.Tensor) -> Found:
+            return self.beam(sources, wanted, tf.constant(1)) if self._config.beam_size > 1 else self.greedy(sources, wanted)
+
+        if not (compiled := self.compiled):
+            return plain(wanted)
+        texts, longest = [each for each in (sources.inputs, sources.suggested) if each is not None], self._longest(sources)
+        lengths = tf.reduce_max(list(map(part_lengths, texts)), 0)
+        found = search_in_groups(
+            lambda members: compiled(self._group(sources, longest, members)),
+            tf.where(wanted & (lengths < TIMES[-1]) & (part_lengths(sources.parts) > 0), lengths, 0),
+            Limits(longest),
+            self._config.beam_size,
+            most=compiled.rows,
+        )
+        is_left = wanted & (found.lengths[:, 0] == 0)
+        return tf.cond(tf.reduce_any(is_left), lambda: together([found, plain(is_left)]), lambda: found)
+
+    def _beam(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Found:
         beams, penalty = self._config.beam_size, self._config.length_penalty
 
         def search(model: Stepper, source: tf.Tensor, limits: Limits, _: tf.Tensor) -> Hypotheses:
@@ -51,7 +80,7 @@ class Searcher:
 
         return self._in_groups(search, sources, wanted, beams, n_best, lexicon=self._lexicon)
 
-    def greedy(self, sources: Sources, wanted: tf.Tensor) -> Found:
+    def _greedy(self, sources: Sources, wanted: tf.Tensor) -> Found:
         return self._in_groups(lambda *given: greedy_search(*given[:3]), sources, wanted, lexicon=self._lexicon)
 
     def sample(self, sources: Sources, wanted: tf.Tensor, seeds: tf.Tensor, heat: tf.Tensor) -> Found:
@@ -88,27 +117,26 @@ class Searcher:
         room: tf.Tensor | int = 0,
         lexicon: Lexicon | None = None,
     ) -> Found:
-        config, ids, lengths = self._config, self._model.ids, part_lengths(sources.parts)
-        longest = tf.cast(tf.cast(lengths, tf.float32) * config.max_length_ratio, tf.int32) + _EXTRA_OUTPUT_TOKENS
-        longest = tf.clip_by_value(longest + room, config.min_output_length, config.max_output_length)
+        longest, lengths = self._longest(sources, room), tf.where(wanted, part_lengths(sources.parts), 0)
 
-        def search_group(members: tf.Tensor) -> Hypotheses:
-            source = with_end(tf.gather(sources.inputs, members), ids)
-            shortlisted = Shortlisted(self._model, lexicon, source) if lexicon else None
-            model: Stepper = shortlisted or self._model
-            if sources.suggested is not None:
-                suggested = with_end(tf.gather(sources.suggested, members), ids)
-                model = Guided(model, shortlisted.in_own_ids(suggested) if shortlisted else suggested)
-            if sources.ordered_slots is not None:
-                own = with_end(tf.gather(sources.parts, members), ids), tf.gather(sources.ordered_slots, members)
-                model = Guarded(model, *own, self._reader.spare_repeats)
-            banned = () if lexicon else self._reader.banned_tokens  # which no shortlist has
-            found = search(
-                model, source, Limits(tf.gather(longest, members), config.min_output_length, banned), members
-            )
-            return shortlisted.in_the_models_ids(found) if shortlisted else found
+        def search_members(members: tf.Tensor) -> Hypotheses:
+            group = self._group(sources, longest, members)
+            model = Shortlisted(self._model, lexicon, group.inputs) if lexicon else self._model
+            return search_group(lambda *given: search(*given, members), model, group, self._reader, self._config)
 
-        return search_in_groups(search_group, tf.where(wanted, lengths, 0), Limits(longest), beams, n_best)
+        return search_in_groups(search_members, lengths, Limits(longest), beams, n_best)
+
+    def _longest(self, sources: Sources, room: tf.Tensor | int = 0) -> tf.Tensor:
+        config, lengths = self._config, tf.cast(part_lengths(sources.parts), tf.float32)
+        longest = tf.cast(lengths * config.max_length_ratio, tf.int32) + _EXTRA_OUTPUT_TOKENS
+        return tf.clip_by_value(longest + room, config.min_output_length, config.max_output_length)
+
+    def _group(self, sources: Sources, longest: tf.Tensor, members: tf.Tensor) -> Group:
+        def text(tokens: tf.RaggedTensor | None) -> tf.Tensor | None:
+            return None if tokens is None else with_end(tf.gather(tokens, members), self._model.ids)
+
+        slots = (None, None) if sources.ordered_slots is None else (text(sources.parts), tf.gather(sources.ordered_slots, members))
+        return Group(text(sources.inputs), tf.gather(longest, members), *slots, text(sources.suggested))
 
 
 def hash_rows(tokens: tf.Tensor, pad: int) -> tf.Tensor:

@@ -15,10 +15,11 @@ from nmt_tf.search.guard import GUARDED
 from nmt_tf.search.top_k import take
 from nmt_tf.serving.alignment import align_words
 from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.pipeline import Pipeline, Search, SearchResult
+from nmt_tf.serving.pipeline import Pipeline, SearchResult
 from nmt_tf.serving.portions import in_portions
 from nmt_tf.serving.review import warnings_about
 from nmt_tf.serving.searcher import Sources
+from nmt_tf.serving.warmup import COMPILING
 from nmt_tf.text.document import Document, part_lengths
 from nmt_tf.text.ops import first_error, valid_text
 from nmt_tf.text.reader import Reader
@@ -43,7 +44,9 @@ class TranslationModule(tf.Module):
             self.candidates = tf.Variable(lexicon.candidates, trainable=False)
             lexicon = lexicon._replace(candidates=self.candidates)
         self.memory = vocabulary.policy.memory(built_in.memory, config.protect) if built_in.memory else None
-        self._pipeline = Pipeline(model, self.reader, config, built_in.terms, lexicon, self.memory)
+        self._pipeline = Pipeline(model, self.reader, config, built_in.terms, lexicon, self.memory, built_in.xla)
+        if compiled := self._pipeline.searcher.compiled:
+            self.compiled_variables = compiled.variables
         self._warnings = tf.function(warnings_about, autograph=False)
         self._config = config
 
@@ -61,17 +64,27 @@ class TranslationModule(tf.Module):
             "align": (self._align, [text]),
             "with_glossary": (self._with_glossary, [text, glossary]),
         }
-        return {name: in_portions(method, inputs) for name, (method, inputs) in signatures.items()}
+        functions = {name: in_portions(method, inputs) for name, (method, inputs) in signatures.items()}
+        if self._config.beam_size == 1:
+            functions["greedy"] = functions["serving_default"]
+        if compiled := self._pipeline.searcher.compiled:
+
+            def compile_shapes(text: tf.Tensor) -> _Outputs:
+                functions["serving_default"].get_concrete_function()
+                return {"shapes": tf.fill(tf.shape(text), compiled.compile_all()), "error": tf.fill(tf.shape(text), "")}
+
+            functions[COMPILING] = tf.function(compile_shapes, input_signature=[text], autograph=False)
+        return functions
 
     def _default(self, text: tf.Tensor) -> _Outputs:
-        return self._best(text, self._pipeline.translate(text, self._beam_search()))
+        return self._best(text, self._pipeline.translate(text, self._own_search))
 
     def _greedy(self, text: tf.Tensor) -> _Outputs:
         greedy = self._pipeline.searcher.greedy
         return self._best(text, self._pipeline.translate(text, lambda _, sources, wanted: greedy(sources, wanted)))
 
     def _with_glossary(self, text: tf.Tensor, glossary: tf.Tensor) -> _Outputs:
-        return self._best(text, self._pipeline.translate(text, self._beam_search(), glossary=glossary))
+        return self._best(text, self._pipeline.translate(text, self._own_search, glossary=glossary))
 
     def _sample(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> _Outputs:
         def search(document: Document, sources: Sources, wanted: tf.Tensor) -> Found:
@@ -82,8 +95,8 @@ class TranslationModule(tf.Module):
         return {name: column for name, column in outputs.items() if name != "confidence"}
 
     def _alternatives(self, text: tf.Tensor) -> _Outputs:
-        n = self._config.n_best
-        searched = self._pipeline.translate(text, self._beam_search(n), n_best=n)
+        n, beam = self._config.n_best, self._pipeline.searcher.beam
+        searched = self._pipeline.translate(text, lambda _, *given: beam(*given, tf.constant(n)), n_best=n)
         document, found, is_steered, ready, _ = searched
         last = tf.maximum(tf.math.count_nonzero(found.log_probs > IMPOSSIBLE, 1, dtype=tf.int32) - 1, 0)
         ranks = tf.minimum(tf.range(n), last[:, None])
@@ -105,7 +118,7 @@ class TranslationModule(tf.Module):
         }
 
     def _align(self, text: tf.Tensor) -> _Outputs:
-        searched = self._pipeline.translate(text, self._beam_search())
+        searched = self._pipeline.translate(text, self._own_search)
         document = searched.document
         written = self._pipeline.write(
             document, searched.found.tokens_of(), tf.ones_like(searched.is_steered), searched.ready
@@ -126,8 +139,8 @@ class TranslationModule(tf.Module):
         log_probs = self._pipeline.link(source, part_lengths(source), target, errors == "").log_probs
         return {"log_prob": log_probs, "tokens": tf.where(errors == "", part_lengths(target) + 1, 0), "error": errors}
 
-    def _beam_search(self, n_best: int = 1) -> Search:
-        return lambda _, sources, wanted: self._pipeline.beam(sources, wanted, tf.constant(n_best))
+    def _own_search(self, _: Document, sources: Sources, wanted: tf.Tensor) -> Found:
+        return self._pipeline.searcher.best(sources, wanted)
 
     def _best(self, text: tf.Tensor, searched: SearchResult) -> _Outputs:
         document, found, is_steered, ready, _ = searched

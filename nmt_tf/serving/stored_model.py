@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,16 @@ class StoredModel:
     target_lang: str
     task: Task
     policy_name: str
+    others: Sequence[RunFolder] = ()  # the further members of an ensemble
 
     @classmethod
-    def find(cls, path: FilePath, search_options: Mapping[str, Any]) -> "StoredModel":
+    def find(cls, path: FilePath, search_options: Mapping[str, Any], ensemble: str = "") -> "StoredModel":
+        """With `ensemble`, which is the value of that flag, `path` may be empty."""
+        if ensemble:
+            from nmt_tf.serving.members import ensemble_runs
+
+            first, *others = ensemble_runs(os.fspath(path), ensemble)
+            return dataclasses.replace(cls.find(first.path, search_options), others=others)
         if unknown := sorted(search_options.keys() - SearchConfig.rules().keys()):
             raise UserError(f"{unknown[0]} is not a search option", f"those are {', '.join(SearchConfig.rules())}")
         location = exports.find_model(user_path(path))
@@ -102,15 +110,14 @@ class StoredModel:
                 loaded = tf.saved_model.load(path)
             return LoadedModel(loaded.signatures, greedy, owner=loaded)
 
-        from nmt_tf.models import load_model
+        from nmt_tf.data.lexicon import Lexicon
+        from nmt_tf.models.ensemble import load_models
         from nmt_tf.serving.tasks import behaviour_of
         from nmt_tf.text.vocabulary import Vocabulary
 
-        model = load_model(self.location.trained_model_file())
-        vocabulary = Vocabulary.of_run(self.location)
-        module = behaviour_of(self.task).module(
-            model, vocabulary, self.search, built_in or BuiltIn(memory=self.memory())
-        )
+        model = load_models([run.trained_model_file() for run in (self.location, *self.others)])
+        built_in = dataclasses.replace(built_in or BuiltIn(memory=self.memory()), lexicon=Lexicon.of_run(self.location))
+        module = behaviour_of(self.task).module(model, Vocabulary.of_run(self.location), self.search, built_in)
         return LoadedModel(module.signature_functions(), greedy)
 
 

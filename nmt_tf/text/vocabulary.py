@@ -104,6 +104,14 @@ class Vocabulary:
             )
         return dataclasses.replace(self, source=dataclasses.replace(self.source, default_prefix=f">>{matches[0]}<<"))
 
+    def has_tokens_of(self, other: "Vocabulary") -> bool:
+        """Whether every id means the same in both."""
+        own, others = (
+            (each.ids, each.policy.NAME, list(each.source.all_pieces()), list(each.target.all_pieces()))
+            for each in (self, other)
+        )
+        return own == others
+
     def is_longer(self, pairs: Pairs, tokens: int) -> np.ndarray:
         """For each pair, whether a side is over its limit in tokens.
 

@@ -110,7 +110,7 @@ class Job:
             if not worker.is_chief:
                 return TrainingResult()
             _log.info(f"Reached {ending}; raise it to train on. Exporting.")
-            export = export_after_training(self.run, export_dir, self.config.search, self.memory)
+            export = export_after_training(self.run, export_dir, self.config.search, self.memory, {})
             return score_export(self.run, export, self.corpus, self.old_test, self.memory)
 
     def train(self, replicas: "Replicas", on_step: OnStep | None = None) -> str:

@@ -21,11 +21,11 @@ def test_training_keeps_the_last_versions_glossary_and_warns_of_its_memory(run_d
     file.write_text(json.dumps(description | {"by_training": False, "glossary_terms": 1, "memory_pairs": 1}))
     file.with_name("glossary.json").write_text(json.dumps(TERMS))
     run = RunFolder(run_dir)
-    with mock.patch("nmt_tf.serving.saved_model.export_run") as export_run:
+    with mock.patch("nmt_tf.serving.saved_model._export") as export_run:
         assert export_after_training(run, tmp_path, run.config().search, None) == first
         assert not export_run.called
         export_after_training(run, tmp_path, SearchConfig(beam_size=2), None)
-    assert export_run.call_args.args[4].terms == TERMS and "lacks the memory" in caplog.text
+    assert export_run.call_args.args[5].terms == TERMS and "lacks the memory" in caplog.text
 
 
 def test_an_export_opens_under_any_name_and_a_damaged_one_gives_its_cause(export, tmp_path):

@@ -107,5 +107,5 @@ def test_the_card_keeps_file_names_as_text_and_leaves_out_their_folders(run_dir,
     stored = json.loads((run_dir / "config.json").read_text())
     stored["options"] |= {"corpus": "", "train": "/clients/acme/a\n# <b>.tsv"}
     run.config_file.write_text(json.dumps(stored))
-    card = model_card(run, run.model_file("best"), SearchConfig(beam_size=9), 1, {})
+    card = model_card(run, [run.model_file("best")], SearchConfig(beam_size=9), 1, {})
     assert "\n    --train=a # <b>.tsv\n" in card and "--beam_size=9" in card and "acme" not in card

@@ -23,7 +23,7 @@ from nmt_tf.serving.server.batching import Batcher, Columns
 from nmt_tf.serving.server.metrics import Metrics
 from nmt_tf.serving.server.refusals import Refused
 from nmt_tf.serving.session_model import SessionModel
-from nmt_tf.serving.warmup import warmup_value
+from nmt_tf.serving.warmup import COMPILING, warmup_value
 
 LONE_NAME = "nmt"
 _NAME = r"[A-Za-z0-9][\w.-]*"
@@ -86,7 +86,7 @@ class ServedModel:
         start_tensorflow(kernels=_KERNELS)
         model = SessionModel(export)
         usual = engine.request().signature if engine.task == TRANSLATION else "serving_default"
-        for signature in {usual, *self._signatures.copy()} & model.input_types.keys():
+        for signature in {usual, COMPILING, *self._signatures.copy()} & model.input_types.keys():
             inputs = model.input_types[signature].items()
             model.call(signature, **{name: [warmup_value(name, kind is str)] for name, kind in inputs})
         self.version = Version(int(export.name) if export.name.isdecimal() else 1, engine, model)

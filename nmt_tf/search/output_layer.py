@@ -1,0 +1,28 @@
+"""A model's output layer, stored as [width, vocabulary].
+
+The models keep it as [vocabulary, width], since it is also their embedding table. A product with a few rows is then up
+to three times slower, as the table is transposed anew at every step.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+
+from nmt_tf.models.base import Step, TranslationModel
+
+
+class TransposedOutput:
+    def __init__(self, model: TranslationModel) -> None:
+        self._model, self.ids = model, model.ids
+        table, bias = model.output_rows(tf.range(model.ids.size))
+        self.variables = [tf.Variable(value, trainable=False) for value in (tf.transpose(table), bias)]
+
+    def encode(self, source: tf.Tensor) -> Any:
+        return self._model.encode(source)
+
+    def initial_state(self, memory: Any, beams: int) -> Any:
+        return self._model.initial_state(memory, beams)
+
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: Any) -> Step:
+        step, (table, bias) = self._model.step(tokens, position, state, memory), self.variables
+        return step._replace(logits=tf.matmul(step.features, table) + bias)
