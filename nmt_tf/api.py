@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from nmt_tf import process
 from nmt_tf.analysis.report import Report
 from nmt_tf.config import analysis, outputs, serving, translating
 from nmt_tf.config.data import DataConfig
+from nmt_tf.config.distillation import DistillationOptions
 from nmt_tf.config.options import keyword_options
 from nmt_tf.config.run import OPTION_GROUPS
 from nmt_tf.config.search import SearchConfig
@@ -97,6 +99,31 @@ class Run:
         given = keyword_options(flags, (outputs.Folders, *OPTION_GROUPS))
         export_dir = given.pop("export_dir", "")
         return train_run(self._folder, user_path(export_dir or self._folder.export_dir), given, on_step)
+
+    def distill(
+        self,
+        *,
+        glossary: Glossary | None = None,
+        on_step: "Callable[[StepReport], object] | None" = None,
+        **flags: Any,
+    ) -> "TrainingResult":
+        """Start or resume training this run as the fast student of a teacher, export it, and compare the two.
+
+        Args:
+            glossary: Terms to build into the export.
+            on_step: As for `train`.
+            **flags: Any other flag of the distill command, such as `teacher="run"`, `text="more.txt"` or
+                `max_minutes=45`.
+
+        Returns:
+            What `train` does. Its attribute `standings` has the scores, speed and size of the teacher and the student.
+        """
+        from nmt_tf.distillation.job import distil
+
+        _refuse_twice(flags, "run_dir")
+        given = keyword_options(flags, (outputs.Folders, DistillationOptions, *OPTION_GROUPS))
+        export_dir = user_path(given.pop("export_dir", "") or self._folder.export_dir)
+        return distil(self._folder, export_dir, given, glossary, on_step)
 
     def export(self, *, glossary: Glossary | None = None, **flags: Any) -> Path:
         """Write the model as the next numbered version, and give that version's folder.
@@ -284,14 +311,17 @@ def _link(text: str) -> tuple[int, int]:
     return int(source), int(target)
 
 
-def load(path: FilePath, **options: Any) -> Translator:
+def load(path: FilePath, *, tune_process: bool = False, **options: Any) -> Translator:
     """Open a model for translating.
 
     Args:
         path: A run folder, an export, or a folder of numbered exports, of which the highest is used.
-        **options: `glossary`, `memory`, `lm`, `lm_weight`, and the search flags of the translate command, such as
-            `beam_size=8`. An export has its search built in, and refuses any that differ, except `beam_size=1`.
+        tune_process: Call `nmt_tf.tune_process` first, for the speed that the commands have.
+        **options: `glossary`, `memory`, `ensemble`, `lm`, `lm_weight`, and the search flags of the translate command,
+            such as `beam_size=8`. An export has its search built in, and refuses any that differ, except `beam_size=1`.
     """
+    if tune_process:
+        process.tune_process()
     translator = Translator(model=path, **options)
     translator._engine.load()
     return translator

@@ -9,9 +9,21 @@ from tests.support import ROOT
 PACKAGE = ROOT / "nmt_tf"
 LAYERS = [
     *("errors", "files", "config", "process", "formats", "corpus", "scoring", "runs", "text", "data", "layers"),
-    *("models", "search", "serving", "interop", "training", "analysis", "api", "cli"),
+    *("models", "search", "serving", "interop", "training", "distillation", "analysis", "api", "cli"),
 ]
-STARTERS = {"__main__", "analyze", "compare", "convert", "evaluate", "export", "prepare", "serve", "train", "translate"}
+STARTERS = {
+    "__main__",
+    "analyze",
+    "compare",
+    "convert",
+    "distill",
+    "evaluate",
+    "export",
+    "prepare",
+    "serve",
+    "train",
+    "translate",
+}
 
 
 def nodes_of(name, kind):

@@ -10,7 +10,7 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from absl import flags
@@ -45,6 +45,7 @@ class Command:
     groups: Sequence[type[Options]]
     action: Callable[[dict[str, Any]], None]  # takes the flags that were given
     arguments: str = ""  # how the usage line shows what is not a flag, if the command takes any
+    hidden: Collection[str] = ()  # flags of `groups` that the action refuses, and the help leaves out
 
     def run(self, arguments: Sequence[str]) -> int:
         """Gives the exit status."""
@@ -103,8 +104,9 @@ class Command:
             self.description.strip(),
         ]
         for group in self.groups:
-            lines += ["", f"{group.__doc__}:"]
-            for field in dataclasses.fields(group):
+            fields = [field for field in dataclasses.fields(group) if field.name not in self.hidden]
+            lines += ["", f"{group.__doc__}:"] * bool(fields)
+            for field in fields:
                 rules = field.metadata["rules"]
                 choices = f" One of: {', '.join(rules.choices)}." if rules.choices else ""
                 flag = f"  --{field.name}" + ("" if field.default in ("", None) else f"={field.default}")

@@ -2,13 +2,13 @@
 
 import sys
 
-from nmt_tf.cli import analyze, compare, convert, evaluate, export, prepare, serve, train, translate
+from nmt_tf.cli import analyze, compare, convert, distill, evaluate, export, prepare, serve, train, translate
 from nmt_tf.cli.command import Subcommands
 
 COMMAND = Subcommands(
     "nmt_tf",
     __doc__,
-    [each.COMMAND for each in (prepare, train, translate, evaluate, export, serve, convert, compare, analyze)],
+    [each.COMMAND for each in (prepare, train, distill, translate, evaluate, export, serve, convert, compare, analyze)],
 )
 
 

@@ -25,7 +25,10 @@ class Architecture(Options):
 
     model: str = option("transformer", "The architecture.", choices=tuple(MODEL_CONFIGS), fixed=True)
     preset: str = option(
-        "tiny", "Its size, with training defaults to match: tiny, small, base or big. Flags override it.", fixed=True
+        "tiny",
+        "Its size, with training defaults to match: tiny, small, base or big; for a Transformer also student, "
+        "student_small or student_base. Flags override it.",
+        fixed=True,
     )
 
     def __post_init__(self) -> None:

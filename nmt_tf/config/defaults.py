@@ -18,7 +18,7 @@ SHOWN = (
 )
 _ENDS = ("max_steps", "max_minutes", "patience", "schedule")  # any of these says how the run is to end
 _BYTES_PER_TOKEN = 4
-_MOST_PIECES = {"tiny": 8000, "small": 16_000}
+_MOST_PIECES = {"tiny": 8000, "student": 8000, "small": 16_000}
 _FEWEST_BATCHES, _SMALLEST_BATCH = 50, 512  # in an epoch; in tokens
 _EPOCHS, _FINE_TUNING_EPOCHS = 30, 10
 _FULL_EPOCHS_ON_CPU = 500_000  # the most tokens for which a CPU trains all the epochs; a larger corpus gets fewer

@@ -35,6 +35,7 @@ def _stacks(encoder: int, decoder: int, width: int, embedding_width: int, **othe
 _SMALL_TRAINING = {"learning_rate": 0.0015, "warmup_steps": 1000, "batch_tokens": 4096}
 _BASE_TRAINING = {"learning_rate": 7e-4, "warmup_steps": 4000, "batch_tokens": 8192}
 _BIG_TRAINING = _BASE_TRAINING | {"learning_rate": 5e-4}
+_STUDENT = {"decoder_layers": 2, "ssru": True}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +48,10 @@ class TransformerConfig(ModelConfig):
         # The shapes and dropout of Vaswani et al. 2017, table 3.
         "base": _transformer(6, 512, 8, 2048, dropout=0.1, **_BASE_TRAINING),
         "big": _transformer(6, 1024, 16, 4096, dropout=0.3, **_BIG_TRAINING),
+        # For distillation. The larger two are the shapes of Bergamot's tiny and base (Bogoychev et al. 2020).
+        "student": _transformer(6, 128, 4, 256, dropout=0.05, optimizer="muon", warmup_steps=100) | _STUDENT,
+        "student_small": _transformer(6, 256, 8, 1536, **_SMALL_TRAINING, dropout=0.0) | _STUDENT,
+        "student_base": _transformer(6, 512, 8, 2048, **_BASE_TRAINING, dropout=0.0) | _STUDENT,
     }
 
     encoder_layers: int = option(4, "Encoder layers.", minimum=1)

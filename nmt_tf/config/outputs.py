@@ -6,6 +6,7 @@ from nmt_tf.config.data import MEMORY_HELP
 from nmt_tf.config.options import Options, option
 from nmt_tf.config.translating import ENSEMBLE_HELP
 
+GLOSSARY_HELP = "Terms to build in: source TAB target on each line, or a term alone to keep it."
 SHORTLIST_HELP = "Search only so many translations of each source token, for speed; 0 for all."
 
 
@@ -27,7 +28,7 @@ class ExportOptions(Options):
     format: str = option(
         "saved_model", "What to write; ctranslate2 is for Transformers and T5.", choices=("saved_model", "ctranslate2")
     )
-    glossary: str = option("", "Terms to build in: source TAB target on each line, or a term alone to keep it.")
+    glossary: str = option("", GLOSSARY_HELP)
     memory: str = option("", f"{MEMORY_HELP} In place of the run's own; --memory= gives none.")
     shortlist: int = option(
         0, f"{SHORTLIST_HELP} A student keeps its own, unless this is given.", minimum=0, maximum=1000

@@ -30,7 +30,12 @@ class TrainingConfig(Options):
     )
     batch_tokens: int = option(2048, "Tokens in a batch on its longer side, with padding, on all devices.", minimum=1)
     accumulate: int = option(1, "Batches whose gradients are summed for one step.", minimum=1)
-    optimizer: str = option("adam", "Adam, or SGD with momentum.", choices=("adam", "sgd"), fixed=True)
+    optimizer: str = option(
+        "adam",
+        "muon is Muon for the weight matrices and Adam for the rest; a preset may choose it. SGD has momentum.",
+        choices=("adam", "muon", "sgd"),
+        fixed=True,
+    )
     learning_rate: float = option(0.003, "The peak learning rate.", above=0)
     relative_rate: bool = option(
         False, "Multiply the rate by the size of each weight, as Adafactor does; for pretrained models.", fixed=True
@@ -44,7 +49,7 @@ class TrainingConfig(Options):
         "How the rate falls. linear reaches zero at the limit; auto is linear if there is one, else inverse_sqrt.",
         choices=("auto", "linear", "inverse_sqrt", "constant"),
     )
-    momentum: float = option(0.9, "SGD's momentum, or Adam's first beta.", minimum=0, maximum=0.9999)
+    momentum: float = option(0.9, "Muon's or SGD's momentum, and Adam's first beta.", minimum=0, maximum=0.9999)
     adam_beta2: float = option(0.98, "Adam's second beta.", minimum=0, maximum=0.99999)
     weight_decay: float = option(0.05, "Decoupled weight decay, on all but biases and norms.", minimum=0)
     clip_norm: float = option(1.0, "The gradient is scaled down to this norm; 0 for no clipping.", minimum=0)

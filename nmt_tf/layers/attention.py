@@ -16,7 +16,7 @@ class KeysValues(NamedTuple):
 
 
 class FixedPast(NamedTuple):
-    """Keys and values whose shape stays the same at every step, as XLA needs."""
+    """Keys and values whose shape stays the same at every step, as XLA needs. Only XLA can run `with_next`."""
 
     keys: Tensor  # [batch, heads, time, depth], of which only the first positions are filled
     values: Tensor
@@ -24,10 +24,10 @@ class FixedPast(NamedTuple):
 
     def with_next(self, keys: Tensor, values: Tensor) -> tuple["FixedPast", Tensor]:
         """With one more position; and the [time] term that hides the positions which are still empty."""
-        times = ops.arange(ops.shape(self.keys)[2])
-        is_new = (times == self.filled[0])[:, None]
-        past = FixedPast(ops.where(is_new, keys, self.keys), ops.where(is_new, values, self.values), self.filled + 1)
-        return past, ops.where(times <= self.filled[0], 0.0, _MASKED)
+        place = [0, 0, self.filled[0], 0]
+        keys, values = ops.slice_update(self.keys, place, keys), ops.slice_update(self.values, place, values)
+        is_filled = ops.arange(ops.shape(keys)[2]) <= self.filled[0]
+        return FixedPast(keys, values, self.filled + 1), ops.where(is_filled, 0.0, _MASKED)
 
 
 Past = KeysValues | FixedPast

@@ -9,7 +9,7 @@ from keras import ops
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.config.models import T5Config
-from nmt_tf.layers.attention import KeysValues, padding_bias, times_after
+from nmt_tf.layers.attention import Past, padding_bias, times_after
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.embedding import tied_embedding
 from nmt_tf.layers.linear import Tensor
@@ -59,12 +59,15 @@ class T5(TranslationModel):
         encoded, is_token = self._encode(source, self.ids)
         return Memory(tuple(layer.remember(encoded) for layer in self.decoder), padding_bias(is_token))
 
-    def initial_state(self, memory: Memory, beams: int) -> tuple[KeysValues, ...]:
+    def initial_state(self, memory: Memory, beams: int) -> tuple[Past, ...]:
         rows = ops.shape(memory.bias)[0] * beams
         return tuple(layer.self_attention.empty_past(rows) for layer in self.decoder)
 
-    def step(self, tokens: Tensor, position: Tensor, state: tuple[KeysValues, ...], memory: Memory) -> Step:
-        x, positions = self.embedding(ops.reshape(tokens, (-1,))), self.decoder_positions.at(position, times_after(state[0]))
+    def step(self, tokens: Tensor, position: Tensor, state: tuple[Past, ...], memory: Memory) -> Step:
+        x, positions = (
+            self.embedding(ops.reshape(tokens, (-1,))),
+            self.decoder_positions.at(position, times_after(state[0])),
+        )
         next_state, layer_attention = [], []
         for layer, past, remembered in zip(self.decoder, state, memory.layers, strict=True):
             x, past, weights = layer.step(x, ops.shape(tokens), positions, past, remembered, memory.bias)

@@ -5,7 +5,7 @@ from keras import ops
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.config.language_models import TransformerLmConfig
-from nmt_tf.layers.attention import KeysValues
+from nmt_tf.layers.attention import Past
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.embedding import AddPositions
 from nmt_tf.layers.linear import Tensor, flatten_tokens
@@ -34,10 +34,10 @@ class TransformerLm(LanguageModel):
 
         super().__init__(config, ids, config.width, features)
 
-    def initial_state(self, memory: Tensor, beams: int) -> tuple[KeysValues, ...]:
+    def initial_state(self, memory: Tensor, beams: int) -> tuple[Past, ...]:
         return tuple(layer.self_attention.empty_past(ops.shape(memory)[0] * beams) for layer in self.decoder)
 
-    def step(self, tokens: Tensor, position: Tensor, state: tuple[KeysValues, ...], memory: Tensor) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: tuple[Past, ...], memory: Tensor) -> Step:
         """Its `layer_attention` is over the text so far, and has a row for each hypothesis."""
         x = flatten_tokens(self.positions(self.embedding(ops.reshape(tokens, (-1, 1))), start=position))
         next_state, attention = [], []

@@ -65,6 +65,15 @@ class RunFolder:
         return self.path / "shortlist.npz"
 
     @property
+    def distillation_file(self) -> Path:
+        return self.path / "distillation.json"
+
+    @property
+    def distillation_dir(self) -> Path:
+        """A student's text: what its teacher wrote, and the sets that it took over."""
+        return self.path / "distillation"
+
+    @property
     def checkpoint_dir(self) -> Path:
         return self.path / "checkpoints"
 

@@ -11,6 +11,7 @@ import nmt_tf
 from nmt_tf.config.run import PATH_OPTIONS
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.loading import describe_corpus
+from nmt_tf.files import read_json
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.figures import LABELS
 
@@ -43,6 +44,10 @@ def model_card(
         facts, options = {"imported from": imported}, {name: options[name] for name in options if name in shown}
     elif run.origin.is_started():
         facts["fine-tuned from"] = run.origin.imported_from() or options["init_from"]
+    if run.distillation_file.is_file():
+        lessons = read_json(run.distillation_file)
+        facts["distilled from"] = _without_folders(lessons["teacher"])
+        facts |= {"which descends from": lessons["teacher_credit"]} if lessons["teacher_credit"] else {}
     if credit := run.credit():
         facts |= {"pretrained model": credit.model, "its licence": credit.licence}
     members = ", ".join(RunFolder(file.parent).config().architecture.model for file in model_files)

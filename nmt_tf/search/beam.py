@@ -75,6 +75,8 @@ def beam_search(
         # Only one beam starts, as equal beams would find the same words.
         log_probs=tf.tile([[0.0] + [IMPOSSIBLE] * (beams - 1)], [batch, 1]),
     )
-    start = _Loop(tf.constant(0), none_yet, batching.all_live(), first, batching.initial_state(model, memory, beams), memory)
+    start = _Loop(
+        tf.constant(0), none_yet, batching.all_live(), first, batching.initial_state(model, memory, beams), memory
+    )
     end = while_true(lambda loop: batching.goes_on(loop.live, loop.position), advance, start)
     return batching.final(end.finished, end.live)

@@ -32,8 +32,8 @@ class Limits(NamedTuple):
     longest: tf.Tensor  # [batch]
     shortest: int = 0
     banned: Sequence[int] = ()  # tokens that are never written
-    # With this, the search keeps every shape fixed, as XLA needs. It takes at most so many steps, and a sentence that is
-    # not done by then gets a length of 0.
+    # With this, the search keeps every shape fixed, as XLA needs. It takes at most so many steps, and a sentence that
+    # is not done by then gets a length of 0.
     steps: tf.Tensor | None = None
 
 

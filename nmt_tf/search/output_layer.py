@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from nmt_tf.models.base import Step, TranslationModel
+from nmt_tf.search.common import IMPOSSIBLE
 
 
 class TransposedOutput:
@@ -25,4 +26,5 @@ class TransposedOutput:
 
     def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: Any) -> Step:
         step, (table, bias) = self._model.step(tokens, position, state, memory), self.variables
-        return step._replace(logits=tf.matmul(step.features, table) + bias)
+        # The choice changes nothing, but keeps XLA from fusing the product into the softmax, where it is much slower.
+        return step._replace(logits=tf.where(bias > IMPOSSIBLE, tf.matmul(step.features, table) + bias, IMPOSSIBLE))

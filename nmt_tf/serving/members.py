@@ -32,7 +32,9 @@ def check_members(runs: Sequence[RunFolder]) -> None:
         for side in ("source_lang", "target_lang"):
             ours, theirs = (getattr(each.config().data, side) for each in (first, run))
             if ours and theirs and not is_same(ours, theirs):
-                raise UserError(f"{first.path} has --{side}={ours} and {run.path} {theirs}", "give runs of one direction")
+                raise UserError(
+                    f"{first.path} has --{side}={ours} and {run.path} {theirs}", "give runs of one direction"
+                )
         if not vocabulary.has_tokens_of(Vocabulary.of_run(run)):
             raise UserError(
                 f"{first.path} and {run.path} have different vocabularies",

@@ -53,14 +53,21 @@ class Searcher:
         self.compiled = CompiledSearch(own, model, reader, config, lexicon) if xla else None
 
     def _best(self, sources: Sources, wanted: tf.Tensor) -> Found:
-        """One translation for each part, by the configured search. What fits no compiled shape takes the plain graph."""
+        """The configured search, for one translation. What fits no compiled shape takes the plain graph."""
 
         def plain(wanted: tf.Tensor) -> Found:
-            return self.beam(sources, wanted, tf.constant(1)) if self._config.beam_size > 1 else self.greedy(sources, wanted)
+            return (
+                self.beam(sources, wanted, tf.constant(1))
+                if self._config.beam_size > 1
+                else self.greedy(sources, wanted)
+            )
 
         if not (compiled := self.compiled):
             return plain(wanted)
-        texts, longest = [each for each in (sources.inputs, sources.suggested) if each is not None], self._longest(sources)
+        texts, longest = (
+            [each for each in (sources.inputs, sources.suggested) if each is not None],
+            self._longest(sources),
+        )
         lengths = tf.reduce_max(list(map(part_lengths, texts)), 0)
         found = search_in_groups(
             lambda members: compiled(self._group(sources, longest, members)),
@@ -122,7 +129,13 @@ class Searcher:
         def search_members(members: tf.Tensor) -> Hypotheses:
             group = self._group(sources, longest, members)
             model = Shortlisted(self._model, lexicon, group.inputs) if lexicon else self._model
-            return search_group(lambda *given: search(*given, members), model, group, self._reader, self._config)
+            return search_group(
+                lambda model, source, limits: search(model, source, limits, members),
+                model,
+                group,
+                self._reader,
+                self._config,
+            )
 
         return search_in_groups(search_members, lengths, Limits(longest), beams, n_best)
 
@@ -135,8 +148,14 @@ class Searcher:
         def text(tokens: tf.RaggedTensor | None) -> tf.Tensor | None:
             return None if tokens is None else with_end(tf.gather(tokens, members), self._model.ids)
 
-        slots = (None, None) if sources.ordered_slots is None else (text(sources.parts), tf.gather(sources.ordered_slots, members))
-        return Group(text(sources.inputs), tf.gather(longest, members), *slots, text(sources.suggested))
+        has_slots = sources.ordered_slots is not None
+        return Group(
+            inputs=text(sources.inputs),
+            longest=tf.gather(longest, members),
+            parts=text(sources.parts) if has_slots else None,
+            ordered_slots=tf.gather(sources.ordered_slots, members) if has_slots else None,
+            suggested=text(sources.suggested),
+        )
 
 
 def hash_rows(tokens: tf.Tensor, pad: int) -> tf.Tensor:

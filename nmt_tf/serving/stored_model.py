@@ -80,6 +80,11 @@ class StoredModel:
     def name(self) -> str:
         return str(self.location.path if isinstance(self.location, RunFolder) else self.location)
 
+    def model_files(self) -> list[Path]:
+        """Of a run folder, or of each run of an ensemble."""
+        assert isinstance(self.location, RunFolder)
+        return [run.trained_model_file() for run in (self.location, *self.others)]
+
     def memory(self, names: str | None = None) -> Pairs | None:
         """The pairs of the files `names`; none if that is ""; and the model's own memory if it is None."""
         if names is None:
@@ -115,7 +120,7 @@ class StoredModel:
         from nmt_tf.serving.tasks import behaviour_of
         from nmt_tf.text.vocabulary import Vocabulary
 
-        model = load_models([run.trained_model_file() for run in (self.location, *self.others)])
+        model = load_models(self.model_files())
         built_in = dataclasses.replace(built_in or BuiltIn(memory=self.memory()), lexicon=Lexicon.of_run(self.location))
         module = behaviour_of(self.task).module(model, Vocabulary.of_run(self.location), self.search, built_in)
         return LoadedModel(module.signature_functions(), greedy)

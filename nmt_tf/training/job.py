@@ -2,10 +2,11 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nmt_tf.config import defaults
 from nmt_tf.config.cluster import Worker
@@ -32,6 +33,7 @@ from nmt_tf.training.result import TrainingResult, score_export
 from nmt_tf.training.training_text import corpus_and_policy, vocabulary_and_mixture
 
 if TYPE_CHECKING:
+    from nmt_tf.models.base import TranslationModel
     from nmt_tf.training.replicas import Replicas
     from nmt_tf.training.trainer import Trainer
 
@@ -57,6 +59,13 @@ def _memory(config: RunConfig, run: RunFolder, is_given: bool) -> Pairs | None:
     return load_memory(run.memory_file) if names else None
 
 
+class HeadStart(NamedTuple):
+    """What a new run takes from a model that it is not fine-tuned from, as a student does from its teacher."""
+
+    vocabulary: Vocabulary
+    initialise: "Callable[[TranslationModel], None]"
+
+
 @dataclasses.dataclass(frozen=True)
 class Job:
     run: RunFolder
@@ -68,9 +77,17 @@ class Job:
     old_audits: list[Audit]
     old_test: Pairs | None
     memory: Pairs | None
+    head_start: HeadStart | None
+    terms: Mapping[str, str] | None  # to build into the export
 
     @classmethod
-    def prepare(cls, run: RunFolder, options: Mapping[str, Any]) -> "Job":
+    def prepare(
+        cls,
+        run: RunFolder,
+        options: Mapping[str, Any],
+        head_start: HeadStart | None = None,
+        terms: Mapping[str, str] | None = None,
+    ) -> "Job":
         """Read and check everything, without TensorFlow, so that bad input is refused at once. Writes nothing."""
         given = dict(options)
         if run.is_started():
@@ -85,16 +102,18 @@ class Job:
         config = dataclasses.replace(config, data=with_languages(config.data))
         behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
         origin = origin.between(config.data.source_lang, config.data.target_lang) if origin else None
-        corpus, policy = corpus_and_policy(config, run, origin)
+        corpus, policy = corpus_and_policy(config, run, origin, head_start.vocabulary.policy if head_start else None)
         if run.is_started():
             run.check_corpus(corpus.fingerprint, corpus.files_checksum)
             run.check_checkpoints()
         memory = _memory(config, run, is_given="memory" in options)
         old_test = origin.test_set(config) if origin else None
         old_audits = origin.audits_to_mix(config, corpus, old_test) if origin and config.fine_tuning.old_share else []
-        return cls(run, given, config, corpus, policy, origin, old_audits, old_test, memory)
+        return cls(run, given, config, corpus, policy, origin, old_audits, old_test, memory, head_start, terms)
 
-    def carry_out(self, export_dir: Path, worker: Worker, on_step: OnStep | None) -> TrainingResult:
+    def carry_out(
+        self, export_dir: Path, worker: Worker, on_step: OnStep | None, before_export: Callable[[], None] = lambda: None
+    ) -> TrainingResult:
         """Only the chief writes, and the others' result is empty."""
         start_tensorflow(self.config.training.cpu_shards)
 
@@ -110,7 +129,8 @@ class Job:
             if not worker.is_chief:
                 return TrainingResult()
             _log.info(f"Reached {ending}; raise it to train on. Exporting.")
-            export = export_after_training(self.run, export_dir, self.config.search, self.memory, {})
+            before_export()
+            export = export_after_training(self.run, export_dir, self.config.search, self.memory, self.terms)
             return score_export(self.run, export, self.corpus, self.old_test, self.memory)
 
     def train(self, replicas: "Replicas", on_step: OnStep | None = None) -> str:
@@ -125,7 +145,8 @@ class Job:
         vocabulary, mixture = vocabulary_and_mixture(
             config, self.policy, self._earlier_vocabulary(), corpus.audits, self.old_audits
         )
-        trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, self.origin, replicas)
+        initialise = functools.partial(self._initialise, vocabulary, config.training.seed)
+        trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, initialise, replicas)
         replicas.require_same(
             {"their checkpoint": trainer.progress, "their text": (corpus.fingerprint, len(mixture.pairs))}
             | {f"--{name}": value for name, value in config.options().items() if name not in PATH_OPTIONS | {"shards"}}
@@ -166,7 +187,17 @@ class Job:
     def _earlier_vocabulary(self) -> Vocabulary | None:
         if self.run.vocabulary_dir.is_dir():
             return Vocabulary.load(self.run.vocabulary_dir)
-        return self.origin.vocabulary() if self.origin else None
+        if self.origin:
+            return self.origin.vocabulary()
+        return self.head_start.vocabulary if self.head_start else None
+
+    def _initialise(self, vocabulary: Vocabulary, seed: int, model: "TranslationModel") -> None:
+        from nmt_tf.training.transfer import transfer_weights
+
+        if self.origin:
+            transfer_weights(self.origin.model(), self.origin.vocabulary(), model, vocabulary, seed)
+        elif self.head_start and self.head_start.vocabulary.has_tokens_of(vocabulary):
+            self.head_start.initialise(model)
 
     def _introduce(self, trainer: "Trainer", config: RunConfig, mixture: Mixture, chosen: dict[str, Any]) -> None:
         corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture

@@ -1,4 +1,4 @@
-"""Adam and SGD on TensorFlow's fused kernels: unscale, check, clip, then apply."""
+"""Muon, and Adam and SGD on TensorFlow's fused kernels: unscale, check, clip, then apply."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,13 @@ import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.models.base import TranslationModel
+from nmt_tf.training.muon import is_hidden_matrix, orthogonalised
 from nmt_tf.training.replicas import copies
 
 ADAM_EPSILON = 1e-8
 _LEAST_SIZE = 1e-3  # so that a weight of zeros moves too (Shazeer and Stern 2018, section 8)
+# Under Muon, these multiply the rate, so that one which suits Adam suits it too. They were chosen on Multi30k.
+_MATRIX_RATE, _EMBEDDING_RATE = 0.4, 4.0
 
 
 def trained_rows(model: TranslationModel, config: TrainingConfig) -> dict[int, int]:
@@ -34,8 +37,15 @@ class Optimizer:
             (each.value, part) for each, part in zip(variables, self._variables, strict=True) if id(each) in rows
         ]
         self._decays = [variable.ndim > 1 and variable.name != "bias" for variable in variables]  # a GRU's has 2 rows
-        self._moment_names = moments = ("first", "second") if config.optimizer == "adam" else ("first",)
-        self._moments = [[tf.Variable(tf.zeros(variable.shape)) for _ in moments] for variable in self._variables]
+        is_muon = config.optimizer == "muon"
+        self._rules = [
+            ("muon" if is_hidden_matrix(each) else "adam") if is_muon else config.optimizer for each in variables
+        ]
+        self._factors = [_factor_under_muon(each) if is_muon else 1.0 for each in variables]
+        self._moments = [
+            [tf.Variable(tf.zeros(variable.shape)) for _ in range(1 + (rule == "adam"))]
+            for variable, rule in zip(self._variables, self._rules, strict=True)
+        ]
         self._updates = tf.Variable(0, dtype=tf.int64)
         self._norm = tf.function(lambda flat: tf.sqrt(2 * tf.nn.l2_loss(flat)), autograph=False)
         self._update = tf.function(self._update_all, autograph=False)
@@ -45,7 +55,7 @@ class Optimizer:
         return {"updates": self._updates} | {
             f"{kind}_moment/{name}": moment
             for name, moments in zip(names, self._moments, strict=True)
-            for kind, moment in zip(self._moment_names, moments, strict=True)
+            for kind, moment in zip(("first", "second"), moments, strict=False)
         }
 
     def apply(self, flat: tf.Tensor | Sequence[tf.Tensor], learning_rate: float, loss_scale: float = 1.0) -> float:
@@ -76,14 +86,20 @@ class Optimizer:
         updates = tf.cast(copies(self._updates)[device].assign_add(1), tf.float32)
         beta1, beta2 = tf.constant(config.momentum, tf.float32), tf.constant(config.adam_beta2, tf.float32)
         gradients = tf.split(flat_gradient, [variable.shape.num_elements() for variable in self._variables])
-        each_variable = zip(self._variables, self._moments, self._decays, gradients, strict=True)
-        for mirrored, its_moments, decays, gradient in each_variable:
+        each_variable = zip(self._variables, self._moments, self._decays, self._rules, self._factors, strict=True)
+        matrices = []
+        for (mirrored, its_moments, decays, rule, rate_factor), gradient in zip(each_variable, gradients, strict=True):
             variable, *moments = (copies(each)[device] for each in (mirrored, *its_moments))
             gradient = tf.reshape(gradient, variable.shape) * factor
             if config.weight_decay and decays:
                 variable.assign_sub(variable * (rate * config.weight_decay), read_value=False)
             own_rate = rate * _size(variable) if config.relative_rate else rate
-            if config.optimizer == "adam":
+            own_rate = own_rate if rate_factor == 1 else own_rate * rate_factor
+            if rule == "muon":  # with Nesterov's momentum
+                matrices.append(
+                    (variable, own_rate, gradient + beta1 * moments[0].assign(beta1 * moments[0] + gradient))
+                )
+            elif rule == "adam":
                 tf.raw_ops.ResourceApplyAdam(
                     var=variable.handle,
                     m=moments[0].handle,
@@ -100,6 +116,13 @@ class Optimizer:
                 tf.raw_ops.ResourceApplyKerasMomentum(
                     var=variable.handle, accum=moments[0].handle, lr=own_rate, grad=gradient, momentum=beta1
                 )
+        directions = orthogonalised([momentum for _, _, momentum in matrices])
+        for (variable, own_rate, _), direction in zip(matrices, directions, strict=True):
+            variable.assign_sub(direction * own_rate, read_value=False)
+
+
+def _factor_under_muon(variable: keras.Variable) -> float:
+    return _MATRIX_RATE if is_hidden_matrix(variable) else _EMBEDDING_RATE if variable.name == "embeddings" else 1.0
 
 
 def _size(variable: tf.Variable) -> tf.Tensor:

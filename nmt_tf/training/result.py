@@ -1,5 +1,6 @@
 """Scoring the export that ends a run."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.loaded_model import LoadedModel
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.serving.tasks import Evaluation, behaviour_of
+from nmt_tf.training.standing import Standing
 
 
 class Change(NamedTuple):
@@ -33,12 +35,14 @@ class TrainingResult(Scores):
         export: The folder of the SavedModel.
         examples: A few of the texts that it wrote, each as a dict of labelled texts.
         changes: After fine-tuning, the scores before and after, for the new domain and for the old one.
+        standings: After distillation, the scores, speed and size of the teacher and of the student.
         text_to_try: An input for the model.
     """
 
     export: Path
     examples: list[dict[str, str]]
     changes: list[Change]
+    standings: Sequence[Standing] = ()
     text_to_try: str
     flags_to_try: str  # that the translate command needs for this kind of model
     scored_on: str  # in words, such as "1,000 test pairs"

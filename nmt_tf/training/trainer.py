@@ -18,19 +18,18 @@ from nmt_tf.data.batches import Batch, Position, TrainingBatches
 from nmt_tf.data.mixture import Mixture
 from nmt_tf.errors import UserError, disk_full_code
 from nmt_tf.models import build_model
+from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training import devices
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer, trained_rows
-from nmt_tf.training.origin import Origin
 from nmt_tf.training.pace import Forecast, Meter, StepReport, expected_duration
 from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.recorder import Recorder
 from nmt_tf.training.replicas import Replicas
 from nmt_tf.training.schedule import learning_rate
-from nmt_tf.training.transfer import transfer_weights
 from nmt_tf.training.validation import Validator
 
 _log = logging.getLogger(__name__)
@@ -48,9 +47,10 @@ class Trainer:
         mixture: Mixture,
         valid: Pairs,
         vocabulary: Vocabulary,
-        origin: Origin | None,
+        initialise: Callable[[TranslationModel], None],
         replicas: Replicas,
     ) -> None:
+        """`initialise` may set the first weights. It is not called if there is a checkpoint."""
         self._run, self._run_config, self._config, self._replicas = run, config, config.training, replicas
         training = config.training
         self._batches = TrainingBatches(
@@ -74,8 +74,8 @@ class Trainer:
             self._optimizer = Optimizer(self.model.trainable_variables, training, trained_rows(self.model, training))
         self._checkpoints = Checkpoints(run.checkpoint_dir, self.model, self._optimizer)
         restored = self._checkpoints.restore()
-        if origin and not restored:
-            transfer_weights(origin.model(), origin.vocabulary(), self.model, vocabulary, training.seed)
+        if not restored:
+            initialise(self.model)
         self.progress = restored or Progress(loss_scale=training.initial_loss_scale)
         self._validator = Validator(self.model, vocabulary, config, valid)
         self._recorder: Recorder | None = None

@@ -19,16 +19,19 @@ from nmt_tf.text.vocabulary import Vocabulary, learn_vocabulary
 from nmt_tf.training.origin import Origin
 
 
-def corpus_and_policy(config: RunConfig, run: RunFolder, origin: Origin | None) -> tuple[Corpus, TextPolicy]:
-    """This needs no TensorFlow."""
+def corpus_and_policy(
+    config: RunConfig, run: RunFolder, origin: Origin | None, inherited: TextPolicy | None = None
+) -> tuple[Corpus, TextPolicy]:
+    """`inherited` is the policy of a vocabulary that a new run takes over. This needs no TensorFlow."""
     data, audit = config.data, behaviour_of(config.task).AUDIT
-    for policy in _possible_policies(config, run, origin):
+    is_inherited = inherited and not run.is_started()
+    for policy in [inherited] if inherited and is_inherited else _possible_policies(config, run, origin):
         corpus = load_corpus(data, policy.CORPUS_VIEW, audit)
         if policy.suits(corpus.train):
             break
     if run.vocabulary_dir.is_dir():
         return corpus, policy
-    if not origin or origin.is_imported:
+    if origin.is_imported if origin else not is_inherited:
         policy = policy.for_corpus(corpus.train)
     words = joined(audit.kept_words() for audit in corpus.audits)
     return corpus, policy.learned(words, (data.source_lang, data.target_lang), bool(config.memory.memory))

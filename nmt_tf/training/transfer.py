@@ -1,4 +1,6 @@
-"""Giving a new model the weights of the model that it is fine-tuned from."""
+"""Giving a new model the weights of the model that it is fine-tuned or distilled from."""
+
+import re
 
 import numpy as np
 
@@ -8,6 +10,8 @@ from nmt_tf.text.adapting import old_tokens
 from nmt_tf.text.vocabulary import Vocabulary
 
 _NOISE = 0.3  # times the table's deviation, so that an added token differs from the old token that it starts as
+_LAYER = re.compile(r"(encoder|decoder)_(\d+)/")
+_BRANCH_ENDS = ("merge/kernel", "contract/kernel")
 
 
 def transfer_weights(
@@ -24,3 +28,28 @@ def transfer_weights(
                 added = value[slots.FIRST_TOKEN : new.ids.added]
                 added += rng.normal(0, _NOISE * value.std(), added.shape)
         ours.assign(value)
+
+
+def shrink_into(teacher: TranslationModel, student: TranslationModel) -> None:
+    """Copy the weights that have the same name and shape, if the embeddings do. Both models share a vocabulary.
+
+    A shallower stack takes layers spread over the teacher's, with its first and last (Shleifer and Rush 2020). The
+    further layers of a deeper stack start by changing nothing.
+    """
+    theirs, ours = teacher.named_weights(), student.named_weights()
+    if teacher.output_weights().table.shape != student.output_weights().table.shape:
+        return
+
+    def depth(weights: dict[str, object], stack: str) -> int:
+        return max((int(found[2]) for found in map(_LAYER.match, weights) if found and found[1] == stack), default=0)
+
+    for name, weight in ours.items():
+        if layer := _LAYER.match(name):
+            old, new, number = depth(theirs, layer[1]), depth(ours, layer[1]), int(layer[2])
+            if new < old:
+                number = old - round((new - number) * (old - 1) / max(1, new - 1))
+            name = f"{layer[1]}_{number}/{name[layer.end() :]}"
+            if type(teacher) is type(student) and number > old and name.endswith(_BRANCH_ENDS):
+                weight.assign(np.zeros(weight.shape))
+        if name in theirs and theirs[name].shape == weight.shape:
+            weight.assign(theirs[name].numpy())

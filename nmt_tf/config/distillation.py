@@ -1,0 +1,29 @@
+"""Options of distillation."""
+
+import dataclasses
+
+from nmt_tf.config.data import DataConfig
+from nmt_tf.config.fine_tuning import FineTuningConfig
+from nmt_tf.config.options import Options, option
+from nmt_tf.config.outputs import GLOSSARY_HELP, SHORTLIST_HELP
+
+# The options of training that a student cannot take, as its text and its first weights come from the teacher.
+NOT_FOR_A_STUDENT = {
+    "corpus",
+    "corpus_weights",
+    "freeze_embeddings",
+    *DataConfig.file_options("train"),
+    *FineTuningConfig.rules(),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class DistillationOptions(Options):
+    """Distillation"""
+
+    teacher: str = option("", "A run folder: trained, fine-tuned or converted. Several make an ensemble.")
+    text: str = option(
+        "", "Source text for the teacher: lines, or pairs, whose targets are ignored. By default its training text."
+    )
+    shortlist: int = option(50, SHORTLIST_HELP, minimum=0, maximum=1000)
+    glossary: str = option("", GLOSSARY_HELP)

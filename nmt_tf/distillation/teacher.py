@@ -1,0 +1,78 @@
+"""The model that a student learns from, and what the student takes over from it."""
+
+import dataclasses
+import functools
+import hashlib
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from nmt_tf.config.data import file_list
+from nmt_tf.config.run import RunConfig
+from nmt_tf.corpus.loading import Corpus, load_corpus
+from nmt_tf.errors import UserError, cause_of
+from nmt_tf.files import user_path
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.loaded_model import LoadedModel
+from nmt_tf.serving.members import check_members
+from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from nmt_tf.models.base import TranslationModel
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Teacher:
+    runs: Sequence[RunFolder]  # the first gives the search, the memory, the corpus and the student's first weights
+
+    @classmethod
+    def find(cls, names: str) -> "Teacher":
+        runs = [RunFolder(user_path(name).absolute()) for name in file_list(names)]
+        check_members(runs)
+        return cls(runs)
+
+    @functools.cached_property
+    def config(self) -> RunConfig:
+        return self.runs[0].config()
+
+    @functools.cached_property
+    def stored(self) -> StoredModel:
+        return dataclasses.replace(StoredModel.find(self.runs[0].path, {}), others=self.runs[1:])
+
+    @functools.cached_property
+    def translator(self) -> LoadedModel:
+        """Without its memory, so that the student learns what the model itself would write."""
+        return self.stored.load(BuiltIn())
+
+    @functools.cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of_run(self.runs[0])
+
+    @functools.cached_property
+    def corpus(self) -> Corpus | None:
+        """What it was trained on, if that is still there."""
+        if not self.config.data.has_training_text:
+            return None
+        try:
+            return load_corpus(self.config.data, self.vocabulary.policy.CORPUS_VIEW)
+        except (UserError, OSError) as error:
+            _log.warning(f"The teacher's own text cannot be read ({cause_of(error)}).")
+            return None
+
+    def checksum(self) -> str:
+        digest = hashlib.sha256()
+        for run in self.runs:
+            with run.trained_model_file().open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        return digest.hexdigest()
+
+    def initialise(self, student: "TranslationModel") -> None:
+        """Give a student with the same vocabulary whichever of the teacher's weights fit it."""
+        from nmt_tf.models import load_model
+        from nmt_tf.training.transfer import shrink_into
+
+        shrink_into(load_model(self.runs[0].trained_model_file()), student)

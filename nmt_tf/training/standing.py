@@ -1,0 +1,28 @@
+"""A teacher and its student side by side."""
+
+import time
+from typing import NamedTuple
+
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.scoring.metrics import Scorer
+from nmt_tf.serving.loaded_model import LoadedModel
+from nmt_tf.serving.stored_model import StoredModel
+
+_WARM_UP = 64  # sentences
+
+
+class Standing(NamedTuple):
+    model: str  # "teacher" or "student"
+    bleu: float
+    chrf: float
+    sentences_per_second: float
+    megabytes: float  # of its weights
+
+
+def standing(name: str, stored: StoredModel, model: LoadedModel, pairs: Pairs, scorer: Scorer) -> Standing:
+    model.translate(pairs.sources[:_WARM_UP])
+    began = time.perf_counter()
+    translations = [row.translation for row in model.translate(pairs.sources)]
+    speed = len(pairs) / (time.perf_counter() - began)
+    size = sum(path.stat().st_size for path in stored.model_files())
+    return Standing(name, *scorer.bleu_and_chrf(translations, pairs.targets), speed, size / 1e6)
