@@ -15,7 +15,7 @@ from nmt_tf.config.training import usable_cores
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
 
-_may_tune = False
+_may_tune = _is_command = False
 
 
 def tune_process() -> None:
@@ -29,8 +29,18 @@ def tune_process() -> None:
     _may_tune = True
 
 
-def start_tensorflow(shards: int = LANES, kernels: int = 16384) -> None:
-    """`shards` is how many jobs will run side by side, each on a core of its own. oneDNN keeps `kernels` compiled."""
+def tune_command() -> None:
+    """As `tune_process`, for a process that will do one job and end."""
+    global _is_command
+    _is_command = True
+    tune_process()
+
+
+def start_tensorflow(shards: int = LANES, kernels: int = 16384, optimises: bool = True) -> None:
+    """`shards` is how many jobs will run side by side, each on a core of its own. oneDNN keeps `kernels` compiled.
+
+    A process that only translates batches starts sooner, and runs about as fast, if it never `optimises` a graph.
+    """
     if "tensorflow" in sys.modules:
         return
     if _may_tune:
@@ -38,6 +48,8 @@ def start_tensorflow(shards: int = LANES, kernels: int = 16384) -> None:
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
     with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
         tensorflow = importlib.import_module("tensorflow")
+    if _is_command and not optimises:
+        tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     if not wants_logs:  # it takes the tracing of several models for a mistake
         tensorflow.get_logger().setLevel("ERROR")
 

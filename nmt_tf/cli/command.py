@@ -17,7 +17,7 @@ from absl import flags
 
 from nmt_tf.config.options import Options
 from nmt_tf.errors import DISK_FULL, UserError
-from nmt_tf.process import tune_process
+from nmt_tf.process import tune_command
 
 _DEFINE: dict[type, Callable[..., Any]] = {
     bool: flags.DEFINE_boolean,
@@ -55,7 +55,7 @@ class Command:
             if _HELP_FLAGS.intersection(arguments):
                 print(self.help())
             else:
-                tune_process()
+                tune_command()
                 with _library_messages_shown():
                     self.action(self.parse(arguments))
             sys.stdout.flush()

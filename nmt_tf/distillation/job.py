@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from nmt_tf.config.architecture import MODEL_CONFIGS, Architecture
 from nmt_tf.config.cluster import Worker
 from nmt_tf.config.data import file_list, from_data_dir
 from nmt_tf.config.distillation import NOT_FOR_A_STUDENT, DistillationOptions
@@ -52,9 +53,8 @@ def distil(
         lessons = _lessons(run, options)
         teacher = Teacher.find(lessons.teacher)
         given = {name: value for name, value in options.items() if name not in DistillationOptions.rules()}
-        given = given if run.is_started() else _student_options(teacher, given)
+        given = _after_a_move(run) | given if run.is_started() else _student_options(teacher, given)
         config = run.config().resumed_with(given) if run.is_started() else RunConfig.from_options(given)
-        config.task.require(TRANSLATION, f"--model={config.architecture.model}", "give a translator's architecture")
         terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
         if not run.is_started():
             given |= _prepare(lessons, teacher, config, has_own_memory="memory" in given)
@@ -84,10 +84,22 @@ def _lessons(run: RunFolder, options: Mapping[str, Any]) -> Lessons:
     return lessons
 
 
+def _after_a_move(run: RunFolder) -> dict[str, str]:
+    """The stored options that name a file in the run folder, wherever that folder now is."""
+    stored = run.config().options()
+    paths = {name: _taken_file(run, name) for name in ("valid", "test", "memory")}
+    return {name: str(path) for name, path in paths.items() if Path(stored[name]).parts[-2:] == path.parts[-2:]}
+
+
+def _taken_file(run: RunFolder, option: str) -> Path:
+    return run.distillation_dir.absolute() / f"{option}.jsonl"
+
+
 def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, Any]:
-    old = teacher.config
+    old, model = teacher.config, Architecture.pick(given).model
+    MODEL_CONFIGS[model].TASK.require(TRANSLATION, f"--model={model}", "give a translator's architecture")
     options: dict[str, Any] = {"beam_size": 1} | {name: getattr(old.search, name) for name in _SEARCH_KEPT}
-    if given.get("model", "transformer") == "transformer":
+    if model == "transformer":
         options["preset"] = "student"
     for side in ("source_lang", "target_lang"):
         options[side] = own = getattr(old.data, side)
@@ -129,10 +141,10 @@ def _prepare(lessons: Lessons, teacher: Teacher, config: RunConfig, has_own_memo
         lessons.teacher_credit = f"{credit.model}, whose licence is {credit.licence}" if credit else ""
         with writing_to(lessons.run.path):
             lessons.translate(teacher, sources, 60 * _TEACHERS_SHARE * lessons.max_minutes or math.inf)
-    files = {name: lessons.run.distillation_dir / f"{name}.jsonl" for name, pairs in taken.items() if pairs}
+    files = {name: _taken_file(lessons.run, name) for name, pairs in taken.items() if pairs}
     for name, path in files.items():
         write_pairs(path, taken[name] or (), options.languages)
-    return {name: str(path.absolute()) for name, path in files.items()}
+    return {name: str(path) for name, path in files.items()}
 
 
 def _time_left(lessons: Lessons) -> dict[str, float]:

@@ -94,6 +94,7 @@ class Engine:
         self._lm = _language_model(options.lm, self.languages[1]) if options.lm else None
         self._lm_weight = options.lm_weight
         self._loaded_lm: Caller | None = None
+        self._is_optimised = False
         self.terms = terms_of(glossary, self.languages)
         if "memory" in given:
             if not self.stored:
@@ -158,10 +159,12 @@ class Engine:
         key, own = frozenset(terms.items()), frozenset(self.terms.items())
         if key not in self._loaded:
             self._loaded = {kept: model for kept, model in self._loaded.items() if kept == own}
-            self._loaded[key] = self.stored.load(BuiltIn(terms, memory=self._memory))
+            self._loaded[key] = self.stored.load(BuiltIn(terms, memory=self._memory), self._is_optimised)
         return self._loaded[key]
 
     def load(self) -> Caller:
+        """Load it now, for a caller that will keep it, and so gains from an optimised graph."""
+        self._is_optimised = True
         return self.caller(self.terms if self._is_run else {})
 
 

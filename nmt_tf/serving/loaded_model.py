@@ -22,12 +22,9 @@ class Translated(NamedTuple):
 
 
 class LoadedModel:
-    def __init__(
-        self, signatures: Mapping[str, Callable[..., Any]], greedy: bool = False, owner: object = None
-    ) -> None:
+    def __init__(self, signatures: Mapping[str, Callable[..., Any]], greedy: bool = False) -> None:
         self._signatures = signatures
         self._default = "greedy" if greedy else "serving_default"
-        self._owner = owner  # a loaded SavedModel, whose variables live only as long as it does
 
     def translate(self, texts: Sequence[str]) -> list[Translated]:
         return [Translated(row["translation"], row["error"]) for row in call_on_all(self, self._default, texts)]

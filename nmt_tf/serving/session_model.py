@@ -1,25 +1,34 @@
 """An export in a graph session, as TF Serving holds it. Unlike one that is loaded eagerly, it can be freed again."""
 
-from collections.abc import Sequence
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from nmt_tf.errors import UserError
-from nmt_tf.serving.loaded_model import Outputs, rows_of
-from nmt_tf.serving.stored_model import loading
+from nmt_tf.serving.loaded_model import LoadedModel, Outputs, rows_of
 
 _TYPES = {"string": str, "int64": int, "float32": float}
+_QUOTED_CHARACTERS = 300
 
 
-class SessionModel:
-    """A `Caller`. A text may also be given as bytes."""
+class SessionModel(LoadedModel):
+    """A text may also be given as bytes."""
 
-    def __init__(self, export: Path) -> None:
+    def __init__(self, export: Path, greedy: bool = False, optimised: bool = True) -> None:
+        """Optimising a signature's graph takes some seconds at its first call. It speeds up only small calls."""
         import tensorflow as tf
         from google.protobuf.json_format import MessageToDict
 
-        self._session = tf.compat.v1.Session(graph=tf.Graph())
-        with loading(export) as path, self._session.graph.as_default():
+        super().__init__({}, greedy)
+        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+        if not optimised:  # a function that is not inlined would be optimised all the same
+            config.graph_options.rewrite_options.disable_meta_optimizer = True
+            config.graph_options.optimizer_options.do_function_inlining = True
+            config.graph_options.place_pruned_graph = True
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        with _loading(export) as path, self._session.graph.as_default():
             definitions = tf.compat.v1.saved_model.load(self._session, ["serve"], path).signature_def
         self._inputs, self._outputs = (
             {name: {key: own.name for key, own in getattr(each, side).items()} for name, each in definitions.items()}
@@ -54,3 +63,21 @@ class SessionModel:
 
 def _as_bytes(text: str | bytes) -> bytes:
     return text.encode(errors="replace") if isinstance(text, str) else text
+
+
+@contextlib.contextmanager
+def _loading(export: Path) -> Iterator[str]:
+    """The path to load it from: a link whose name has no [ ], * or ?, as TensorFlow takes the path for a glob."""
+    import tensorflow as tf
+    import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
+    from google.protobuf.message import DecodeError
+
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, "export")).symlink_to(export.absolute())
+        try:
+            yield str(link)
+        except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError) as error:
+            cause = " ".join(str(error).replace(str(link), str(export)).split())[:_QUOTED_CHARACTERS]
+            raise UserError(
+                f"{export} cannot be loaded ({cause})", "if it is damaged, copy or export it again"
+            ) from None

@@ -1,10 +1,8 @@
 """A model on disk: a run folder or an export."""
 
-import contextlib
 import dataclasses
 import os
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +18,7 @@ from nmt_tf.runs import exports
 from nmt_tf.runs.folder import FORMAT_1_POLICY, RunFolder
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.loaded_model import LoadedModel
-
-_QUOTED_CHARACTERS = 300
+from nmt_tf.serving.session_model import SessionModel
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,17 +100,13 @@ class StoredModel:
                 f"{self.location} has its memory built in", "export again with --memory, or use the run folder"
             )
 
-    def load(self, built_in: BuiltIn | None = None) -> LoadedModel:
-        """`built_in` is only for a run folder, which by default has its own memory."""
-        start_tensorflow()
+    def load(self, built_in: BuiltIn | None = None, optimised: bool = False) -> LoadedModel:
+        """`built_in` is only for a run folder, which by default has its own memory. `optimised` is `SessionModel`'s."""
+        start_tensorflow(optimises=optimised)
 
         greedy = self.search.beam_size == 1
         if isinstance(self.location, Path):
-            import tensorflow as tf
-
-            with loading(self.location) as path:
-                loaded = tf.saved_model.load(path)
-            return LoadedModel(loaded.signatures, greedy, owner=loaded)
+            return SessionModel(self.location, greedy, optimised)
 
         from nmt_tf.data.lexicon import Lexicon
         from nmt_tf.models.ensemble import load_models
@@ -124,21 +117,3 @@ class StoredModel:
         built_in = dataclasses.replace(built_in or BuiltIn(memory=self.memory()), lexicon=Lexicon.of_run(self.location))
         module = behaviour_of(self.task).module(model, Vocabulary.of_run(self.location), self.search, built_in)
         return LoadedModel(module.signature_functions(), greedy)
-
-
-@contextlib.contextmanager
-def loading(export: Path) -> Iterator[str]:
-    """The path to load it from: a link whose name has no [ ], * or ?, as TensorFlow takes the path for a glob."""
-    import tensorflow as tf
-    import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
-    from google.protobuf.message import DecodeError
-
-    with tempfile.TemporaryDirectory() as folder:
-        (link := Path(folder, "export")).symlink_to(export.absolute())
-        try:
-            yield str(link)
-        except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError) as error:
-            cause = " ".join(str(error).replace(str(link), str(export)).split())[:_QUOTED_CHARACTERS]
-            raise UserError(
-                f"{export} cannot be loaded ({cause})", "if it is damaged, copy or export it again"
-            ) from None

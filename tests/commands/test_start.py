@@ -23,6 +23,7 @@ runpy.run_module("nmt_tf", run_name="__main__")
 COMMANDS = [
     "train --run_dir={out} --train={pairs}",
     "train --run_dir={out} --train={pairs} --init_from={run}",
+    "distill --run_dir={out} --teacher={run} --text={source}",
     "translate --model={run} --input={source}",
     "evaluate --model={run} --test={pairs}",
     "export --run_dir={run} --export_dir={out}",

@@ -86,12 +86,14 @@ def test_only_the_transformers_state_grows_with_the_translation(model, batch):
     for position in range(3):
         states.append(model.step(batch[1][:, :1], tf.constant(position), states[-1], memory).state)
     sizes = {sum(np.size(tensor) for tensor in tf.nest.flatten(state)) for state in states}
-    assert len(sizes) == (4 if model.name in ("transformer", "t5") else 1)
+    assert len(sizes) == (4 if model.name in ("transformer", "t5") and not getattr(model.config, "ssru", False) else 1)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("precision", "scale"), [("mixed_float16", 256.0), ("mixed_bfloat16", 1.0)])
-@pytest.mark.parametrize("name", ["transformer", "rnn-bahdanau", "rnn-dot", "rnn-general", "convs2s", "pervasive"])
+@pytest.mark.parametrize(
+    "name", ["transformer", "transformer-ssru", "rnn-bahdanau", "rnn-dot", "rnn-general", "convs2s", "pervasive"]
+)
 def test_half_precision_gradients_stay_near_the_automatic_float32_ones(name, precision, scale):
     options = VARIANTS[name]
     _, expected = by_the_book(toy_model(**options), 0.1, training=True)

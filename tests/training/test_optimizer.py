@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
+from nmt_tf.training.muon import orthogonalised
 from nmt_tf.training.optimizer import ADAM_EPSILON, Optimizer
 from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.schedule import learning_rate
@@ -85,3 +86,27 @@ def test_patience_counts_from_the_last_gain():
     progress = Progress(validations=[Validation(0, 0, {"bleu": bleu, "chrf": 0}) for bleu in (1, 0, 3, 2, 3)])
     assert progress.limit_reached(TrainingConfig(patience=2)) == "--patience=2"
     assert progress.limit_reached(TrainingConfig(patience=3)) is None
+
+
+@pytest.mark.parametrize("shape", [(12, 40), (40, 12), (3, 2, 5, 12)])
+def test_muon_keeps_a_matrixs_singular_vectors_and_evens_out_its_singular_values(shape):
+    rng = np.random.default_rng(0)
+    left, _, right = np.linalg.svd(rng.normal(size=shape).reshape(-1, shape[-1]), full_matrices=False)
+    gradient = tf.constant((left * np.geomspace(1, 0.03, 12) @ right).reshape(shape), tf.float32)
+    tiny, nothing, found = (each.numpy() for each in orthogonalised([gradient * 1e-6, gradient * 0, gradient]))
+    middle = left.T @ found.reshape(-1, shape[-1]) @ right.T
+    np.testing.assert_allclose(middle, np.diag(np.diag(middle)), atol=1e-2)
+    assert np.diag(middle).max() < 15 * np.diag(middle).min() and np.mean(found**2) == pytest.approx(1)
+    np.testing.assert_allclose(tiny, found, atol=1e-2)
+    assert not nothing.any()
+
+
+def test_muon_leaves_embeddings_and_biases_to_adam():
+    rng, shapes = np.random.default_rng(0), {"kernel": (3, 4), "embeddings": (5, 2), "bias": (4,)}
+    kernel, table, bias = variables = [
+        keras.Variable(np.zeros(shape, "f"), name=name) for name, shape in shapes.items()
+    ]
+    flat = rng.normal(0, 0.1, 26).astype("float32")
+    Optimizer(variables, TrainingConfig(optimizer="muon")).apply(tf.constant(flat), 0.01)
+    np.testing.assert_allclose(kernel, -0.004 * orthogonalised([tf.constant(flat[:12].reshape(3, 4))])[0], atol=1e-5)
+    np.testing.assert_allclose(np.append(table.numpy() / 4, bias), -0.01 * np.sign(flat[12:]), rtol=1e-3)

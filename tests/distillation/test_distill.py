@@ -1,0 +1,106 @@
+import json
+import shutil
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import nmt_tf
+from nmt_tf.distillation import lessons
+from nmt_tf.serving.loaded_model import LoadedModel
+from tests.servable import assert_servable
+from tests.support import call_command, last_checkpoint, phrases, unpacked_run, write_lines
+
+STUDENT = {"width": 48, "ffn_width": 64, "encoder_layers": 2, "decoder_layers": 1, "batch_tokens": 768, "shards": 2}
+
+
+def taught(run):
+    parts = sorted((run / "distillation" / "train").iterdir())
+    return [json.loads(line) for part in parts for line in part.read_text(encoding="utf-8").splitlines()]
+
+
+def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(run_dir, tmp_path, capsys):
+    text = write_lines(tmp_path / "text.txt", [*phrases("train", 3000).sources, "", phrases("train", 1).sources[0]])
+    memory = write_lines(tmp_path / "memory.tsv", ["Où est le sac ?\tWhere, oh where, is the bag?"])
+    terms = write_lines(tmp_path / "terms.tsv", ["valise\ttrunk"])
+    flags = STUDENT | {"teacher": run_dir, "text": text, "memory": memory, "glossary": terms, "shortlist": 10}
+    flags |= {"run_dir": tmp_path / "student", "max_steps": 250, "validate_every": 250, "learning_rate": 0.006}
+    assert call_command("distill", *(f"--{name}={value}" for name, value in flags.items())) == 0
+
+    pairs = taught(tmp_path / "student")
+    assert sorted(pair["source"] for pair in pairs) == sorted(set(phrases("train", 3000).sources))
+    teacher = nmt_tf.Translator(model=run_dir / "export")
+    assert teacher.translate(pair["source"] for pair in pairs[:50]) == [pair["target"] for pair in pairs[:50]]
+    theirs, ours = json.loads((tmp_path / "student" / "scores.json").read_text())["distillation"]
+    assert ours["bleu"] > theirs["bleu"] - 10 > 60 and f"student{ours['bleu']:.2f}" in "".join(
+        capsys.readouterr().out.split()
+    )
+
+    export = tmp_path / "student" / "export" / "1"
+    description = json.loads((export / "assets.extra" / "nmt_tf.json").read_text())
+    assert (description["search"]["beam_size"], description["shortlist"]) == (1, 10)
+    assert "distilled from: run" in (export / "assets.extra" / "model_card.md").read_text()
+    remembered, written = nmt_tf.Translator(model=export).translate(
+        ["Où est le sac ?", "Je cherche la valise de {name}."]
+    )
+    assert remembered == "Where, oh where, is the bag?" and "trunk" in written and written.count("{name}") == 1
+    assert_servable(export)
+
+
+@pytest.mark.slow
+def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_path, no_export, monkeypatch):
+    teacher = unpacked_run("format_2", tmp_path)
+    monkeypatch.setattr(lessons, "_PART", 40)
+    monkeypatch.setattr("nmt_tf.distillation.job._compare", lambda *_: None)
+    sizes = []
+
+    def translate(_, texts):  # which spares tracing the teacher and the validation again and again
+        sizes.append(len(texts))
+        if sizes == [40, 40]:
+            raise KeyboardInterrupt
+        return [mock.Mock(translation=known.get(text, "none")) for text in texts]
+
+    def stop(report):
+        if report.step == 2:
+            raise KeyboardInterrupt
+
+    known = dict(phrases("train", 100))
+    monkeypatch.setattr(LoadedModel, "translate", translate)
+    flags = STUDENT | {"teacher": teacher, "text": write_lines(tmp_path / "text", known), "max_steps": 4}
+    broken, whole = nmt_tf.Run(tmp_path / "broken"), nmt_tf.Run(tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        broken.distill(**flags)
+    with pytest.raises(nmt_tf.UserError, match="the text differs"):
+        broken.distill(**flags | {"text": write_lines(tmp_path / "other", ["Un sac."])})
+    with pytest.raises(KeyboardInterrupt):
+        broken.distill(**flags, on_step=stop)
+    assert sum(sizes) == len(known) + 40
+    shutil.move(broken.path, tmp_path / "moved")
+    nmt_tf.Run(tmp_path / "moved").distill()
+    whole.distill(**flags)
+    assert taught(tmp_path / "moved") == taught(whole.path)
+    (ours, _), (expected, progress) = last_checkpoint(tmp_path / "moved"), last_checkpoint(whole.path)
+    assert progress["step"] == 4 and all(np.array_equal(ours[name], expected[name]) for name in expected)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("", "--teacher is required"),
+        ("--teacher={run}/export", "is not a run folder"),
+        ("--teacher={run},{other}", "different vocabularies"),
+        ("--teacher={run} --text={text} --train={text}", "--train does not apply to a student"),
+        ("--teacher={run} --text={text} --target_lang=ja", "contradicts the teacher"),
+        ("--teacher={run} --text={text} --model=rnn_lm", "language model"),
+        ("--teacher={run} --text={text} --test={text}.tsv", "text.tsv"),
+        ("--teacher={run} --text={empty}", "empty"),
+        ("--teacher={imported}", "give --text"),
+        ("--teacher={run} --text={text} --run_dir={other}", "not a student's folder"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_translated(flags, message, tmp_path, capsys):
+    archives = {"run": "format_2", "other": "format_1", "imported": "format_1_imported"}
+    places = {name: unpacked_run(own, tmp_path / name) for name, own in archives.items() if f"{{{name}}}" in flags}
+    places |= {"text": write_lines(tmp_path / "text", ["Un sac."]), "empty": write_lines(tmp_path / "none", [" "])}
+    assert call_command("distill", f"--run_dir={tmp_path / 'student'}", *flags.format(**places).split()) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1] and not (tmp_path / "student").exists()
