@@ -6,6 +6,7 @@ import gc
 import importlib
 import os
 import platform
+import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,6 +35,8 @@ def tune_command() -> None:
     global _is_command
     _is_command = True
     tune_process()
+    if os.getpid() == 1:  # as in a container; the system ignores a signal for which this process has no handler
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 def start_tensorflow(shards: int = LANES, kernels: int = 16384, optimises: bool = True) -> None:

@@ -44,7 +44,7 @@ spec:
       terminationGracePeriodSeconds: 120
       containers:
         - name: train
-          image: nmt-tf  # yours: this repository at /nmt_tf, installed with tensorflow[and-cuda]
+          image: nmt-tf  # yours: this repository at /nmt_tf, installed with its gpu extra
           workingDir: /data
           command: [python, -m, nmt_tf.train, --flagfile=/nmt_tf/pipelines/wmt14_en_de_transformer.flags]
           env:

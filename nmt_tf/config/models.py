@@ -49,7 +49,7 @@ class TransformerConfig(ModelConfig):
         "base": _transformer(6, 512, 8, 2048, dropout=0.1, **_BASE_TRAINING),
         "big": _transformer(6, 1024, 16, 4096, dropout=0.3, **_BIG_TRAINING),
         # For distillation. The larger two are the shapes of Bergamot's tiny and base (Bogoychev et al. 2020).
-        "student": _transformer(6, 128, 4, 256, dropout=0.05, optimizer="muon", warmup_steps=100) | _STUDENT,
+        "student": {"decoder_layers": 1, "ssru": True, "dropout": 0.05, "optimizer": "muon", "warmup_steps": 100},
         "student_small": _transformer(6, 256, 8, 1536, **_SMALL_TRAINING, dropout=0.0) | _STUDENT,
         "student_base": _transformer(6, 512, 8, 2048, **_BASE_TRAINING, dropout=0.0) | _STUDENT,
     }

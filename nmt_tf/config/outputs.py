@@ -33,7 +33,7 @@ class ExportOptions(Options):
     shortlist: int = option(
         0, f"{SHORTLIST_HELP} A student keeps its own, unless this is given.", minimum=0, maximum=1000
     )
-    xla: bool = option(False, "Compile the search, which is faster. TF Serving needs --xla_cpu_compilation_enabled.")
+    xla: bool = option(False, "Compile the search, for small requests. TF Serving needs --xla_cpu_compilation_enabled.")
     quantization: str = option("float32", "How ctranslate2 stores the weights.", choices=("float32", "int8"))
     weights: str = option("auto", "auto takes whichever validated better.", choices=("auto", "best", "averaged"))
 

@@ -60,7 +60,7 @@ def distil(
             given |= _prepare(lessons, teacher, config, has_own_memory="memory" in given)
         lessons.save()
 
-        given |= {"train": str(lessons.folder), **_time_left(lessons)}
+        given |= {"train": str(lessons.file), **_time_left(lessons)}
         job = Job.prepare(run, given, _head_start(teacher, options), terms)
         result = job.carry_out(export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, lessons))
         _compare(result, teacher, job)

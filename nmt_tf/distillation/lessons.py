@@ -4,15 +4,16 @@ import dataclasses
 import hashlib
 import logging
 import random
+import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nmt_tf.config.data import file_list
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError
-from nmt_tf.files import read_json, user_path, write_json
+from nmt_tf.files import atomic, read_json, user_path, write_json
 from nmt_tf.formats import read_text_entries, write_pairs
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.formats.folders import files_in, names_several
@@ -32,7 +33,7 @@ def read_sources(names: str, options: ReadOptions) -> Iterator[str]:
             yield from (entry.source if has_pairs else entry.target for entry in entries)
 
 
-def in_teaching_order(sources: Iterator[str] | Sequence[str]) -> list[str]:
+def in_teaching_order(sources: Iterable[str]) -> list[str]:
     """Each once, and shuffled, so that a teacher which runs out of time has translated a fair sample."""
     distinct = sorted(set(map(as_one_line, sources)) - {""})
     random.Random(0).shuffle(distinct)
@@ -51,7 +52,6 @@ class Lessons:
     checksum: str = ""  # of the teacher and the text
     lines: int = 0  # that have been translated
     seconds: float = 0.0  # that this took
-    is_whole: bool = False
     teacher_credit: str = ""
 
     @classmethod
@@ -63,12 +63,20 @@ class Lessons:
         return cls(run)
 
     @property
-    def folder(self) -> Path:
-        return self.run.distillation_dir / "train"
+    def file(self) -> Path:
+        """The pairs, once they are whole."""
+        return self.run.distillation_dir / "train.jsonl"
+
+    @property
+    def is_whole(self) -> bool:
+        return self.file.is_file()
+
+    @property
+    def _parts_dir(self) -> Path:
+        return self.run.distillation_dir / "parts"
 
     def save(self) -> None:
         write_json(self.run.distillation_file, {name: value for name, value in vars(self).items() if name != "run"})
-        self.folder.mkdir(parents=True, exist_ok=True)
 
     def translate(self, teacher: Teacher, sources: Sequence[str], most_seconds: float) -> None:
         """Go on until all `sources` are translated or the time is up, but for one part at least."""
@@ -80,11 +88,12 @@ class Lessons:
             )
         self.checksum, began, reported = checksum, time.monotonic() - self.seconds, time.monotonic()
         self.save()
+        self._parts_dir.mkdir(parents=True, exist_ok=True)
         _log.info(f"The teacher translates {len(sources) - self.lines:,} {'more ' * bool(self.lines)}lines.")
         while self.lines < len(sources) and not (self.lines and self.seconds >= most_seconds):
             part = sources[self.lines : self.lines + _PART]
             pairs = zip(part, (row.translation for row in teacher.translator.translate(part)), strict=True)
-            write_pairs(self.folder / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
+            write_pairs(self._parts_dir / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
             self.lines, self.seconds = self.lines + len(part), time.monotonic() - began
             self.save()
             if time.monotonic() - reported > _REPORT_EVERY:
@@ -92,5 +101,6 @@ class Lessons:
                 reported = time.monotonic()
         if self.lines < len(sources):
             _log.warning(f"--max_minutes left the teacher time for only {self.lines:,} of {len(sources):,} lines.")
-        self.is_whole = True
-        self.save()
+        with atomic(self.file) as scratch, scratch.open("wb") as whole:
+            whole.writelines(path.read_bytes() for path in sorted(self._parts_dir.glob("[0-9]*.jsonl")))
+        shutil.rmtree(self._parts_dir)

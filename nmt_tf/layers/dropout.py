@@ -22,7 +22,9 @@ class Dropout(keras.layers.Layer):
             return x
         width = x.shape[-1]
         shape = (*ops.shape(x)[:-1], -(-width // 4))
-        noise = ops.view(keras.random.randint(shape, -(2**31), 2**31 - 1, seed=self.seed_generator), "uint8")
+        bits = keras.random.randint(shape, -(2**31), 2**31 - 1, seed=self.seed_generator)
+        # By way of float32, as a view of bytes reshapes, and TensorFlow reshapes int32 only in the host's memory.
+        noise = ops.view(ops.view(bits, "float32"), "uint8")
         if width % 4:
             noise = noise[..., :width]
         return x * (ops.cast(noise >= self.threshold, x.dtype) * (256 / (256 - self.threshold)))

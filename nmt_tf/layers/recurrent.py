@@ -46,8 +46,7 @@ class Recurrent(keras.layers.Layer):
     def __init__(self, cell: str, inputs: int, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.kind, self.width, self.state_parts = cell, width, 2 if cell == "lstm" else 1
-        policy = "float32" if self.compute_dtype == "bfloat16" else self.dtype_policy  # the cuDNN op has no bfloat16
-        self.rnn = _KERAS_LAYERS[cell](width, return_sequences=True, dtype=policy, name=cell)
+        self.rnn = _KERAS_LAYERS[cell](width, return_sequences=True, dtype=self.dtype_policy, name=cell)
         self.rnn.build((None, None, inputs))
         self.gates_width = self.rnn.cell.kernel.shape[1]
         self.built = True

@@ -13,7 +13,7 @@ from nmt_tf.config.search import LANES
 from nmt_tf.search.common import Hypotheses, Limits, penalized
 from nmt_tf.text.ops import divide_up, starts
 
-_GROUP_HYPOTHESES = 128
+_GROUP_HYPOTHESES, _USUAL_WEIGHT = 128, 16  # in a group of sentences that have so many tokens
 _USUAL_LENGTH = 128  # a sentence whose translation may be longer counts as several, as its state takes more memory
 
 
@@ -49,23 +49,29 @@ def together(results: Sequence[Found]) -> Found:
     return merged
 
 
+def _weights(lengths: tf.Tensor, longest: tf.Tensor) -> tf.Tensor:
+    """How much of a group each sentence takes. By their count alone, the lane with the longer ones would end later."""
+    several = tf.where(longest > _USUAL_LENGTH, _USUAL_WEIGHT * divide_up(longest, _USUAL_LENGTH), 0)
+    return tf.maximum(tf.clip_by_value(lengths, _USUAL_WEIGHT // 2, 2 * _USUAL_WEIGHT), several)
+
+
 def search_in_groups(
     search: Callable[[tf.Tensor], Hypotheses],
     lengths: tf.Tensor,
     limits: Limits,
     beams: int,
     n_best: tf.Tensor | int = 1,
-    most: int = 0,
+    singly: bool = False,
 ) -> Found:
     """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros.
 
-    With `most`, a group has that many sentences or fewer, whatever their length.
+    The groups have about equal work, unless each sentence is to be searched `singly`.
     """
     order = tf.argsort(lengths, direction="DESCENDING", stable=True)[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
     room = tf.where(lengths > 0, limits.longest, 0)
-    weights = tf.ones_like(order) if most else tf.maximum(1, divide_up(tf.gather(room, order), _USUAL_LENGTH))
+    weights = tf.ones_like(order) if singly else _weights(tf.gather(lengths, order), tf.gather(room, order))
     ends, count = tf.cumsum(weights), tf.reduce_sum(weights)
-    rounds = divide_up(count, LANES * max(1, most or _GROUP_HYPOTHESES // beams))
+    rounds = divide_up(count, LANES * (1 if singly else _USUAL_WEIGHT * max(1, _GROUP_HYPOTHESES // beams)))
     size = tf.maximum(divide_up(count, LANES * tf.maximum(1, rounds)), tf.reduce_max(weights))  # no group is empty
     first_places, nothing = starts(room), tf.zeros([tf.size(room), n_best], tf.int32)
     empty = [tf.zeros([tf.reduce_sum(room), n_best], tf.int32), nothing, tf.cast(nothing, tf.float32)]

@@ -1,9 +1,9 @@
-"""A group's whole search, from the encoder to the last step, as one XLA program.
+"""One sentence's whole search, from the encoder to the last step, as one XLA program.
 
-XLA compiles a program for each shape, which takes seconds. So a group is padded to one of a few shapes.
+XLA compiles a program for each shape, which takes seconds, so the sentence is padded to one of a few lengths. Batches
+are left to the plain graph: it drops finished sentences and keeps two cores busy, and a compiled search does neither.
 """
 
-import itertools
 from typing import Any
 
 import tensorflow as tf
@@ -18,7 +18,7 @@ from nmt_tf.serving.group_search import Group, Search, search_group
 from nmt_tf.text.reader import Reader
 
 TIMES = (16, 24, 48)  # tokens of the source, with its end token
-_HYPOTHESES = 32  # in a group of several sentences; a larger group would idle longer for its last one
+MOST_SENTENCES = 4  # of a request; more are faster as a batch
 
 
 class CompiledSearch:
@@ -30,12 +30,11 @@ class CompiledSearch:
         self._search, self._model, self._reader, self._config, self._lexicon = search, model, reader, config, lexicon
         self._whole = None if lexicon else TransposedOutput(model)
         self.variables = self._whole.variables if self._whole else []
-        self.rows = max(1, _HYPOTHESES // config.beam_size)
         self._traced: Any = None
         self._example: Group | None = None
 
     def __call__(self, group: Group) -> Hypotheses:
-        """`group` has at most `rows` sentences, and none is longer than the last of `TIMES`."""
+        """`group` is one sentence, no longer than the last of `TIMES`."""
         if self._traced is None:  # a second trace would be compiled anew
             self._example = tf.nest.map_structure(_of_any_size, group)
             self._traced = tf.function(self._padded_search, autograph=False).get_concrete_function(self._example)
@@ -43,7 +42,7 @@ class CompiledSearch:
 
     def compile_all(self) -> tf.Tensor:
         """Run each shape once, and give their number. The search must have been traced."""
-        shapes = tf.constant(list(itertools.product({1, self.rows}, TIMES)))
+        shapes = tf.constant([[1, time] for time in TIMES])
 
         def run(number: tf.Tensor) -> list[tf.Tensor]:
             def filled(spec: tf.TensorSpec | None) -> tf.Tensor | None:
@@ -53,18 +52,16 @@ class CompiledSearch:
             found = self._traced(tf.nest.map_structure(filled, self._example))
             return [number + 1 + tf.reduce_max(found.lengths)]  # these are 0, but the search must not be pruned
 
-        return tf.while_loop(lambda number: number < shapes.shape[0], run, [0], parallel_iterations=1)[0]
+        return tf.while_loop(lambda number: number < len(TIMES), run, [0], parallel_iterations=1)[0]
 
     def _padded_search(self, group: Group) -> Hypotheses:
-        count, ids = tf.size(group.longest), self._model.ids
         texts = [text for text in (group.inputs, group.suggested) if text is not None]
         time = tf.gather(TIMES, tf.searchsorted(TIMES, [tf.reduce_max([tf.shape(text)[1] for text in texts])])[0])
-        rows = tf.minimum(tf.range(tf.where(count > 1, self.rows, 1)), count - 1)
 
         def padded(field: tf.Tensor | None) -> tf.Tensor | None:
-            if field is not None and field.shape.rank == 2:
-                field = tf.pad(field, [[0, 0], [0, time - tf.shape(field)[1]]], constant_values=ids.pad)
-            return None if field is None else tf.gather(field, rows)
+            if field is None or field.shape.rank == 1:
+                return field
+            return tf.pad(field, [[0, 0], [0, time - tf.shape(field)[1]]], constant_values=self._model.ids.pad)
 
         group = Group(*map(padded, group))
         model = Shortlisted(self._model, self._lexicon, group.inputs, fixed_size=True) if self._lexicon else self._whole
@@ -76,7 +73,7 @@ class CompiledSearch:
             found = search_group(self._search, model, group, self._reader, self._config, steps)
             return found._replace(log_probs=tf.where(found.lengths > 0, found.log_probs, 0.0))
 
-        return Hypotheses(*(field[:count] for field in compiled(group)))
+        return compiled(group)
 
 
 def _of_any_size(tensor: tf.Tensor | None) -> tf.TensorSpec | None:

@@ -15,7 +15,7 @@ from nmt_tf.search.constrained import NO_TOKEN, Terms, constrained_search
 from nmt_tf.search.groups import Found, search_in_groups, together
 from nmt_tf.search.sampling import greedy_search, sample
 from nmt_tf.search.shortlist import Shortlisted
-from nmt_tf.serving.compiled_search import TIMES, CompiledSearch
+from nmt_tf.serving.compiled_search import MOST_SENTENCES, TIMES, CompiledSearch
 from nmt_tf.serving.group_search import Group, search_group
 from nmt_tf.text.document import part_lengths
 from nmt_tf.text.reader import Reader
@@ -69,12 +69,14 @@ class Searcher:
             self._longest(sources),
         )
         lengths = tf.reduce_max(list(map(part_lengths, texts)), 0)
+        wanted &= part_lengths(sources.parts) > 0
+        is_small = tf.math.count_nonzero(wanted, dtype=tf.int32) <= MOST_SENTENCES
         found = search_in_groups(
             lambda members: compiled(self._group(sources, longest, members)),
-            tf.where(wanted & (lengths < TIMES[-1]) & (part_lengths(sources.parts) > 0), lengths, 0),
+            tf.where(wanted & is_small & (lengths < TIMES[-1]), lengths, 0),
             Limits(longest),
             self._config.beam_size,
-            most=compiled.rows,
+            singly=True,
         )
         is_left = wanted & (found.lengths[:, 0] == 0)
         return tf.cond(tf.reduce_any(is_left), lambda: together([found, plain(is_left)]), lambda: found)

@@ -200,6 +200,8 @@ class Job:
             self.head_start.initialise(model)
 
     def _introduce(self, trainer: "Trainer", config: RunConfig, mixture: Mixture, chosen: dict[str, Any]) -> None:
+        from nmt_tf.training import devices
+
         corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture
         _log.info(report.report([*corpus.audits, *self.old_audits]))
         if (self.run.path / report.DROPPED_FILE).stat().st_size:
@@ -219,6 +221,7 @@ class Job:
             f"Model: {architecture.model} ({architecture.preset}), {trainer.model.ids.size:,} tokens, "
             f"{trainer.model.count_params():,} parameters, {trainer.precision}."
         )
+        devices.introduce()
         if self.memory:
             _log.info(f"Memory: {len(self.memory):,} pairs, which the export will hold.")
         if trainer.progress.step:

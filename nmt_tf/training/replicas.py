@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from nmt_tf.config.cluster import ALONE, Worker
 from nmt_tf.errors import UserError
+from nmt_tf.training.devices import has_gpu
 
 
 def copies(value: Any) -> Sequence[Any]:
@@ -90,15 +91,18 @@ class Replicas:
 
 def _strategy(worker: Worker) -> Any:
     if worker.of > 1:
+        on_sigterm, ways = signal.getsignal(signal.SIGTERM), tf.distribute.experimental.CommunicationImplementation
+        # Left to choose, TensorFlow sends GPUs' gradients around a ring of gRPC connections.
+        options = tf.distribute.experimental.CommunicationOptions(implementation=ways.NCCL if has_gpu() else ways.AUTO)
         try:
-            strategy = tf.distribute.MultiWorkerMirroredStrategy()
+            strategy = tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
         except tf.errors.OpError as error:
             raise UserError(
                 f"worker {worker.number} could not join the others ({error.message.splitlines()[0]})",
                 "check that its port in TF_CONFIG is free, and that all workers were started",
             ) from None
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)  # TensorFlow's own handler would not stop the process
+            signal.signal(signal.SIGTERM, on_sigterm or signal.SIG_DFL)  # TensorFlow's own handler would not stop it
         return strategy
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
     return tf.distribute.MirroredStrategy(devices) if len(devices) > 1 else None

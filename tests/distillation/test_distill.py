@@ -15,8 +15,7 @@ STUDENT = {"width": 48, "ffn_width": 64, "encoder_layers": 2, "decoder_layers": 
 
 
 def taught(run):
-    parts = sorted((run / "distillation" / "train").iterdir())
-    return [json.loads(line) for part in parts for line in part.read_text(encoding="utf-8").splitlines()]
+    return list(map(json.loads, (run / "distillation" / "train.jsonl").read_text(encoding="utf-8").splitlines()))
 
 
 def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(run_dir, tmp_path, capsys):
