@@ -14,6 +14,7 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 from nmt_tf.analysis.compared_runs import ComparedRun, inequalities
 from nmt_tf.corpus.memory import load_memory
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.formats.languages import primary_code
 from nmt_tf.models import load_model
 from nmt_tf.scoring.checks import Rate, checks
@@ -128,7 +129,10 @@ class _Translated(NamedTuple):
         search = compared.config.search
         rows = LoadedModel(
             TranslationModule(
-                model, vocabulary, search, BuiltIn(memory=load_memory(compared.run.memory_file))
+                model,
+                vocabulary,
+                search,
+                BuiltIn(lexicon=Lexicon.of_run(compared.run), memory=load_memory(compared.run.memory_file)),
             ).signature_functions(),
             search.beam_size == 1,
         )

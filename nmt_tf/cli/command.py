@@ -143,17 +143,18 @@ def _fail(command: str, message: str) -> int:
 
 def _warn_of_lost_values(lines: Sequence[str], given: dict[str, Any]) -> None:
     """A later flag overrides an earlier one, which surprises those who meant to add a file."""
+    joints = _TAKE_SEVERAL | ({"text": ","} if "teacher" in given else {})  # elsewhere --text is a sentence
     for line, following in itertools.pairwise([*lines, ""]):
         name, equals, value = line.removeprefix("--").partition("=")
         value = value if equals else following
         if (
             line.startswith("--")
-            and name in _TAKE_SEVERAL
+            and name in joints
             and value
             and given.get(name)
-            and value not in (given[name], *given[name].split(_TAKE_SEVERAL[name]))
+            and value not in (given[name], *given[name].split(joints[name]))
         ):
-            joint = _TAKE_SEVERAL[name]
+            joint = joints[name]
             _log.warning(
                 f"--{name}={given[name]} leaves out {value}; for both, write --{name}={value}{joint}{given[name]}"
             )

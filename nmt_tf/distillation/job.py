@@ -1,14 +1,14 @@
 """The whole of `nmt_tf.distill`: translate the text, train the student, export it, and compare the two."""
 
+import dataclasses
 import logging
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from nmt_tf.config.architecture import MODEL_CONFIGS, Architecture
 from nmt_tf.config.cluster import Worker
-from nmt_tf.config.data import file_list, from_data_dir
+from nmt_tf.config.data import FILE_OPTIONS, DataConfig, file_list
 from nmt_tf.config.distillation import NOT_FOR_A_STUDENT, DistillationOptions
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
@@ -18,7 +18,7 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon, learn_lexicon
 from nmt_tf.distillation.lessons import Lessons, in_teaching_order, read_sources
 from nmt_tf.distillation.teacher import Teacher
-from nmt_tf.errors import UserError, writing_to
+from nmt_tf.errors import UserError
 from nmt_tf.files import user_path, write_json
 from nmt_tf.formats import write_pairs
 from nmt_tf.formats.entries import ReadOptions
@@ -35,9 +35,7 @@ from nmt_tf.training.result import TrainingResult
 from nmt_tf.training.standing import standing
 
 _log = logging.getLogger(__name__)
-_TEACHERS_SHARE = 0.5  # the most of --max_minutes that goes to translating
-_CLOSING_SHARE, _CLOSING_MINUTES = 0.2, 3  # the lesser is kept for starting, the export and the comparison
-_LEAST_MINUTES = 0.01
+_ABOUT_FILES = {"columns", "sheet", *FILE_OPTIONS}  # training reads only the copies in the run folder
 _SEARCH_KEPT = ("protect", "split_sentences", "max_source_length", "max_length_ratio", "max_output_length")
 
 
@@ -50,49 +48,60 @@ def distil(
         raise UserError(f"--{unfit[0]} does not apply to a student", "remove it, and give the text as --text")
     check_export_dir(export_dir, run)
     with run.claimed():
-        lessons = _lessons(run, options)
-        teacher = Teacher.find(lessons.teacher)
-        given = {name: value for name, value in options.items() if name not in DistillationOptions.rules()}
-        given = _after_a_move(run) | given if run.is_started() else _student_options(teacher, given)
-        config = run.config().resumed_with(given) if run.is_started() else RunConfig.from_options(given)
-        terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
-        if not run.is_started():
-            given |= _prepare(lessons, teacher, config, has_own_memory="memory" in given)
+        lessons = Lessons.of(run)
+        lessons.flags |= (new := _with_absolute_paths(options))
+        own = DistillationOptions.pick(lessons.flags)
+        teacher = _teacher(lessons, own, is_given="teacher" in new)
+        if teacher and not run.is_started():
+            given = _student_options(teacher, _for_training(lessons.flags))
+            config = RunConfig.from_options(given)
+        else:
+            config = run.config().resumed_with(given := _for_training(new))
+        if glossary is not None:
+            lessons.terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
+        behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
+        sets = _sets(run, teacher, config, given)
+        if teacher and ("text" in new or not lessons.is_whole):
+            data = dataclasses.replace(
+                config.data, columns=lessons.flags.get("columns", ""), sheet=lessons.flags.get("sheet", "")
+            )
+            lessons.translate(teacher, _sources(own.text, teacher, data), config.training.cpu_shards)
         lessons.save()
 
-        given |= {"train": str(lessons.file), **_time_left(lessons)}
-        job = Job.prepare(run, given, _head_start(teacher, options), terms)
-        result = job.carry_out(export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, lessons))
+        given = {name: value for name, value in given.items() if name not in _ABOUT_FILES}
+        given |= _written(run, sets) | {"train": str(run.distilled_file("train"))} | lessons.time_left()
+        head_start = _head_start(teacher, lessons.flags) if teacher else None
+        job = Job.prepare(run, given, head_start, lessons.terms, teacher.runs[0].credit() if teacher else None)
+        result = job.carry_out(export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, own.shortlist))
         _compare(result, teacher, job)
         return result
 
 
-def _lessons(run: RunFolder, options: Mapping[str, Any]) -> Lessons:
-    """What the run has so far, with this command's flags in place of the stored ones."""
-    lessons, own = Lessons.of(run), DistillationOptions.pick(options)
-    start = user_path(options.get("data_dir", "")).absolute()
-    text = ",".join(str(start / user_path(name)) for name in file_list(own.text))
-    if lessons.is_whole and text not in ("", lessons.text):
-        raise UserError(
-            f"{run.path} has learned from other text than --text", "drop the flag or choose a new --run_dir"
-        )
-    lessons.teacher = ",".join(str(user_path(name).absolute()) for name in file_list(own.teacher)) or lessons.teacher
-    lessons.text, lessons.max_minutes = text or lessons.text, options.get("max_minutes", lessons.max_minutes)
-    if "shortlist" in options or lessons.shortlist is None:
-        lessons.shortlist = own.shortlist
-    DistillationOptions(teacher=lessons.teacher).require("teacher")
-    return lessons
+def _with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
+    """As in training, --data_dir is where the paths of text start."""
+    values, start = dict(options), user_path(options.get("data_dir", "")).absolute()
+    for name in values.keys() & {"teacher", "text", *FILE_OPTIONS}:
+        folder = Path.cwd() if name == "teacher" else start
+        values[name] = ",".join(str(folder / user_path(each)) for each in file_list(values[name]))
+    return {name: value for name, value in values.items() if name != "data_dir"}
 
 
-def _after_a_move(run: RunFolder) -> dict[str, str]:
-    """The stored options that name a file in the run folder, wherever that folder now is."""
-    stored = run.config().options()
-    paths = {name: _taken_file(run, name) for name in ("valid", "test", "memory")}
-    return {name: str(path) for name, path in paths.items() if Path(stored[name]).parts[-2:] == path.parts[-2:]}
+def _for_training(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in DistillationOptions.rules()}
 
 
-def _taken_file(run: RunFolder, option: str) -> Path:
-    return run.distillation_dir.absolute() / f"{option}.jsonl"
+def _teacher(lessons: Lessons, own: DistillationOptions, is_given: bool) -> Teacher | None:
+    """A student that has a checkpoint can do without it."""
+    own.require("teacher")
+    try:
+        teacher = Teacher.find(own.teacher)
+    except UserError as error:
+        if is_given or not any(lessons.run.checkpoint_dir.glob("step-*")):
+            raise
+        _log.warning(f"The teacher will not be scored ({error.cause}).")
+        return None
+    lessons.require_same("teacher", teacher.checksum())
+    return teacher
 
 
 def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,62 +110,75 @@ def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, An
     options: dict[str, Any] = {"beam_size": 1} | {name: getattr(old.search, name) for name in _SEARCH_KEPT}
     if model == "transformer":
         options["preset"] = "student"
+    if teacher.vocabulary.source.prefixes() and not teacher.vocabulary.source.default_prefix:
+        raise UserError("the teacher has several target languages", "convert it again with --target_lang")
     for side in ("source_lang", "target_lang"):
         options[side] = own = getattr(old.data, side)
         if own and not is_same(own, given.get(side, own)):
             raise UserError(f"--{side}={given[side]} contradicts the teacher, which has {own}", "drop the flag")
     if _head_start(teacher, given):
         options |= {"vocab_size": old.data.vocab_size, "vocab_type": old.data.vocab_type}
-    return options | {"tokenize": old.training.tokenize} | from_data_dir(given)
+    return options | {"tokenize": old.training.tokenize} | dict(given)
 
 
 def _head_start(teacher: Teacher, given: Mapping[str, Any]) -> HeadStart | None:
     """A pretrained model's vocabulary is too large for a student, which then learns its own."""
-    if teacher.runs[0].credit() or given.keys() & {"vocab_size", "vocab_type", "text_policy"}:
+    if (
+        teacher.vocabulary.policy.is_pretrained
+        or teacher.vocabulary.source.pieces
+        or given.keys() & {"vocab_size", "vocab_type", "text_policy"}
+    ):
         return None
     return HeadStart(teacher.vocabulary, teacher.initialise)
 
 
-def _prepare(lessons: Lessons, teacher: Teacher, config: RunConfig, has_own_memory: bool) -> dict[str, str]:
-    """Check all the input, have the text translated, and give the options that name what was taken from the teacher."""
-    data, taken = config.data, dict[str, Pairs | None]()
-    options = ReadOptions(data.source_lang, data.target_lang, data.columns, data.sheet)
-    behaviour_of(config.task).scorer(config)
+def _read_options(data: DataConfig) -> ReadOptions:
+    return ReadOptions(data.source_lang, data.target_lang, data.columns, data.sheet)
+
+
+def _sets(
+    run: RunFolder, teacher: Teacher | None, config: RunConfig, given: Mapping[str, Any]
+) -> dict[str, Pairs | None]:
+    """The validation set, test set and memory that `given` names. A new student has the teacher's for the others."""
+    sets: dict[str, Pairs | None] = {}
+    source = None if run.is_started() else teacher
     for split in ("valid", "test"):
-        if not read_split(data, split) and teacher.corpus:
-            taken[split] = getattr(teacher.corpus, split)
-    if not has_own_memory:
-        taken["memory"] = teacher.stored.memory()
-    elif config.memory.memory:
-        read_memory(config.memory.memory, options)
-    if not lessons.is_whole:
-        if not (lessons.text or teacher.corpus):
-            raise UserError("the teacher has no training text of its own", "give --text")
-        own = (
-            read_sources(lessons.text, options) if lessons.text or not teacher.corpus else teacher.corpus.train.sources
-        )
-        if not (sources := in_teaching_order(own)):
-            raise UserError(f"{lessons.text}: empty", "give one sentence on each line")
-        credit = teacher.runs[0].credit()
-        lessons.teacher_credit = f"{credit.model}, whose licence is {credit.licence}" if credit else ""
-        with writing_to(lessons.run.path):
-            lessons.translate(teacher, sources, 60 * _TEACHERS_SHARE * lessons.max_minutes or math.inf)
-    files = {name: _taken_file(lessons.run, name) for name, pairs in taken.items() if pairs}
-    for name, path in files.items():
-        write_pairs(path, taken[name] or (), options.languages)
-    return {name: str(path) for name, path in files.items()}
+        if given.keys() & set(DataConfig.file_options(split)):
+            sets[split] = read_split(config.data, split)
+        elif source and source.corpus:
+            sets[split] = getattr(source.corpus, split)
+    if "memory" in given:
+        sets["memory"] = read_memory(given["memory"], _read_options(config.data)) if given["memory"] else None
+    elif source:
+        sets["memory"] = source.stored.memory()
+    if run.is_started() and "valid" in sets and sets.pop("valid") != read_split(run.config().data, "valid"):
+        raise UserError(f"the validation text differs from what {run.path} was started with", "drop the flag")
+    return sets
 
 
-def _time_left(lessons: Lessons) -> dict[str, float]:
-    if not (minutes := lessons.max_minutes):
-        return {"max_minutes": 0.0} if lessons.run.is_started() else {}
-    closing = min(_CLOSING_MINUTES, _CLOSING_SHARE * minutes)
-    return {"max_minutes": max(_LEAST_MINUTES, round(minutes - closing - lessons.seconds / 60, 2))}
+def _written(run: RunFolder, sets: Mapping[str, Pairs | None]) -> dict[str, str]:
+    """Copy `sets` into the run folder, and give the options that name them."""
+    for name, pairs in sets.items():
+        if pairs:
+            write_pairs(run.distilled_file(name), pairs, ("", ""))
+    return {name: str(run.distilled_file(name)) if pairs else "" for name, pairs in sets.items()}
 
 
-def _shortlist(job: Job, lessons: Lessons) -> None:
+def _sources(text: str, teacher: Teacher, data: DataConfig) -> list[str]:
+    if text:
+        sources = in_teaching_order(read_sources(text, _read_options(data)))
+    elif teacher.corpus:
+        sources = in_teaching_order(teacher.corpus.train.sources)
+    else:
+        raise UserError("the teacher has no training text of its own", "give --text")
+    if not sources:
+        raise UserError(f"{text}: empty", "give one sentence on each line")
+    return sources
+
+
+def _shortlist(job: Job, size: int) -> None:
     """It is learned from the teacher's translations, as those are what the student writes."""
-    run, size = job.run, lessons.shortlist
+    run = job.run
     if not size:
         run.shortlist_file.unlink(missing_ok=True)
     elif BuiltIn(lexicon=Lexicon.of_run(run)).sizes()["shortlist"] != size:
@@ -164,13 +186,11 @@ def _shortlist(job: Job, lessons: Lessons) -> None:
         learn_lexicon(seen, Vocabulary.of_run(run), size).save(run.shortlist_file)
 
 
-def _compare(result: TrainingResult, teacher: Teacher, job: Job) -> None:
+def _compare(result: TrainingResult, teacher: Teacher | None, job: Job) -> None:
     run, pairs = job.run, job.corpus.test or job.corpus.valid
     if job.corpus.has_held_out and not job.corpus.test:
         _log.warning("The references are the teacher's own translations. For real scores, give --valid or --test.")
     student, scorer = StoredModel.find(run.path, {}), behaviour_of(TRANSLATION).scorer(run.config())
-    result.standings = [
-        standing("teacher", teacher.stored, teacher.translator, pairs, scorer),
-        standing("student", student, student.load(BuiltIn()), pairs, scorer),
-    ]
+    theirs = [standing("teacher", teacher.stored, teacher.translator, pairs, scorer)] if teacher else []
+    result.standings = [*theirs, standing("student", student, student.load(BuiltIn()), pairs, scorer)]
     write_json(run.scores_file, run.scores() | {"distillation": [each._asdict() for each in result.standings]})

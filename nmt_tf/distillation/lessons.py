@@ -1,36 +1,58 @@
 """The teacher's translations of the text. They are kept in the student's run folder, a part at a time."""
 
 import dataclasses
+import glob
 import hashlib
 import logging
+import math
 import random
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from nmt_tf.config.data import file_list
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.distillation.teacher import Teacher
-from nmt_tf.errors import UserError
+from nmt_tf.errors import UserError, writing_to
 from nmt_tf.files import atomic, read_json, user_path, write_json
-from nmt_tf.formats import read_text_entries, write_pairs
+from nmt_tf.formats import format_of, read_entries, write_pairs
 from nmt_tf.formats.entries import ReadOptions
-from nmt_tf.formats.folders import files_in, names_several
+from nmt_tf.formats.folders import files_in, names_several, visible_files
+from nmt_tf.formats.kinds import ending, foreign_kind
+from nmt_tf.formats.lines import read_lines
+from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
 
 _log = logging.getLogger(__name__)
 _PART = 1024  # lines
 _REPORT_EVERY = 30  # seconds
+_TEACHERS_SHARE = 0.5  # the most of --max_minutes that goes to translating
+_CLOSING_SHARE, _CLOSING_MINUTES = 0.2, 3  # the lesser is kept for starting, the export and the comparison
+_LEAST_MINUTES = 0.01
 
 
 def read_sources(names: str, options: ReadOptions) -> Iterator[str]:
     """`names` is the value of --text."""
-    for name in file_list(names):
-        for path in files_in(name, options.languages) if names_several(name) else [user_path(name)]:
-            entries = list(read_text_entries(path, options))
-            has_pairs = any(entry.source for entry in entries)  # plain text is read as targets
-            yield from (entry.source if has_pairs else entry.target for entry in entries)
+    for path in (path for name in file_list(names) for path in _files(name, options)):
+        if format_of(path.name) or foreign_kind(path.name):
+            yield from (entry.source for entry in read_entries(path, options))
+            continue
+        lines = read_lines(path)
+        if 2 * sum("\t" in line.strip() for line in lines) > sum(map(bool, lines)):
+            raise UserError(f"{path}: most lines hold a TAB", "name it .tsv to use its source column")
+        yield from lines
+
+
+def _files(name: str, options: ReadOptions) -> list[Path]:
+    """A folder gives its files of pairs, or if it has none, its .txt files."""
+    if not names_several(name):
+        return [user_path(name)]
+    is_folder = user_path(name).is_dir()
+    found = visible_files(user_path(name)) if is_folder else sorted(map(Path, glob.glob(name)))  # noqa: PTH207
+    plain = [path for path in found if ending(path.name) == ".txt"]
+    return plain if plain and not any(format_of(path.name) for path in found) else files_in(name, options.languages)
 
 
 def in_teaching_order(sources: Iterable[str]) -> list[str]:
@@ -45,14 +67,12 @@ class Lessons:
     """Its fields but the first are stored, so that the same command goes on where it stopped."""
 
     run: RunFolder
-    teacher: str = ""  # the flags of the latest command, with absolute paths
-    text: str = ""
-    shortlist: int | None = None
-    max_minutes: float = 0.0
-    checksum: str = ""  # of the teacher and the text
+    flags: dict[str, Any] = dataclasses.field(default_factory=dict)  # of all commands so far, with absolute paths
+    terms: dict[str, str] = dataclasses.field(default_factory=dict)  # of --glossary
+    checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of the teacher and the text
+    all_lines: int = 0
     lines: int = 0  # that have been translated
     seconds: float = 0.0  # that this took
-    teacher_credit: str = ""
 
     @classmethod
     def of(cls, run: RunFolder) -> "Lessons":
@@ -63,44 +83,57 @@ class Lessons:
         return cls(run)
 
     @property
-    def file(self) -> Path:
-        """The pairs, once they are whole."""
-        return self.run.distillation_dir / "train.jsonl"
-
-    @property
     def is_whole(self) -> bool:
-        return self.file.is_file()
-
-    @property
-    def _parts_dir(self) -> Path:
-        return self.run.distillation_dir / "parts"
+        """Whether the teacher has done its part."""
+        return self.run.distilled_file("train").is_file()
 
     def save(self) -> None:
         write_json(self.run.distillation_file, {name: value for name, value in vars(self).items() if name != "run"})
 
-    def translate(self, teacher: Teacher, sources: Sequence[str], most_seconds: float) -> None:
-        """Go on until all `sources` are translated or the time is up, but for one part at least."""
-        checksum = hashlib.sha256(repr((teacher.checksum(), sources)).encode()).hexdigest()
-        if self.lines and checksum != self.checksum:
+    def require_same(self, what: str, checksum: str) -> None:
+        if self.lines and self.checksums[what] != checksum:
             raise UserError(
-                f"the teacher or the text differs from what {self.run.path} was started with",
-                "give the same ones, or choose a new --run_dir",
+                f"the {what} differs from what {self.run.path} was started with",
+                "give the same one, or choose a new --run_dir",
             )
-        self.checksum, began, reported = checksum, time.monotonic() - self.seconds, time.monotonic()
+        self.checksums[what] = checksum
+
+    def translate(self, teacher: Teacher, sources: Sequence[str], shards: int) -> None:
+        """Go on until all `sources` are translated or the time is up, but for one part at least."""
+        self.require_same("text", hashlib.sha256(repr(sources).encode()).hexdigest())
+        if self.is_whole:
+            return
+        self.all_lines, parts = len(sources), self.run.distillation_dir / "parts"
         self.save()
-        self._parts_dir.mkdir(parents=True, exist_ok=True)
+        parts.mkdir(parents=True, exist_ok=True)
         _log.info(f"The teacher translates {len(sources) - self.lines:,} {'more ' * bool(self.lines)}lines.")
-        while self.lines < len(sources) and not (self.lines and self.seconds >= most_seconds):
-            part = sources[self.lines : self.lines + _PART]
-            pairs = zip(part, (row.translation for row in teacher.translator.translate(part)), strict=True)
-            write_pairs(self._parts_dir / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
-            self.lines, self.seconds = self.lines + len(part), time.monotonic() - began
-            self.save()
-            if time.monotonic() - reported > _REPORT_EVERY:
-                _log.info(f"{self.lines:,} of {len(sources):,} lines, {self.lines / self.seconds:,.0f} a second.")
-                reported = time.monotonic()
-        if self.lines < len(sources):
-            _log.warning(f"--max_minutes left the teacher time for only {self.lines:,} of {len(sources):,} lines.")
-        with atomic(self.file) as scratch, scratch.open("wb") as whole:
-            whole.writelines(path.read_bytes() for path in sorted(self._parts_dir.glob("[0-9]*.jsonl")))
-        shutil.rmtree(self._parts_dir)
+        began, reported = time.monotonic() - self.seconds, time.monotonic()
+        most_seconds = 60 * _TEACHERS_SHARE * self.flags.get("max_minutes", 0) or math.inf
+        start_tensorflow(shards)  # with the settings for the training that follows
+        with writing_to(self.run.path):
+            while self.lines < len(sources) and not (self.lines and self.seconds >= most_seconds):
+                part = sources[self.lines : self.lines + _PART]
+                pairs = zip(part, (row.translation for row in teacher.translator.translate(part)), strict=True)
+                write_pairs(parts / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
+                self.lines, self.seconds = self.lines + len(part), time.monotonic() - began
+                self.save()
+                if time.monotonic() - reported > _REPORT_EVERY:
+                    _log.info(f"{self.lines:,} of {len(sources):,} lines, {self.lines / self.seconds:,.0f} a second.")
+                    reported = time.monotonic()
+            with atomic(self.run.distilled_file("train")) as scratch, scratch.open("wb") as whole:
+                whole.writelines(path.read_bytes() for path in sorted(parts.glob("[0-9]*.jsonl")))
+        shutil.rmtree(parts)
+
+    def time_left(self) -> dict[str, float]:
+        """The student's own --max_minutes, if that flag was given."""
+        if self.lines < self.all_lines:
+            _log.warning(
+                f"The teacher had time for only {self.lines:,} of {self.all_lines:,} lines. "
+                "For more, start a new --run_dir with a higher --max_minutes."
+            )
+        if not (minutes := self.flags.get("max_minutes")):
+            return {}
+        closing = min(_CLOSING_MINUTES, _CLOSING_SHARE * minutes)
+        left = max(_LEAST_MINUTES, round(minutes - closing - self.seconds / 60, 2))
+        _log.info(f"Of --max_minutes={minutes:g}, training gets {left:g}.")
+        return {"max_minutes": left}

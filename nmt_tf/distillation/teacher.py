@@ -46,7 +46,7 @@ class Teacher:
     @functools.cached_property
     def translator(self) -> LoadedModel:
         """Without its memory, so that the student learns what the model itself would write."""
-        return self.stored.load(BuiltIn(), optimised=True)  # or training would go without optimised graphs too
+        return self.stored.load(BuiltIn())
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:

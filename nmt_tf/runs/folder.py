@@ -1,4 +1,4 @@
-"""The run folder. It holds no path to itself, so it can be moved."""
+"""The run folder. It depends on no path to itself, so it can be moved."""
 
 import contextlib
 import dataclasses
@@ -28,7 +28,7 @@ def check_format(path: Path, content: dict[str, Any], newest: int) -> None:
 
 
 class Credit(NamedTuple):
-    """The pretrained model that a run's weights descend from."""
+    """The pretrained model that a run's weights descend from, by fine-tuning or distillation."""
 
     model: str
     licence: str
@@ -90,6 +90,10 @@ class RunFolder:
         """A copy of the run that this one was fine-tuned from."""
         return RunFolder(self.path / "origin")
 
+    def distilled_file(self, option: str) -> Path:
+        """A student's own copy of what this option names: train, valid, test or memory."""
+        return self.distillation_dir.absolute() / f"{option}.jsonl"
+
     def model_file(self, weights: str) -> Path:
         return self.path / f"{weights}.keras"
 
@@ -97,7 +101,11 @@ class RunFolder:
         return self.config_file.is_file()
 
     def config(self) -> RunConfig:
-        return RunConfig.from_options(self._stored()["options"])
+        options = self._stored()["options"]
+        for name in ("train", "valid", "test", "memory") if self.distillation_dir.is_dir() else ():
+            if Path(options[name]).parts[-2:] == self.distilled_file(name).parts[-2:]:  # the folder may have moved
+                options[name] = str(self.distilled_file(name))
+        return RunConfig.from_options(options)
 
     def scores(self) -> dict[str, Any]:
         return read_json(self.scores_file) if self.scores_file.is_file() else {}

@@ -45,9 +45,7 @@ def model_card(
     elif run.origin.is_started():
         facts["fine-tuned from"] = run.origin.imported_from() or options["init_from"]
     if run.distillation_file.is_file():
-        lessons = read_json(run.distillation_file)
-        facts["distilled from"] = _without_folders(lessons["teacher"])
-        facts |= {"which descends from": lessons["teacher_credit"]} if lessons["teacher_credit"] else {}
+        facts["distilled from"] = _without_folders(read_json(run.distillation_file)["flags"]["teacher"])
     if credit := run.credit():
         facts |= {"pretrained model": credit.model, "its licence": credit.licence}
     members = ", ".join(RunFolder(file.parent).config().architecture.model for file in model_files)

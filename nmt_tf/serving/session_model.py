@@ -20,9 +20,10 @@ class SessionModel(LoadedModel):
         """Optimising a signature's graph takes some seconds at its first call. It speeds up only small calls."""
         import tensorflow as tf
         from google.protobuf.json_format import MessageToDict
+        from tensorflow.python.eager import context
 
         super().__init__({}, greedy)
-        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+        config = context.context().config  # a copy of the caller's settings, such as which GPUs are visible
         if not optimised:  # a function that is not inlined would be optimised all the same
             config.graph_options.rewrite_options.disable_meta_optimizer = True
             config.graph_options.optimizer_options.do_function_inlining = True

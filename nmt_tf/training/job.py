@@ -22,7 +22,7 @@ from nmt_tf.errors import UserError, writing_to
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import check_export_dir
-from nmt_tf.runs.folder import RunFolder
+from nmt_tf.runs.folder import Credit, RunFolder
 from nmt_tf.serving.tasks import behaviour_of
 from nmt_tf.text.policies import save_policy
 from nmt_tf.text.policy import TextPolicy
@@ -79,6 +79,7 @@ class Job:
     memory: Pairs | None
     head_start: HeadStart | None
     terms: Mapping[str, str] | None  # to build into the export
+    credit: Credit | None
 
     @classmethod
     def prepare(
@@ -87,6 +88,7 @@ class Job:
         options: Mapping[str, Any],
         head_start: HeadStart | None = None,
         terms: Mapping[str, str] | None = None,
+        credit: Credit | None = None,
     ) -> "Job":
         """Read and check everything, without TensorFlow, so that bad input is refused at once. Writes nothing."""
         given = dict(options)
@@ -109,7 +111,8 @@ class Job:
         memory = _memory(config, run, is_given="memory" in options)
         old_test = origin.test_set(config) if origin else None
         old_audits = origin.audits_to_mix(config, corpus, old_test) if origin and config.fine_tuning.old_share else []
-        return cls(run, given, config, corpus, policy, origin, old_audits, old_test, memory, head_start, terms)
+        credit = origin.credit if origin else run.credit() if run.is_started() else credit
+        return cls(run, given, config, corpus, policy, origin, old_audits, old_test, memory, head_start, terms, credit)
 
     def carry_out(
         self, export_dir: Path, worker: Worker, on_step: OnStep | None, before_export: Callable[[], None] = lambda: None
@@ -155,9 +158,8 @@ class Job:
         if not replicas.worker.is_chief:
             return trainer.train(on_step)
 
-        credit = self.origin.credit if self.origin else None
         run.save_config(
-            config, self.policy.NAME, corpus.fingerprint, files_checksum=corpus.files_checksum, credit=credit
+            config, self.policy.NAME, corpus.fingerprint, files_checksum=corpus.files_checksum, credit=self.credit
         )
         if not run.vocabulary_dir.is_dir():
             save_policy(self.policy, run)

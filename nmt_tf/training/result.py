@@ -55,7 +55,8 @@ def score_export(
     split, pairs = ("test", corpus.test) if corpus.test else ("validation", corpus.valid)
     stored = StoredModel.find(export, {})
     behaviour, about_memory = behaviour_of(stored.task), ""
-    if memory and split == "validation" and corpus.has_held_out:  # the memory would simply return these pairs
+    may_be_held_out = corpus.has_held_out or run.distillation_dir.is_dir()  # a student's, by its teacher
+    if memory and split == "validation" and may_be_held_out:  # the memory would simply return these pairs
         others = memory.where(~memory.map(as_one_line).shares_a_side_with(pairs))
         model, about_memory = (
             StoredModel.find(run.path, {}).load(BuiltIn(memory=others)),

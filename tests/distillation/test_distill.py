@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import nmt_tf
+from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.distillation import lessons
+from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.loaded_model import LoadedModel
 from tests.servable import assert_servable
 from tests.support import call_command, last_checkpoint, phrases, unpacked_run, write_lines
@@ -64,19 +66,26 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
             raise KeyboardInterrupt
 
     known = dict(phrases("train", 100))
+    rows = [f'"{target}","{source}"' for source, target in known.items()]
     monkeypatch.setattr(LoadedModel, "translate", translate)
-    flags = STUDENT | {"teacher": teacher, "text": write_lines(tmp_path / "text", known), "max_steps": 4}
+    flags = STUDENT | {"teacher": teacher, "text": write_lines(tmp_path / "text.csv", rows), "max_steps": 4}
+    flags |= {"columns": "2,1", "valid": write_lines(tmp_path / "valid.csv", rows[:5])}
     broken, whole = nmt_tf.Run(tmp_path / "broken"), nmt_tf.Run(tmp_path / "whole")
     with pytest.raises(KeyboardInterrupt):
         broken.distill(**flags)
     with pytest.raises(nmt_tf.UserError, match="the text differs"):
         broken.distill(**flags | {"text": write_lines(tmp_path / "other", ["Un sac."])})
     with pytest.raises(KeyboardInterrupt):
-        broken.distill(**flags, on_step=stop)
+        broken.distill(on_step=stop)  # it remembers the flags
     assert sum(sizes) == len(known) + 40
     shutil.move(broken.path, tmp_path / "moved")
-    nmt_tf.Run(tmp_path / "moved").distill()
     whole.distill(**flags)
+    with pytest.raises(nmt_tf.UserError, match="the teacher differs"):
+        whole.distill(teacher=unpacked_run("format_1", tmp_path / "second"))
+    shutil.rmtree(teacher)
+    nmt_tf.Run(tmp_path / "moved").distill()
+    corpus = load_corpus(RunFolder(tmp_path / "moved").config().data)
+    assert set(corpus.train) <= known.items() and list(corpus.valid) == list(known.items())[:5]
     assert taught(tmp_path / "moved") == taught(whole.path)
     (ours, _), (expected, progress) = last_checkpoint(tmp_path / "moved"), last_checkpoint(whole.path)
     assert progress["step"] == 4 and all(np.array_equal(ours[name], expected[name]) for name in expected)

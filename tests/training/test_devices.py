@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 from tensorflow.python.framework import kernels
+from tensorflow.python.ops.control_flow_util_v2 import get_func_graph
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.training import devices
@@ -44,10 +45,15 @@ def leaves_the_gpu(op):
 
 
 def ops_in(graph):
-    for op in graph.get_operations():
-        yield op
-        for name in {"body", "then_branch", "else_branch"} & op.node_def.attr.keys():
-            yield from ops_in(graph._get_function(op.get_attr(name).name).cached_graph)
+    """Those that an output depends on, as TensorFlow drops the others."""
+    waiting, needed = [tensor.op for tensor in graph.outputs], set()
+    while waiting:
+        if (op := waiting.pop()) not in needed:
+            needed.add(op)
+            waiting += [tensor.op for tensor in op.inputs]
+            yield op
+            if "body" in op.node_def.attr:
+                yield from ops_in(get_func_graph(op, [tensor.shape for tensor in op.inputs], op.get_attr("body").name))
 
 
 @pytest.mark.slow
@@ -59,7 +65,7 @@ def test_no_activation_of_a_gradient_needs_the_hosts_memory(name, precision, mon
     model = new_model(toy_ids(24), precision, dropout=0.1, **VARIANTS[name])
     monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind=None: ["GPU:0"])  # so Keras traces cuDNN
     graph = GradientComputer(model, TrainingConfig(), on_gpu=True)._on_shard.graph
-    assert [op.name for op in ops_in(graph) if op.type not in _WITHOUT_KERNELS and leaves_the_gpu(op)] == []
+    assert {op.type for op in ops_in(graph) if op.type not in _WITHOUT_KERNELS and leaves_the_gpu(op)} == set()
 
 
 @pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this TensorFlow has no GPU kernels")
