@@ -2,7 +2,6 @@ import pytest
 
 from nmt_tf.cli import train
 from nmt_tf.config.architecture import MODEL_CONFIGS
-from nmt_tf.config.models import TransformerConfig
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
 from tests.support import ROOT, call_command, write_lines
@@ -40,7 +39,7 @@ def test_a_value_on_the_command_line_is_taken_as_it_is(value):
     assert train.COMMAND.parse(["--run_dir", value, "--seed=2"]) == {"run_dir": value, "seed": 2}
 
 
-@pytest.mark.parametrize(("preset", "width"), list(zip(TransformerConfig.PRESETS, [128, 256, 512, 1024], strict=True)))
+@pytest.mark.parametrize(("preset", "width"), [("tiny", 128), ("small", 256), ("big", 1024), ("student_base", 512)])
 def test_flags_override_a_preset(preset, width):
     model = RunConfig.from_options({"corpus": "phrasebook", "preset": preset, "encoder_layers": 1}).model
     assert (model.width, model.encoder_layers) == (width, 1)
@@ -48,7 +47,8 @@ def test_flags_override_a_preset(preset, width):
 
 @pytest.mark.parametrize("model", MODEL_CONFIGS)
 def test_every_flag_of_another_model_is_refused_by_name(model):
-    for preset in TransformerConfig.PRESETS:
+    assert {"tiny", "small", "base", "big"} <= MODEL_CONFIGS[model].PRESETS.keys()
+    for preset in MODEL_CONFIGS[model].PRESETS:
         config = RunConfig.from_options({"corpus": "phrasebook", "model": model, "preset": preset})
         assert MODEL_CONFIGS[model].PRESETS[preset].items() <= config.options().items()
     foreign = {name: value for other in MODEL_CONFIGS.values() for name, value in vars(other()).items()}
