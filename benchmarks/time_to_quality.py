@@ -23,12 +23,7 @@ _RECIPE = {"batch_tokens": 1024, "warmup_steps": 300, "max_steps": 1800, "dropou
 def _ours(workload: Workload, folder: Path) -> float:
     names = {"train_source": "source", "train_target": "target"} | {n: n for n in ("valid_source", "valid_target")}
     flags = {flag: workload.folder / f"{name}.txt" for flag, name in names.items()}
-    command = [
-        sys.executable,
-        "-m",
-        "nmt_tf.train",
-        *as_flags({**flags, **_RECIPE, "vocab_size": VOCAB_SIZE, "optimizer": "adam"}),
-    ]
+    command = [sys.executable, "-m", "nmt_tf.train", *as_flags({**flags, **_RECIPE, "vocab_size": VOCAB_SIZE})]
     began = time.monotonic()
     log = run([*command, f"--run_dir={folder}"], until=f"step {_RECIPE['max_steps']:,}: validation").log
     seconds, bleu = time.monotonic() - began, float(re.findall(r"validation BLEU ([\d.]+)", log)[-1])

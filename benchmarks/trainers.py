@@ -30,7 +30,6 @@ def nmt_tf_command(workload: Workload, folder: Path, **flags: object) -> list[st
         "run_dir": folder,
         "vocab_size": VOCAB_SIZE,
         "precision": "float32",
-        "optimizer": "adam",  # as the peers have
         "batch_tokens": workload.shape.batch_tokens,
         "max_steps": workload.shape.steps,
         "min_output_length": DECODING_STEPS - 1,  # the last step gives the end token

@@ -26,7 +26,6 @@ _FINE_TUNING_RATE, _FINE_TUNING_WARMUP = 1 / 3, 100
 _ENOUGH_FOR_FULL_RATE = 100_000  # pairs
 # Chosen on t5-small; docs/benchmarks.md has the comparison.
 _PRETRAINED: dict[str, Any] = {
-    "optimizer": "adam",
     "freeze_embeddings": True,
     "batch_tokens": 1024,
     "learning_rate": 0.0012,
@@ -76,7 +75,7 @@ def choose_fine_tuning_defaults(
     rate = old.training.learning_rate * (_FINE_TUNING_RATE if is_lowered else 1)
     chosen: dict[str, Any] = {
         "batch_tokens": _batch_tokens(old, size, device._replace(has_gpu=False)),
-        "optimizer": old.training.optimizer if old.training.optimizer != "sgd" else "adam",
+        "optimizer": "muon" if old.training.optimizer == "muon" else "adam",
         "learning_rate": float(f"{rate:.2g}"),
         "warmup_steps": _FINE_TUNING_WARMUP,
     }

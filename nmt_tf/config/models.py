@@ -43,7 +43,7 @@ class TransformerConfig(ModelConfig):
     """--model=transformer (defaults are the tiny preset's)"""
 
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
-        "tiny": {"optimizer": "muon"},  # the shape of Wu et al. 2021
+        "tiny": {},  # the shape of Wu et al. 2021
         "small": _transformer(6, 256, 4, 1024, **_SMALL_TRAINING),
         # The shapes and dropout of Vaswani et al. 2017, table 3.
         "base": _transformer(6, 512, 8, 2048, dropout=0.1, **_BASE_TRAINING),

@@ -32,7 +32,7 @@ class TrainingConfig(Options):
     accumulate: int = option(1, "Batches whose gradients are summed for one step.", minimum=1)
     optimizer: str = option(
         "adam",
-        "muon is Muon for the weight matrices and Adam for the rest; a preset may choose it. SGD has momentum.",
+        "muon is Muon for the weight matrices and Adam for the rest; it gains in short runs. SGD has momentum.",
         choices=("adam", "muon", "sgd"),
         fixed=True,
     )
