@@ -176,10 +176,12 @@ def _readings(config: DataConfig, split: str, view: CorpusView, kind: type[Audit
         yield reading
 
 
+def read_options(config: DataConfig, view: CorpusView = AS_WRITTEN) -> ReadOptions:
+    return ReadOptions(config.source_lang, config.target_lang, config.columns, config.sheet, drop_codes=view.drop_codes)
+
+
 def _all_readings(config: DataConfig, split: str, view: CorpusView, kind: type[Audit]) -> Iterator[Reading]:
-    options = ReadOptions(
-        config.source_lang, config.target_lang, config.columns, config.sheet, drop_codes=view.drop_codes
-    )
+    options = read_options(config, view)
     both, sources, targets = ([*map(user_path, file_list(names))] for names in config.files(split))
     if len(sources) != len(targets):
         raise UserError(

@@ -24,6 +24,11 @@ class Lexicon(NamedTuple):
     candidates: np.ndarray  # [vocabulary, 1 + size]: each token itself, as names are copied, and its translations
     frequent: np.ndarray  # target tokens that any sentence may use
 
+    @property
+    def size(self) -> int:
+        """How many translations each token has."""
+        return self.candidates.shape[1] - 1
+
     def save(self, path: Path) -> None:
         with atomic(path) as scratch:
             np.savez_compressed(scratch, **self._asdict())

@@ -12,7 +12,7 @@ from nmt_tf.config.data import FILE_OPTIONS, DataConfig, file_list
 from nmt_tf.config.distillation import NOT_FOR_A_STUDENT, DistillationOptions
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
-from nmt_tf.corpus.loading import read_split
+from nmt_tf.corpus.loading import read_options, read_split
 from nmt_tf.corpus.memory import read_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon, learn_lexicon
@@ -21,7 +21,6 @@ from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path, write_json
 from nmt_tf.formats import write_pairs
-from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.formats.glossary import Glossary, terms_of
 from nmt_tf.formats.languages import is_same
 from nmt_tf.runs.exports import check_export_dir
@@ -132,10 +131,6 @@ def _head_start(teacher: Teacher, given: Mapping[str, Any]) -> HeadStart | None:
     return HeadStart(teacher.vocabulary, teacher.initialise)
 
 
-def _read_options(data: DataConfig) -> ReadOptions:
-    return ReadOptions(data.source_lang, data.target_lang, data.columns, data.sheet)
-
-
 def _sets(
     run: RunFolder, teacher: Teacher | None, config: RunConfig, given: Mapping[str, Any]
 ) -> dict[str, Pairs | None]:
@@ -148,7 +143,7 @@ def _sets(
         elif source and source.corpus:
             sets[split] = getattr(source.corpus, split)
     if "memory" in given:
-        sets["memory"] = read_memory(given["memory"], _read_options(config.data)) if given["memory"] else None
+        sets["memory"] = read_memory(given["memory"], read_options(config.data)) if given["memory"] else None
     elif source:
         sets["memory"] = source.stored.memory()
     if run.is_started() and "valid" in sets and sets.pop("valid") != read_split(run.config().data, "valid"):
@@ -166,7 +161,7 @@ def _written(run: RunFolder, sets: Mapping[str, Pairs | None]) -> dict[str, str]
 
 def _sources(text: str, teacher: Teacher, data: DataConfig) -> list[str]:
     if text:
-        sources = in_teaching_order(read_sources(text, _read_options(data)))
+        sources = in_teaching_order(read_sources(text, read_options(data)))
     elif teacher.corpus:
         sources = in_teaching_order(teacher.corpus.train.sources)
     else:
@@ -181,7 +176,7 @@ def _shortlist(job: Job, size: int) -> None:
     run = job.run
     if not size:
         run.shortlist_file.unlink(missing_ok=True)
-    elif BuiltIn(lexicon=Lexicon.of_run(run)).sizes()["shortlist"] != size:
+    elif not (stored := Lexicon.of_run(run)) or stored.size != size:
         seen = job.policy.seen(job.corpus.train, job.config.search.protect).pairs
         learn_lexicon(seen, Vocabulary.of_run(run), size).save(run.shortlist_file)
 

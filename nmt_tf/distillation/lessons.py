@@ -21,7 +21,7 @@ from nmt_tf.formats import format_of, read_entries, write_pairs
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.formats.folders import files_in, names_several, visible_files
 from nmt_tf.formats.kinds import ending, foreign_kind
-from nmt_tf.formats.lines import read_lines
+from nmt_tf.formats.lines import are_mostly_tabbed, read_lines
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
 
@@ -40,7 +40,7 @@ def read_sources(names: str, options: ReadOptions) -> Iterator[str]:
             yield from (entry.source for entry in read_entries(path, options))
             continue
         lines = read_lines(path)
-        if 2 * sum("\t" in line.strip() for line in lines) > sum(map(bool, lines)):
+        if are_mostly_tabbed(lines):
             raise UserError(f"{path}: most lines hold a TAB", "name it .tsv to use its source column")
         yield from lines
 

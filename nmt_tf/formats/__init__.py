@@ -13,7 +13,7 @@ from nmt_tf.formats.documents import is_document, open_document
 from nmt_tf.formats.entries import Entry, Fillable, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.json_lines import JSON_LINES
 from nmt_tf.formats.kinds import ending, foreign_kind
-from nmt_tf.formats.lines import read_lines
+from nmt_tf.formats.lines import are_mostly_tabbed, read_lines
 from nmt_tf.formats.po import MO, PO
 from nmt_tf.formats.tbx import TBX
 from nmt_tf.formats.tmx import TMX
@@ -50,7 +50,7 @@ def read_text_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
     if format_of(path.name) or foreign_kind(path.name):
         return read_entries(path, options)
     lines = read_lines(path)
-    if 2 * sum("\t" in line.strip() for line in lines) > sum(map(bool, lines)):
+    if are_mostly_tabbed(lines):
         raise UserError(f"{path}: most lines hold a TAB", "name it .tsv to use its target column, or give plain text")
     for number, line in enumerate(lines, 1):
         if "<unk>" in line:  # as in the Penn Treebank and WikiText

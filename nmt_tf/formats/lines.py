@@ -39,3 +39,8 @@ def read_lines(path: Path) -> list[str]:
     if len(lines) == 1 and "\r" in lines[0]:
         raise UserError(f"{path}: its lines end in CR alone", "save it with LF or CRLF line ends")
     return lines
+
+
+def are_mostly_tabbed(lines: list[str]) -> bool:
+    """Whether what was given as plain text looks like tab-separated pairs."""
+    return 2 * sum("\t" in line.strip() for line in lines) > sum(map(bool, lines))

@@ -18,5 +18,5 @@ class BuiltIn:
 
     def sizes(self) -> dict[str, int]:
         """For an export's description."""
-        shortlist = self.lexicon.candidates.shape[1] - 1 if self.lexicon else 0
+        shortlist = self.lexicon.size if self.lexicon else 0
         return {"glossary_terms": len(self.terms), "shortlist": shortlist, "memory_pairs": len(self.memory or ())}

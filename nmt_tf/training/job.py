@@ -14,12 +14,11 @@ from nmt_tf.config.run import PATH_OPTIONS, RunConfig
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus import report
 from nmt_tf.corpus.audit import Audit
-from nmt_tf.corpus.loading import Corpus, with_languages
+from nmt_tf.corpus.loading import Corpus, read_options, with_languages
 from nmt_tf.corpus.memory import load_memory, read_memory, save_memory
 from nmt_tf.corpus.pairs import Pairs, joined, measure
 from nmt_tf.data.mixture import Mixture
 from nmt_tf.errors import UserError, writing_to
-from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import Credit, RunFolder
@@ -53,9 +52,9 @@ def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_s
 
 def _memory(config: RunConfig, run: RunFolder, is_given: bool) -> Pairs | None:
     """A resumed run has its own copy, unless --memory is given again."""
-    data, names = config.data, config.memory.memory
+    names = config.memory.memory
     if names and (is_given or not run.memory_file.is_file()):
-        return read_memory(names, ReadOptions(data.source_lang, data.target_lang, data.columns, data.sheet))
+        return read_memory(names, read_options(config.data))
     return load_memory(run.memory_file) if names else None
 
 
