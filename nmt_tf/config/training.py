@@ -54,6 +54,9 @@ class TrainingConfig(Options):
     weight_decay: float = option(0.05, "Decoupled weight decay, on all but biases and norms.", minimum=0)
     clip_norm: float = option(1.0, "The gradient is scaled down to this norm; 0 for no clipping.", minimum=0)
     label_smoothing: float = option(0.1, "Probability spread evenly over the vocabulary.", minimum=0, maximum=0.99)
+    consistency: float = option(
+        0.0, "R-Drop: run each pair twice, and punish by this weight where dropout changes the prediction.", minimum=0
+    )
     initial_loss_scale: float = option(32768.0, "Where mixed_float16's loss scale starts.", minimum=1, maximum=1e38)
     validate_every: int = option(0, "Steps between validations; 0 is an epoch, kept within 100 to 2000.", minimum=0)
     select_by: str = option(

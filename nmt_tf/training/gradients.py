@@ -51,7 +51,8 @@ class GradientComputer:
         self._replicas = replicas = replicas or Replicas()
         self._on_cores = not (on_gpu or config.xla or replicas.devices > 1)
         self._shards = config.cpu_shards if self._on_cores else replicas.devices
-        tokens = config.batch_tokens / self._shards / replicas.worker.of
+        self._passes = 2 if config.consistency else 1
+        tokens = self._passes * config.batch_tokens / self._shards / replicas.worker.of
         self._chunks = min(_MOST_CHUNKS, math.ceil(tokens / (_GPU_CHUNK if on_gpu else _CPU_CHUNK)))
         self._threads = ThreadPoolExecutor(self._shards, thread_name_prefix="shard")
         ids = tf.TensorSpec([None, None], tf.int32)
@@ -116,17 +117,21 @@ class GradientComputer:
         generators = [variable for variable in model.variables if variable.name == "seed_generator_state"]
         seeds = [(state, (seed + [number, 0]) % 2**30) for number, state in enumerate(generators)]  # noqa: RUF005
 
+        if self._passes > 1:
+            source, target, weight = tf.tile(source, [2, 1]), tf.tile(target, [2, 1]), weight / 2
         labels = tf.reshape(target, [-1])
         is_real = labels != model.ids.pad
         # XLA needs fixed shapes, so there padding is masked instead of left out.
         kept = tf.range(tf.size(labels)) if self._config.xla else tf.where(is_real)[:, 0]
+        if self._passes > 1:
+            kept = tf.reshape(tf.transpose(tf.reshape(kept, [2, -1])), [-1])  # each token beside its twin
         with tf.GradientTape() as tape, keras.StatelessScope(seeds):
             features = self._trunk(model.inputs_from(source, after_start(target, model.ids)), training=True)
             features = tf.reshape(features, [-1, features.shape[-1]])
             if (log_probs := model.factored_log_probs(features, labels)) is not None:
                 loss = -tf.reduce_sum(tf.where(is_real, log_probs, 0.0))
         if log_probs is not None:
-            return loss, _end_to_end(map(tf.convert_to_tensor, tape.gradient(loss, variables, weight)))
+            return loss / self._passes, _end_to_end(map(tf.convert_to_tensor, tape.gradient(loss, variables, weight)))
         table, bias = model.output_weights()
         result = output_loss(
             tf.gather(features, kept),
@@ -135,8 +140,9 @@ class GradientComputer:
             None if bias is None else tf.convert_to_tensor(bias.value),
             self._config.label_smoothing,
             self._chunks,
-            is_real if self._config.xla else None,
+            tf.gather(is_real, kept) if self._config.xla else None,
             self._trained_rows.get(id(table)),
+            self._config.consistency,
         )
         upstream = tf.math.unsorted_segment_sum(result.features * weight, kept, tf.size(labels))
         gradients = tape.gradient(features, variables, tf.cast(upstream, features.dtype))
@@ -145,7 +151,7 @@ class GradientComputer:
         for variable in model.trainable_variables:
             if id(variable) in self._trained_rows:
                 direct.setdefault(id(variable), tf.zeros([self._trained_rows[id(variable)], *variable.shape[1:]]))
-        return result.loss, _end_to_end(
+        return result.loss / self._passes, _end_to_end(
             _add(direct[id(variable)], gradient, variable.shape[0]) if id(variable) in direct else gradient
             for variable, gradient in zip(model.trainable_variables, gradients, strict=True)
         )
