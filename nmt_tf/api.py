@@ -5,6 +5,7 @@ flag that takes several files takes a list. Input that cannot be used raises `Us
 and warnings go to the logger "nmt_tf".
 """
 
+import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -222,16 +223,28 @@ class Translator:
 
     Attributes:
         source_lang: The code of the language that it reads; "" if the run names none, or the model is on a server.
-        target_lang: The code of the language that it writes.
+        target_lang: The code of the language that it writes. A multilingual model's may be a list, as in "fr,de".
     """
 
     def __init__(self, *, glossary: Glossary | None = None, **flags: Any) -> None:
         groups = translating.ModelOptions, translating.ServerOptions, SearchConfig
         self._engine = Engine(keyword_options(flags, groups), glossary)
-        self.source_lang, self.target_lang = self._engine.languages
+        self._name_languages()
+
+    def _name_languages(self) -> None:
+        self.source_lang, self.target_lang = (
+            chosen or stated for chosen, stated in zip(self._engine.choice.chosen, self._engine.stated, strict=True)
+        )
 
     def __repr__(self) -> str:
         return f"<Translator {self._engine.name}>"
+
+    def into(self, target_lang: str, *, source_lang: str = "") -> "Translator":
+        """The same model for one of its several target languages, as in `model.into("de").translate(texts)`."""
+        translator = copy.copy(self)
+        translator._engine = self._engine.into(source_lang, target_lang)
+        translator._name_languages()
+        return translator
 
     def translate(
         self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
@@ -317,8 +330,9 @@ def load(path: FilePath, *, tune_process: bool = False, **options: Any) -> Trans
     Args:
         path: A run folder, an export, or a folder of numbered exports, of which the highest is used.
         tune_process: Call `nmt_tf.tune_process` first, for the speed that the commands have.
-        **options: `glossary`, `memory`, `ensemble`, `lm`, `lm_weight`, and the search flags of the translate command,
-            such as `beam_size=8`. An export has its search built in, and refuses any that differ, except `beam_size=1`.
+        **options: `target_lang`, `glossary`, `memory`, `ensemble`, `lm`, `lm_weight`, and the search flags of the
+            translate command, such as `beam_size=8`. An export has its search built in, and refuses any that differ,
+            except `beam_size=1`.
     """
     if tune_process:
         process.tune_process()
@@ -331,8 +345,8 @@ def connect(url: str, **options: Any) -> Translator:
     """Translate through a running TF Serving or `Server`. This needs no TensorFlow.
 
     Args:
-        url: The model's REST address, such as "http://localhost:8501/v1/models/nmt".
-        **options: `timeout` in seconds, `retries`, `glossary`, `lm`, `lm_weight`, or `beam_size=1`.
+        url: The model's REST address, such as "http://localhost:8501/v1/models/nmt"; or several, joined by commas.
+        **options: `timeout` in seconds, `retries`, `target_lang`, `glossary`, `lm`, `lm_weight`, or `beam_size=1`.
     """
     return Translator(server=url, **options)
 

@@ -105,6 +105,14 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
+def check_format(path: Path, content: dict[str, Any], newest: int) -> None:
+    version = content.get("format_version")
+    if not isinstance(version, int):
+        raise UserError(f"{path} was not written by nmt_tf", "give another folder")
+    if version > newest:
+        raise UserError(f"{path} has format {version}, and this nmt_tf reads up to {newest}", "upgrade nmt_tf")
+
+
 def _remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)

@@ -43,6 +43,8 @@ def find_runs(paths: Sequence[Path]) -> list[ComparedRun]:
     for name, run in zip(names, map(RunFolder, paths), strict=True):
         run.trained_model_file()
         run.config().task.require(TRANSLATION, run.path, "compare those by perplexity, with nmt_tf.evaluate")
+        if run.config().data.is_multilingual:
+            raise UserError(f"{run.path} has several pairs of languages", "score it with nmt_tf.evaluate")
         if not (validations := run.scores().get("validations")):
             raise UserError(f"{run.scores_file} is missing or has no validation", "restore it, or let training go on")
         runs.append(ComparedRun(name, run, run.config(), validations))

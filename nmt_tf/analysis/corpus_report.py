@@ -1,56 +1,114 @@
 """Auditing a corpus without training on it."""
 
+import dataclasses
+import itertools
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from nmt_tf.analysis.report import Report
-from nmt_tf.config.data import DataConfig, from_data_dir
+from nmt_tf.config.data import SPLITS, DataConfig, file_list, from_data_dir
 from nmt_tf.config.outputs import PreparationOptions
-from nmt_tf.corpus.loading import Corpus, audit_training_text, corpus_from, with_languages
-from nmt_tf.corpus.report import report, write_report
-from nmt_tf.errors import UserError
-from nmt_tf.files import atomic, new_folder
-from nmt_tf.formats import write_pairs
+from nmt_tf.config.tasks import LANGUAGE_MODELLING
+from nmt_tf.corpus import checksums
+from nmt_tf.corpus.audit import Audit, CorpusView, PairAudit
+from nmt_tf.corpus.loading import load_corpus, with_languages
+from nmt_tf.corpus.prepared import Corpus
+from nmt_tf.corpus.report import report
+from nmt_tf.errors import UserError, writing_to
+from nmt_tf.files import atomic, new_folder, user_path
+from nmt_tf.formats import format_of, write_pairs
+from nmt_tf.formats.entries import Languages, TextPairs
+from nmt_tf.formats.kinds import foreign_kind
+from nmt_tf.formats.lines import corpus_lines
 from nmt_tf.text.policy import StripSpans
 from nmt_tf.text.slot_policy import SlotPolicy
 
 _log = logging.getLogger(__name__)
+_LOOKED_AT = 1000  # lines
 
 
-class RefusedCorpus(UserError):
-    """Training would refuse the corpus. Such a corpus needs its `report` most."""
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Sets(Mapping[str, list[tuple[str, str]]]):
+    """A set is read when it is asked for, as the training set may not fit in memory."""
 
-    report: str
+    corpus: Corpus
+
+    def __getitem__(self, split: str) -> list[tuple[str, str]]:
+        if split not in SPLITS:
+            raise KeyError(split)
+        return list(getattr(self.corpus, split) or ())
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(SPLITS)
+
+    def __len__(self) -> int:
+        return len(SPLITS)
 
 
 def audit_corpus(given: Mapping[str, Any]) -> Report:
-    options, config = PreparationOptions.pick(given), with_languages(DataConfig.pick(from_data_dir(given)))
+    options, values = PreparationOptions.pick(given), from_data_dir(given)
+    if values.get("prepared"):
+        raise UserError("--prepared is for train", "give the text as --train")
+    is_monolingual = given.get("monolingual", _looks_monolingual(values))
+    if is_monolingual and "monolingual" not in given:
+        _log.info("The lines have no TAB, so they are taken for text without translations.")
+    config = with_languages(DataConfig.pick(_as_one_side(values) if is_monolingual else values))
     folder = new_folder(options.output_dir, "--output_dir") if options.output_dir else None
-    policy = StripSpans if config.text_policy == StripSpans.NAME else SlotPolicy
-    audits = audit_training_text(config, policy.CORPUS_VIEW._replace(drop_codes=None))
-    try:
-        corpus = corpus_from(audits, config)
-    except UserError as error:
-        refusal = RefusedCorpus(error.cause, error.remedy)
-        refusal.report = report(audits)
-        raise refusal from None
-    sets = {"train": list(corpus.train), "valid": list(corpus.valid), "test": list(corpus.test or ())}
+    policy = StripSpans if is_monolingual or config.text_policy == StripSpans.NAME else SlotPolicy
+    view, kind = policy.CORPUS_VIEW._replace(drop_codes=None), Audit if is_monolingual else PairAudit
     if folder:
-        _write(corpus, sets, folder, options.output_format, config)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with writing_to(folder), atomic(folder) as scratch:
+            scratch.mkdir()
+            _write(config, view, kind, scratch, "txt" if is_monolingual else options.output_format)
         _log.info("Wrote %s.", options.output_dir)
-    counts = "Pairs: {:,} to train, {:,} to validate, {:,} to test.".format(*map(len, sets.values()))
-    return Report(f"{report(audits)}\n{counts}", data=sets)
+    corpus = Corpus.load(folder) if folder else load_corpus(config, view, kind)
+    counts = f"{corpus.size:,} to train, {len(corpus.valid):,} to validate, {len(corpus.test or ()):,} to test"
+    text = f"{report(corpus.findings, config.is_multilingual)}\n{kind.UNIT.capitalize()}: {counts}."
+    return Report(text, data=_Sets(corpus))
 
 
-def _write(
-    corpus: Corpus, sets: Mapping[str, list[tuple[str, str]]], folder: Path, ending: str, config: DataConfig
-) -> None:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(folder) as scratch:
-        scratch.mkdir()
-        write_report(corpus.audits, scratch)
-        for split, pairs in sets.items():
-            if pairs:
-                write_pairs(scratch / f"{split}.{ending}", pairs, (config.source_lang, config.target_lang))
+def _looks_monolingual(values: Mapping[str, Any]) -> bool:
+    """A file that gives --source_lang and --target_lang a use is meant as pairs, and is refused if it has none."""
+
+    def is_plain(path: Path) -> bool:
+        if format_of(path.name) or foreign_kind(path.name) or not path.is_file():
+            return False
+        lines = [line.strip() for line in itertools.islice(corpus_lines(path), _LOOKED_AT)]
+        return any(lines) and not any("\t" in line for line in lines)
+
+    files = list(map(user_path, file_list(values.get("train", ""))))
+    is_paired = values.get("train_source") or values.get("corpus") or values.get("columns")
+    has_both = values.get("source_lang") and values.get("target_lang")
+    return bool(files) and not (is_paired or has_both) and all(map(is_plain, files))
+
+
+def _as_one_side(values: Mapping[str, Any]) -> dict[str, Any]:
+    if "output_format" in values:
+        raise UserError("text without translations is written as plain lines", "remove --output_format")
+    own = LANGUAGE_MODELLING.with_usual_names(values)
+    if own.get("corpus") or own.get("target_lang"):
+        return own
+    return own | {"source_lang": "", "target_lang": own.get("source_lang", "")}
+
+
+def _write(config: DataConfig, view: CorpusView, kind: type[Audit], folder: Path, ending: str) -> None:
+    from nmt_tf.corpus.preparing import prepare_corpus
+
+    written = []
+
+    def write(split: str, direction: Languages, pairs: TextPairs) -> None:
+        written.append(path := folder / f"{split}{f'.{direction[0]}-{direction[1]}' * config.is_multilingual}.{ending}")
+        if kind is PairAudit:
+            write_pairs(path, pairs, direction)
+        else:
+            with path.open("w", encoding="utf-8") as stream:
+                stream.writelines(f"{text}\n" for _, text in pairs)
+
+    corpus = prepare_corpus(config, view, kind, folder, on_pairs=lambda *given: write("train", *given))
+    for split, sets in (("valid", corpus.valid_sets), ("test", corpus.test_sets)):
+        for direction, pairs in sets.items():
+            write(split, direction, pairs)
+    checksums.record_sizes(folder, written)

@@ -29,7 +29,8 @@ _DEFINE: dict[type, Callable[..., Any]] = {
 _SHELL_SYNTAX = re.compile(r"""\s#|=(["']).*\1$""")
 _TAKE_SEVERAL = {  # flags, each with what joins its values
     **{f"{split}{side}": "," for split in ("train", "valid", "test") for side in ("", "_source", "_target")},
-    **{"memory": ",", "references": ",", "ensemble": ",", "teacher": ",", "protect": "|"},
+    **dict.fromkeys(("memory", "references", "ensemble", "teacher", "server", "filters"), ","),
+    "protect": "|",
 }
 _log = logging.getLogger(__name__)
 ARGUMENTS = "arguments"  # the key under which the arguments that are not flags are stored among the given flags

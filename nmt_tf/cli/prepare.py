@@ -11,7 +11,7 @@ from nmt_tf.config.outputs import PreparationOptions
 
 
 def _prepare(given: dict[str, Any]) -> None:
-    from nmt_tf.analysis.corpus_report import RefusedCorpus
+    from nmt_tf.corpus.report import RefusedCorpus
 
     refuse_without(given, "output_dir", "output_format")
     try:

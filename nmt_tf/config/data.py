@@ -1,6 +1,7 @@
 """Where the text comes from, and how it becomes tokens."""
 
 import dataclasses
+import itertools
 import math
 import os
 import re
@@ -14,6 +15,8 @@ from nmt_tf.files import user_path
 SPLITS = ("train", "valid", "test")
 VOCAB_TYPES = ("bpe", "unigram", "char", "word")
 SMALLEST_VOCABULARY = 270
+FILTERS = ("language", "numbers")
+_CODE = re.compile(r"[\w@-]+")
 COLUMNS_HELP = "The source and target columns of a table, by name or counted from 1, as in 2,3."
 SHEET_HELP = "The sheet to read, of a workbook that has several."
 PAIRS_HELP = "pairs: a file (TMX, XLIFF, PO, MO, XLSX, CSV, JSON lines, or source TAB target), a folder or a glob."
@@ -31,6 +34,18 @@ def file_list(names: str) -> list[str]:
     return [name for name in re.split(",(?=/)" if is_absolute else ",", names) if name]
 
 
+def language_list(codes: str) -> list[str]:
+    return [code.strip() for code in codes.split(",") if code.strip()]
+
+
+def directions_of(source_lang: str, target_lang: str) -> list[tuple[str, str]]:
+    """Each source language with each other target language. A corpus need not have all of these."""
+    if "," not in source_lang + target_lang:
+        return [(source_lang, target_lang)]
+    sides = language_list(source_lang) or [""], language_list(target_lang) or [""]
+    return [(source, target) for source, target in itertools.product(*sides) if source != target]
+
+
 @dataclasses.dataclass(frozen=True)
 class DataConfig(Options):
     """Data (a flag takes several files, separated by commas)"""
@@ -42,6 +57,7 @@ class DataConfig(Options):
     train_source: str = option("", "Training text, one sentence a line, plain or .gz.")
     train_target: str = option("", "Its translation, line by line.")
     train: str = option("", f"Training {PAIRS_HELP} For a language model, also plain text.")
+    prepared: str = option("", "In place of training text: a folder that nmt_tf.prepare wrote, as its --output_dir.")
     valid_source: str = option("", "Validation text. Without a validation set, one is held out of the training pairs.")
     valid_target: str = option("", "Its translation, line by line.")
     valid: str = option("", "Validation pairs in one file.")
@@ -54,8 +70,14 @@ class DataConfig(Options):
         "", "Each corpus's share of the training pairs, as in 3,1: --corpus, then --train, then --train_source."
     )
     clean: bool = option(True, "Drop duplicates, copies, odd lengths, misaligned lines and overlap.", fixed=True)
-    source_lang: str = option("", "Code of the source language, such as en.", fixed=True)
-    target_lang: str = option("", "Code of the target language; it also picks BLEU's tokeniser.", fixed=True)
+    filters: str = option(
+        "", "For web text: language drops a pair in the wrong one, and numbers a pair whose numbers differ.", fixed=True
+    )
+    source_lang: str = option("", "Code of the source language, such as en; or several, as in fr,de.", fixed=True)
+    target_lang: str = option("", "Code of the target language, or several. It picks BLEU's tokeniser.", fixed=True)
+    language_temperature: float = option(
+        5.0, "With several languages: 1 draws each direction by its size, and more draws them more evenly.", minimum=1
+    )
     text_policy: str = option(
         "auto",
         "slots shows the model placeholders, numbers and names; strip_spans hides spans. auto is slots for most text.",
@@ -81,6 +103,11 @@ class DataConfig(Options):
         for name, value in dataclasses.asdict(self).items():
             if any("\ud800" <= character <= "\udfff" for character in str(value)):  # how Python keeps stray bytes
                 raise UserError(f"--{name}={value!a} is not UTF-8, so a run cannot record it", "rename it")
+        self._check_languages()
+        if unknown := sorted(set(self.filter_names) - set(FILTERS)):
+            raise UserError(f"--filters has {unknown[0]}", f"give {' or '.join(FILTERS)}, or both with a comma")
+        if self.prepared and (self.corpus or self.train or self.train_source):
+            raise UserError("--prepared takes the place of --corpus, --train and --train_source", "give one of them")
         for split in SPLITS:
             both, sources, targets = self.files(split)
             if bool(sources) != bool(targets):
@@ -100,9 +127,36 @@ class DataConfig(Options):
         if self.text_policy == "slots" and self.vocab_type == "word":
             raise UserError("--text_policy=slots needs subwords or characters, not --vocab_type=word", "remove one")
 
+    def _check_languages(self) -> None:
+        for flag in ("source_lang", "target_lang"):
+            if "," in (value := getattr(self, flag)):
+                codes = language_list(value)
+                if len(set(map(str.lower, codes))) < len(codes) or not all(map(_CODE.fullmatch, codes)):
+                    raise UserError(f"--{flag}={value} must be different codes", "write them as in fr,de,pt-BR")
+                object.__setattr__(self, flag, ",".join(codes))
+
+    @property
+    def is_multilingual(self) -> bool:
+        return "," in self.source_lang + self.target_lang
+
+    @property
+    def directions(self) -> list[tuple[str, str]]:
+        return directions_of(self.source_lang, self.target_lang)
+
+    @property
+    def filter_names(self) -> list[str]:
+        return language_list(self.filters)
+
     @property
     def has_training_text(self) -> bool:
-        return bool(self.corpus or any(self.files("train")))
+        return bool(self.corpus or self.prepared or any(self.files("train")))
+
+    def require_weights(self, corpora: int) -> None:
+        if len(self.weights()) not in (0, corpora):
+            raise UserError(
+                f"--corpus_weights={self.corpus_weights} has {len(self.weights())} number(s)",
+                f"give one for each of the {corpora} corpora",
+            )
 
     def weights(self) -> list[float]:
         try:

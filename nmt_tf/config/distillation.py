@@ -11,6 +11,8 @@ from nmt_tf.config.outputs import GLOSSARY_HELP, SHORTLIST_HELP
 NOT_FOR_A_STUDENT = {
     "corpus",
     "corpus_weights",
+    "prepared",
+    "language_temperature",
     "freeze_embeddings",
     *DataConfig.file_options("train"),
     *FineTuningConfig.rules(),

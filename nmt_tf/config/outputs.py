@@ -52,5 +52,6 @@ class ConversionOptions(Options):
 class PreparationOptions(Options):
     """Output"""
 
-    output_dir: str = option("", "A new folder for the report, the dropped pairs, and the three sets.")
+    monolingual: bool = option(False, "The text has no translations. Plain text without TABs is taken for such.")
+    output_dir: str = option("", "A new folder for the report, the three sets, and the shards for train --prepared.")
     output_format: str = option("jsonl", "Of those sets.", choices=("jsonl", "tmx", "xlf", "po", "xlsx", "csv", "tsv"))

@@ -24,7 +24,7 @@ OPTION_GROUPS: tuple[type[Options], ...] = (
     TrainingConfig,
     SearchConfig,
 )
-_FOLDER_OPTIONS = ("data_dir", "init_from")
+_FOLDER_OPTIONS = ("data_dir", "prepared", "init_from")
 PATH_OPTIONS = {*_FOLDER_OPTIONS, *FILE_OPTIONS, "old_test"}
 
 
@@ -59,6 +59,8 @@ class RunConfig:
             unused.append("xla")
         if unused:
             raise UserError(f"--{unused[0]} does not apply to --model={architecture.model}", "remove it")
+        if config.training.consistency and (getattr(config.model, "classes", 0) or not config.options().get("dropout")):
+            raise UserError("--consistency needs --dropout above 0, and no --classes", "remove it")
         if config.training.freeze_embeddings and not config.fine_tuning.init_from:
             raise UserError("--freeze_embeddings needs trained embeddings", "give --init_from, or remove it")
         if getattr(config.model, "classes", 0) and config.training.label_smoothing:
@@ -85,6 +87,8 @@ class RunConfig:
         if given.get("init_from") and values.get("init_from", "").startswith("/"):  # even if that folder is gone
             given["init_from"] = str(user_path(given["init_from"]).absolute())
         fixed = {name for group in OPTION_GROUPS for name, rules in group.rules().items() if rules.fixed}
+        for name in given.keys() & {"source_lang", "target_lang"}:
+            given[name] = getattr(DataConfig.pick({name: given[name]}), name)  # without any spaces in a list
         for name in sorted((fixed | self.model.rules().keys()) & given.keys() & values.keys()):
             if given[name] != values[name]:
                 raise UserError(
@@ -93,8 +97,8 @@ class RunConfig:
                 )
         # A set that is now given by other flags, such as --train for --train_source, loses its old flags.
         for split in SPLITS:
-            names = DataConfig.file_options(split) + (("corpus", "data_dir") if split == "train" else ())
-            is_mixture = split == "train" and values["corpus_weights"]
+            names = DataConfig.file_options(split) + (("corpus", "prepared", "data_dir") if split == "train" else ())
+            is_mixture = split == "train" and values["corpus_weights"] and not given.get("prepared")
             if given.keys() & set(names) - {"data_dir"} and not is_mixture:
                 values |= dict.fromkeys(names, "")
         return self.from_options(values | dict(given))

@@ -19,6 +19,8 @@ class ModelOptions(Options):
 
     model: str = option("", "A run folder, an export, or a folder of numbered exports.")
     ensemble: str = option("", f"{ENSEMBLE_HELP} In place of --model, or beside it.")
+    source_lang: str = option("", "Of a model that reads several languages, the one that the text is in.")
+    target_lang: str = option("", "Of a model that writes several, the one to write; or begin a text with >>de<<.")
     glossary: str = option("", "Terms to use: source TAB target on each line, or a term alone to keep it.")
     memory: str = option("", f"{MEMORY_HELP} For a run folder, in place of its own; --memory= gives none.")
     lm: str = option("", "A language model's run folder or export, which reranks the --n_best best translations.")
@@ -29,7 +31,7 @@ class ModelOptions(Options):
 class ServerOptions(Options):
     """Through TF Serving or nmt_tf.serve, in place of --model"""
 
-    server: str = option("", "A model's REST address, such as http://localhost:8501/v1/models/nmt.")
+    server: str = option("", "A model's REST address, such as http://localhost:8501/v1/models/nmt; or several.")
     timeout: float = option(60.0, "Seconds of silence after which a request has failed.", above=0, maximum=86400)
     retries: int = option(3, "Times that a failed request is sent again.", minimum=0, maximum=100)
 

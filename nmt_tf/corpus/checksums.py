@@ -1,23 +1,31 @@
-"""The checksums by which a resumed run knows its data."""
+"""The checksums by which a resumed run knows its data, and by which shards are known to be up to date."""
 
 import hashlib
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import nmt_tf
 from nmt_tf.config.data import SPLITS, DataConfig, file_list
+from nmt_tf.corpus.audit import Audit, CorpusView
+from nmt_tf.corpus.named import read_named
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.files import user_path
+from nmt_tf.errors import UserError
+from nmt_tf.files import read_json, user_path, write_json
 from nmt_tf.formats.catalogues import source_catalogue
+from nmt_tf.formats.direction import OtherLanguages
 from nmt_tf.formats.folders import files_in, names_several
+
+_FOR_TRAINING = {"text_policy", "vocab_type", "vocab_size", "max_length", "subword_sampling", "language_temperature"}
+_SIZES_FILE = "sizes.json"
+
+
+def as_bytes(pairs: Pairs) -> bytes:
+    return "".join([f"{source}\n{target}\n" for source, target in pairs]).encode()
 
 
 def of_pairs(parts: Sequence[Pairs]) -> str:
-    digest = hashlib.sha256()
-    for pairs in parts:
-        for source, target in pairs:
-            digest.update(f"{source}\n{target}\n".encode())
-        digest.update(b"\n")
-    return digest.hexdigest()
+    return hashlib.sha256(b"".join(as_bytes(pairs) + b"\n" for pairs in parts)).hexdigest()
 
 
 def of_files(config: DataConfig, named: Sequence[Pairs]) -> str:
@@ -38,8 +46,39 @@ def of_files(config: DataConfig, named: Sequence[Pairs]) -> str:
     return digest.hexdigest()
 
 
+def of_inputs(config: DataConfig, view: CorpusView, kind: type[Audit], avoided: object) -> str:
+    """Of all that the audit depends on. A file is known by its size and its times, and so is not read."""
+    options = {name: value for name, value in vars(config).items() if name not in _FOR_TRAINING}
+    view_names = [getattr(each, "__name__", each) for each in view]
+    facts: list[object] = [nmt_tf.__version__, options, view_names, kind.UNIT, avoided]
+    for split in SPLITS:
+        for path in (path for names in config.files(split) for path in _paths(names, config)):
+            state = path.stat() if path.is_file() else None
+            facts.append((path, state.st_size, state.st_mtime_ns, state.st_ctime_ns) if state else uuid.uuid4())
+        if config.corpus and (split == "train" or not any(config.files(split))):
+            facts += (of_pairs([read_named(config.corpus, split, way, config.data_dir)]) for way in config.directions)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
 def _paths(names: str, config: DataConfig) -> Iterator[Path]:
-    languages = config.source_lang, config.target_lang
     for name in file_list(names):
-        for path in files_in(name, languages) if names_several(name) else [user_path(name)]:
-            yield from filter(None, (source_catalogue(path, languages), path))
+        for languages in config.directions:
+            try:
+                paths = files_in(name, languages) if names_several(name) else [user_path(name)]
+            except OtherLanguages:  # which reading it will object to, unless it has another of the directions
+                continue
+            for path in paths:
+                yield from filter(None, (source_catalogue(path, languages), path))
+
+
+def record_sizes(folder: Path, files: Sequence[Path]) -> None:
+    """Of the sets that `prepare` writes for people, and that training does not read."""
+    write_json(folder / _SIZES_FILE, {file.name: file.stat().st_size for file in files})
+
+
+def require_unedited(folder: Path) -> None:
+    for name, size in read_json(folder / _SIZES_FILE).items() if (folder / _SIZES_FILE).is_file() else ():
+        if (file := folder / name).is_file() and file.stat().st_size != size:
+            raise UserError(
+                f"{file} was changed, and --prepared reads only the shards", "prepare again from it, or delete it"
+            )

@@ -12,7 +12,7 @@ from nmt_tf.config.defaults import CorpusSize
 from nmt_tf.errors import UserError
 
 _HELD_OUT_SHARE = 0.05
-_MAX_HELD_OUT = 1000
+_MAX_HELD_OUT, _FEWEST_IN_A_SHARE = 1000, 200
 _MEASURED = 100_000  # pairs
 
 
@@ -57,18 +57,31 @@ class Pairs:
 
 
 def joined(parts: Iterable[Pairs]) -> Pairs:
-    return Pairs.of(itertools.chain.from_iterable(parts))
+    whole = Pairs([], [])
+    for pairs in parts:
+        whole.sources.extend(pairs.sources)
+        whole.targets.extend(pairs.targets)
+    return whole
 
 
 def lengths(texts: list[str]) -> np.ndarray:
     return np.fromiter(map(len, texts), np.int32, len(texts))
 
 
-def measure(pairs: Pairs) -> CorpusSize:
-    """Bytes and characters are judged from a sample."""
+def measure(pairs: Pairs, count: int) -> CorpusSize:
+    """Of a corpus of `count` pairs, judged from these."""
     step = 1 + len(pairs) // _MEASURED
     sample = "".join(pairs.sources[::step] + pairs.targets[::step])
-    return CorpusSize(len(pairs), step * len(sample.encode()), len(set(sample)))
+    return CorpusSize(count, step * len(sample.encode()) * count // len(pairs), len(set(sample)))
+
+
+def held_out_count(sources: int, sets: int = 1) -> int:
+    """For a corpus with so many distinct `sources`. The `sets` of several directions share the usual size."""
+    if sources < 2:
+        raise UserError(
+            "the corpus has too few distinct sentences to hold any out", "add more, or give a validation set"
+        )
+    return max(1, min(max(_MAX_HELD_OUT // sets, _FEWEST_IN_A_SHARE), int(sources * _HELD_OUT_SHARE)))
 
 
 def choose_held_out(pairs: Pairs) -> Pairs:
@@ -76,11 +89,7 @@ def choose_held_out(pairs: Pairs) -> Pairs:
     distinct = pairs.where(pairs.is_first())
     _, groups, sizes = np.unique(_keys(distinct.targets), return_inverse=True, return_counts=True)
     candidates, sources = distinct.where(sizes[groups] == 1), len(np.unique(_keys(distinct.sources)))
-    if sources < 2 or not candidates:
-        raise UserError(
-            "the corpus has too few distinct sentences to hold any out", "add more, or give a validation set"
-        )
-    count = max(1, min(_MAX_HELD_OUT, int(sources * _HELD_OUT_SHARE)))
+    count = held_out_count(sources * bool(candidates))
     held = heapq.nsmallest(count, set(candidates.sources), key=lambda source: hashlib.sha256(source.encode()).digest())
     targets = dict(sorted(candidates.where(candidates.has_source_in(set(held)))))
     return Pairs(held, [targets[source] for source in held])

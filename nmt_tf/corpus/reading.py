@@ -1,30 +1,24 @@
-"""One file's pairs as they were read, and why some are left out."""
+"""Some pairs of a corpus as they were read, and why the file itself rules some out."""
 
 import array
-import bisect
 import dataclasses
-import itertools
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs, joined
-from nmt_tf.formats.entries import Entry, ReadOptions, Reason
+from nmt_tf.formats.entries import Entry, Reason
 
 
 @dataclasses.dataclass(frozen=True)
 class Reading:
-    name: str
-    side_names: tuple[str, str]
     pairs: Pairs
+    files: np.ndarray  # for each pair, the number of its file among those of its corpus
     lines: np.ndarray
     reasons: np.ndarray
-    files: Sequence[tuple[int, str]] = ()  # of a folder or a glob: the number of each file's first pair, and its name
-    columns: Sequence[tuple[str, str]] = ()  # for each table among the files: its name, and which columns were taken
 
     @classmethod
-    def of(cls, name: str, entries: Iterable[Entry], side_names: tuple[str, str] | None = None) -> "Reading":
+    def of(cls, entries: Iterable[Entry], file: int = 0) -> "Reading":
         pairs, lines, reasons = Pairs([], []), array.array("q"), array.array("B")
         for line, source, target, reason in entries:
             pairs.sources.append(source := as_one_line(source))
@@ -33,32 +27,13 @@ class Reading:
             if not (reason or (source and target)):
                 reason = Reason.EMPTY_SIDE if source or target else Reason.NO_TEXT
             reasons.append(reason)
-        return cls(name, side_names or ("the source", "the target"), pairs, np.array(lines), np.array(reasons))
+        return cls(pairs, np.full(len(pairs), file, np.int32), np.array(lines), np.array(reasons))
 
     @classmethod
-    def of_file(
-        cls, path: Path, read: Callable[[Path, ReadOptions], Iterable[Entry]], options: ReadOptions
-    ) -> "Reading":
-        told: list[str] = []
-        reading = cls.of(str(path), read(path, dataclasses.replace(options, tell_columns=told.append)))
-        return dataclasses.replace(reading, columns=[(str(path), description) for description in told])
-
-    @classmethod
-    def of_files(cls, name: str, readings: Sequence["Reading"]) -> "Reading":
-        """The files of one folder or glob, which count as one corpus."""
-        firsts = itertools.accumulate((len(reading.pairs) for reading in readings), initial=0)
-        return cls(
-            name,
-            readings[0].side_names,
-            joined(reading.pairs for reading in readings),
-            np.concatenate([reading.lines for reading in readings]),
-            np.concatenate([reading.reasons for reading in readings]),
-            list(zip(firsts, (reading.name for reading in readings), strict=False)),
-            [told for reading in readings for told in reading.columns],
-        )
-
-    def file_of(self, pair: int) -> str:
-        return self.files[bisect.bisect(self.files, pair, key=lambda file: file[0]) - 1][1] if self.files else self.name
+    def joined(cls, readings: Sequence["Reading"]) -> "Reading":
+        readings = [cls.of(()), *readings]
+        columns = zip(*((reading.files, reading.lines, reading.reasons) for reading in readings), strict=True)
+        return cls(joined(reading.pairs for reading in readings), *map(np.concatenate, columns))
 
     def having(self, *reasons: Reason) -> Pairs:
         return self.pairs.where(np.isin(self.reasons, reasons))
@@ -73,7 +48,5 @@ def count_reasons(reasons: np.ndarray) -> dict[Reason, int]:
     return {Reason(code): int(count) for code, count in enumerate(np.bincount(reasons)) if count}
 
 
-def list_dropped(reasons: np.ndarray) -> str:
-    return ", ".join(
-        f"{count:,} {reason.text}" for reason, count in count_reasons(reasons).items() if reason.is_dropped
-    )
+def list_dropped(counts: Mapping[Reason, int]) -> str:
+    return ", ".join(f"{count:,} {reason.text}" for reason, count in sorted(counts.items()) if reason.is_dropped)

@@ -1,24 +1,27 @@
-"""The input pipeline: shuffle, tokenise, group by length, and cut into batches by token count.
+"""The input pipeline's last stage: group a pool's pairs by length, and cut them into batches by token count.
 
-An epoch's batches depend only on the seed and the epoch's number, so a position in the data is two integers.
+A pool's batches depend only on the seed and the pool's number, so a position in the data is three integers.
 (An iterator that holds the SentencePiece op cannot be checkpointed.)
 """
 
+import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from nmt_tf.config.cluster import ALONE, Worker
 from nmt_tf.data.mixture import Mixture
+from nmt_tf.data.pools import Gather, Pools, Tokens
 from nmt_tf.data.shapes import LENGTHS, further_padding
 from nmt_tf.errors import UserError
-from nmt_tf.text.tokenizer import Tokenizer, with_end
+from nmt_tf.text.tokenizer import with_end
 from nmt_tf.text.vocabulary import Vocabulary
 
 _POOL = 65_536  # pairs sorted together: the more, the less padding
-_POOLS_AHEAD = 2  # pools that are cut into batches in parallel, so that a GPU does not wait for the next pool
+_PAIRS_A_BATCH_TOKEN = 4  # so that a pool has dozens of batches, however large those are
 
 
 class Batch(NamedTuple):
@@ -36,7 +39,8 @@ class _Pool(NamedTuple):
 
 class Position(NamedTuple):
     epoch: int = 0
-    batch: int = 0  # batches of that epoch already used
+    pool: int = 0  # of that epoch
+    batch: int = 0  # batches already used, counted from the start of that pool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,91 +63,80 @@ class TrainingBatches:
         sampling: float = 0.0,
         worker: Worker = ALONE,
         fixed_shapes: bool = False,
+        gather: Gather = np.asarray,
     ) -> None:
         """Every worker cuts the same batches, and is given only its own rows of each."""
-        self._mixture, self._ids, self._count = mixture, vocabulary.ids, mixture.epoch_size
-        self._batch_tokens, self._max_length, self._seed = batch_tokens, max_length, seed
+        self._ids, self._batch_tokens, self._max_length, self._seed = vocabulary.ids, batch_tokens, max_length, seed
         self._worker, self._fixed_shapes = worker, fixed_shapes
-        sides = vocabulary.source, vocabulary.target
-        with tf.device("CPU"):
-            self._texts = [tf.constant(side) for side in vars(mixture.texts).values()]
-            self._tokenizers = [Tokenizer(side, self._ids, sampling) for side in sides]
-            # Sampled subwords differ between workers, so batches are cut by the lengths that sentences have without
-            # sampling.
-            self._measurers = [Tokenizer(side, self._ids) for side in sides] if sampling and worker.of > 1 else []
-        self._cut = tf.function(self._cut_pool, autograph=False)
-        self._pool_batches = tf.function(self._batches_of, autograph=False)
+        size = max(_POOL, _PAIRS_A_BATCH_TOKEN * batch_tokens)
+        self._pools = Pools(mixture, vocabulary, size, seed, sampling, worker, gather)
+        tokens, key = tf.RaggedTensorSpec([None, None], tf.int32), tf.TensorSpec([2], tf.int64)
+        self._cut = tf.function(self._cut_pool, input_signature=[tokens, tokens, key], autograph=False)
+        self._batches = tf.function(self._batches_of, autograph=False, reduce_retracing=True)
+        (first,) = self._pools.stream(0, 1)
+        self._first_pool = self._pool(first, 0)
 
-    def stream(self, position: Position) -> Iterator[tuple[Batch, Position]]:
-        """Batches without end, each with the position that follows it."""
-        epoch, used = position
-        while True:
-            for number, batch in enumerate(self.epoch(epoch).skip(used).prefetch(4), used + 1):
-                yield batch, Position(epoch, number)
-            epoch, used = epoch + 1, 0
+    def stream(self, position: Position) -> Generator[tuple[Batch, Position], None, None]:
+        """Batches without end, each with the position that follows it. Close it, to stop its threads."""
+        first, used = position.epoch * self._pools.per_epoch + position.pool, position.batch
+        with contextlib.closing(self._pools.stream(max(1, first))) as later:
+            for number in range(first, 2**62):
+                pool = self._pool(next(later), number) if number else self._first_pool
+                for count, batch in enumerate(self._iterate(pool, used), used + 1):
+                    yield batch, Position(*divmod(number, self._pools.per_epoch), count)
+                used = max(0, used - len(pool.turns))  # an earlier release counted from the start of the epoch
 
-    def epoch(self, number: int) -> tf.data.Dataset:
-        batches = self._batches(self._pools(number))
-        own = slice(self._worker.number, None, self._worker.of)
-        return batches if self._worker.of == 1 else batches.map(lambda batch: Batch(*(side[own] for side in batch)))
+    def first_batches(self) -> Iterator[Batch]:
+        return self._iterate(self._first_pool, 0)
 
     def statistics(self) -> Statistics:
-        batches = pairs = cells = padding = 0
-        for source, target in self._batches(self._pools(0).take(1)).as_numpy_iterator():
-            batches += 1
-            pairs += len(source)
-            cells += source.size + target.size
-            padding += int((source == self._ids.pad).sum() + (target == self._ids.pad).sum())
-        if not pairs:
+        source, target, order, bounds, turns = self._first_pool
+        if not len(order):
             raise UserError(
                 f"every pair has over --max_length={self._max_length} tokens", "raise it, or split the text"
             )
-        seen = min(self._count, _POOL)
-        scale = self._count / seen
-        return Statistics(round(batches * scale), padding / cells, seen < self._count)
+        lengths = np.stack([side.row_lengths().numpy()[order] + 1 for side in (source, target)]).astype(np.int32)
+        longest = np.maximum.reduceat(lengths, bounds[:-1], 1)
+        cells = int(((longest + further_padding(longest).numpy()) * np.diff(bounds)).sum())
+        return Statistics(len(turns) * self._pools.per_epoch, 1 - int(lengths.sum()) / cells, self._pools.per_epoch > 1)
 
-    def _pools(self, epoch: int) -> tf.data.Dataset:
-        """The pairs' numbers in random order, a pool at a time, each pool with a seed of its own."""
+    def _pool(self, tokens: Tokens, number: int) -> _Pool:
         with tf.device("CPU"):
-            order = _permutation(self._count, tf.constant([self._seed, epoch], tf.int64))
-            order = tf.gather(self._mixture.draw(epoch, self._seed), order)
-            starts = tf.range(0, self._count, _POOL, tf.int64)
-            seeds = tf.random.split(tf.constant([~self._seed, epoch], tf.int64), len(starts), alg="philox")
-        pools = tf.data.Dataset.from_tensor_slices(order).batch(_POOL)
-        return tf.data.Dataset.zip(pools, tf.data.Dataset.from_tensor_slices(seeds))
+            return self._cut(*tokens, tf.constant([self._seed, number], tf.int64))
 
-    def _cut_pool(self, pool: tf.Tensor, seed: tf.Tensor) -> _Pool:
-        def encode(tokenizers: list[Tokenizer]) -> list[tf.RaggedTensor]:
-            return [own.encode_many(tf.gather(text, pool)) for own, text in zip(tokenizers, self._texts, strict=True)]
+    def _iterate(self, pool: _Pool, used: int) -> Iterator[Batch]:
+        with tf.device("CPU"):
+            return iter(self._batches(pool, tf.constant(used)))
 
-        source, target = encode(self._tokenizers)
-        measured = encode(self._measurers) if self._measurers else (source, target)
-        source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in measured)
+    def _cut_pool(self, source: tf.RaggedTensor, target: tf.RaggedTensor, seed: tf.Tensor) -> _Pool:
+        source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in (source, target))
         longer = tf.maximum(source_length, target_length)
         fits = longer <= self._max_length + 1
         longer += further_padding(longer[None])[0]
         # Longest first. Pairs of equal length are sorted by their shorter side, so that both sides need little padding.
-        order = _stable_order(target_length - source_length)
+        order = _permutation(tf.size(longer), seed)
+        order = tf.gather(order, _stable_order(tf.gather(target_length - source_length, order)))
         order = tf.gather(order, _stable_order(-tf.gather(longer, order)))
         order = tf.boolean_mask(order, tf.gather(fits, order))
         if self._fixed_shapes:
             longer = tf.gather(LENGTHS, tf.searchsorted(LENGTHS, longer))
         bounds = _batch_bounds(tf.gather(longer, order), self._batch_tokens)
-        return _Pool(source, target, order, bounds, _permutation(tf.size(bounds) - 1, seed))
+        return _Pool(source, target, order, bounds, _permutation(tf.size(bounds) - 1, seed + [2**32, 0]))  # noqa: RUF005
 
-    def _batches(self, pools: tf.data.Dataset) -> tf.data.Dataset:
-        cut = pools.map(self._cut, num_parallel_calls=_POOLS_AHEAD, deterministic=True)
-        return cut.flat_map(self._pool_batches)
-
-    def _batches_of(self, pool: _Pool) -> tf.data.Dataset:
+    def _batches_of(self, pool: _Pool, used: tf.Tensor) -> tf.data.Dataset:
         def batch(number: tf.Tensor) -> Batch:
-            rows = pool.order[pool.bounds[number] : pool.bounds[number + 1]]
-            sides = [with_end(tf.gather(side, rows), self._ids) for side in (pool.source, pool.target)]
-            lengths = tf.stack([tf.shape(side)[1] for side in sides])
-            padded = zip(sides, tf.unstack(further_padding(lengths)), strict=True)
-            return Batch(*(tf.pad(side, [[0, 0], [0, more]], constant_values=self._ids.pad) for side, more in padded))
+            rows, sides = pool.order[pool.bounds[number] : pool.bounds[number + 1]], (pool.source, pool.target)
+            lengths = tf.stack([tf.reduce_max(tf.gather(side, rows).row_lengths()) + 1 for side in sides])
+            widths = tf.unstack(tf.cast(lengths, tf.int32) + further_padding(tf.cast(lengths, tf.int32)))
+            own = [with_end(tf.gather(side, rows[self._worker.number :: self._worker.of]), self._ids) for side in sides]
+            return Batch(
+                *(
+                    tf.pad(side, [[0, 0], [0, width - tf.shape(side)[1]]], constant_values=self._ids.pad)
+                    for side, width in zip(own, widths, strict=True)
+                )
+            )
 
-        return tf.data.Dataset.from_tensor_slices(pool.turns).map(batch)
+        return tf.data.Dataset.from_tensor_slices(pool.turns[used:]).map(batch).prefetch(4)
 
 
 def _stable_order(keys: tf.Tensor) -> tf.Tensor:

@@ -15,7 +15,7 @@ from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.model_one import Sentences, model_one
 from nmt_tf.text.vocabulary import Subwords, Vocabulary
 
-_MOST_PAIRS = 500_000  # no more pairs are tokenised
+MOST_PAIRS = 500_000  # no more pairs are tokenised
 _MOST_LINKS = 30_000_000  # pairs of tokens within the sentences learned from; this bounds time and memory
 _LONGEST = 256  # later tokens of a sentence are ignored
 
@@ -46,7 +46,7 @@ class Lexicon(NamedTuple):
 
 def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int) -> Lexicon:
     """Each token's `size` likeliest translations, and the `size` most frequent target tokens."""
-    chosen = random.Random(0).sample(range(len(pairs)), min(len(pairs), _MOST_PAIRS))
+    chosen = random.Random(0).sample(range(len(pairs)), min(len(pairs), MOST_PAIRS))
     sources, targets = (
         _encode([texts[number] for number in chosen], subwords, vocabulary.ids.unknown)
         for texts, subwords in ((pairs.sources, vocabulary.source), (pairs.targets, vocabulary.target))

@@ -12,10 +12,11 @@ from nmt_tf.config.data import FILE_OPTIONS, DataConfig, file_list
 from nmt_tf.config.distillation import NOT_FOR_A_STUDENT, DistillationOptions
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
-from nmt_tf.corpus.loading import read_options, read_split
+from nmt_tf.corpus.loading import read_split
 from nmt_tf.corpus.memory import read_memory
-from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.data.lexicon import Lexicon, learn_lexicon
+from nmt_tf.corpus.pairs import Pairs, joined
+from nmt_tf.corpus.sources import read_options
+from nmt_tf.data.lexicon import MOST_PAIRS, Lexicon, learn_lexicon
 from nmt_tf.distillation.lessons import Lessons, in_teaching_order, read_sources
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError
@@ -109,6 +110,8 @@ def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, An
     options: dict[str, Any] = {"beam_size": 1} | {name: getattr(old.search, name) for name in _SEARCH_KEPT}
     if model == "transformer":
         options["preset"] = "student"
+    if old.data.is_multilingual:
+        raise UserError("the teacher has several pairs of languages", "first fine-tune it on one, with --init_from")
     if teacher.vocabulary.source.prefixes() and not teacher.vocabulary.source.default_prefix:
         raise UserError("the teacher has several target languages", "convert it again with --target_lang")
     for side in ("source_lang", "target_lang"):
@@ -177,7 +180,7 @@ def _shortlist(job: Job, size: int) -> None:
     if not size:
         run.shortlist_file.unlink(missing_ok=True)
     elif not (stored := Lexicon.of_run(run)) or stored.size != size:
-        seen = job.policy.seen(job.corpus.train, job.config.search.protect).pairs
+        seen = job.policy.seen(joined(job.corpus.sample(MOST_PAIRS)), job.config.search.protect).pairs
         learn_lexicon(seen, Vocabulary.of_run(run), size).save(run.shortlist_file)
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from nmt_tf.config.data import file_list
 from nmt_tf.config.run import RunConfig
-from nmt_tf.corpus.loading import Corpus, load_corpus
+from nmt_tf.corpus.loading import load_corpus
+from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import user_path
 from nmt_tf.runs.folder import RunFolder
@@ -58,7 +59,7 @@ class Teacher:
         if not self.config.data.has_training_text:
             return None
         try:
-            return load_corpus(self.config.data, self.vocabulary.policy.CORPUS_VIEW)
+            return load_corpus(self.config.data, self.vocabulary.policy.CORPUS_VIEW, store=self.runs[0].shards())
         except (UserError, OSError) as error:
             _log.warning(f"The teacher's own text cannot be read ({cause_of(error)}).")
             return None

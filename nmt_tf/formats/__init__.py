@@ -13,7 +13,7 @@ from nmt_tf.formats.documents import is_document, open_document
 from nmt_tf.formats.entries import Entry, Fillable, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.json_lines import JSON_LINES
 from nmt_tf.formats.kinds import ending, foreign_kind
-from nmt_tf.formats.lines import are_mostly_tabbed, read_lines
+from nmt_tf.formats.lines import are_mostly_tabbed, corpus_lines
 from nmt_tf.formats.po import MO, PO
 from nmt_tf.formats.tbx import TBX
 from nmt_tf.formats.tmx import TMX
@@ -49,7 +49,7 @@ def read_text_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
     """Each line of plain text as a target, unless the name says that the file holds pairs."""
     if format_of(path.name) or foreign_kind(path.name):
         return read_entries(path, options)
-    lines = read_lines(path)
+    lines = corpus_lines(path)
     if are_mostly_tabbed(lines):
         raise UserError(f"{path}: most lines hold a TAB", "name it .tsv to use its target column, or give plain text")
     for number, line in enumerate(lines, 1):

@@ -10,7 +10,7 @@ from typing import Any
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
-from nmt_tf.formats.lines import read_lines
+from nmt_tf.formats.lines import corpus_lines
 from nmt_tf.formats.table import Row, header_for, read_table
 
 _QUOTED_CELL = re.compile(r'"[^"]*(""[^"]*)*"')
@@ -22,17 +22,17 @@ _SAMPLE = 200  # lines that decide the separator
 
 
 def read_tsv(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    lines = read_lines(path)
+    lines = corpus_lines(path)
     # A whole term is never a quotation, so its quotes are a spreadsheet's.
     if (options.of_terms and not any(map(_BEGINS_WITH_QUOTATION.search, lines))) or _has_separators_in_cells(lines):
-        return read_table(path, _csv_rows(path, _used_up(lines), "\t"), options, "tab")
-    rows: Iterator[Row] = enumerate((line.split("\t") for line in _used_up(lines)), 1)
+        return read_table(path, _csv_rows(path, lines, "\t"), options, "tab")
+    rows: Iterator[Row] = enumerate((line.split("\t") for line in lines), 1)
     if _has_quoted_cells(lines):
         rows = ((number, list(map(_unquote, cells))) for number, cells in rows)
     return read_table(path, rows, options, "tab")
 
 
-def _has_separators_in_cells(lines: list[str]) -> bool:
+def _has_separators_in_cells(lines: Iterable[str]) -> bool:
     """Whether the rows are all of one width only if tabs and line breaks between quotes are taken for text."""
     if not any(_OPEN_CELL.search(line) for line in lines if '"' in line):
         return False
@@ -44,7 +44,7 @@ def _has_separators_in_cells(lines: list[str]) -> bool:
     return len(widths) == 1 and plain != widths
 
 
-def _has_quoted_cells(lines: list[str]) -> bool:
+def _has_quoted_cells(lines: Iterable[str]) -> bool:
     """Quotes are ordinary text in a corpus, unless every one of them stands as a spreadsheet writes it."""
     has_doubled, all_have_commas, all_are_quoted = False, True, all('"' in line for line in lines if line.strip())
     for cell in (cell for line in lines if '"' in line for cell in line.split("\t") if cell):
@@ -62,12 +62,13 @@ def _unquote(cell: str) -> str:
 
 
 def read_csv(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    lines = read_lines(path)
-    if lines and (stated := re.fullmatch(r"sep=([,;\t|])", lines[0], re.IGNORECASE)):  # Excel's convention
-        separator, lines[0] = stated[1], ""
+    lines = iter(corpus_lines(path))
+    top = list(itertools.islice(lines, _SAMPLE))
+    if top and (stated := re.fullmatch(r"sep=([,;\t|])", top[0], re.IGNORECASE)):  # Excel's convention
+        separator, top[0] = stated[1], ""
     else:
-        separator = _separator(path, lines[:_SAMPLE])
-    return read_table(path, _csv_rows(path, _used_up(lines), separator), options, _SEPARATORS[separator])
+        separator = _separator(path, top)
+    return read_table(path, _csv_rows(path, itertools.chain(top, lines), separator), options, _SEPARATORS[separator])
 
 
 def _separator(path: Path, sample: list[str]) -> str:
@@ -100,13 +101,6 @@ def _csv_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]
             number = reader.line_num + 1
     except csv.Error as error:
         raise UserError(f"{path}, line {number}: {error}", "quote a whole cell, and double the quotes in it") from None
-
-
-def _used_up(lines: list[str]) -> Iterator[str]:
-    """Each line's memory is freed as it is read."""
-    lines.reverse()
-    while lines:
-        yield lines.pop()
 
 
 def write_table(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:

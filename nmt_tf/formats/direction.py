@@ -4,6 +4,10 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.languages import is_same, matching, primary_code
 
 
+class OtherLanguages(UserError):
+    """A file or folder lacks the languages that were asked for."""
+
+
 def fits(found: tuple[str, str], wanted: tuple[str, str]) -> bool:
     """A language that is not stated fits any."""
     return all(not (one and other) or matching(one, [other]) for one, other in zip(wanted, found, strict=True))
@@ -16,7 +20,7 @@ def is_reversed(where: str, found: tuple[str, str], wanted: tuple[str, str]) -> 
     if agreements(wanted[::-1]) > agreements(wanted):
         return True
     if not fits(found, wanted):
-        raise UserError(
+        raise OtherLanguages(
             f"{where}: translates {describe(found)}, not {describe(wanted)}",
             "correct --source_lang and --target_lang, or the file",
         )

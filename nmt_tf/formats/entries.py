@@ -29,6 +29,8 @@ class Reason(enum.IntEnum):
     DUPLICATE = enum.auto()
     COPY_OF_THE_SOURCE = enum.auto()
     ODD_LENGTH_RATIO = enum.auto()
+    WRONG_LANGUAGE = enum.auto()
+    MISMATCHED_NUMBERS = enum.auto()
     IN_THE_VALIDATION_SET = enum.auto()
     IN_THE_TEST_SET = enum.auto()
     OVER_MAX_LENGTH = enum.auto()

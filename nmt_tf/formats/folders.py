@@ -9,7 +9,7 @@ from nmt_tf.files import user_path
 from nmt_tf.formats import ending, format_of
 from nmt_tf.formats.catalogues import is_catalogue, source_catalogue
 from nmt_tf.formats.catalogues.paths import stated_variant
-from nmt_tf.formats.direction import describe, fits
+from nmt_tf.formats.direction import OtherLanguages, describe, fits
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import is_language, is_same, matching, primary_code
 
@@ -25,7 +25,7 @@ def names_several(name: str) -> bool:
 def files_in(name: str, languages: Languages, of_terms: bool = False) -> list[Path]:
     """In the order of their names. Files that state other languages are passed over, as a locale folder has many."""
     files, catalogues = _candidates(name, languages, _NOT_IN_FOLDERS + (".tbx",) * (not of_terms))
-    stated = {path: _stated_languages(path) for path in files}
+    stated = {path: stated_languages(path) for path in files}
     stated |= {path: (languages[0], stated_variant(path, languages[1])) for path in catalogues}
     own = {path: found for path, found in stated.items() if _translates(path, found, languages)}
     for language in filter(None, languages):  # fr does not take fr_CA where there is also a plain fr
@@ -35,7 +35,7 @@ def files_in(name: str, languages: Languages, of_terms: bool = False) -> list[Pa
         }
     targets = sorted({primary_code(found[1]) for found in (own or stated).values() if found[1]})
     if not own:
-        raise UserError(f"{name}: no file translates {describe(languages)}", f"they have {', '.join(targets)}")
+        raise OtherLanguages(f"{name}: no file translates {describe(languages)}", f"they have {', '.join(targets)}")
     if not all(languages) and len(set(targets) - set(map(primary_code, languages))) > 1:
         raise UserError(f"{name} has translations into {', '.join(targets)}", "give --source_lang and --target_lang")
     return list(own)
@@ -58,23 +58,27 @@ def _candidates(name: str, languages: Languages, passed_over: tuple[str, ...]) -
     if not (files or catalogues):
         has_catalogues = any(map(is_catalogue, inside))
         remedy = "give --source_lang and --target_lang as its catalogues' paths have them, as in en.json and fr.json"
-        raise UserError(
+        raise (OtherLanguages if has_catalogues else UserError)(
             f"{name}: no file of pairs is there",
             remedy if has_catalogues else "give a folder or a pattern with .po, .tmx or the like",
         )
     return sorted(file for file in files if not (file.suffix == ".mo" and file.with_suffix(".po") in files)), catalogues
 
 
-def _stated_languages(path: Path) -> Languages:
+def is_gettext(path: Path) -> bool:
+    return ending(path.name) in _GETTEXT
+
+
+def stated_languages(path: Path) -> Languages:
     format = format_of(path.name)
     source, target = format.stated_languages(path) if format and format.stated_languages else ("", "")
-    if not target and ending(path.name) in _GETTEXT:  # as in fr/LC_MESSAGES/app.mo and po/fr.po
+    if not target and is_gettext(path):  # as in fr/LC_MESSAGES/app.mo and po/fr.po
         name = path.parent.parent.name if path.parent.name == "LC_MESSAGES" else path.stem
         target = name if is_language(name) else ""
     return source, target
 
 
 def _translates(path: Path, found: Languages, wanted: Languages) -> bool:
-    if ending(path.name) in _GETTEXT and not found[0] and "en" in map(primary_code, wanted):
+    if is_gettext(path) and not found[0] and "en" in map(primary_code, wanted):
         found = "en", found[1]  # or an en_GB catalogue would seem to translate the other language into English
     return not (is_same(*found) and not is_same(*wanted)) and (fits(found, wanted) or fits(found, wanted[::-1]))

@@ -6,6 +6,19 @@ from collections.abc import Iterable
 from babel import Locale, localedata
 from babel.core import get_global
 
+LANGUAGE_PREFIX = r">>[^<>\s]+<<"  # OPUS-MT's way for a text to begin with the language that it is to be put into
+_PREFIXED = re.compile(rf"\s*({LANGUAGE_PREFIX}) *", re.ASCII)
+
+
+def with_prefix(text: str, language: str) -> str:
+    return f">>{language}<< {text}" if language else text
+
+
+def split_prefix(text: str) -> tuple[str, str]:
+    """The language that the text's prefix names, or "", and the rest of the text."""
+    found = _PREFIXED.match(text)
+    return (found[1][2:-2], text[found.end() :]) if found else ("", text)
+
 
 def primary_code(language: str) -> str:
     """In two letters where there are such: en for en-US and for eng."""

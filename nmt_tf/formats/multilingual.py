@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from nmt_tf.errors import UserError
+from nmt_tf.formats.direction import OtherLanguages
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.formats.languages import matching
 from nmt_tf.formats.markup import XML, Element, local_name
@@ -44,7 +45,7 @@ class LanguageChoice:
                 )
         if self._seen and (not all(used) or used[0] & used[1]):
             model = f", and the model's languages are {' and '.join(wanted) if all(wanted) else 'not known'}"
-            raise UserError(
+            raise OtherLanguages(
                 f"{path}: has {', '.join(sorted(self._seen))}{model * self._options.of_terms}",
                 as_table or "give two of those as --source_lang and --target_lang",
             )

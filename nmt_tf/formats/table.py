@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nmt_tf.errors import UserError
+from nmt_tf.formats.direction import OtherLanguages
 from nmt_tf.formats.entries import Entry, Languages, ReadOptions, Reason
 from nmt_tf.formats.headings import Heading, HeadingReader, columns_of_side
 
@@ -126,7 +127,7 @@ def _header(path: Path, top: list[Row], options: ReadOptions) -> tuple[int, Colu
         if len(headings) == 2 and len(sources | targets) == 1 and not (options.source_lang and options.target_lang):
             (source,), (target,) = sources or headings.keys() - targets, targets or headings.keys() - sources
             return end, (source, target)
-        raise UserError(
+        raise OtherLanguages(
             f"{path}, line {number}: the header names {', '.join(filter(None, map(str.strip, cells)))}",
             "write source and target there, as the model may not have these languages"
             if options.of_terms

@@ -12,7 +12,8 @@ from nmt_tf.config.outputs import ExportOptions
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.loading import load_corpus
-from nmt_tf.data.lexicon import Lexicon, learn_lexicon
+from nmt_tf.corpus.pairs import joined
+from nmt_tf.data.lexicon import MOST_PAIRS, Lexicon, learn_lexicon
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import user_path
 from nmt_tf.formats.glossary import Glossary, terms_of
@@ -38,6 +39,8 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
         raise UserError(f"--{unused[0]} does not apply to --format={options.format}", "remove it")
     model_file, config = run.trained_model_file(options.weights), run.config()
     config.task.refuse_idle(names)
+    if "," in config.data.target_lang and (mixed := [name for name in ("glossary", "shortlist") if name in names]):
+        raise UserError(f"--{mixed[0]} is for one target language, and {run.path} has several", "remove it")
     if options.xla:
         config.task.require(TRANSLATION, run.path, "remove --xla, which is for translators")
     usual_dir = run.export_dir if options.format == "saved_model" else run.path / options.format
@@ -67,14 +70,15 @@ def _lexicon(run: RunFolder, size: int) -> Lexicon | None:
         raise UserError(f"{need}, which an imported model lacks", "drop the flag")
     vocabulary = Vocabulary.of_run(run)
     try:
-        corpus = load_corpus(data, vocabulary.policy.CORPUS_VIEW)
+        corpus = load_corpus(data, vocabulary.policy.CORPUS_VIEW, store=run.shards())
         run.check_corpus(corpus.fingerprint, corpus.files_checksum)
     except (UserError, OSError) as error:
         raise UserError(f"{need}: {cause_of(error)}", "put it back, or drop the flag") from None
     if run.config().fine_tuning.init_from:
         _log.warning("The shortlist knows only the fine-tuning text, so words outside it will be mistranslated.")
     start_tensorflow()
-    return learn_lexicon(vocabulary.policy.seen(corpus.train, run.config().search.protect).pairs, vocabulary, size)
+    seen = vocabulary.policy.seen(joined(corpus.sample(MOST_PAIRS)), run.config().search.protect)
+    return learn_lexicon(seen.pairs, vocabulary, size)
 
 
 def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantization: str) -> Path:

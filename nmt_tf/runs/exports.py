@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from nmt_tf.errors import UserError, writing_to
-from nmt_tf.files import atomic, read_json, remove_unfinished, write_json
-from nmt_tf.runs.folder import RunFolder, check_format
+from nmt_tf.files import atomic, check_format, read_json, remove_unfinished, write_json
+from nmt_tf.runs.folder import RunFolder
 
 FORMAT_VERSION = 1
 FORMATS = {"saved_model": "saved_model.pb", "ctranslate2": "model.bin"}  # each with the file that marks it

@@ -9,22 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmt_tf.config.run import RunConfig
+from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError
-from nmt_tf.files import read_json, remove_unfinished, write_json
+from nmt_tf.files import check_format, read_json, remove_unfinished, write_json
 
 _log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
 FORMAT_1_POLICY = "strip_spans"  # the only text policy there was, so format 1 does not name it
 WEIGHTS = ("best", "averaged")
-
-
-def check_format(path: Path, content: dict[str, Any], newest: int) -> None:
-    version = content.get("format_version")
-    if not isinstance(version, int):
-        raise UserError(f"{path} was not written by nmt_tf", "give another folder")
-    if version > newest:
-        raise UserError(f"{path} has format {version}, and this nmt_tf reads up to {newest}", "upgrade nmt_tf")
 
 
 class Credit(NamedTuple):
@@ -72,6 +65,10 @@ class RunFolder:
     def distillation_dir(self) -> Path:
         """A student's text: what its teacher wrote, and the sets that it took over."""
         return self.path / "distillation"
+
+    def shards(self, may_write: bool = False) -> Store:
+        """Its audited corpus. This only saves time: it is made again from the files if it is missing."""
+        return Store(self.path / "shards", may_write)
 
     @property
     def checkpoint_dir(self) -> Path:
@@ -192,14 +189,22 @@ class RunFolder:
                 raise UserError(
                     f"{self.path} is in use by another training process", "stop it or choose a new --run_dir"
                 ) from None
+            shards, version = self.shards().contents(), self._config_version()
             try:
                 remove_unfinished(self.path)
                 remove_unfinished(self.checkpoint_dir)
                 yield
+            except Exception:
+                if self._config_version() == version:  # its text was never accepted
+                    self.shards().keep_only(shards)
+                raise
             finally:
                 if is_new and list(self.path.iterdir()) == [lock_file]:  # a refused command leaves nothing
                     lock_file.unlink()
                     self.path.rmdir()
+
+    def _config_version(self) -> tuple[int, int] | None:
+        return (self.config_file.stat().st_ino, self.config_file.stat().st_mtime_ns) if self.is_started() else None
 
     def _refuse_foreign_files(self) -> None:
         folders = self.vocabulary_dir, self.checkpoint_dir, self.origin.path

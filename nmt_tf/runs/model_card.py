@@ -10,7 +10,7 @@ from typing import Any
 import nmt_tf
 from nmt_tf.config.run import PATH_OPTIONS
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.corpus.loading import describe_corpus
+from nmt_tf.corpus.named import describe_corpus
 from nmt_tf.files import read_json
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.figures import LABELS
@@ -36,7 +36,7 @@ def model_card(
         name: _without_folders(value) if name in PATH_OPTIONS else value for name, value in config.options().items()
     }
     corpora = [describe_corpus(data.corpus)] if data.corpus else []
-    corpora += ["the files named under Flags"] * any(data.files("train"))
+    corpora += ["the files named under Flags"] * bool(data.prepared or any(data.files("train")))
     facts = {"corpus": "; ".join(corpora), "SHA-256 of the training and validation text": run.corpus_fingerprint()}
     # An imported model's training is unknown, so the card gives only its shape and search.
     if imported := run.imported_from():

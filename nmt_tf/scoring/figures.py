@@ -15,4 +15,9 @@ def quality(figures: Mapping[str, Any], select_by: str) -> tuple[float, ...]:
 
 
 def in_words(figures: Figures) -> str:
-    return ", ".join(f"{LABELS[name]} {value:,.2f}" for name, value in figures.items())
+    each = [f"{name.removeprefix('bleu/')} {value:.1f}" for name, value in figures.items() if name.startswith("bleu/")]
+    return ", ".join(
+        f"{label} {figures[name]:,.2f}" + f" ({', '.join(each)})" * (name == "bleu" and bool(each))
+        for name, label in LABELS.items()
+        if name in figures
+    )

@@ -47,7 +47,7 @@ class Scores(dict[str, Any]):
 class Scorer:
     def __init__(self, target_lang: str = "", lowercase: bool = False, tokenize: str = "auto") -> None:
         """`tokenize` names one of sacrebleu's tokenisers for BLEU. With "auto", the language decides."""
-        language = primary_code(target_lang)
+        language, self._options = primary_code(target_lang), (lowercase, tokenize)
         tokenizer = tokenize if tokenize != "auto" else "char" if language in _BY_CHARACTERS else None
         try:
             self._bleu = BLEU(trg_lang=language, tokenize=tokenizer, lowercase=lowercase, force=True)
@@ -59,6 +59,9 @@ class Scorer:
         self._chrf = CHRF(lowercase=lowercase)
         unspaced = language in ("zh", "ja")
         self._ter = TER(normalized=unspaced, asian_support=unspaced)
+
+    def for_language(self, target_lang: str) -> "Scorer":
+        return Scorer(target_lang, *self._options)
 
     @property
     def quick_metrics(self) -> dict[str, Any]:

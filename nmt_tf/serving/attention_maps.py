@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.formats.languages import split_prefix, with_prefix
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.forced import force
 from nmt_tf.text.slots import legible
@@ -35,7 +36,9 @@ class AttentionMaps:
         )
 
     def of(self, source: str, translation: str) -> AttentionMap:
-        ids, pieces, (seen,) = [], [], self._policy.seen(Pairs([source], [translation])).pairs
+        language, source = split_prefix(source) if self._tokenizers[0].has_prefixes else ("", source)
+        ((source, translation),) = self._policy.seen(Pairs([source], [translation])).pairs
+        ids, pieces, seen = [], [], (with_prefix(source, language), translation)
         for tokenizer, names, text in zip(self._tokenizers, self._pieces, seen, strict=True):
             tokens = tokenizer.encode_with_prefix(tf.constant([text]))[:, :_MOST_TOKENS]
             ids.append(with_end(tokens, self._ids))

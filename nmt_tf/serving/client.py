@@ -30,6 +30,10 @@ class _TimedOut(_TransientError):
     """The client's time limit has passed, or the server's, for which it answers 504."""
 
 
+class Unreachable(UserError):
+    """The server has failed every attempt."""
+
+
 class _TooLarge(UserError):
     """HTTP 413."""
 
@@ -99,7 +103,7 @@ class ServingClient:
                 if can_be_halved and isinstance(error, _TimedOut):
                     raise
                 cause = str(error)
-        raise UserError(
+        raise Unreachable(
             f"{self._url} failed {self._retries + 1} time(s), last with {cause}",
             "check that the server runs, or raise --timeout and the server's --rest_api_timeout_in_ms",
         )

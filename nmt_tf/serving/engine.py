@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,15 +13,19 @@ from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
 from nmt_tf.config.translating import BATCH_SIZE, SERVER_BATCH_SIZE, ModelOptions, ServerOptions
 from nmt_tf.errors import UserError
 from nmt_tf.formats.glossary import Glossary, terms_of
-from nmt_tf.formats.languages import is_same
+from nmt_tf.formats.languages import is_same, split_prefix, with_prefix
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.client import ServingClient
+from nmt_tf.serving.language_choice import LanguageChoice
 from nmt_tf.serving.loaded_model import Caller, Outputs, refusal
 from nmt_tf.serving.reranking import Reranker
 from nmt_tf.serving.rewording import call_reworded, rewording_of
+from nmt_tf.serving.server_pool import ServerPool
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.serving.tasks import behaviour_of
+
+_log = logging.getLogger(__name__)
 
 
 class Request(NamedTuple):
@@ -39,14 +44,18 @@ class Request(NamedTuple):
         """`directives` says what each text's placeholders look like, where its file tells."""
         if self.signature in ("alternatives", "align", "score") or self.engine.task != TRANSLATION:
             return self._call(**columns)
-        texts = itertools.zip_longest(columns["text"], directives)
-        return call_reworded(
-            self._call, columns, [rewording_of(text, self.engine.languages, own) for text, own in texts]
-        )
+        texts, (source, target) = itertools.zip_longest(columns["text"], directives), self.engine.languages
+        rewordings = [rewording_of(text, (source, split_prefix(text)[0] or target), own) for text, own in texts]
+        return call_reworded(self._call, columns, rewordings)
 
     def _call(self, **columns: Sequence[Any]) -> list[Outputs]:
         constants = {name: [value] * len(columns["text"]) for name, value in self.constants.items()}
+        columns["text"] = self.engine.addressed(columns["text"])
         return self.load().call(self.signature, **columns, **constants)
+
+    def identity(self) -> object:
+        """All that decides its results, as far as that can be known of a server."""
+        return self.signature, self.constants, self.terms, self.reranks, self.engine.identity()
 
     def in_batches(self, size: int | None, **columns: Sequence[Any]) -> Iterator[Outputs]:
         size, count = self.engine.batch_size if size is None else size, len(columns["text"])
@@ -86,7 +95,10 @@ class Engine:
         self.stored = None if server.server else StoredModel.find(options.model, search, options.ensemble)
         self.name = options.model or options.ensemble or server.server
         self.task = self.stored.task if self.stored else TRANSLATION
-        self.languages = (self.stored.source_lang, self.stored.target_lang) if self.stored else ("", "")
+        self.stated = (self.stored.source_lang, self.stored.target_lang) if self.stored else ("", "")  # maybe lists
+        self._wanted = options.source_lang, options.target_lang
+        self.choice = self._choosing(LanguageChoice.among(*self.stated), *self._wanted)
+        self._warned: set[str] = set()  # shared with its copies, so that it warns only once
         self.batch_size = BATCH_SIZE if self.stored else SERVER_BATCH_SIZE
         self._search = self.stored.search if self.stored else _search_on_server(search)
         self._is_run = bool(self.stored and isinstance(self.stored.location, RunFolder))
@@ -95,20 +107,64 @@ class Engine:
         self._lm_weight = options.lm_weight
         self._loaded_lm: Caller | None = None
         self._is_optimised = False
-        self.terms = terms_of(glossary, self.languages)
+        self._glossary = glossary
+        self.terms = {} if self.choice.is_open else terms_of(glossary, self.languages)
         if "memory" in given:
             if not self.stored:
                 raise UserError("--memory is built into the server's export", "remove it, or export again")
             self.stored.refuse_memory()
         self._memory = self.stored.memory(given.get("memory")) if self.stored and self._is_run else None
-        self._client = None if self.stored else ServingClient(server.server, server.timeout, server.retries)
+        urls = re.split(",(?=https?://)", server.server)
+        clients = [] if self.stored else [ServingClient(url, server.timeout, server.retries) for url in urls]
+        self._client = ServerPool(clients) if clients else None
         self._loaded: dict[frozenset[tuple[str, str]], Caller] = {}
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.choice.languages
+
+    @property
+    def calls_at_once(self) -> int:
+        return self._client.size if self._client and not self._lm else 1
+
+    def into(self, source: str, target: str) -> "Engine":
+        """For other languages of the same model, which is loaded only once."""
+        if not (source or target):
+            return self
+        self.ask_languages()
+        engine = copy.copy(self)
+        engine.choice = self._choosing(self.choice, source, target)
+        engine.terms = {} if engine.choice.is_open else terms_of(self._glossary, engine.languages)
+        return engine
+
+    def _choosing(self, choice: LanguageChoice, source: str, target: str) -> LanguageChoice:
+        if target and self.stored and len(choice.targets) < 2 and (prefixed := self.stored.prefix_languages()):
+            choice = dataclasses.replace(choice, targets=prefixed)
+        return choice.choosing(source, target)
+
+    def addressed(self, texts: Sequence[str]) -> Sequence[str]:
+        """With the prefix of the chosen language, except where a text has its own."""
+        unnamed = (text for text in texts if text.strip() and not split_prefix(text)[0])
+        if self.choice.is_open and not self._warned and any(unnamed):
+            self._warned.add(self.languages[1])
+            _log.warning(f"Translating into {self.languages[1]}. --target_lang chooses among {self.stated[1]}.")
+        if not (prefix := self.choice.prefix):
+            return texts
+        return [text if split_prefix(text)[0] else with_prefix(text, prefix) for text in texts]
+
+    def identity(self) -> object:
+        models = [model.identity() for model in (self.stored, self._lm) if model]
+        return models, self._memory, self._lm_weight, self._asked_for_greedy, self.choice.chosen
 
     def request(
         self, mode: str = "", glossary: Glossary | None = None, reranks: bool = True, **constants: Any
     ) -> Request:
         """`mode` is the name of a signature, or "" for plain translation. `glossary` adds to the engine's own."""
         signature = behaviour_of(self.task).signature_for(mode, self._search, self.name)
+        if any(self._wanted):
+            self.ask_languages()
+        if self.choice.is_open and (glossary or self._glossary):
+            raise UserError("--glossary is for one target language, and the model has several", "give --target_lang")
         terms = {} if mode == "score" else self.terms | terms_of(glossary, self.languages)
         self.task.refuse_idle(["glossary"] * bool(terms))
         reranks = reranks and bool(self._lm) and mode in ("", "alternatives")
@@ -136,8 +192,9 @@ class Engine:
 
     def ask_languages(self) -> None:
         """A server's are known only after this, as asking takes a request."""
-        if self._client and not any(self.languages):
-            self.languages = self._client.languages()
+        if self._client and not any(self.stated):
+            stated = self._client.languages()
+            self.choice, self.stated = LanguageChoice.among(*stated).choosing(*self._wanted), stated
 
     def refuse_greedy(self, mode: str) -> None:
         """Refuse --beam_size=1 where it would have no effect: an export is greedy only in plain translation."""
@@ -158,7 +215,8 @@ class Engine:
         assert self.stored
         key, own = frozenset(terms.items()), frozenset(self.terms.items())
         if key not in self._loaded:
-            self._loaded = {kept: model for kept, model in self._loaded.items() if kept == own}
+            for other in self._loaded.keys() - {own}:
+                del self._loaded[other]
             self._loaded[key] = self.stored.load(BuiltIn(terms, memory=self._memory), self._is_optimised)
         return self._loaded[key]
 

@@ -12,16 +12,20 @@ from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.corpus.loading import read_split
 from nmt_tf.corpus.memory import read_memory
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.scored_sets import read_sets
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats.entries import ReadOptions
+from nmt_tf.formats.languages import with_prefix
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.scoring.checks import checks
+from nmt_tf.scoring.directions import together
 from nmt_tf.scoring.explanation import explain
 from nmt_tf.scoring.figures import in_words
 from nmt_tf.scoring.metrics import Scorer, Scores
 from nmt_tf.serving.baselines import baselines
 from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.language_choice import LanguageChoice
 from nmt_tf.serving.loaded_model import Translated, refusal
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.serving.tasks import LanguageModelling
@@ -40,11 +44,48 @@ def evaluate(given: Mapping[str, Any]) -> Scores:
         if stored.task == LANGUAGE_MODELLING:
             return _perplexity(stored, options, given)
     _check(EvaluationOptions.pick(given), search_options, has_model)
+    if stored and "," in stored.source_lang + stored.target_lang:
+        return _multilingual(stored, options, given)
+    if "," in options.source_lang + options.target_lang:
+        raise UserError("several languages need a multilingual --model", "give one of each")
     sources, lines, references = _read(options, policy_named(stored.policy_name if stored else StripSpans.NAME))
     scorer, memory = Scorer(options.target_lang, options.lowercase, options.tokenize), _memory(stored, options, given)
     if stored:
         own = stored.load(BuiltIn(memory=memory))
         lines = [row.translation for row in _accepted(own.translate(sources), options)]
+    return _scores(scorer, sources, lines, references, memory, options)
+
+
+def _multilingual(stored: StoredModel, options: EvaluationOptions, given: Mapping[str, Any]) -> Scores:
+    """Every direction that the test set has, among those that the flags leave."""
+    stored.memory(given.get("memory"))  # which refuses one
+    choice, policy = LanguageChoice.among(stored.source_lang, stored.target_lang), policy_named(stored.policy_name)
+    data = DataConfig.pick(vars(options))
+    prefixes = {direction: choice.choosing(*direction).prefix for direction in data.directions}
+    if options.test:
+        found = read_sets(data, "test", policy.CORPUS_VIEW)
+        sets = {direction: (pairs.sources, [pairs.targets]) for direction, pairs in found.items()}
+    elif "," in data.target_lang:
+        raise UserError("the model has several target languages", "give that of --references as --target_lang")
+    else:
+        sources, _, references = _read(options, policy)
+        sets = {data.directions[0]: (sources, references)}
+    model, each = stored.load(BuiltIn()), {}
+    for direction, (sources, references) in sets.items():
+        rows = _accepted(model.translate([with_prefix(text, prefixes[direction]) for text in sources]), options)
+        scorer = Scorer(direction[1], options.lowercase, options.tokenize)
+        each[direction] = _scores(scorer, sources, [row.translation for row in rows], references, None, options)
+    return together(each) if options.test and data.is_multilingual else each.popitem()[1]
+
+
+def _scores(
+    scorer: Scorer,
+    sources: list[str],
+    lines: list[str],
+    references: list[list[str]],
+    memory: Pairs | None,
+    options: EvaluationOptions,
+) -> Scores:
     scores = scorer.report(lines, references)
     if options.explain:
         explanation = explain(scorer.quick_metrics["BLEU"], lines, references)

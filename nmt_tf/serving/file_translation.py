@@ -1,5 +1,6 @@
 """Translating a file: line by line, or the texts of a document, a catalogue or a translator's file."""
 
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,12 +14,14 @@ from nmt_tf.formats.catalogues import is_catalogue
 from nmt_tf.formats.documents import is_other_document
 from nmt_tf.formats.entries import Fillable
 from nmt_tf.formats.glossary import Glossary
+from nmt_tf.formats.journal import journal
 from nmt_tf.formats.kinds import ending
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.formats.streams import input_lines, output_stream, ready_batches, replaces_input
 from nmt_tf.formats.text_file import read_whole
 from nmt_tf.serving.engine import Engine, Request
 from nmt_tf.serving.loaded_model import Outputs
+from nmt_tf.serving.server_pool import in_order
 
 _ALSO_LINES = (".html", ".htm", ".xhtml")  # a model keeps tags, so such a file can be scored or aligned line by line
 
@@ -40,8 +43,9 @@ class FileReport(NamedTuple):
 def translate_file(engine: Engine, options: FileOptions, glossary: Glossary | None = None) -> FileReport:
     engine.refuse_greedy(options.mode)
     constants: dict[str, Any] = {"temperature": float(options.temperature)} if options.sample else {}
-    request, path = engine.request(options.mode, glossary, **constants), user_path(options.input)
-    wants_lines = bool(options.mode) or options.output_format == "jsonl"
+    path, wants_lines = user_path(options.input), bool(options.mode) or options.output_format == "jsonl"
+    engine = engine.into(*engine.choice.for_file(path, user_path(options.output)))
+    request = engine.request(options.mode, glossary, **constants)
     if not has_structure(path) or (wants_lines and ending(path.name) in _ALSO_LINES):
         require_lines(options.input)
         return _translate_lines(request, options)
@@ -52,6 +56,8 @@ def translate_file(engine: Engine, options: FileOptions, glossary: Glossary | No
         raise UserError(f"--output={options.output} names another format than the input's", "give it the same ending")
     path.stat()  # a missing file is named before any server is asked
     engine.ask_languages()
+    if any(named := engine.choice.for_file(path, user_path(options.output))):  # a server's were not known before
+        request = (engine := engine.into(*named)).request("", glossary)
     return _fill(open_for_translating(path, engine.languages, _existing_catalogue(options)), request, options)
 
 
@@ -68,42 +74,42 @@ def text_of(row: Outputs) -> str:
 
 
 def _translate_lines(request: Request, options: FileOptions) -> FileReport:
-    batches, done, refused = _batches(options), 0, []
+    lines = input_lines(options.input)
+    translations = read_lines(user_path(options.score)) if options.score else []
     as_json = options.output_format == "jsonl" or options.mode not in ("", "sample")
     is_in_place = replaces_input(options.input, options.output)  # so a refused line's text would be lost
-    with output_stream(options.output) as output:
+
+    def translated(columns: dict[str, Sequence[Any]]) -> list[tuple[str, str]]:
+        """Each line of the output, and its error."""
+        written = []
+        for source, row in zip(columns["text"], request(**columns), strict=True):
+            is_kept = row["error"] and is_in_place
+            line = source if is_kept and not as_json else _line(row | {"source": source} if is_kept else row, as_json)
+            written.append((line, row["error"]))
+        return written
+
+    with journal(options.input, options.output, (request.identity(), as_json, options.seed, translations)) as output:
+        batches = ready_batches(itertools.islice(lines, output.lines, None), options.batch_size)
         request.load()  # while a person is still typing the first line
-        for columns in batches:
-            for source, row in zip(columns["text"], request(**columns), strict=True):
-                done += 1
-                if row["error"] and is_in_place:
-                    line = _line(row | {"source": source}, as_json) if as_json else source
-                else:
-                    line = _line(row, as_json)
-                output.write(f"{line}\n".encode())
-                if row["error"]:
-                    refused.append(Refusal(done, row["error"]))
-            output.flush()
-    return FileReport(done, refused, False)
+        columns = _columns(batches, output.lines, translations, options)
+        for rows in in_order(translated, columns, request.engine.calls_at_once):
+            refused = [(number, error) for number, (_, error) in enumerate(rows, output.lines + 1) if error]
+            output.add([line for line, _ in rows], refused)
+    return FileReport(output.lines, list(itertools.starmap(Refusal, output.notes)), False)
 
 
-def _batches(options: FileOptions) -> Iterator[dict[str, Sequence[Any]]]:
-    """For each batch, the inputs that differ from line to line. The files are looked for at once."""
-    batches = ready_batches(input_lines(options.input), options.batch_size)
-    translations = read_lines(user_path(options.score)) if options.score else []
-
-    def columns() -> Iterator[dict[str, Sequence[Any]]]:
-        done = 0
-        for batch in batches:
-            start, done = done, done + len(batch)
-            if options.score and done > len(translations):
-                break
-            seeds = {"seed": range(options.seed + start, options.seed + done)} if options.sample else {}
-            yield {"text": batch, **seeds, **({"translation": translations[start:done]} if options.score else {})}
-        if options.score and (done > len(translations) or any(map(str.strip, translations[done:]))):
-            raise UserError(f"{options.score} has {len(translations):,} lines, unlike the input", "give one for each")
-
-    return columns()
+def _columns(
+    batches: Iterator[list[str]], done: int, translations: list[str], options: FileOptions
+) -> Iterator[dict[str, Sequence[Any]]]:
+    """For each batch, the inputs that differ from line to line. `done` lines come before the first."""
+    for batch in batches:
+        start, done = done, done + len(batch)
+        if options.score and done > len(translations):
+            break
+        seeds = {"seed": range(options.seed + start, options.seed + done)} if options.sample else {}
+        yield {"text": batch, **seeds, **({"translation": translations[start:done]} if options.score else {})}
+    if options.score and (done > len(translations) or any(map(str.strip, translations[done:]))):
+        raise UserError(f"{options.score} has {len(translations):,} lines, unlike the input", "give one for each")
 
 
 def _line(row: dict[str, Any], as_json: bool) -> str:

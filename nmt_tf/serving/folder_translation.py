@@ -38,7 +38,9 @@ def translate_folder(engine: Engine, options: FileOptions, glossary: Glossary | 
     if not wanted:
         raise UserError(f"{options.input}: no file there can be translated", "give a folder of documents or catalogues")
     engine.ask_languages()
-    engine.request("", glossary).load()  # so that a model's fault is not blamed on each file
+    engine = engine.into(*engine.choice.for_file(source, target))
+    if not engine.choice.is_open:
+        engine.request("", glossary).load()  # so that a model's fault is not blamed on each file
     texts, refused, copies = 0, list[Refusal](), 0
     for path, output in outputs.items():
         output.parent.mkdir(parents=True, exist_ok=True)

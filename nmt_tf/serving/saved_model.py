@@ -111,6 +111,7 @@ def _export(
         **_identity(run, model, search, built_in.memory),
         **built_in.sizes(),
         "text_policy": vocabulary.policy.NAME,
+        "language_prefixes": vocabulary.source.prefixes(),
         "by_training": by_training,
         "members": len(model_files),
         "xla": built_in.xla,

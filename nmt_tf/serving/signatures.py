@@ -159,7 +159,7 @@ class TranslationModule(tf.Module):
     ) -> _Outputs:
         """The outputs that every signature which translates has."""
         errors = searched.document.errors
-        source = valid_text(tf.where(errors == "", text, ""))
+        source = self.reader.without_prefix(valid_text(tf.where(errors == "", text, "")))
         warnings = self._warnings(source, translation, confidence, was_completed, searched.match)
         return {
             "match": tf.where(errors == "", searched.match, 0.0),

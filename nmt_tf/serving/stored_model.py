@@ -77,6 +77,24 @@ class StoredModel:
     def name(self) -> str:
         return str(self.location.path if isinstance(self.location, RunFolder) else self.location)
 
+    def prefix_languages(self) -> list[str]:
+        """Those that a text's prefix may name. An imported model may have more than its `target_lang`."""
+        from nmt_tf.text.vocabulary import Vocabulary
+
+        if isinstance(self.location, RunFolder):
+            prefixes = Vocabulary.load(self.location.vocabulary_dir).source.prefixes()
+        else:
+            prefixes = exports.read_description(self.location).get("language_prefixes", [])
+        return [prefix[2:-2] for prefix in prefixes]
+
+    def identity(self) -> object:
+        """What changes whenever its weights or its search do."""
+        if isinstance(self.location, Path):
+            files = [self.location / "saved_model.pb"]
+        else:
+            files = [*self.model_files(), *filter(Path.exists, [self.location.shortlist_file])]
+        return self.search, [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
     def model_files(self) -> list[Path]:
         """Of a run folder, or of each run of an ensemble."""
         assert isinstance(self.location, RunFolder)
@@ -90,6 +108,8 @@ class StoredModel:
                 if isinstance(self.location, RunFolder)
                 else self.location / exports.MEMORY_FILE
             )
+        if names and "," in self.source_lang + self.target_lang:
+            raise UserError("--memory needs a model with one pair of languages", "remove it")
         return read_memory(names, ReadOptions(self.source_lang, self.target_lang)) if names else None
 
     def refuse_memory(self) -> None:

@@ -12,7 +12,9 @@ from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION, Task
 from nmt_tf.corpus.audit import Audit, PairAudit
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.prepared import DirectedPairs
 from nmt_tf.errors import UserError
+from nmt_tf.scoring.directions import quick_figures, together
 from nmt_tf.scoring.figures import Figures
 from nmt_tf.scoring.metrics import Scorer, Scores
 from nmt_tf.scoring.perplexity import Perplexity
@@ -82,24 +84,36 @@ class Translating(Behaviour):
         return mode or ("greedy" if search.beam_size == 1 else "serving_default")
 
     def scorer(self, config: RunConfig) -> Scorer:
-        return Scorer(config.data.target_lang, tokenize=config.training.tokenize)
+        """Of the first target language, once all are known to have their tokenisers."""
+        first, *_ = (Scorer(target, tokenize=config.training.tokenize) for _, target in config.data.directions)
+        return first
 
     def validate(self, model: LoadedModel, pairs: Pairs, scorer: Scorer) -> tuple[Figures, list[Example]]:
         translations = [row.translation for row in model.translate(pairs.sources)]
+        if isinstance(pairs, DirectedPairs):
+            return quick_figures(scorer, translations, pairs), _examples(pairs, translations)
         figures = dict(zip(TRANSLATION.metrics, scorer.bleu_and_chrf(translations, pairs.targets), strict=True))
         return figures, _examples(pairs, translations)
 
     def evaluate(self, model: LoadedModel, pairs: Pairs, scorer: Scorer) -> Evaluation:
         translations = [row.translation for row in model.translate(pairs.sources)]
-        return Evaluation(scorer.report(translations, [pairs.targets]), _examples(pairs, translations))
+        if not isinstance(pairs, DirectedPairs):
+            return Evaluation(scorer.report(translations, [pairs.targets]), _examples(pairs, translations))
+        each = {
+            direction: scorer.for_language(direction[1]).report(translations[own], [pairs.targets[own]])
+            for direction, own in pairs.directions.items()
+        }
+        return Evaluation(together(each), _examples(pairs, translations))
 
     def text_to_try(self, pairs: Pairs) -> str:
         return pairs.sources[0]
 
 
 def _examples(pairs: Pairs, translations: list[str]) -> list[Example]:
-    first = zip(pairs, translations[:_EXAMPLES], strict=False)
-    return [{"source": source, "translation": own, "reference": reference} for (source, reference), own in first]
+    """The first pairs, taken from each direction in turn."""
+    parts = list(pairs.directions.values()) if isinstance(pairs, DirectedPairs) else [slice(0, len(pairs))]
+    rows = [part.start + n for n in range(_EXAMPLES) for part in parts if part.start + n < part.stop][:_EXAMPLES]
+    return [{"source": pairs.sources[n], "translation": translations[n], "reference": pairs.targets[n]} for n in rows]
 
 
 class LanguageModelling(Behaviour):

@@ -26,6 +26,7 @@ class Sentences(NamedTuple):
     segment_rows: tf.Tensor
     is_translated: tf.Tensor  # for each segment; the others are copied
     notes: Any = ()  # what the reader took out of each row, and needs again later
+    prefixes: tf.Tensor | None = None  # [batch]: the token of each row's target language, if the model has several
 
 
 class Slots(NamedTuple):

@@ -1,11 +1,12 @@
 """Writing a quantity with the separators of the target language. Its digits never change."""
 
 import re
+from collections.abc import Mapping
 
 import tensorflow as tf
 from babel import numbers
 
-from nmt_tf.formats.entries import Languages
+from nmt_tf.config.data import language_list
 from nmt_tf.formats.languages import has_locale, primary_code
 from nmt_tf.text.ops import rewrite
 from nmt_tf.text.spans import KEPT_DOT
@@ -13,20 +14,24 @@ from nmt_tf.text.spans import KEPT_DOT
 _UNITS = r"[kKMGTmcµ]?(?:i?B|Hz|bit|[mgsWVL])|dB|px|pt|min|h|(?i:seconds?|minutes?|hours?|euros?|dollars?|USD|EUR)"
 
 
-def localised(written: tf.Tensor, before: tf.Tensor, after: tf.Tensor, languages: Languages) -> tf.Tensor:
-    """`before` and `after` are the text around each number.
+def localised(
+    written: tf.Tensor, before: tf.Tensor, after: tf.Tensor, sources: str, targets: Mapping[str, tf.Tensor]
+) -> tf.Tensor:
+    """`before` and `after` are the text around each item. `targets` says for each language which items are its numbers.
+
+    `sources` is the value of --source_lang. If its languages differ in their separators, no number is changed.
 
     1,250.5, 1,000, 2.5 MB and 1,250 files are quantities. With no unit, 2.5 may be a version and 255,128,100 a list of
     numbers, so they stay.
     """
-    codes = [primary_code(language) for language in languages]
-    if not all(has_locale(code) for code in codes):
+    old, *others = set(map(_separators, language_list(sources))) or {None}
+    changing: dict[tuple[str, str], tf.Tensor] = {}
+    for language, flags in targets.items():
+        if (new := _separators(language)) and new != old:
+            changing[new] = changing[new] | flags if new in changing else flags
+    if others or not (old and changing):
         return written
-    (point, group), (new_point, new_group) = (
-        (numbers.get_decimal_symbol(code), numbers.get_group_symbol(code)) for code in codes
-    )
-    if (point, group) == (new_point, new_group):
-        return written
+    point, group = old
     point, group = re.escape(point), " " if group.isspace() else re.escape(group)
     has_unit = tf.strings.regex_full_match(after, rf"(?s) ?(?:[%°\p{{Sc}}]|(?:{_UNITS})\b).*")
     has_unit |= tf.strings.regex_full_match(before, r"(?s).*\p{Sc} ?")
@@ -35,6 +40,14 @@ def localised(written: tf.Tensor, before: tf.Tensor, after: tf.Tensor, languages
     is_quantity |= has_unit & tf.strings.regex_full_match(written, rf"\d+{fraction}|{first}{further}+")
     counts_things = tf.strings.regex_full_match(after, r"(?s) \pL{3}.*")
     is_quantity |= counts_things & tf.strings.regex_full_match(written, first + further)
-    return tf.where(
-        is_quantity, rewrite(written, (point, KEPT_DOT), (group, new_group), (KEPT_DOT, new_point)), written
-    )
+    result = written
+    for (new_point, new_group), flags in changing.items():
+        changed = rewrite(written, (point, KEPT_DOT), (group, new_group), (KEPT_DOT, new_point))
+        result = tf.where(is_quantity & flags, changed, result)
+    return result
+
+
+def _separators(language: str) -> tuple[str, str] | None:
+    """Before a fraction, and between thousands."""
+    code = primary_code(language)
+    return (numbers.get_decimal_symbol(code), numbers.get_group_symbol(code)) if has_locale(code) else None

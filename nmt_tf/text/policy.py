@@ -6,7 +6,7 @@ slot_policy.py.
 """
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -77,6 +77,10 @@ class TextPolicy(abc.ABC):
     def seen(self, pairs: Pairs, protect: str = "") -> SeenPairs:
         """Raw pairs as the model learns from them."""
 
+    @abc.abstractmethod
+    def seen_in_graph(self, protect: str) -> Callable[[Any, Any], Sequence[Any]]:
+        """The same for tf.data: a function from tensors of sources and targets to what the model sees of them."""
+
     def variants(self, seen: Pairs, seed: int) -> list[Variants]:
         return []
 
@@ -108,6 +112,11 @@ class StripSpans(TextPolicy):
 
     def seen(self, pairs: Pairs, protect: str = "") -> SeenPairs:
         return SeenPairs(pairs.map(lambda text: spans.without_spans(text, protect)), np.zeros(len(pairs), bool))
+
+    def seen_in_graph(self, protect: str) -> Callable[[Any, Any], Sequence[Any]]:
+        from nmt_tf.text.masking import mask, without_marks
+
+        return lambda *sides: [without_marks(mask(side, protect).text) for side in sides]
 
     def memory(self, pairs: Pairs, protect: str) -> "Memory":
         """Such a model was never shown a near match, so only exact ones are used."""

@@ -51,10 +51,14 @@ class Reader(tf.Module):
         is_number = tf.gather(tf.strings.regex_full_match(masked.text, _NUMBER), rows)
         is_number &= tf.strings.regex_full_match(segments, _NUMBER)
         is_translated = ~tf.strings.regex_full_match(segments, r"\PL*") | is_number
-        return Sentences(first_error(errors, masked.errors), masked.spans, segments, rows, is_translated, prefixes)
+        errors = first_error(errors, masked.errors)
+        return Sentences(errors, masked.spans, segments, rows, is_translated, prefixes=prefixes)
 
     def checked(self, text: tf.Tensor, errors: tf.Tensor) -> tuple[tf.Tensor | None, tf.Tensor, tf.Tensor]:
         return _checked(text, first_error(size_errors(text), errors), self.source_tokenizer)
+
+    def without_prefix(self, text: tf.Tensor) -> tf.Tensor:
+        return self.source_tokenizer.take_prefixes(text)[1] if self.source_tokenizer.has_prefixes else text
 
     def split(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The segments, and the row of each."""
@@ -62,7 +66,7 @@ class Reader(tf.Module):
 
     def document(self, sentences: Sentences, term_bounds: tf.Tensor) -> tuple[Document, ReadTerms]:
         """`term_bounds` is [terms, 2]: the offsets in `sentences` at which each glossary term begins and ends."""
-        errors, spans, segments, rows, is_translated, prefixes = sentences
+        errors, spans, segments, rows, is_translated, _, prefixes = sentences
         tokens = self.source_tokenizer.encode(tf.where(is_translated, without_marks(segments), ""))
         parts, part_segments = split_into_parts(tokens, self.source_tokenizer, self._config.max_source_length)
         if prefixes is not None:

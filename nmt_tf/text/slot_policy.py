@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -30,7 +30,6 @@ _TAUGHT_SHARE = 0.05  # of an epoch's pairs
 # and lets it take a memory later.
 _FOR_A_MEMORY, _FOR_LATER = 0.6, 0.7  # the least similarity of a match
 _SHOWN_MATCHES, _SHARE_FOR_LATER = 0.7, 0.03
-_MOST_LOOKED_UP = 500_000
 # Made-up tags alone do not teach a model to place tags as well as attention places them.
 _TAGGED_PAIRS_FOR_TAGS = 1_000
 _ACCELERATOR = re.compile(r"[^_&~]*(?:&[& ][^_&~]*)*([_&~])[^\W_][^_&~]*(?:&[& ][^_&~]*)*")
@@ -107,6 +106,12 @@ class SlotPolicy(TextPolicy):
             disagrees.append(slotted.disagrees.numpy())
         return SeenPairs(seen, np.concatenate(disagrees))
 
+    def seen_in_graph(self, protect: str) -> Callable[[Any, Any], Sequence[Any]]:
+        from nmt_tf.text.slot_pairs import slot_pairs
+
+        slotter = self.slotter(protect)
+        return lambda sources, targets: slot_pairs(slotter, sources, targets)[:2]
+
     def variants(self, seen: Pairs, seed: int) -> list[Variants]:
         taught, matched = taught_pairs(seen, seed, self.writes_tags), self._with_matches(seen)
         share_shown = (
@@ -124,10 +129,7 @@ class SlotPolicy(TextPolicy):
 
         from nmt_tf.text.memory import NearIndex, SentenceMatches, commonest, shown
 
-        step = 1 + len(seen) // _MOST_LOOKED_UP
-        if self.match_threshold == _FOR_LATER:
-            step = max(step, len(seen) // 10_000)
-        memory = commonest(Pairs(seen.sources[:_MOST_LOOKED_UP], seen.targets[:_MOST_LOOKED_UP]))
+        step, memory = max(1, len(seen) // 10_000) if self.match_threshold == _FOR_LATER else 1, commonest(seen)
         index, sentences = NearIndex(list(memory)), tf.constant(seen.sources[::step], tf.string)
         entries, similarities = index.best(sentences, others_only=True)
         targets = tf.where(similarities >= self.match_threshold, tf.gather([*memory.values(), ""], entries), "")

@@ -16,6 +16,7 @@ from nmt_tf.text.slot_pairs import slot_pairs
 from nmt_tf.text.slotting import Slotter
 from nmt_tf.text.software_spans import LETTER
 from nmt_tf.text.spans import BREAKS, MARKS, SPACES
+from nmt_tf.text.tokenizer import with_prefixes
 from nmt_tf.text.vocabulary import Vocabulary
 
 _SPACING_RULES = (
@@ -50,12 +51,22 @@ class SlotReader(Reader):
         return self.slotter.normalizer(text)
 
     def sentences(self, text: tf.Tensor, errors: tf.Tensor) -> Sentences:
-        return self.slotter.sentences(text, first_error(size_errors(text), errors), self._config.split_sentences)
+        prefixes, text, errors = self._prefixes(text, errors)
+        return self.slotter.sentences(text, errors, self._config.split_sentences)._replace(prefixes=prefixes)
+
+    def _prefixes(self, text: tf.Tensor, errors: tf.Tensor) -> tuple[tf.Tensor | None, tf.Tensor, tf.Tensor]:
+        if self.source_tokenizer.has_prefixes:
+            return self.checked(text, errors)
+        return None, text, first_error(size_errors(text), errors)
 
     def document(self, sentences: Sentences, term_bounds: tf.Tensor) -> tuple[Document, ReadTerms]:
-        slotted, rows = self.slotter.slotted(sentences, term_bounds), sentences.segment_rows
+        prefixes, rows = sentences.prefixes, sentences.segment_rows
+        targets = {language: prefixes == token for language, token in self.source_tokenizer.languages.items()}
+        slotted = self.slotter.slotted(sentences, term_bounds, targets=targets)
         tokens = self.source_tokenizer.encode(tf.where(slotted.is_translated, without_marks(slotted.segments), ""))
         parts, part_segments = split_into_parts(tokens, self.source_tokenizer, self._config.max_source_length)
+        if prefixes is not None:
+            parts = with_prefixes(parts, tf.gather(prefixes, tf.gather(rows, part_segments)))
         text = join(slotted.segments, rows, tf.size(sentences.errors))
         document = Document(
             sentences.errors, text, slotted.spans, slotted.segments, rows, parts, part_segments, parts, slotted.slots
@@ -64,7 +75,7 @@ class SlotReader(Reader):
 
     def pair(self, text: tf.Tensor, translation: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor, tf.Tensor]:
         """A span of the translation gets the slot of the source's span with the same text."""
-        errors = first_error(size_errors(text), size_errors(translation, "translation"))
+        prefixes, text, errors = self._prefixes(text, size_errors(translation, "translation"))
         text, translation = (
             rewrite(tf.where(errors == "", side, ""), (f"[{BREAKS}]", " ")) for side in (text, translation)
         )
@@ -78,7 +89,7 @@ class SlotReader(Reader):
             sides.append(tokenizer.encode(rewrite(side, (f"^[{SPACES}]+|[{SPACES}]+$", ""))))
             too_long = f"the {name} has over {most:,} tokens; send one sentence"
             errors = first_error(errors, tf.where(part_lengths(sides[-1]) > most, too_long, ""))
-        return sides[0], sides[1], errors
+        return sides[0] if prefixes is None else with_prefixes(sides[0], prefixes), sides[1], errors
 
     def ordered_slots(self, document: Document) -> tf.Tensor:
         """For each part, a bit for each slot that must keep its order. In a sentence cut into parts, all must."""
@@ -135,7 +146,7 @@ class SlotReader(Reader):
         return super().written(document, segments, targets)._replace(slots=moved)
 
     def copied(self, text: tf.Tensor, document: Document) -> tf.Tensor:
-        return text
+        return self.without_prefix(text)
 
     def translation(self, written: Document) -> tf.Tensor:
         text = put_accelerators(written.text, written.notes)

@@ -1,5 +1,6 @@
 """The slot policy's text processing, as graph code. Training runs it eagerly, and the export holds the same ops."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -93,8 +94,17 @@ class Slotter(tf.Module):
         has_letter = _matches(segments, r"(?s).*\pL.*")
         return Sentences(first_error(errors, spans.errors), spans.spans, segments, rows, has_letter, accelerators)
 
-    def slotted(self, sentences: Sentences, term_bounds: tf.Tensor, keeps_capitals: bool = False) -> Slotted:
-        """Give the spans, codes, numbers and names their slots. What lies inside a glossary's term stays text."""
+    def slotted(
+        self,
+        sentences: Sentences,
+        term_bounds: tf.Tensor,
+        keeps_capitals: bool = False,
+        targets: Mapping[str, tf.Tensor] | None = None,
+    ) -> Slotted:
+        """Give the spans, codes, numbers and names their slots. What lies inside a glossary's term stays text.
+
+        Where there are several target languages, `targets` says of each which rows have it.
+        """
         fragments, count = cut(rewrite(sentences.segments, (ITEM, rf"{CUT}\0{CUT}"))), tf.size(sentences.segments)
         places = true_places(fragments.places % 2 == 1)
         texts, segments = tf.gather(fragments.text, places), tf.gather(fragments.owners, places)
@@ -120,7 +130,11 @@ class Slotter(tf.Module):
         seen = tf.where(has_slot, tf.gather(slots.CHARACTERS, tf.maximum(indices, 0)), seen)
         new_fragments = tf.tensor_scatter_nd_update(fragments.text, places[:, None], seen)
         chosen = true_places(has_slot)
-        written = tf.where(is_number, localised(spans, *_around(fragments, places), self._languages), spans)
+        rows = tf.gather(sentences.segment_rows, segments) if targets else None
+        numbers = {language: is_number & tf.gather(flags, rows) for language, flags in (targets or {}).items()}
+        written = localised(
+            spans, *_around(fragments, places), self._languages[0], numbers or {self._languages[1]: is_number}
+        )
         is_ordered = is_mark & _matches(spans, software_spans.ORDERED)
         own = (tf.gather(field, chosen) for field in (segments, indices, spans, written, is_ordered, is_mark))
         return Slotted(

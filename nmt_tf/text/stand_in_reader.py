@@ -35,7 +35,6 @@ _matches = tf.strings.regex_full_match
 
 
 class _Notes(NamedTuple):
-    prefixes: tf.Tensor | None
     accelerators: Accelerators
     text: tf.Tensor  # [batch], with a mark after each stand-in
     segments: tf.Tensor  # of each span
@@ -73,8 +72,8 @@ class StandInReader(Reader):
         stand_ins = tf.gather(["", *_STAND_INS], numbers + 1)
         seen = _replaced(fragments, places, tf.where(is_fit, stand_ins, marks), count)
         outline = join(_replaced(fragments, places, stand_ins + marks, count), rows, tf.size(text))
-        notes = _Notes(prefixes, accelerators, outline, owners, numbers, is_ordered & is_fit)
-        return Sentences(first_error(errors, masked.errors), spans, seen, rows, is_translated, notes)
+        notes = _Notes(accelerators, outline, owners, numbers, is_ordered & is_fit)
+        return Sentences(first_error(errors, masked.errors), spans, seen, rows, is_translated, notes, prefixes)
 
     def _regrouped(self, segments: tf.Tensor, spans: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """The segments and spans as the model is to meet them, and whether each span must keep its order.
@@ -95,7 +94,7 @@ class StandInReader(Reader):
         return segments, tf.boolean_mask(spans, ~is_text), tf.boolean_mask(is_ordered, ~is_text)
 
     def document(self, sentences: Sentences, term_bounds: tf.Tensor) -> tuple[Document, ReadTerms]:
-        document, terms = super().document(sentences._replace(notes=sentences.notes.prefixes), term_bounds)
+        document, terms = super().document(sentences, term_bounds)
         return document._replace(text=sentences.notes.text, notes=sentences.notes), terms
 
     def written(self, document: Document, segments: tf.Tensor, targets: tf.RaggedTensor) -> Document:
@@ -129,7 +128,7 @@ class StandInReader(Reader):
         return written.notes.was_completed
 
     def copied(self, text: tf.Tensor, document: Document) -> tf.Tensor:
-        return self.source_tokenizer.take_prefixes(text)[1] if self.source_tokenizer.has_prefixes else text
+        return self.without_prefix(text)
 
     def translation(self, written: Document) -> tf.Tensor:
         text = rewrite(written.text, (_STAND_IN + WORD, WORD))

@@ -8,7 +8,8 @@ import tensorflow as tf
 import tensorflow_text
 
 from nmt_tf.config.data import TokenIds
-from nmt_tf.text.vocabulary import LANGUAGE_PREFIX, Subwords
+from nmt_tf.formats.languages import LANGUAGE_PREFIX
+from nmt_tf.text.vocabulary import Subwords
 
 NO_PREFIX = -1
 _BYTE = re.compile("<0x[0-9A-F]{2}>")
@@ -31,8 +32,9 @@ class Tokenizer(tf.Module):
         self.has_unknowns = self.is_by_words or self._is_imported  # other vocabularies spell anything in bytes
         self._is_sampled = bool(sampling)
         spellings = [b" " if piece in prefixes else _spelling(piece) for piece in subwords.all_pieces()]
-        if subwords.pieces:
-            keys = _keys(tf.constant(subwords.pieces)).numpy()
+        self.languages = {piece[2:-2]: n for n, piece in enumerate(subwords.all_pieces()) if piece in prefixes}
+        if subwords.pieces or prefixes:
+            keys = _keys(tf.constant(subwords.all_pieces())).numpy()
             self._ids_by_key, self._sorted_keys = np.argsort(keys).astype(np.int32), np.sort(keys)
         self._spellings = np.array(spellings, object)
         self._lengths = np.array([len(spelling.replace(b" ", b"")) for spelling in spellings], np.int32)
@@ -53,9 +55,11 @@ class Tokenizer(tf.Module):
         """As `encode_with_prefix`, but faster for much text: our pieces never span a space, so a word is cut once."""
         if self._is_imported or self._is_sampled:
             return self.encode_with_prefix(text)
+        prefixes, text = self.take_prefixes(text) if self.has_prefixes else (None, text)
         words = tf.strings.split(text, " ")
         distinct, numbers = tf.unique(words.values)
-        return words.with_values(tf.gather(self.encode(distinct), numbers)).merge_dims(1, 2)
+        tokens = words.with_values(tf.gather(self.encode(distinct), numbers)).merge_dims(1, 2)
+        return tokens if prefixes is None else with_prefixes(tokens, prefixes)
 
     def encode_with_prefix(self, text: tf.Tensor) -> tf.RaggedTensor:
         if not self.has_prefixes:

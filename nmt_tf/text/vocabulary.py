@@ -19,13 +19,12 @@ from nmt_tf.config.data import TokenIds
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, read_json, write_json
-from nmt_tf.formats.languages import matching
+from nmt_tf.formats.languages import LANGUAGE_PREFIX, matching
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.policies import load_policy
 from nmt_tf.text.policy import StripSpans, TextPolicy
 
 SENTENCEPIECE: Any = sentencepiece_model_pb2  # its classes are made at run time
-LANGUAGE_PREFIX = r">>[^<>\s]+<<"  # OPUS-MT's, which a text may begin with
 LANGUAGE_TOKEN = r"__\w+__|[a-z]{3}_[A-Z][a-z]{3}"  # M2M-100's and NLLB-200's
 _CONTROL = re.compile(rf"(?!<0x..>)▁?<[^<>]+>|{LANGUAGE_PREFIX}|{LANGUAGE_TOKEN}|madeupword\d+")
 _MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
@@ -81,7 +80,10 @@ class Subwords:
 
     def prefixes(self) -> list[str]:
         """The tokens that name a target language, such as >>fra<<."""
-        return sorted(piece for piece in self.pieces or () if re.fullmatch(LANGUAGE_PREFIX, piece))
+        return sorted(piece for piece in self.pieces or self._controls() if re.fullmatch(LANGUAGE_PREFIX, piece))
+
+    def _controls(self) -> list[str]:
+        return self.processor().id_to_piece(self.control_tokens())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,6 +105,17 @@ class Vocabulary:
                 "give one of those",
             )
         return dataclasses.replace(self, source=dataclasses.replace(self.source, default_prefix=f">>{matches[0]}<<"))
+
+    def with_prefixes(self, languages: Sequence[str]) -> "Vocabulary":
+        """A vocabulary that we have learned, with a token for each target language. The first is the default.
+
+        They are control tokens, which no text is cut into.
+        """
+        proto = SENTENCEPIECE.ModelProto.FromString(self.source.proto)
+        for language in languages:
+            proto.pieces.add(piece=f">>{language}<<", type=SENTENCEPIECE.ModelProto.SentencePiece.CONTROL)
+        subwords, ids = Subwords(proto.SerializeToString()), dataclasses.replace(self.ids, size=len(proto.pieces))
+        return Vocabulary(subwords, subwords, ids, self.policy).into(languages[0])
 
     def has_tokens_of(self, other: "Vocabulary") -> bool:
         """Whether every id means the same in both."""

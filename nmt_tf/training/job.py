@@ -1,6 +1,5 @@
 """The whole of `nmt_tf.train`: check the input, train, export, and score the export."""
 
-import contextlib
 import dataclasses
 import functools
 import logging
@@ -11,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nmt_tf.config import defaults
 from nmt_tf.config.cluster import Worker
 from nmt_tf.config.run import PATH_OPTIONS, RunConfig
-from nmt_tf.config.training import usable_cores
-from nmt_tf.corpus import report
-from nmt_tf.corpus.audit import Audit
-from nmt_tf.corpus.loading import Corpus, read_options, with_languages
+from nmt_tf.config.training import TrainingConfig, usable_cores
+from nmt_tf.corpus.loading import with_languages
 from nmt_tf.corpus.memory import load_memory, read_memory, save_memory
-from nmt_tf.corpus.pairs import Pairs, joined, measure
-from nmt_tf.data.mixture import Mixture
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.prepared import Corpus
+from nmt_tf.corpus.report import DROPPED_FILE
+from nmt_tf.corpus.sources import read_options
+from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError, writing_to
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import check_export_dir
@@ -29,7 +29,7 @@ from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training.origin import Origin
 from nmt_tf.training.pace import StepReport
 from nmt_tf.training.result import TrainingResult, score_export
-from nmt_tf.training.training_text import corpus_and_policy, vocabulary_and_mixture
+from nmt_tf.training.training_text import TrainingText, corpus_and_policy, size_of, training_text
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
@@ -44,15 +44,38 @@ OnStep = Callable[[StepReport], object]
 
 def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_step: OnStep | None) -> TrainingResult:
     worker = Worker.from_environment()
-    if worker.is_chief:
-        check_export_dir(export_dir, run)
-    with run.claimed() if worker.is_chief else contextlib.nullcontext():
+    if not worker.is_chief:
+        _assist(run, options, worker, on_step)
+        return TrainingResult()
+    check_export_dir(export_dir, run)
+    with run.claimed():
         return Job.prepare(run, options).carry_out(export_dir, worker, on_step)
+
+
+def _assist(run: RunFolder, options: Mapping[str, Any], worker: Worker, on_step: OnStep | None) -> None:
+    """A worker that is not the chief writes nothing. It waits for the chief's shards, and never reads the files."""
+    training = run.config().resumed_with(options).training if run.is_started() else TrainingConfig.pick(options)
+    replicas = _joined(worker, training)
+    with replicas.together():
+        cores = int(replicas.exchange(0)[0, 0])
+        Job.prepare(run, options, may_write=False).train(replicas, on_step, cores)
+
+
+def _joined(worker: Worker, config: TrainingConfig) -> "Replicas":
+    start_tensorflow(config.cpu_shards)
+
+    from nmt_tf.training.replicas import Replicas
+
+    if worker.of > 1:
+        _log.info(f"Worker {worker.number} is waiting for all {worker.of} to start.")
+    return Replicas(worker)
 
 
 def _memory(config: RunConfig, run: RunFolder, is_given: bool) -> Pairs | None:
     """A resumed run has its own copy, unless --memory is given again."""
     names = config.memory.memory
+    if names and config.data.is_multilingual:
+        raise UserError("--memory needs a run with one pair of languages", "remove it")
     if names and (is_given or not run.memory_file.is_file()):
         return read_memory(names, read_options(config.data))
     return load_memory(run.memory_file) if names else None
@@ -73,12 +96,13 @@ class Job:
     corpus: Corpus
     policy: TextPolicy
     origin: Origin | None
-    old_audits: list[Audit]
+    old_corpus: Corpus | None  # to mix in
     old_test: Pairs | None
     memory: Pairs | None
     head_start: HeadStart | None
     terms: Mapping[str, str] | None  # to build into the export
     credit: Credit | None
+    store: Store
 
     @classmethod
     def prepare(
@@ -88,9 +112,12 @@ class Job:
         head_start: HeadStart | None = None,
         terms: Mapping[str, str] | None = None,
         credit: Credit | None = None,
+        may_write: bool = True,
     ) -> "Job":
-        """Read and check everything, without TensorFlow, so that bad input is refused at once. Writes nothing."""
-        given = dict(options)
+        """Read and check everything, without TensorFlow, so that bad input is refused at once. Writes only shards."""
+        given, store = dict(options), run.shards(may_write)
+        if given.get("prepared") and (idle := {"columns", "sheet", "filters"} & given.keys()):
+            raise UserError(f"--{min(idle)} has no effect with --prepared", "give it to nmt_tf.prepare")
         if run.is_started():
             if run.imported_from():
                 raise UserError(f"{run.path} is an imported model", "give it as --init_from, with a new --run_dir")
@@ -103,82 +130,79 @@ class Job:
         config = dataclasses.replace(config, data=with_languages(config.data))
         behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
         origin = origin.between(config.data.source_lang, config.data.target_lang) if origin else None
-        corpus, policy = corpus_and_policy(config, run, origin, head_start.vocabulary.policy if head_start else None)
+        memory = _memory(config, run, is_given="memory" in options)
+        inherited = head_start.vocabulary.policy if head_start else None
+        corpus, policy = corpus_and_policy(config, run, store, origin, inherited)
         if run.is_started():
             run.check_corpus(corpus.fingerprint, corpus.files_checksum)
             run.check_checkpoints()
-        memory = _memory(config, run, is_given="memory" in options)
         old_test = origin.test_set(config) if origin else None
-        old_audits = origin.audits_to_mix(config, corpus, old_test) if origin and config.fine_tuning.old_share else []
+        old = origin.corpus_to_mix(config, corpus, old_test, store) if origin and config.fine_tuning.old_share else None
         credit = origin.credit if origin else run.credit() if run.is_started() else credit
-        return cls(run, given, config, corpus, policy, origin, old_audits, old_test, memory, head_start, terms, credit)
+        return cls(run, given, config, corpus, policy, origin, old, old_test, memory, head_start, terms, credit, store)
 
     def carry_out(
         self, export_dir: Path, worker: Worker, on_step: OnStep | None, before_export: Callable[[], None] = lambda: None
     ) -> TrainingResult:
-        """Only the chief writes, and the others' result is empty."""
-        start_tensorflow(self.config.training.cpu_shards)
+        """For the chief."""
+        replicas = _joined(worker, self.config.training)
 
         from nmt_tf.serving.saved_model import export_after_training
-        from nmt_tf.training.replicas import Replicas
 
-        if worker.of > 1:
-            _log.info(f"Worker {worker.number} is waiting for all {worker.of} to start.")
-        replicas = Replicas(worker)
         with replicas.together():
             with writing_to(self.run.path):
                 ending = self.train(replicas, on_step)
-            if not worker.is_chief:
-                return TrainingResult()
             _log.info(f"Reached {ending}; raise it to train on. Exporting.")
             before_export()
             export = export_after_training(self.run, export_dir, self.config.search, self.memory, self.terms)
             return score_export(self.run, export, self.corpus, self.old_test, self.memory)
 
-    def train(self, replicas: "Replicas", on_step: OnStep | None = None) -> str:
-        """Gives the limit that was reached, and when."""
+    def train(self, replicas: "Replicas", on_step: OnStep | None = None, cores: int = 0) -> str:
+        """`cores` are the chief's, where this is another worker. Gives the limit that was reached, and when."""
         from nmt_tf.training.trainer import Trainer
 
-        run, corpus = self.run, self.corpus
-        replicas.require_same({"--model": self.config.architecture.model})  # which decides how many options follow
-        cores = int(replicas.exchange(usable_cores())[0, 0])
+        run, corpus, worker, cores = self.run, self.corpus, replicas.worker, cores or usable_cores()
         chosen = {} if run.is_started() else self._choose_defaults(cores)
         config = self.config.with_options(self.given | chosen) if chosen else self.config
-        vocabulary, mixture = vocabulary_and_mixture(
-            config, self.policy, self._earlier_vocabulary(), corpus.audits, self.old_audits
-        )
-        initialise = functools.partial(self._initialise, vocabulary, config.training.seed)
-        trainer = Trainer(run, config, mixture, corpus.valid, vocabulary, initialise, replicas)
+        text = training_text(config, self.policy, self._earlier_vocabulary(), corpus, self.old_corpus, self.store)
+        if worker.is_chief and worker.of > 1:
+            self._save(config, text)
+            replicas.exchange(cores)  # which the others are waiting for
+        replicas.require_same({"--model": config.architecture.model})  # which decides how many options follow
         replicas.require_same(
-            {"their checkpoint": trainer.progress, "their text": (corpus.fingerprint, len(mixture.pairs))}
-            | {f"--{name}": value for name, value in config.options().items() if name not in PATH_OPTIONS | {"shards"}}
-            | {"their vocabulary": vocabulary, "their precision": trainer.precision}
+            {f"--{name}": value for name, value in config.options().items() if name not in PATH_OPTIONS | {"shards"}}
+            | {"their text": (corpus.fingerprint, text.mixture.draws), "their vocabulary": text.vocabulary}
         )
-        if not replicas.worker.is_chief:
+        initialise = functools.partial(self._initialise, text.vocabulary, config.training.seed)
+        trainer = Trainer(run, config, text.mixture, corpus.valid, text.vocabulary, initialise, replicas)
+        replicas.require_same({"their checkpoint": trainer.progress, "their precision": trainer.precision})
+        if not worker.is_chief:
             return trainer.train(on_step)
+        if worker.of == 1:
+            self._save(config, text)
+        self._introduce(trainer, config, text, chosen)
+        if replicas.description:
+            _log.info(f"Each batch is shared among {replicas.description}.")
+        return f"{trainer.train(on_step)} at step {trainer.progress.step:,}"
 
+    def _save(self, config: RunConfig, text: TrainingText) -> None:
+        run, corpus = self.run, self.corpus
         run.save_config(
             config, self.policy.NAME, corpus.fingerprint, files_checksum=corpus.files_checksum, credit=self.credit
         )
         if not run.vocabulary_dir.is_dir():
             save_policy(self.policy, run)
-            vocabulary.save(run.vocabulary_dir)
+            text.vocabulary.save(run.vocabulary_dir)
         save_memory(self.memory, run.memory_file)
         if self.origin:
             self.origin.copy_to(run)
-        report.write_report([*corpus.audits, *self.old_audits], run.path)
-        self._introduce(trainer, config, mixture, chosen)
-        if replicas.description:
-            _log.info(f"Each batch is shared among {replicas.description}.")
-        return f"{trainer.train(on_step)} at step {trainer.progress.step:,}"
+        text.write_report(run)
+        self.store.keep_only([text.sample.folder, *(each.folder for each in text.corpora)])
 
     def _choose_defaults(self, cores: int) -> dict[str, Any]:
         from nmt_tf.training.devices import has_gpu
 
-        size, device = (
-            measure(joined(audit.kept_words() for audit in self.corpus.audits)),
-            defaults.Device(has_gpu(), cores),
-        )
+        size, device = size_of(self.corpus, self.policy), defaults.Device(has_gpu(), cores)
         if self.policy.is_pretrained:
             return defaults.choose_pretrained_defaults(self.given, size, device)
         if self.origin:
@@ -200,18 +224,18 @@ class Job:
         elif self.head_start and self.head_start.vocabulary.has_tokens_of(vocabulary):
             self.head_start.initialise(model)
 
-    def _introduce(self, trainer: "Trainer", config: RunConfig, mixture: Mixture, chosen: dict[str, Any]) -> None:
+    def _introduce(self, trainer: "Trainer", config: RunConfig, text: TrainingText, chosen: dict[str, Any]) -> None:
         from nmt_tf.training import devices
 
         corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture
-        _log.info(report.report([*corpus.audits, *self.old_audits]))
-        if (self.run.path / report.DROPPED_FILE).stat().st_size:
-            _log.info(f"Dropped pairs are in {self.run.path / report.DROPPED_FILE}.")
-        train, valid, test = len(mixture.pairs), len(corpus.valid), len(corpus.test or ())
-        units = corpus.audits[0].UNIT.capitalize()
-        _log.info(f"{units}: {train:,} to train, {valid:,} to validate, {test:,} to test.")
-        if len(mixture.parts) > 1:
-            shares = (f"{part.draws / mixture.epoch_size:.0%} from {part.name}" for part in mixture.parts)
+        _log.info(text.report)
+        paths = [folder / DROPPED_FILE for folder in (self.run.path, *[corpus.folder] * bool(config.data.prepared))]
+        if lists := [str(path) for path in paths if path.is_file() and path.stat().st_size]:
+            _log.info(f"Dropped pairs are in {' and '.join(lists)}.")
+        train, valid, test = sum(each.kept for each in text.sample.findings), len(corpus.valid), len(corpus.test or ())
+        _log.info(f"{corpus.unit.capitalize()}: {train:,} to train, {valid:,} to validate, {test:,} to test.")
+        if len(drawn := [each for each in zip(text.mixture.texts, text.mixture.draws, strict=True) if each[1]]) > 1:
+            shares = (f"{draws / text.mixture.epoch_size:.0%} from {own.name}" for own, draws in drawn)
             _log.info(f"Mixture: {'; '.join(shares)}.")
         if chosen:
             flags = " ".join(f"--{name}={chosen[name]}" for name in defaults.SHOWN if name in chosen)

@@ -6,13 +6,17 @@ import shutil
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from nmt_tf.config.data import language_list
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
-from nmt_tf.corpus.audit import Audit, CorpusView
-from nmt_tf.corpus.loading import Corpus, flag_overlap, load_corpus, read_split
-from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.audit import CorpusView
+from nmt_tf.corpus.loading import load_corpus, read_split
+from nmt_tf.corpus.pairs import Pairs, joined
+from nmt_tf.corpus.prepared import Corpus
+from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import atomic, read_json, user_path
+from nmt_tf.formats.entries import Reason
 from nmt_tf.formats.languages import is_same
 from nmt_tf.interop.importing import Pretrained
 from nmt_tf.runs.folder import Credit, RunFolder
@@ -44,7 +48,19 @@ class Origin:
         return cls(run, run.config())
 
     def between(self, source_lang: str, target_lang: str) -> "Origin":
-        """For the new run's languages."""
+        """For the new run's languages, each of which may be a list."""
+        sources, targets = (language_list(codes) or [""] for codes in (source_lang, target_lang))
+        directed = self._between(sources[0], targets[0])
+        if len(sources) > 1 and directed.vocabulary().ids.source_prefix:
+            raise UserError("this pretrained model is told of one source language", "give one as --source_lang")
+        if len(targets) > 1:
+            known = [prefix[2:-2] for prefix in directed.vocabulary().source.prefixes()]
+            if missing := [language for language in targets if language not in known]:
+                remedy = f"give some of {', '.join(known)}" if known else "give one --target_lang"
+                raise UserError(f"the model of --init_from has no prefix >>{missing[0]}<<", remedy)
+        return directed
+
+    def _between(self, source_lang: str, target_lang: str) -> "Origin":
         if isinstance(self.source, Pretrained):
             pretrained = self.source.between(source_lang, target_lang)
             return Origin(pretrained, pretrained.config, target_lang)
@@ -109,40 +125,45 @@ class Origin:
             save_policy(vocabulary.policy, copy)
             vocabulary.save(copy.vocabulary_dir)
 
-    def audits_to_mix(self, config: RunConfig, new: Corpus, old_test: Pairs | None) -> list[Audit]:
+    def corpus_to_mix(self, config: RunConfig, new: Corpus, old_test: Pairs | None, store: Store) -> Corpus:
         """The old training text, without the sentences that are scored."""
         old = self.config.data
         if not old.has_training_text:
             raise UserError(
                 "--old_share needs the old run's data, which an imported model lacks", "use --corpus_weights"
             )
+        if old.prepared:
+            raise UserError("--old_share needs the old run's files, and it had --prepared", "use --corpus_weights")
         for name in ("source_lang", "target_lang"):
             if getattr(old, name) and not is_same(getattr(old, name), getattr(config.data, name)):
                 raise UserError(
                     f"--old_share needs the old run's languages, and its --{name} is {getattr(old, name)}",
                     "drop the flag",
                 )
+        scored = [(Reason.IN_THE_VALIDATION_SET, joined(new.valid_sets.values()))]
+        tests = [*new.test_sets.values(), *filter(None, [old_test])]
         try:
-            audits = load_corpus(old, self._view).audits
+            avoided = [*scored, (Reason.IN_THE_TEST_SET, joined(tests))] * config.data.clean
+            return load_corpus(old, self._view, store=store, avoided=avoided)
         except (UserError, OSError) as error:
             raise UserError(
                 f"--old_share needs the old run's data: {cause_of(error)}", "put it back, or drop the flag"
             ) from None
-        for audit in audits:
-            audit.clean = config.data.clean
-        flag_overlap(audits, new.valid, new.test)
-        flag_overlap(audits, None, old_test)
-        return audits
 
     def test_set(self, config: RunConfig) -> Pairs | None:
         if name := config.fine_tuning.old_test:
             return read_split(
                 dataclasses.replace(config.data, test=name, test_source="", test_target=""), "test", self._view
             )
-        if not self.config.data.has_training_text:
+        if not (old := self.config.data).has_training_text:
             return None
+        store = RunFolder(user_path(config.fine_tuning.init_from)).shards()
         try:
-            return read_split(self.config.data, "test", self._view) or load_corpus(self.config.data, self._view).valid
+            return (
+                read_split(old, "test", self._view)
+                or read_split(old, "valid", self._view)
+                or load_corpus(old, self._view, store=store).valid
+            )
         except (UserError, OSError) as error:
             _log.warning(f"The old domain will not be scored ({cause_of(error)}); --old_test gives pairs for it.")
             return None

@@ -28,6 +28,7 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     epoch: int = 0
+    pool: int = 0
     batch: int = 0
     loss_scale: float = 1.0
     steps_at_scale: int = 0

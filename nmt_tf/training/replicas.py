@@ -14,6 +14,8 @@ from nmt_tf.config.cluster import ALONE, Worker
 from nmt_tf.errors import UserError
 from nmt_tf.training.devices import has_gpu
 
+_GATHERED = 2**18  # numbers in one message
+
 
 def copies(value: Any) -> Sequence[Any]:
     """A variable's copy on each device."""
@@ -62,6 +64,19 @@ class Replicas:
         table = np.zeros((self.devices, self.worker.of, len(numbers)))
         table[0, self.worker.number] = numbers
         return self.sum(list(map(tf.constant, table)))[0].numpy() if self.worker.of > 1 else table[0]
+
+    def gather(self, values: np.ndarray) -> np.ndarray:
+        """Every worker's `values` end to end, the chief's first. They are whole numbers, such as token ids."""
+        if self.worker.of == 1:
+            return values
+        edges = np.cumsum([0, *self.exchange(len(values))[:, 0].astype(int)])
+        # A collective has one shape, and on a GPU no kernel for int32. float32 is exact up to 16 million.
+        pieces = np.zeros((-(-edges[-1] // _GATHERED), _GATHERED), np.float32)
+        pieces.flat[edges[self.worker.number] : edges[self.worker.number + 1]] = values
+        others = [tf.zeros(_GATHERED)] * (self.devices - 1)
+        for piece in pieces:
+            piece[:] = self.sum([tf.constant(piece), *others])[0]
+        return pieces.ravel()[: edges[-1]].astype(values.dtype)
 
     def wait(self) -> None:
         self.exchange(0)

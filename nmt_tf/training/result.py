@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_tf.corpus.loading import Corpus
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.files import write_json
 from nmt_tf.runs.folder import RunFolder
@@ -86,7 +86,8 @@ def _changes(
     scorer = behaviour_of(stored.task).scorer(run.config())
 
     def scores(model: LoadedModel, pairs: Pairs) -> tuple[float, float]:
-        return scorer.bleu_and_chrf([row.translation for row in model.translate(pairs.sources)], pairs.targets)
+        figures, _ = behaviour_of(stored.task).validate(model, pairs, scorer)
+        return figures["bleu"], figures["chrf"]
 
     changes = [Change("new", len(new_test), *scores(before, new_test), new.scores["bleu"], new.scores["chrf"])]
     if old_test:

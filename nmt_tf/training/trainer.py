@@ -1,6 +1,7 @@
 """The training loop."""
 
 import contextlib
+import itertools
 import logging
 import math
 import signal
@@ -62,6 +63,7 @@ class Trainer:
             config.data.subword_sampling,
             replicas.worker,
             training.xla,
+            replicas.gather,
         )
         self.statistics = self._batches.statistics()
         epoch_steps = self.statistics.batches // training.accumulate
@@ -106,7 +108,7 @@ class Trainer:
     def _loop(self, on_step: Callable[[StepReport], object] | None) -> None:
         config, progress, recorder = self._config, self.progress, self._recorder
         gradients = GradientComputer(self.model, config, devices.has_gpu(), self._replicas)
-        stream = self._batches.stream(Position(progress.epoch, progress.batch))
+        stream = self._batches.stream(Position(progress.epoch, progress.pool, progress.batch))
         meter = Meter()
         origin = time.monotonic() - progress.seconds
         if not progress.step:  # so that no kill leaves a model without a checkpoint
@@ -114,12 +116,12 @@ class Trainer:
         _log.info(expected_duration(config, progress, self._validate_every, self._time_a_step(gradients)))
         forecast, reading = Forecast(config, progress, self._validate_every), None
         stopped_by: BaseException = KeyboardInterrupt()
-        with _deferred_interrupt() as interrupted:
+        with _deferred_interrupt() as interrupted, contextlib.closing(stream):
             while not progress.limit_reached(config):
                 began = time.monotonic()
                 batches, positions = zip(*(next(stream) for _ in range(config.accumulate)), strict=True)
                 loss, tokens, figures = self._step(gradients, batches)
-                progress.epoch, progress.batch = positions[-1]
+                progress.epoch, progress.pool, progress.batch = positions[-1]
                 meter.add(loss, tokens, time.monotonic() - began)
                 stop, save = self._agree(origin, interrupted)
                 is_due = progress.step % self._validate_every == 0 or bool(progress.limit_reached(config))
@@ -158,7 +160,7 @@ class Trainer:
     def _time_a_step(self, gradients: GradientComputer) -> float:
         """Each batch is run twice, as the first use of a shape is slow. No weight changes."""
         seconds = []
-        for batch in self._batches.epoch(0).take(_TIMED_BATCHES):
+        for batch in itertools.islice(self._batches.first_batches(), _TIMED_BATCHES):
             gradients([batch], 0)
             began = time.monotonic()
             gradients([batch], 0)
@@ -200,8 +202,9 @@ class Trainer:
 
     def _validate(self) -> None:
         """The other workers need the chief's scores, to run out of patience with it."""
-        own = self._recorder.validate().figures if self._recorder else dict.fromkeys(self._run_config.task.metrics, 0.0)
-        figures = dict(zip(own, self._replicas.exchange(*own.values())[0].tolist(), strict=True))
+        names = self._run_config.task.metrics
+        own = self._recorder.validate().figures if self._recorder else dict.fromkeys(names, 0.0)
+        figures = dict(zip(names, self._replicas.exchange(*(own[name] for name in names))[0].tolist(), strict=True))
         if not self._recorder:
             self.progress.validations.append(Validation(self.progress.step, self.progress.seconds, figures))
 

@@ -4,7 +4,7 @@ import pytest
 
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.run import RunConfig
-from nmt_tf.corpus.loading import audit_training_text, with_languages
+from nmt_tf.corpus.loading import load_corpus, with_languages
 from nmt_tf.corpus.memory import read_memory
 from nmt_tf.corpus.report import report
 from nmt_tf.errors import UserError
@@ -32,9 +32,11 @@ def locale(tmp_path):
 @pytest.mark.parametrize("pattern", ["", "/fr", "/*/LC_MESSAGES/*.?o", "/**/*.[pm]o"])
 def test_a_folder_or_a_glob_gives_the_pairs_of_the_wanted_languages(locale, pattern):
     config = DataConfig(train=f"{locale}{pattern}", source_lang="en", target_lang="fr")
-    (audit,) = audit_training_text(config, SlotPolicy.CORPUS_VIEW)
+    corpus = load_corpus(config, SlotPolicy.CORPUS_VIEW)
     expected = [("Description", "Description"), ("Open", "Ouvrir"), ("Save %s", "Enregistrer %s")]
-    assert sorted(audit.kept()) == sorted(read_memory(config.train, ReadOptions("en", "fr"))) == expected
+    assert (
+        sorted([*corpus.train, *corpus.valid]) == sorted(read_memory(config.train, ReadOptions("en", "fr"))) == expected
+    )
 
 
 def test_a_folder_with_several_languages_needs_a_choice(locale):
@@ -49,7 +51,7 @@ def test_the_audit_of_many_files_fits_on_a_screen(tmp_path):
         write_pairs(
             tmp_path / f"{number}.po", [(f"Open {'a' * number}", f"Ouvrir {'b' * number}"), ("%s", "%s")], ("", "")
         )
-    printed = report(audit_training_text(DataConfig(train=str(tmp_path)), SlotPolicy.CORPUS_VIEW))
+    printed = report(load_corpus(DataConfig(train=str(tmp_path)), SlotPolicy.CORPUS_VIEW).findings)
     assert len(printed.splitlines()) < 24 and "81 files" in printed and "162 pairs read" in printed
 
 

@@ -93,7 +93,7 @@ def use(path):
     """In every way that the commands do. A file that was filled must still be readable."""
     format, languages = format_of(path.name), ("", "") if path.suffix in (".po", ".xlf") else ("en", "fr")
     with contextlib.suppress(UserError):
-        "".join(itertools.chain(*Reading.of("", read_entries(path, ReadOptions(*languages))).pairs)).encode()
+        "".join(itertools.chain(*Reading.of(read_entries(path, ReadOptions(*languages))).pairs)).encode()
     with contextlib.suppress(UserError):
         read_glossary(path, *languages)
     if format.open_for_filling:

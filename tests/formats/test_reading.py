@@ -346,7 +346,7 @@ def test_xml_opens_no_other_file(tmp_path, declaration):
 class TestFilesFromTranslationTools:
     def reading(self, name, target_lang):
         config = ReadOptions("en", target_lang, drop_codes=StripSpans.CORPUS_VIEW.drop_codes)
-        return Reading.of(name, read_entries(SHARED / "formats" / name, config))
+        return Reading.of(read_entries(SHARED / "formats" / name, config))
 
     @pytest.mark.parametrize(
         ("name", "target_lang", "count", "pair"),

@@ -9,14 +9,16 @@ import threading
 
 import pytest
 
-from tests.support import ROOT, call_command, snapshot, write_lines
+import nmt_tf
+from nmt_tf.formats.lines import read_lines
+from tests.support import ROOT, call_command, command_line, snapshot, wait_for, write_lines
 
 PATH = "/v1/models/nmt"
 HANG_UP, SILENCE = "hang up", "silence"
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
-    """Follows the server's script, and after that translates into capitals."""
+    """Follows the server's script, and translates into capitals where that has None, and after its end."""
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -24,7 +26,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         texts = request["inputs"]["text"]
         errors = ["too long" * (text == "refused") for text in texts]
         outputs = {"translation": [text.upper() * (text != "refused") for text in texts], "error": errors}
-        reply = self.server.script.pop(0) if self.server.script else (200, json.dumps({"outputs": outputs}))
+        reply = (self.server.script and self.server.script.pop(0)) or (200, json.dumps({"outputs": outputs}))
         if reply == SILENCE:
             self.server.over.wait(60)
         elif reply != HANG_UP:
@@ -270,3 +272,51 @@ def test_a_catalogue_that_cannot_be_read_is_not_replaced(server, translate, tmp_
     server.script.append(KNOWS_LANGUAGES)
     status, output, message = translate([], f"--input={write_lines(tmp_path / 'en.json', ['{}'])}")
     assert (status, output) == (1, ["earlier work"]) and "not JSON" in message
+
+
+LONG = [f"line {number} of a long file" for number in range(4000)]
+
+
+def lines_sent(server):
+    return sum(len(request["inputs"]["text"]) for _, request in server.requests)
+
+
+@pytest.mark.parametrize("output", ["out.txt", "out.txt.gz"])
+def test_a_killed_translation_goes_on_where_it_was(server, tmp_path, output):
+    lines = ["refused", *LONG]
+    flags = [
+        f"--server={server.url}",
+        f"--input={write_lines(tmp_path / 'in', lines)}",
+        f"--output={tmp_path / output}",
+    ]
+    server.script += [None] * 3 + [SILENCE]
+    with subprocess.Popen(command_line("translate", *flags), cwd=ROOT) as process:
+        wait_for(process, lambda: len(server.requests) == 4)
+        process.kill()
+    assert not (tmp_path / output).exists()
+    server.requests.clear()
+    report = nmt_tf.connect(server.url).translate_file(tmp_path / "in", tmp_path / output)
+    assert (report.texts, report.refused) == (4001, [(1, "too long", "")]) and lines_sent(server) < 4001
+    assert read_lines(tmp_path / output) == ["", *map(str.upper, LONG)]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", output]
+
+
+def test_a_translation_of_other_text_is_not_gone_on_with(server, translate):
+    server.script += [None, (404, "gone")]
+    assert translate(LONG)[:2] == (1, ["earlier work"])
+    status, lines, messages = translate(LONG[::-1])
+    assert (status, lines) == (0, [line.upper() for line in LONG[::-1]]) and "starts anew" in messages
+
+
+def test_several_servers_share_a_file_and_take_over_from_one_that_fails(server, translate):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as other:
+        other.requests, other.script = [], [None] * 5 + [HANG_UP] * 4
+        threading.Thread(target=other.serve_forever, args=[0.01]).start()
+        try:
+            status, lines, messages = translate(
+                LONG, f"--server={server.url},http://127.0.0.1:{other.server_port}{PATH}"
+            )
+        finally:
+            other.shutdown()
+    assert (status, lines) == (0, list(map(str.upper, LONG))) and "The other servers take over" in messages
+    assert len(other.requests) == 9 and lines_sent(server) < len(LONG)

@@ -2,10 +2,12 @@ import dataclasses
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
 from nmt_tf.training.gradients import GradientComputer
+from nmt_tf.training.loss import output_loss
 from tests.toy_models import BATCH, VARIANTS, by_the_book, toy_model
 
 
@@ -61,3 +63,25 @@ def test_frozen_embeddings_have_a_gradient_only_for_the_added_tokens(name):
     expected = [part.reshape(v.shape)[: 9 if id(v) in tables else None].ravel() for v, part in parts]
     config = TrainingConfig(shards=1, batch_tokens=64, freeze_embeddings=True)
     np.testing.assert_allclose(GradientComputer(model, config)([BATCH], 1).flat, np.concatenate(expected), atol=2e-5)
+
+
+def test_r_drops_gradient_is_that_of_its_formula():
+    rng = np.random.default_rng(0)
+    features, table, bias = given = [tf.constant(rng.normal(size=size), tf.float32) for size in ((14, 5), (9, 5), 9)]
+    labels = tf.constant(rng.integers(9, size=7).repeat(2), tf.int32)
+    with tf.GradientTape() as tape:
+        tape.watch(given)
+        logs = tf.nn.log_softmax(features @ tf.transpose(table) + bias)
+        one, other = logs[::2], logs[1::2]
+        divergences = tf.reduce_sum(tf.exp(one) * (one - other) + tf.exp(other) * (other - one))
+        loss = 3 * divergences / 2 - tf.reduce_sum((0.9 * tf.one_hot(labels, 9) + 0.1 / 9) * logs)
+    found = output_loss(features, labels, table, bias, 0.1, chunks=3, consistency=3.0)
+    for own, expected in zip(found, [loss, *tape.gradient(loss, given)], strict=True):
+        np.testing.assert_allclose(own, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_r_drop_compares_each_token_with_itself_so_adds_nothing_without_dropout():
+    loss, flat = by_the_book(model := toy_model(), 0.1)
+    gradient = GradientComputer(model, TrainingConfig(shards=2, consistency=3.0))([BATCH], step=1)
+    assert gradient.loss == pytest.approx(loss, abs=1e-5)
+    np.testing.assert_allclose(gradient.flat, flat, atol=2e-5)

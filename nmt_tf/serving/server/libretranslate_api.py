@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from nmt_tf.formats.languages import english_name, standard_tag
 from nmt_tf.serving.server.endpoints import Endpoints, Fields, text_field, texts_field
-from nmt_tf.serving.server.models import ServedModel, is_weblates_probe, model_for, translators
+from nmt_tf.serving.server.models import Direction, ServedModel, is_weblates_probe, model_for, translators
 from nmt_tf.serving.server.refusals import Refused
 from nmt_tf.serving.server.uploads import Uploads
 
@@ -18,7 +18,7 @@ from nmt_tf.serving.server.uploads import Uploads
 def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Route]:
     uploads = Uploads()
 
-    def chosen(fields: Fields) -> ServedModel:
+    def chosen(fields: Fields) -> Direction:
         """`model` is a field of our own, for a server that has several models for one pair of languages."""
         name, source = text_field(fields, "model", ""), text_field(fields, "source", "auto")
         named = [model for model in models.values() if name in ("", model.name)]

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nmt_tf.config.data import directions_of
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
@@ -74,7 +75,8 @@ class ServedModel:
 
     @property
     def languages(self) -> tuple[str, str]:
-        return self.version.engine.languages
+        """Each may be a list, as in fr,de."""
+        return self.version.engine.stated
 
     def load_newest(self) -> bool:
         """Unless it has been tried already. It is warmed up before it takes a request."""
@@ -124,10 +126,18 @@ class ServedModel:
         self._signatures.add(signature)
         return await self._batcher.call(version.model, signature, columns)
 
+
+class Direction(NamedTuple):
+    """A served model, for one of its pairs of languages."""
+
+    served: ServedModel
+    languages: tuple[str, str]
+
     async def translate(self, texts: Sequence[str], mode: str = "") -> list[Outputs]:
         """For an API that cannot refuse one text alone. `mode` is a signature's name, or "" for the export's search."""
-        version = self.version
-        rows = await self.call(version, version.engine.request(mode).signature, {"text": texts})
+        version = self.served.version
+        engine = self._engine_of(version)
+        rows = await self.served.call(version, engine.request(mode).signature, {"text": engine.addressed(texts)})
         for number, row in enumerate(rows, 1):
             if row["error"]:
                 raise Refused(400, f"text {number}: {row['error']}")
@@ -135,7 +145,12 @@ class ServedModel:
 
     def engine(self) -> Engine:
         """For another thread, whose calls then join the batches."""
-        return self.version.engine.calling(_FromThread(self, self.version, asyncio.get_running_loop()))
+        version = self.served.version
+        return self._engine_of(version).calling(_FromThread(self.served, version, asyncio.get_running_loop()))
+
+    def _engine_of(self, version: Version) -> Engine:
+        sides = zip(self.languages, version.engine.stated, strict=True)
+        return version.engine.into(*(own * ("," in stated) for own, stated in sides))
 
 
 class _FromThread(NamedTuple):
@@ -155,8 +170,13 @@ def _state_of(export: Path) -> object:
     return object()
 
 
-def translators(models: Iterable[ServedModel]) -> list[ServedModel]:
-    return [model for model in models if model.version.engine.task == TRANSLATION]
+def translators(models: Iterable[ServedModel]) -> list[Direction]:
+    return [
+        Direction(model, languages)
+        for model in models
+        if model.version.engine.task == TRANSLATION
+        for languages in directions_of(*model.languages)
+    ]
 
 
 def is_weblates_probe(models: Iterable[ServedModel], source: str, target: str, texts: Sequence[str]) -> bool:
@@ -168,11 +188,11 @@ def is_weblates_probe(models: Iterable[ServedModel], source: str, target: str, t
     return (source.lower(), target.lower(), list(texts)) == ("en", "de", ["test"]) and not is_offered
 
 
-def model_for(models: Iterable[ServedModel], source: str, target: str) -> ServedModel:
+def model_for(models: Iterable[ServedModel], source: str, target: str) -> Direction:
     """The first that fits, those of the very regions before others. An empty `source` is the only one that there is."""
     every, wanted = translators(models), (source, target)
 
-    def fit(model: ServedModel) -> list[int]:
+    def fit(model: Direction) -> list[int]:
         sides = zip(model.languages, wanted, strict=True)
         return [
             1 if not (own and other) else is_same(own, other) * (2 + bool(matching(other, [own])))

@@ -26,7 +26,7 @@ async function post(path, body) {
 }
 
 async function predict(signature, text) {
-  const body = JSON.stringify({ signature_name: signature, instances: [text] });
+  const body = JSON.stringify({ signature_name: signature, instances: [model().prefix + text] });
   return (await post(`v1/models/${model().name}:predict`, body)).predictions[0];
 }
 
@@ -104,6 +104,8 @@ function translateFile(file) {
     const form = new FormData();
     form.append("file", file);
     form.append("model", model().name);
+    form.append("source", model().source_lang || "auto");
+    form.append("target", model().target_lang);
     const answer = await post("translate_file", form);
     return () => {
       const refused = answer.refused.map(({ line, error }) => `Line ${line} is not translated: ${error}`);
@@ -114,9 +116,18 @@ function translateFile(file) {
   });
 }
 
+// A multilingual model's languages are lists, as in "fr,de".
+function directions({ name, source_lang: sources, target_lang: targets }) {
+  const prefix = (target) => (targets.includes(",") ? `>>${target}<< ` : "");
+  const all = sources.split(",").flatMap((source) =>
+    targets.split(",").map((target) => ({ name, source_lang: source, target_lang: target, prefix: prefix(target) })),
+  );
+  return all.filter((each) => all.length === 1 || each.source_lang !== each.target_lang);
+}
+
 attempt("", async () => {
   const health = await (await fetch("health")).json();
-  models = health.models.filter((each) => each.translates);
+  models = health.models.filter((each) => each.translates).flatMap(directions);
   if (!models.length) throw new Error("This server has no model that translates.");
   for (const { name, source_lang: source, target_lang: target } of models) {
     byId("model").append(element("option", source && target ? `${name}: ${source} → ${target}` : name));

@@ -1,0 +1,114 @@
+"""The filters for text mined from the web: a side in the wrong language, and numbers that differ between the sides."""
+
+import contextlib
+import functools
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.errors import UserError, needing_extra
+from nmt_tf.formats.entries import Languages, Reason
+from nmt_tf.formats.languages import primary_code
+
+_FEWEST_LETTERS = 20  # in UTF-8 bytes; a shorter text's language cannot be told
+_LANGUAGE_MARGIN = 0.2  # by which another language must be likelier, in the identifier's score for each byte
+_ALSO_CALLED = {"nb": "no"}
+_NO_LETTER = re.compile(r"[\W\d_]+")
+_NUMBER = re.compile(r"\d+(?:(?:[.,'’٫٬]|\s(?=\d{3}\b))\d+)*")
+_LARGEST_SPELLED = 10_000
+
+
+class Filters(NamedTuple):
+    names: Sequence[str] = ()  # as --filters has them
+    languages: Languages = ("", "")
+
+    def check(self, sides: Sequence[str]) -> None:
+        """`sides` are those that the text has, of "source" and "target"."""
+        if "numbers" in self.names:
+            if len(sides) < 2:
+                raise UserError("--filters=numbers compares two sides, and this text has one", "remove it")
+            _speller("en")
+        for side, language in zip(sides, self.languages[-len(sides) :], strict=True):
+            if "language" in self.names and _code(language) not in _identifier().labels:
+                cause = f"cannot identify {language}" if language else "must know the language"
+                raise UserError(f"--filters=language {cause}", "remove it" if language else f"give --{side}_lang")
+
+    def reasons(self, words: Pairs, sides: Sequence[str]) -> np.ndarray:
+        reasons = np.zeros(len(words), np.uint8)
+        if "numbers" in self.names:
+            differ = np.fromiter((numbers_differ(*pair, self.languages) for pair in words), bool)
+            reasons[differ] = Reason.MISMATCHED_NUMBERS
+        if "language" in self.names:
+            for texts, language in [*zip((words.sources, words.targets), self.languages, strict=True)][-len(sides) :]:
+                reasons[np.fromiter((is_foreign(text, language) for text in texts), bool)] = Reason.WRONG_LANGUAGE
+        return reasons
+
+
+def is_foreign(text: str, language: str) -> bool:
+    """Whether another language is clearly likelier."""
+    letters, code = _NO_LETTER.sub(" ", text).strip(), _code(language)
+    if (size := len(letters.encode())) < _FEWEST_LETTERS:
+        return False
+    best, score = _identifier().classify(letters)
+    return best != code and score - dict(_identifier().rank(letters))[code] > _LANGUAGE_MARGIN * size
+
+
+def numbers_differ(source: str, target: str, languages: Languages) -> bool:
+    """Whether a side has a number that the other has neither in digits, with whatever separators, nor in words."""
+    texts = source, target
+    numbers = [[_groups(number) for number in _NUMBER.findall(text)] for text in texts]
+    for own, others, text, language in zip(numbers, numbers[::-1], texts[::-1], languages[::-1], strict=True):
+        known = {digits.lstrip("0") for groups in others for digits in (*groups, "".join(groups))} | {""}
+        for groups in own:
+            digits = "".join(groups).lstrip("0")
+            is_there = digits in known or known.issuperset(group.lstrip("0") for group in groups)
+            if not (is_there or _is_spelled(digits, text, language)):
+                return True
+    return False
+
+
+def _groups(number: str) -> list[str]:
+    """Its runs of digits, of whatever script, in ASCII."""
+    return ["".join(str(unicodedata.digit(digit)) for digit in run) for run in re.findall(r"\d+", number)]
+
+
+def _is_spelled(digits: str, text: str, language: str) -> bool:
+    if len(digits) > len(str(_LARGEST_SPELLED)) or int(digits) > _LARGEST_SPELLED:
+        return False
+    return bool(re.search(_spellings(int(digits), primary_code(language)), text.casefold()))
+
+
+@functools.lru_cache(4096)
+def _spellings(number: int, code: str) -> str:
+    """A pattern for its cardinals and ordinals in all genders. A word may go on, as in dreijährig."""
+    from unicode_rbnf import FormatPurpose
+
+    found = set[str]()
+    for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL) if _speller(code) else ():
+        with contextlib.suppress(Exception):  # a language may have no rule for it
+            found.update(_speller(code).format_number(number, purpose).text_by_ruleset.values())
+    words = (re.sub(r"\\?[ -]", "[ -]?", re.escape(word.casefold())) for word in sorted(found) if word)
+    return "|".join(rf"(?<![a-z]){word}" for word in words) or "(?!)"
+
+
+@functools.cache
+def _speller(code: str) -> Any:
+    with needing_extra("filters", "--filters"):
+        from unicode_rbnf import RbnfEngine
+    return RbnfEngine.for_language(code) if code in RbnfEngine.get_supported_languages() else None
+
+
+@functools.cache
+def _identifier() -> Any:
+    with needing_extra("filters", "--filters"):
+        from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    return LanguageIdentifier.from_model_file(MODEL_FILE)
+
+
+@functools.cache
+def _code(language: str) -> str:
+    return _ALSO_CALLED.get(primary_code(language), primary_code(language))

@@ -1,0 +1,92 @@
+"""Output that is written a batch of lines at a time, and that outlives a kill.
+
+It grows in a hidden folder beside its file, with a record of how far it has come. The file appears when it is whole.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import logging
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from nmt_tf.errors import UserError
+from nmt_tf.files import read_json, user_path, write_json
+from nmt_tf.formats.streams import output_stream, require_folder_for
+
+_log = logging.getLogger(__name__)
+_SMALLEST_INPUT = 50_000  # bytes; less is soon done again
+_RECORD_EVERY = 1.0  # seconds
+
+
+class Journal:
+    def __init__(self, stream: Any, lines: int = 0, notes: list[Any] | None = None) -> None:
+        self._stream, self.lines, self.notes = stream, lines, notes or []
+
+    def add(self, lines: list[str], notes: list[Any]) -> None:
+        """`notes` are anything that JSON can hold, and that a resumed job must still know."""
+        self._stream.write("".join(f"{line}\n" for line in lines).encode())
+        self._stream.flush()
+        self.lines += len(lines)
+        self.notes += notes
+
+
+class _KeptJournal(Journal):
+    def __init__(self, stream: BinaryIO, record: Path, job: str) -> None:
+        stored = read_json(record) if record.is_file() else {}
+        if stored and (stored["job"] != job or stored["bytes"] > os.fstat(stream.fileno()).st_size):
+            _log.warning("The unfinished translation had another input, model or flag, so this one starts anew.")
+            stored = {}
+            record.unlink()
+        elif stored:
+            _log.info(f"Resuming after line {stored['lines']:,}.")
+        super().__init__(stream, stored.get("lines", 0), stored.get("notes"))
+        stream.truncate(stored.get("bytes", 0))
+        self._record, self._job, self._recorded = record, job, -_RECORD_EVERY
+
+    def add(self, lines: list[str], notes: list[Any]) -> None:
+        super().add(lines, notes)
+        if time.monotonic() - self._recorded >= _RECORD_EVERY:
+            os.fsync(self._stream.fileno())
+            size = os.fstat(self._stream.fileno()).st_size
+            write_json(self._record, {"job": self._job, "lines": self.lines, "bytes": size, "notes": self.notes})
+            self._recorded = time.monotonic()
+
+
+@contextlib.contextmanager
+def journal(input_name: str, output_name: str, method: object) -> Iterator[Journal]:
+    """It goes on from an earlier one only if the input and the `repr` of `method` are the same.
+
+    Pipes and small files are written as by `output_stream`.
+    """
+    source, output = user_path(input_name), user_path(output_name)
+    has_files = not any(name in ("", "-") or name.startswith(("/dev/", "/proc/")) for name in (input_name, output_name))
+    is_large = has_files and source.is_file() and source.stat().st_size >= _SMALLEST_INPUT
+    if not is_large or (output.exists() and not output.is_file()):
+        with output_stream(output_name) as stream:
+            yield Journal(stream)
+        return
+    require_folder_for(output_name)
+    with source.open("rb") as stream:
+        job = hashlib.sha256(hashlib.file_digest(stream, "sha256").digest() + repr(method).encode()).hexdigest()
+    folder = output.resolve().with_name(f".{output.resolve().name[:100]}.partial")
+    folder.mkdir(exist_ok=True)
+    with (folder / "lines").open("a+b") as lines:
+        try:
+            fcntl.flock(lines, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(f"another process is writing {output}", "wait for it, or change --output") from None
+        try:
+            yield _KeptJournal(lines, folder / "record.json", job)
+        except BaseException:
+            if not (folder / "record.json").exists():
+                shutil.rmtree(folder)
+            raise
+        lines.seek(0)
+        with output_stream(output_name) as whole:
+            shutil.copyfileobj(lines, whole)
+        shutil.rmtree(folder)
