@@ -55,6 +55,8 @@ def _runs(options: AlignmentOptions) -> list[InspectedRun]:
     for inspected in runs:
         if not inspected.config.model.attends:
             raise UserError(f"{inspected.run.path} does not attend to a source", "give another model")
+        if "," in inspected.config.data.target_lang:
+            raise UserError(f"{inspected.run.path} has several target languages", "give a model that has one")
     directions = [(inspected.config.data.source_lang, inspected.config.data.target_lang) for inspected in runs]
     if len(runs) == 2 and all(map(all, directions)) and directions[0] != directions[1][::-1]:
         source, target = directions[0]

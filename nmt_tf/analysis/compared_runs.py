@@ -11,6 +11,7 @@ from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.audit import CorpusView
 from nmt_tf.corpus.loading import load_corpus, read_split
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.policies import policy_named
@@ -70,7 +71,7 @@ def common_pairs(runs: Sequence[ComparedRun], split: str, test_files: Mapping[st
     for compared in runs:
         if (data := compared.config.data) not in sets:
             try:
-                sets[data] = _pairs(data, split, view)
+                sets[data] = _pairs(data, split, view, compared.run.shards())
             except (UserError, OSError) as error:
                 cause = cause_of(error)  # its remedy is a flag of the train command
                 raise UserError(
@@ -84,8 +85,8 @@ def common_pairs(runs: Sequence[ComparedRun], split: str, test_files: Mapping[st
     return sets[runs[0].config.data]
 
 
-def _pairs(data: DataConfig, split: str, view: CorpusView) -> Pairs:
-    pairs = load_corpus(data, view).valid if split == "valid" else read_split(data, split, view)
+def _pairs(data: DataConfig, split: str, view: CorpusView, store: Store | None = None) -> Pairs:
+    pairs = load_corpus(data, view, store=store).valid if split == "valid" else read_split(data, split, view)
     if pairs is None:
         raise UserError("it has no test set", "give one")
     return pairs

@@ -1,4 +1,7 @@
-"""Audit parallel text as nmt_tf.train does, without training: what would be dropped, and where files slip."""
+"""Audit text as nmt_tf.train does, without training: what would be dropped, and where files slip.
+
+With --output_dir, it leaves shards for nmt_tf.train --prepared.
+"""
 
 import sys
 from typing import Any
@@ -23,4 +26,4 @@ def _prepare(given: dict[str, Any]) -> None:
         print("Give --output_dir to have the sets and the dropped pairs written.", file=sys.stderr)
 
 
-COMMAND = Command("nmt_tf.prepare", __doc__, (PreparationOptions, DataConfig), _prepare)
+COMMAND = Command("nmt_tf.prepare", __doc__, (PreparationOptions, DataConfig), _prepare, hidden=["prepared"])

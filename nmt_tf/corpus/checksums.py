@@ -1,5 +1,6 @@
 """The checksums by which a resumed run knows its data, and by which shards are known to be up to date."""
 
+import contextlib
 import hashlib
 import uuid
 from collections.abc import Iterator, Sequence
@@ -62,13 +63,12 @@ def of_inputs(config: DataConfig, view: CorpusView, kind: type[Audit], avoided: 
 
 def _paths(names: str, config: DataConfig) -> Iterator[Path]:
     for name in file_list(names):
+        found: list[Path] = []
         for languages in config.directions:
-            try:
-                paths = files_in(name, languages) if names_several(name) else [user_path(name)]
-            except OtherLanguages:  # which reading it will object to, unless it has another of the directions
-                continue
-            for path in paths:
-                yield from filter(None, (source_catalogue(path, languages), path))
+            with contextlib.suppress(OtherLanguages):  # reading objects to that, unless it has another direction
+                for path in files_in(name, languages) if names_several(name) else [user_path(name)]:
+                    found += filter(None, (source_catalogue(path, languages), path))
+        yield from dict.fromkeys(found) if config.is_multilingual else found
 
 
 def record_sizes(folder: Path, files: Sequence[Path]) -> None:

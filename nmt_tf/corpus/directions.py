@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats import read_entries
@@ -12,10 +13,16 @@ from nmt_tf.formats.catalogues import source_catalogue
 from nmt_tf.formats.direction import OtherLanguages, fits
 from nmt_tf.formats.entries import Languages, ReadOptions
 from nmt_tf.formats.folders import files_in, is_gettext, names_several, stated_languages
-from nmt_tf.formats.languages import is_same, matching
+from nmt_tf.formats.languages import is_language, is_same, matching
+from nmt_tf.formats.table import WITHOUT_HEADER
 
 _COMPARED = 20  # pairs, by which a file is seen to give the same text whatever the languages
 _NAMING_LEVELS = 2  # a file's own name, and its folder's
+
+
+class _Look(NamedTuple):
+    pairs: tuple[tuple[str, str], ...]  # a file's first
+    has_header: bool  # or is no table, and so needs none
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Sorter:
         ways = list(self.directions)
         for side, path in ((1, target), (0, source)):
             if len(languages := {way[side] for way in ways}) > 1:
-                named = self._named(path, {language for way in self.directions for language in way})
+                named = self._named(path)
                 ways = [way for way in ways if named[-1:] == [way[side]]]
                 if not ways:
                     raise UserError(
@@ -72,12 +79,15 @@ class Sorter:
             source = self._gettext_source()
         if target:
             return [way for way in ways if fits((source, target), way) or fits((target, source), way)]
-        beginnings = {way: beginning for way in ways if (beginning := self._beginning(path, way))}
-        if len(set(beginnings.values())) == len(beginnings):
-            return list(beginnings)
-        named = self._named(path, {language for way in ways for language in way})
-        by_name = [way for way in ways if list(way) == named[-2:]]
-        by_name = by_name or [way for way in ways if len(named) == 1 and named[0] in way]
+        looks = {way: self._look(path, way) for way in ways}
+        found = {way: look for way, look in looks.items() if isinstance(look, _Look) and look.pairs}
+        if not found and (faults := [look for look in looks.values() if isinstance(look, UserError)]):
+            raise faults[0]
+        stating = {way: look.pairs for way, look in found.items() if look.has_header}
+        if not found or (stating and len(set(stating.values())) == len(stating)):
+            return list(stating)
+        named = self._named(path)
+        by_name = [way for way in ways if list(way) == named[-2:] or (len(named) == 1 and named[0] in way)]
         if len(by_name) != 1:
             raise UserError(
                 f"{path}: it does not say which of {self._listed()} it translates",
@@ -91,22 +101,29 @@ class Sorter:
         has_english = any(is_same(language, "en") for way in self.directions for language in way)
         return "en" if has_english or len(sources) > 1 else min(sources)
 
-    def _beginning(self, path: Path, direction: Languages) -> tuple[tuple[str, str], ...]:
+    def _look(self, path: Path, direction: Languages) -> "_Look | UserError | None":
+        """Gives any error, as a table may be unclear only for a language that it lacks."""
         if path.exists() and not path.is_file():
             raise UserError(f"{path} is no file, and must be read once for each language", "save it as a file")
+        told: list[str] = []
         try:
-            pairs = (entry[1:3] for entry in read_entries(path, self.options(direction)) if all(entry[1:3]))
-            return tuple(itertools.islice(pairs, _COMPARED))
+            entries = read_entries(path, dataclasses.replace(self.options(direction), tell_columns=told.append))
+            pairs = tuple(itertools.islice((entry[1:3] for entry in entries if all(entry[1:3])), _COMPARED))
         except OtherLanguages:
-            return ()
+            return None
+        except UserError as error:
+            return error
+        return _Look(pairs, not any(each.endswith(WITHOUT_HEADER) for each in told))
 
-    @staticmethod
-    def _named(path: Path, languages: set[str]) -> list[str]:
-        """Those of `languages` that its name has, or else its folder's, in that order."""
+    def _named(self, path: Path) -> list[str]:
+        """The languages in its name, or else in its folder's: the run's own, and any other code of two letters."""
+        languages = sorted({language for way in self.directions for language in way})
         for own in [path, *path.absolute().parents][:_NAMING_LEVELS]:
             tags = re.findall(r"(?<![a-zA-Z])[a-z]{2,3}(?:[-_](?:[A-Z]{2}|[A-Z][a-z]{3}))*(?![a-zA-Z])", own.name)
-            if named := [found[0] for tag in tags if len(found := matching(tag, sorted(languages))) == 1]:
-                return named
+            matches = [(tag, matching(tag, languages)) for tag in tags]
+            if any(found for _, found in matches):
+                codes = ((tag, found) for tag, found in matches if found or (len(tag) == 2 and is_language(tag)))
+                return [found[0] if len(found) == 1 else tag for tag, found in codes]
         return []
 
     def _listed(self) -> str:

@@ -15,7 +15,7 @@ from nmt_tf.formats.entries import Languages, Reason
 from nmt_tf.formats.languages import primary_code
 
 _FEWEST_LETTERS = 20  # in UTF-8 bytes; a shorter text's language cannot be told
-_LANGUAGE_MARGIN = 0.2  # by which another language must be likelier, in the identifier's score for each byte
+_LANGUAGE_MARGIN = 0.3  # by which another language must be likelier, in the identifier's score for each byte
 _ALSO_CALLED = {"nb": "no"}
 _NO_LETTER = re.compile(r"[\W\d_]+")
 _NUMBER = re.compile(r"\d+(?:(?:[.,'’٫٬]|\s(?=\d{3}\b))\d+)*")

@@ -1,4 +1,4 @@
-"""All the pairs of a corpus in DuckDB, which compares, counts and shuffles them on all cores and in bounded memory.
+"""All the pairs of a corpus in DuckDB, which compares, counts and shuffles them on several cores and in bounded memory.
 
 No row is ever changed. Each rule is a condition, and a pair's reason is that of the first rule that it meets.
 """
@@ -17,24 +17,34 @@ from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus.audit import Measures
 from nmt_tf.corpus.reading import Reading
 from nmt_tf.corpus.shards import INDEX
+from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Reason
 
-_MEGABYTES_A_CORE, _FEWEST_MEGABYTES = 200, 500  # beyond that, DuckDB spills to disk
+_MEGABYTES_A_THREAD, _FEWEST_MEGABYTES = 125, 500  # beyond that, DuckDB spills to disk
+_MOST_THREADS = 8  # more would need more memory
 _FETCHED = 16_384  # rows
 
 
 @contextlib.contextmanager
 def open_ledger(spill_dir: Path) -> Iterator["Ledger"]:
+    threads = min(usable_cores(), _MOST_THREADS)
     settings: dict[str, Any] = {
-        "threads": usable_cores(),
-        "memory_limit": f"{max(_FEWEST_MEGABYTES, _MEGABYTES_A_CORE * usable_cores())}MB",
+        "threads": threads,
+        "memory_limit": f"{max(_FEWEST_MEGABYTES, _MEGABYTES_A_THREAD * threads)}MB",
         "temp_directory": str(spill_dir),
         "preserve_insertion_order": False,
         "autoinstall_known_extensions": False,
     }
     with duckdb.connect(config=settings) as connection:
         connection.execute("SET enable_progress_bar = false")
-        yield Ledger(connection)
+        try:
+            yield Ledger(connection)
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.OutOfMemoryException:
+            raise UserError(
+                f"the audit ran out of room in {spill_dir.parent.parent}", "make room on that disk"
+            ) from None
 
 
 class Ledger:

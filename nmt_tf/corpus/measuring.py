@@ -3,7 +3,7 @@
 import collections
 import contextlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
 from nmt_tf.config.training import usable_cores
@@ -13,6 +13,7 @@ from nmt_tf.corpus.filters import Filters
 from nmt_tf.corpus.reading import Reading, count_reasons
 from nmt_tf.corpus.slips import Slip
 from nmt_tf.corpus.sources import Source
+from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Reason
 
 _FED_BY_ONE_READER = 4  # processes; without a filter, more would only wait
@@ -53,7 +54,10 @@ def _blocks(parts: Sequence[Source], kind: type[Audit]) -> Iterator[tuple[int, R
 
 
 def _finished(number: int, block: Reading, future: Future[Any]) -> Measured:
-    measures, slips = future.result()
+    try:
+        measures, slips = future.result()
+    except BrokenExecutor:
+        raise UserError("a process of the audit was killed", "free some memory, and run again") from None
     return number, block, measures, slips
 
 

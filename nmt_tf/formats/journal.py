@@ -34,19 +34,33 @@ class Journal:
         self.lines += len(lines)
         self.notes += notes
 
+    def first_lines(self, count: int) -> list[str]:
+        """Of those that an earlier process wrote."""
+        return []
+
+    def start_anew(self) -> None:
+        _log.warning("The unfinished translation had another input, model or flag, so this one starts anew.")
+        self.lines, self.notes = 0, []
+
 
 class _KeptJournal(Journal):
     def __init__(self, stream: BinaryIO, record: Path, job: str) -> None:
         stored = read_json(record) if record.is_file() else {}
-        if stored and (stored["job"] != job or stored["bytes"] > os.fstat(stream.fileno()).st_size):
-            _log.warning("The unfinished translation had another input, model or flag, so this one starts anew.")
-            stored = {}
-            record.unlink()
-        elif stored:
-            _log.info(f"Resuming after line {stored['lines']:,}.")
         super().__init__(stream, stored.get("lines", 0), stored.get("notes"))
-        stream.truncate(stored.get("bytes", 0))
         self._record, self._job, self._recorded = record, job, -_RECORD_EVERY
+        if stored and (stored["job"] != job or stored["bytes"] > os.fstat(stream.fileno()).st_size):
+            self.start_anew()
+        else:
+            stream.truncate(stored.get("bytes", 0))
+
+    def first_lines(self, count: int) -> list[str]:
+        self._stream.seek(0)
+        return [self._stream.readline().decode()[:-1] for _ in range(min(count, self.lines))]
+
+    def start_anew(self) -> None:
+        super().start_anew()
+        self._record.unlink()
+        self._stream.truncate(0)
 
     def add(self, lines: list[str], notes: list[Any]) -> None:
         super().add(lines, notes)
@@ -80,6 +94,8 @@ def journal(input_name: str, output_name: str, method: object) -> Iterator[Journ
             fcntl.flock(lines, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise UserError(f"another process is writing {output}", "wait for it, or change --output") from None
+        except OSError:  # a file system without locks
+            pass
         try:
             yield _KeptJournal(lines, folder / "record.json", job)
         except BaseException:

@@ -58,8 +58,9 @@ def _text(fields: dict[str, Any], key: str, where: str) -> str:
 
 
 def write_records(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
     with path.open("w", encoding="utf-8") as stream:
-        stream.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+        stream.writelines(encode(record) + "\n" for record in records)
 
 
 def write_json_lines(path: Path, pairs: TextPairs, languages: Languages) -> None:

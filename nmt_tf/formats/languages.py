@@ -7,7 +7,7 @@ from babel import Locale, localedata
 from babel.core import get_global
 
 LANGUAGE_PREFIX = r">>[^<>\s]+<<"  # OPUS-MT's way for a text to begin with the language that it is to be put into
-_PREFIXED = re.compile(rf"\s*({LANGUAGE_PREFIX}) *", re.ASCII)
+_PREFIXED = re.compile(rf"\s*({LANGUAGE_PREFIX}) ?", re.ASCII)
 
 
 def with_prefix(text: str, language: str) -> str:
@@ -45,8 +45,8 @@ def matching(wanted: str, languages: Iterable[str]) -> list[str]:
 
 
 def is_same(one: str, other: str) -> bool:
-    """Whether both are given, and are one language, of whatever regions."""
-    return bool(one) and primary_code(one) == primary_code(other)
+    """Whether both are given, and are one language, of whatever regions; or are the same list of languages."""
+    return bool(one) and list(map(primary_code, one.split(","))) == list(map(primary_code, other.split(",")))
 
 
 def tags_by_name(*languages: str) -> dict[str, str]:

@@ -17,8 +17,8 @@ from nmt_tf.formats.languages import is_same, split_prefix, with_prefix
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.client import ServingClient
-from nmt_tf.serving.language_choice import LanguageChoice
 from nmt_tf.serving.loaded_model import Caller, Outputs, refusal
+from nmt_tf.serving.model_languages import ModelLanguages
 from nmt_tf.serving.reranking import Reranker
 from nmt_tf.serving.rewording import call_reworded, rewording_of
 from nmt_tf.serving.server_pool import ServerPool
@@ -97,7 +97,9 @@ class Engine:
         self.task = self.stored.task if self.stored else TRANSLATION
         self.stated = (self.stored.source_lang, self.stored.target_lang) if self.stored else ("", "")  # maybe lists
         self._wanted = options.source_lang, options.target_lang
-        self.choice = self._choosing(LanguageChoice.among(*self.stated), *self._wanted)
+        self.choice = (
+            self._choosing(ModelLanguages.among(*self.stated), *self._wanted) if self.stored else ModelLanguages()
+        )
         self._warned: set[str] = set()  # shared with its copies, so that it warns only once
         self.batch_size = BATCH_SIZE if self.stored else SERVER_BATCH_SIZE
         self._search = self.stored.search if self.stored else _search_on_server(search)
@@ -135,11 +137,15 @@ class Engine:
         engine = copy.copy(self)
         engine.choice = self._choosing(self.choice, source, target)
         engine.terms = {} if engine.choice.is_open else terms_of(self._glossary, engine.languages)
+        if self._lm:
+            _require_language(self._lm, engine.languages[1])
         return engine
 
-    def _choosing(self, choice: LanguageChoice, source: str, target: str) -> LanguageChoice:
+    def _choosing(self, choice: ModelLanguages, source: str, target: str) -> ModelLanguages:
         if target and self.stored and len(choice.targets) < 2 and (prefixed := self.stored.prefix_languages()):
             choice = dataclasses.replace(choice, targets=prefixed)
+        if target and not choice.targets:
+            _log.warning("The model names no target language, so --target_lang only labels its translations.")
         return choice.choosing(source, target)
 
     def addressed(self, texts: Sequence[str]) -> Sequence[str]:
@@ -194,7 +200,7 @@ class Engine:
         """A server's are known only after this, as asking takes a request."""
         if self._client and not any(self.stated):
             stated = self._client.languages()
-            self.choice, self.stated = LanguageChoice.among(*stated).choosing(*self._wanted), stated
+            self.choice, self.stated = self._choosing(ModelLanguages.among(*stated), *self._wanted), stated
 
     def refuse_greedy(self, mode: str) -> None:
         """Refuse --beam_size=1 where it would have no effect: an export is greedy only in plain translation."""
@@ -236,8 +242,12 @@ def _search_on_server(search: Mapping[str, Any]) -> SearchConfig:
 def _language_model(path: str, target_lang: str) -> StoredModel:
     lm = StoredModel.find(path, {})
     lm.task.require(LANGUAGE_MODELLING, f"--lm={path}", "give a model trained with --model=rnn_lm or its like")
+    _require_language(lm, target_lang)
+    return lm
+
+
+def _require_language(lm: StoredModel, target_lang: str) -> None:
     if lm.target_lang and target_lang and not is_same(lm.target_lang, target_lang):
         raise UserError(
-            f"--lm={path} is of {lm.target_lang}, but the translations are in {target_lang}", "give another"
+            f"--lm={lm.name} is of {lm.target_lang}, but the translations are in {target_lang}", "give another"
         )
-    return lm

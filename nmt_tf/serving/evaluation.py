@@ -25,8 +25,8 @@ from nmt_tf.scoring.figures import in_words
 from nmt_tf.scoring.metrics import Scorer, Scores
 from nmt_tf.serving.baselines import baselines
 from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.language_choice import LanguageChoice
 from nmt_tf.serving.loaded_model import Translated, refusal
+from nmt_tf.serving.model_languages import ModelLanguages
 from nmt_tf.serving.stored_model import StoredModel
 from nmt_tf.serving.tasks import LanguageModelling
 from nmt_tf.text.policies import policy_named
@@ -59,7 +59,7 @@ def evaluate(given: Mapping[str, Any]) -> Scores:
 def _multilingual(stored: StoredModel, options: EvaluationOptions, given: Mapping[str, Any]) -> Scores:
     """Every direction that the test set has, among those that the flags leave."""
     stored.memory(given.get("memory"))  # which refuses one
-    choice, policy = LanguageChoice.among(stored.source_lang, stored.target_lang), policy_named(stored.policy_name)
+    choice, policy = ModelLanguages.among(stored.source_lang, stored.target_lang), policy_named(stored.policy_name)
     data = DataConfig.pick(vars(options))
     prefixes = {direction: choice.choosing(*direction).prefix for direction in data.directions}
     if options.test:

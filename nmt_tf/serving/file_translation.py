@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ from nmt_tf.serving.engine import Engine, Request
 from nmt_tf.serving.loaded_model import Outputs
 from nmt_tf.serving.server_pool import in_order
 
+_log = logging.getLogger(__name__)
+_COMPARED = 8  # lines
 _ALSO_LINES = (".html", ".htm", ".xhtml")  # a model keeps tags, so such a file can be scored or aligned line by line
 
 
@@ -89,6 +92,14 @@ def _translate_lines(request: Request, options: FileOptions) -> FileReport:
         return written
 
     with journal(options.input, options.output, (request.identity(), as_json, options.seed, translations)) as output:
+        if not (request.engine.stored or as_json) and (earlier := output.first_lines(_COMPARED)):
+            # Only its translations can tell that a server now has another model.
+            first = list(itertools.islice(input_lines(options.input), len(earlier)))
+            again = translated(next(_columns(iter([first]), 0, translations, options)))
+            if 2 * sum(line == own for line, (own, _) in zip(earlier, again, strict=True)) < len(earlier):
+                output.start_anew()
+        if output.lines:
+            _log.info(f"Resuming after line {output.lines:,}.")
         batches = ready_batches(itertools.islice(lines, output.lines, None), options.batch_size)
         request.load()  # while a person is still typing the first line
         columns = _columns(batches, output.lines, translations, options)

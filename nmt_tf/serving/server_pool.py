@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from nmt_tf.errors import UserError
 from nmt_tf.serving.client import ServingClient, Unreachable
 from nmt_tf.serving.loaded_model import Outputs
 
@@ -16,45 +15,37 @@ _AHEAD = 8  # batches for each server that may be done before an earlier one is,
 
 
 class ServerPool:
-    """A `Caller` for several threads. Each call goes to a server that is free, so a fast server gets more."""
+    """A `Caller` for several threads. Each call goes to the server with the fewest, so a fast server gets more."""
 
     def __init__(self, clients: Sequence[ServingClient]) -> None:
-        self.size, self._clients, self._lock = len(clients), list(clients), threading.Lock()
-        self._free: queue.SimpleQueue[ServingClient | UserError] = queue.SimpleQueue()
-        for client in clients:
-            self._free.put(client)
+        self.size, self._clients, self._lock = len(clients), clients, threading.Lock()
+        self._calls, self._failed = dict.fromkeys(clients, 0), set[ServingClient]()
 
     def call(self, signature: str, **columns: Sequence[Any]) -> list[Outputs]:
-        while isinstance(client := self._free.get(), ServingClient):
-            try:
-                rows = client.call(signature, **columns)
-            except Unreachable as error:
-                self._give_up(client, error)
-            except BaseException:
-                self._free.put(client)
-                raise
-            else:
-                self._free.put(client)
-                return rows
-        self._free.put(client)  # for the next thread that waits
-        raise client
+        return self._ask(lambda client: client.call(signature, **columns))
 
     def languages(self) -> tuple[str, str]:
-        """Those of the first server that answers."""
-        for client in self._clients[:-1]:
-            try:
-                return client.languages()
-            except Unreachable:
-                continue
-        return self._clients[-1].languages()
+        return self._ask(ServingClient.languages)
 
-    def _give_up(self, client: ServingClient, error: UserError) -> None:
-        with self._lock:
-            if len(self._clients) == 1:
-                self._free.put(error)
-                return
-            self._clients.remove(client)
-        _log.warning(f"{error.cause}. The other servers take over.")
+    def _ask(self, question: Callable[[ServingClient], Any]) -> Any:
+        while True:
+            with self._lock:
+                client = min((each for each in self._clients if each not in self._failed), key=self._calls.__getitem__)
+                self._calls[client] += 1
+            try:
+                return question(client)
+            except Unreachable as error:
+                with self._lock:
+                    is_new = client not in self._failed
+                    self._failed.add(client)
+                    if len(self._failed) == self.size:
+                        self._failed.clear()  # so that a later call tries them all again
+                        raise
+                if is_new:
+                    _log.warning(f"{error.cause}. The other servers take over.")
+            finally:
+                with self._lock:
+                    self._calls[client] -= 1
 
 
 def in_order(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:

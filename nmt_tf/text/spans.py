@@ -81,7 +81,7 @@ REMOVE_MARKS = (
 )
 
 # Most sentences have none of these, and Python's own engine says so several times faster.
-_MAY_HOLD_SPAN = re.compile("[<&{%@:\u231a-\u2bff\ufe0f\U0001f000-\U0001faff]|[wW][wW][wW]")
+_MAY_HOLD_SPAN = re.compile("[<&{%@\u231a-\u2bff\ufe0f\U0001f000-\U0001faff]|[wW][wW][wW]|:/|[oO]:")
 _RESERVED = re.compile(f"[{OPEN}-{KEPT_DOT}]")
 
 

@@ -69,7 +69,7 @@ class Tokenizer(tf.Module):
 
     def take_prefixes(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The id of each row's language prefix, or `NO_PREFIX`; and the rest of the row."""
-        pattern = rf"(?s)^\s*({LANGUAGE_PREFIX}) *(.*)"
+        pattern = rf"(?s)^\s*({LANGUAGE_PREFIX}) ?(.*)"
         has_own = tf.strings.regex_full_match(text, pattern)
         names = tf.where(has_own, tf.strings.regex_replace(text, pattern, r"\1"), self._default_prefix)
         return tf.where(names == "", NO_PREFIX, self._look_up(names)), tf.strings.regex_replace(text, pattern, r"\2")

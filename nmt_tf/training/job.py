@@ -116,8 +116,8 @@ class Job:
     ) -> "Job":
         """Read and check everything, without TensorFlow, so that bad input is refused at once. Writes only shards."""
         given, store = dict(options), run.shards(may_write)
-        if given.get("prepared") and (idle := {"columns", "sheet", "filters"} & given.keys()):
-            raise UserError(f"--{min(idle)} has no effect with --prepared", "give it to nmt_tf.prepare")
+        if given.get("prepared") and given.get("filters"):
+            raise UserError("--filters has no effect with --prepared", "give it to nmt_tf.prepare")
         if run.is_started():
             if run.imported_from():
                 raise UserError(f"{run.path} is an imported model", "give it as --init_from, with a new --run_dir")

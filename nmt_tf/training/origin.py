@@ -97,6 +97,9 @@ class Origin:
                     f"--{name}={given[name]} contradicts --init_from, which has {shape[name]}", "drop the flag"
                 )
         languages = {"source_lang": old.data.source_lang, "target_lang": old.data.target_lang}
+        if given.get("prepared"):  # whose own languages count, where it has them
+            stated = Corpus.load(user_path(given["prepared"])).languages
+            languages = {name: own or earlier for (name, earlier), own in zip(languages.items(), stated, strict=True)}
         return {**shape, **languages, **vars(old.search), **given}
 
     def vocabulary(self) -> Vocabulary:

@@ -60,6 +60,7 @@ def test_spans_and_numbers_are_kept_in_each_languages_way(model):
     assert "1,250.5" in english and "1.250,5" in german
     assert all(each.count("%s") == each.count("</b>") == 1 and "<<" not in each for each in (english, german))
     assert model.into("de").translate(["", "42"]) == ["", "42"]
+    assert model.into("de").translate(["   Où est le sac ?"])[0].startswith("   ")
     scores = model.into("de").scores(
         TEXTS[:1] * 2, [*phrases("test", 1).targets, as_german(phrases("test", 1).targets[0])]
     )

@@ -95,3 +95,20 @@ def test_temperature_evens_out_the_directions(tmp_path, temperature, ratio):
     valid = write_lines(tmp_path.parent / "valid.tsv", ["en\tfr\tde", "Yes\tOui\tJa"])
     corpus = load_corpus(DataConfig(train=str(tmp_path), valid=str(valid), source_lang="en", target_lang="fr,de"))
     assert shares_of(corpus, None, 0, temperature) == pytest.approx([ratio / (1 + ratio), 1 / (1 + ratio)])
+
+
+@pytest.mark.parametrize("header", ["Source,French", "source,fr", "key,en,fr"])
+def test_a_table_of_one_direction_is_not_taken_for_the_others(tmp_path, header):
+    write_pairs(tmp_path / "more.tmx", pairs("en", "de"), ("en", "de"))
+    write_lines(
+        tmp_path / "a.csv", [header, *("k," * header.startswith("key") + ",".join(row) for row in pairs("en", "fr"))]
+    )
+    corpus = load_corpus(DataConfig(train=str(tmp_path), source_lang="en", target_lang="fr,de"))
+    assert by_direction(corpus) == {("en", code): sorted(pairs("en", code)) for code in ("fr", "de")}
+
+
+@pytest.mark.parametrize("name", ["a.es-fr.tsv", "a.de-it.tsv", "a.fr-en.tsv"])
+def test_a_name_with_other_languages_is_not_taken_for_ours(tmp_path, name):
+    path = write_lines(tmp_path / name, map("\t".join, pairs("es", "fr")))
+    with pytest.raises(UserError, match="does not say which"):
+        load_corpus(DataConfig(train=str(path), source_lang="en", target_lang="fr,de"))

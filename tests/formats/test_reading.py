@@ -11,8 +11,7 @@ import polib
 import pytest
 
 from nmt_tf.config.data import DataConfig
-from nmt_tf.corpus.audit import AS_WRITTEN
-from nmt_tf.corpus.loading import audit_training_text, read_split, with_languages
+from nmt_tf.corpus.loading import load_corpus, read_split, with_languages
 from nmt_tf.corpus.reading import Reading
 from nmt_tf.corpus.report import report
 from nmt_tf.errors import UserError
@@ -223,8 +222,9 @@ def test_a_pair_that_speaks_of_a_language_is_no_header(tmp_path, row):
 )
 def test_the_report_says_which_columns_were_taken(tmp_path, content, told):
     (path := tmp_path / "a.csv").write_text(content)
-    audits = audit_training_text(DataConfig(train=str(path), source_lang="en", target_lang="fr"), AS_WRITTEN)
-    assert f"Columns: {told}" in report(audits)
+    (valid := tmp_path / "valid.tsv").write_text("Yes\tOui")
+    corpus = load_corpus(DataConfig(train=str(path), valid=str(valid), source_lang="en", target_lang="fr"))
+    assert f"Columns: {told}" in report(corpus.findings)
 
 
 @pytest.mark.parametrize("format", FORMATS, ids=lambda format: format.endings[0])

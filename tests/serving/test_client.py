@@ -308,6 +308,19 @@ def test_a_translation_of_other_text_is_not_gone_on_with(server, translate):
     assert (status, lines) == (0, [line.upper() for line in LONG[::-1]]) and "starts anew" in messages
 
 
+def test_a_translation_by_another_model_is_not_gone_on_with(server, translate):
+    server.script += [(200, json.dumps({"outputs": {"translation": ["other"] * 4, "error": [""] * 4}})), (404, "gone")]
+    assert translate(LONG, "--batch_size=4")[0] == 1
+    assert translate(LONG)[:2] == (0, list(map(str.upper, LONG)))
+
+
+def test_a_translator_works_again_once_its_server_is_back(server):
+    server.script += [HANG_UP] * 4
+    with pytest.raises(nmt_tf.UserError, match="failed 4 time"):
+        (model := nmt_tf.connect(server.url)).translate(["a"])
+    assert model.translate(["a"]) == ["A"]
+
+
 def test_several_servers_share_a_file_and_take_over_from_one_that_fails(server, translate):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as other:
         other.requests, other.script = [], [None] * 5 + [HANG_UP] * 4

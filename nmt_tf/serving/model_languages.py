@@ -14,13 +14,13 @@ from nmt_tf.formats.languages import is_same, matching
 
 
 @dataclasses.dataclass(frozen=True)
-class LanguageChoice:
+class ModelLanguages:
     sources: Sequence[str] = ()  # that the model has, as far as they are known
     targets: Sequence[str] = ()  # the first is its default
     chosen: Languages = ("", "")
 
     @classmethod
-    def among(cls, source_lang: str, target_lang: str) -> "LanguageChoice":
+    def among(cls, source_lang: str, target_lang: str) -> "ModelLanguages":
         return cls(language_list(source_lang), language_list(target_lang))
 
     @property
@@ -39,7 +39,7 @@ class LanguageChoice:
         """Whether there is a choice of targets that nobody has made."""
         return len(self.targets) > 1 and not self.chosen[1]
 
-    def choosing(self, source: str, target: str) -> "LanguageChoice":
+    def choosing(self, source: str, target: str) -> "ModelLanguages":
         """An empty side stays as it is."""
         chosen = []
         for flag, wanted, offered in (("source_lang", source, self.sources), ("target_lang", target, self.targets)):
