@@ -37,7 +37,7 @@ def _write_tmx(pairs: Pairs, count: int, folder: Path) -> list[str]:
     return [f"--train={path}"]
 
 
-def _write_plain(pairs: Pairs, count: int, folder: Path) -> list[str]:
+def write_plain(pairs: Pairs, count: int, folder: Path) -> list[str]:
     for side, name in enumerate(("source", "target")):
         with (folder / name).open("w", encoding="utf-8") as stream:
             stream.writelines(f"{pair[side]}\n" for pair in _numbered(pairs, count))
@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("--direct", action="store_true", help="give train the files, and do not run prepare")
     options = parser.parse_args()
     pairs = multi30k.read_split("train", "en", "de", options.data_dir)
-    for write, count in [*((_write_plain, n) for n in options.pairs), *((_write_tmx, n) for n in options.tmx)]:
+    for write, count in [*((write_plain, n) for n in options.pairs), *((_write_tmx, n) for n in options.tmx)]:
         with tempfile.TemporaryDirectory() as name:
             flags = write(pairs, count, folder := Path(name))
             if not options.direct:

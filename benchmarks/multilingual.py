@@ -5,6 +5,7 @@ The text is the software corpus. The language of each translation is told by Lin
 
 import argparse
 import random
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from nmt_tf.text.slot_policy import SlotPolicy
 _SPANISH_PAIRS = 5000
 _LANGUAGES = ("fr", "de", "es")
 _FEWEST_WORDS = 4  # of a sentence; a label such as "Format" is in every language
+_WORD = re.compile(r"(?<!\S)\S*[^\W\d_]{2}")
 _COMMON: dict[str, Any] = {
     "source_lang": "en",
     "preset": "tiny",
@@ -62,7 +64,9 @@ def count_languages(name: str, software: Path, folder: Path) -> None:
         pairs = read_split(DataConfig(test=str(software / "test"), source_lang="en", target_lang=language), "test")
         assert pairs
         rows = list(zip(pairs, model.into(language).translate(pairs.sources), strict=True))
-        sentences = [row for row in rows if len(SlotPolicy.CORPUS_VIEW.words_of(row[0][0]).split()) >= _FEWEST_WORDS]
+        sentences = [
+            row for row in rows if len(_WORD.findall(SlotPolicy.CORPUS_VIEW.words_of(row[0][0]))) >= _FEWEST_WORDS
+        ]
         for label, own in (("sentences", sentences), ("all strings", rows)):
             ours = sum(language_of(text) == language for _, text in own) / len(own)
             theirs = sum(language_of(pair[1]) == language for pair, _ in own) / len(own)

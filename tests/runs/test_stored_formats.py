@@ -15,7 +15,7 @@ from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.optimizer import Optimizer
 from tests.support import ROOT, call_command, last_checkpoint, small_corpus_flags, unpacked_run
 
-ARCHIVES = [path.name.removesuffix(".tar.xz") for path in sorted(ROOT.glob("tests/stored/*.tar.xz"))]
+ARCHIVES = [path.name.removesuffix(".tar.xz") for path in sorted(ROOT.glob("tests/stored/format_*.tar.xz"))]
 
 
 @pytest.mark.slow

@@ -324,7 +324,7 @@ def test_a_model_is_chosen_by_its_languages():
         SimpleNamespace(languages=own, version=SimpleNamespace(engine=SimpleNamespace(task=task))) for own in pairs
     ]
     for wanted, number in {("EN", "PT-BR"): 1, ("", "pt"): 0, ("fr-CA", "de"): 3}.items():
-        assert model_for(models, *wanted) is models[number]
+        assert model_for(models, *wanted).served is models[number]
     for wanted in (("", "de"), ("de", "en")):
         with pytest.raises(Refused):
             model_for(models, *wanted)
