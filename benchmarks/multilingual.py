@@ -32,7 +32,7 @@ _COMMON: dict[str, Any] = {
 }
 
 
-def train(name: str, software: Path, folder: Path) -> None:
+def train(name: str, software: Path, folder: Path, max_steps: int) -> None:
     spanish, sets = folder / "es.tmx", {"valid": software / "valid", "test": software / "test"}
     if not spanish.exists():
         data = DataConfig.pick({name: str(path) for name, path in sets.items()} | {"train": str(software / "train")})
@@ -46,7 +46,11 @@ def train(name: str, software: Path, folder: Path) -> None:
         "cut": large | {"train": [software / "train" / "fr", software / "train" / "de", spanish]},
         "spanish": small | {"max_steps": 2500, "validate_every": 1250},
     }
-    print(nmt_tf.Run(folder / name).train(**_COMMON | sets | flags[name]))
+    print(
+        nmt_tf.Run(folder / name).train(
+            **_COMMON | sets | flags[name] | {"max_steps": max_steps or flags[name]["max_steps"]}
+        )
+    )
 
 
 def count_languages(name: str, software: Path, folder: Path) -> None:
@@ -80,11 +84,15 @@ def main() -> None:
     parser.add_argument("run", choices=("all", "cut", "spanish"), help="all has the whole of the Spanish text")
     parser.add_argument("--data_dir", type=Path, required=True, help="the folder that holds software/")
     parser.add_argument("--work_dir", type=Path, default=Path("runs/multilingual"))
+    parser.add_argument("--max_steps", type=int, default=0, help="to train a finished run further")
     options = parser.parse_args()
     options.work_dir.mkdir(parents=True, exist_ok=True)
     nmt_tf.tune_process()
-    job = train if options.job == "train" else count_languages
-    job(options.run, options.data_dir.absolute() / "software", options.work_dir.absolute())
+    given = options.run, options.data_dir.absolute() / "software", options.work_dir.absolute()
+    if options.job == "train":
+        train(*given, options.max_steps)
+    else:
+        count_languages(*given)
 
 
 if __name__ == "__main__":

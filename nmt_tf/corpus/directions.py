@@ -47,7 +47,7 @@ class Sorter:
         }
         found = {way: [file for file in files if way in own[file]] for way, files in candidates.items()}
         if not any(found.values()):
-            raise UserError(f"{path} has none of {self._listed()}", "correct --source_lang and --target_lang")
+            raise UserError(f"{path} has none of {self._listed()}", "give its languages as codes, such as fr")
         return {way: files for way, files in found.items() if files}
 
     def direction_of(self, source: Path, target: Path) -> Languages:
@@ -88,6 +88,11 @@ class Sorter:
             return list(stating)
         named = self._named(path)
         by_name = [way for way in ways if list(way) == named[-2:] or (len(named) == 1 and named[0] in way)]
+        if len(named) > 1 and not by_name:
+            raise UserError(
+                f"{path}: its name says {'-'.join(named[-2:])}, which is none of {self._listed()}",
+                "leave it out, or name its columns' languages in a header",
+            )
         if len(by_name) != 1:
             raise UserError(
                 f"{path}: it does not say which of {self._listed()} it translates",

@@ -89,7 +89,10 @@ def _parts_by_direction(sources: Sequence[Source], config: DataConfig) -> dict[L
         parts[source.options.languages].append(number)
     for side, flag in enumerate(("source_lang", "target_lang")):
         if missing := set(language_list(getattr(config, flag))) - {direction[side] for direction in parts}:
-            raise UserError(f"the training text has no pairs for {min(missing)} of --{flag}", "add some, or remove it")
+            raise UserError(
+                f"--{flag} has {min(missing)!r}, and the training text has only {', '.join(map('-'.join, parts))}",
+                "correct that code, or add text in that language",
+            )
     return parts
 
 

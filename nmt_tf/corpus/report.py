@@ -66,6 +66,8 @@ def require_pairs(findings: Sequence[Findings], needs_all: bool, max_length: int
     empty = [each for each in findings if not each.kept]
     if empty and (needs_all or len(empty) == len(findings)):
         counts, remedy = empty[0].counts, "give other data, or --noclean to keep more"
+        if counts.get(Reason.WRONG_LANGUAGE):
+            remedy = "check that its sides are not swapped, and that --source_lang and --target_lang are right"
         if counts.get(Reason.OVER_MAX_LENGTH):
             remedy = f"raise --max_length={max_length}, or split the text"
         raise UserError(f"{empty[0].name}: no pair is left to train on ({list_dropped(counts)})", remedy)

@@ -30,7 +30,10 @@ def is_reversed(where: str, found: tuple[str, str], wanted: tuple[str, str]) -> 
 def check_model(where: str, found: tuple[str, str], model: tuple[str, str]) -> None:
     """Any region will do, as a person reviews what the model fills in."""
     if not fits(found, (primary_code(model[0]), primary_code(model[1]))):
-        raise UserError(f"{where}: translates {describe(found)}, and the model {describe(model)}", "use another model")
+        raise UserError(
+            f"{where}: translates {describe(found)}, and the model {describe(model)}",
+            "use another model, or drop any --target_lang that differs",
+        )
 
 
 def describe(languages: tuple[str, str]) -> str:

@@ -4,6 +4,8 @@ import glob
 import re
 from pathlib import Path
 
+from babel import localedata
+
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats import ending, format_of
@@ -15,6 +17,7 @@ from nmt_tf.formats.languages import is_language, is_same, matching, primary_cod
 
 _NOT_IN_FOLDERS = (".pot", ".json")  # a template has no translations, and most JSON files are no corpus
 _GETTEXT = (".po", ".mo")
+_TABLES = (".tsv", ".csv", ".jsonl", ".ndjson", ".xlsx")
 
 
 def names_several(name: str) -> bool:
@@ -25,7 +28,7 @@ def names_several(name: str) -> bool:
 def files_in(name: str, languages: Languages, of_terms: bool = False) -> list[Path]:
     """In the order of their names. Files that state other languages are passed over, as a locale folder has many."""
     files, catalogues = _candidates(name, languages, _NOT_IN_FOLDERS + (".tbx",) * (not of_terms))
-    stated = {path: stated_languages(path) for path in files}
+    stated = {path: found if any(found := stated_languages(path)) else _named_direction(path) for path in files}
     stated |= {path: (languages[0], stated_variant(path, languages[1])) for path in catalogues}
     own = {path: found for path, found in stated.items() if _translates(path, found, languages)}
     for language in filter(None, languages):  # fr does not take fr_CA where there is also a plain fr
@@ -76,6 +79,15 @@ def stated_languages(path: Path) -> Languages:
         name = path.parent.parent.name if path.parent.name == "LC_MESSAGES" else path.stem
         target = name if is_language(name) else ""
     return source, target
+
+
+def _named_direction(path: Path) -> Languages:
+    """As in train.en-de.tsv. But strings.fr-ca.csv names a region, and a TMX file may hold more than its name says."""
+    found = re.search(r"\.([a-z]{2,3})-([a-z]{2,3})\.", path.name)
+    if not (found and all(map(is_language, found.groups())) and ending(path.name) in _TABLES):
+        return "", ""
+    is_region = found[1] != "en" and localedata.exists(f"{found[1]}_{found[2].upper()}")
+    return ("", "") if is_region or found[1] == found[2] else (found[1], found[2])
 
 
 def _translates(path: Path, found: Languages, wanted: Languages) -> bool:

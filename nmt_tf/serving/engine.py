@@ -13,7 +13,7 @@ from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
 from nmt_tf.config.translating import BATCH_SIZE, SERVER_BATCH_SIZE, ModelOptions, ServerOptions
 from nmt_tf.errors import UserError
 from nmt_tf.formats.glossary import Glossary, terms_of
-from nmt_tf.formats.languages import is_same, split_prefix, with_prefix
+from nmt_tf.formats.languages import is_same, split_prefix
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.built_in import BuiltIn
 from nmt_tf.serving.client import ServingClient
@@ -116,7 +116,7 @@ class Engine:
                 raise UserError("--memory is built into the server's export", "remove it, or export again")
             self.stored.refuse_memory()
         self._memory = self.stored.memory(given.get("memory")) if self.stored and self._is_run else None
-        urls = re.split(",(?=https?://)", server.server)
+        urls = re.split(", *(?=https?://)", server.server)
         clients = [] if self.stored else [ServingClient(url, server.timeout, server.retries) for url in urls]
         self._client = ServerPool(clients) if clients else None
         self._loaded: dict[frozenset[tuple[str, str]], Caller] = {}
@@ -154,9 +154,7 @@ class Engine:
         if self.choice.is_open and not self._warned and any(unnamed):
             self._warned.add(self.languages[1])
             _log.warning(f"Translating into {self.languages[1]}. --target_lang chooses among {self.stated[1]}.")
-        if not (prefix := self.choice.prefix):
-            return texts
-        return [text if split_prefix(text)[0] else with_prefix(text, prefix) for text in texts]
+        return list(map(self.choice.addressed, texts)) if len(self.choice.targets) > 1 else texts
 
     def identity(self) -> object:
         models = [model.identity() for model in (self.stored, self._lm) if model]

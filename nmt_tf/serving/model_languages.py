@@ -1,6 +1,7 @@
 """Which of a model's languages a caller wants: by a flag, by a request, or by what a file says."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from nmt_tf.formats import is_bilingual
 from nmt_tf.formats.catalogues.paths import stated_variant
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.folders import stated_languages
-from nmt_tf.formats.languages import is_same, matching
+from nmt_tf.formats.languages import is_language, is_same, matching, split_prefix, with_prefix
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,7 +61,22 @@ class ModelLanguages:
         ):
             fitting = _fitting(own, offered) if own else [each for each in offered if stated_variant(place, each)]
             found.append(fitting[0] if len(fitting) == 1 and not chosen else "")
+        if (
+            self.is_open
+            and not (found[1] or stated[1])
+            and re.fullmatch("[a-z]{2}", output.stem)
+            and is_language(output.stem)
+        ):
+            raise UserError(f"{output} names a language that the model lacks", f"it has {', '.join(self.targets)}")
         return found[0], found[1]
+
+    def addressed(self, text: str) -> str:
+        """With the prefix of the chosen language, unless it has its own, which is then spelled as the model's."""
+        own, rest = split_prefix(text)
+        if not own:
+            return with_prefix(text, self.prefix)
+        found = _fitting(own, self.targets) if len(self.targets) > 1 else []
+        return with_prefix(rest, found[0]) if len(found) == 1 else text
 
 
 def _fitting(wanted: str, offered: Sequence[str]) -> list[str]:

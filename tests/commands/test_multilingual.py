@@ -47,7 +47,7 @@ def test_the_prefix_or_the_caller_chooses_the_language(model, caplog):
     assert (model.source_lang, model.target_lang, model.into("de-AT").target_lang) == ("fr", "en,de", "de")
     german = model.into("de").translate(TEXTS)
     assert languages_of(german) == {"de"} and not caplog.text
-    assert model.into("en").translate([f">>de<< {text}" for text in TEXTS]) == german
+    assert model.into("en").translate([f">>DE<< {text}" for text in TEXTS]) == german
     assert languages_of(model.translate(TEXTS)) == {"en"} and "--target_lang chooses among en,de" in caplog.text
     assert "does not know this >>language<< prefix" in model.results([">>it<< Où est le sac ?"])[0].error
     with pytest.raises(nmt_tf.UserError, match="give en or de"):
@@ -73,6 +73,8 @@ def test_a_file_or_its_outputs_name_chooses_the_language(model, tmp_path):
     assert languages_of(entry.target for entry in read_entries(tmp_path / "en.po", ReadOptions())) == {"de"}
     model.translate_file(write_lines(tmp_path / "in.txt", TEXTS), tmp_path / "out.de.txt")
     assert languages_of((tmp_path / "out.de.txt").read_text().splitlines()) == {"de"}
+    with pytest.raises(nmt_tf.UserError, match="names a language that the model lacks"):
+        model.translate_file(tmp_path / "in.txt", tmp_path / "it.txt")
 
 
 def test_each_direction_has_its_scores(run):

@@ -81,7 +81,7 @@ def test_catalogues_are_never_read_as_if_their_english_were_another_source(tmp_p
 
 def test_a_file_that_does_not_say_its_languages_is_refused(tmp_path):
     files = as_locale_tree(tmp_path)
-    with pytest.raises(UserError, match="no pairs for it of --target_lang"):
+    with pytest.raises(UserError, match="--target_lang has 'it', and the training text has only en-fr"):
         load_corpus(DataConfig(**files, source_lang="en", target_lang="fr,it"))
     write_lines(tmp_path / "more.tsv", map("\t".join, pairs("en", "de")))
     with pytest.raises(UserError, match=r"more\.tsv: it does not say which of en-fr, en-de"):
@@ -110,5 +110,12 @@ def test_a_table_of_one_direction_is_not_taken_for_the_others(tmp_path, header):
 @pytest.mark.parametrize("name", ["a.es-fr.tsv", "a.de-it.tsv", "a.fr-en.tsv"])
 def test_a_name_with_other_languages_is_not_taken_for_ours(tmp_path, name):
     path = write_lines(tmp_path / name, map("\t".join, pairs("es", "fr")))
-    with pytest.raises(UserError, match="does not say which"):
+    with pytest.raises(UserError, match=f"its name says {name[2:7]}"):
         load_corpus(DataConfig(train=str(path), source_lang="en", target_lang="fr,de"))
+
+
+def test_a_run_of_one_direction_passes_over_the_tables_named_for_others(tmp_path):
+    files = as_named_tables(tmp_path)
+    write_lines(tmp_path / "more.fr-ca.tsv", ["One more\tUn de plus"])
+    corpus = load_corpus(DataConfig(**files, source_lang="en", target_lang="fr"))
+    assert sorted([*corpus.train, *corpus.valid]) == sorted([*pairs("en", "fr"), ("One more", "Un de plus")])
