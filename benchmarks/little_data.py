@@ -37,13 +37,14 @@ def _write_text(folder: Path, data_dir: str) -> None:
 
 
 def _train(folder: Path, name: str, source: str, target: str, **flags: Any) -> None:
-    files = {
+    files: dict[str, Any] = {
         f"{split}_{side}": folder / f"{split}.{language}"
         for split in ("train", "valid", "test")
         for side, language in (("source", source), ("target", target))
     }
     run = nmt_tf.Run(folder / name)
-    scores = run.train(**_COMMON | files | {"source_lang": source, "target_lang": target} | flags)
+    files |= {"source_lang": source, "target_lang": target}
+    scores = run.train(**_COMMON | files | flags)
     print(f"{name}: validation BLEU {max(each['bleu'] for each in run.validations):.1f}; on the test set:\n{scores}")
 
 

@@ -38,9 +38,14 @@ def language_list(codes: str) -> list[str]:
     return [code.strip() for code in codes.split(",") if code.strip()]
 
 
+def has_several(*codes: str) -> bool:
+    """Whether any of these values of --source_lang or --target_lang is a list."""
+    return "," in "".join(codes)
+
+
 def directions_of(source_lang: str, target_lang: str) -> list[tuple[str, str]]:
     """Each source language with each other target language. A corpus need not have all of these."""
-    if "," not in source_lang + target_lang:
+    if not has_several(source_lang, target_lang):
         return [(source_lang, target_lang)]
     sides = language_list(source_lang) or [""], language_list(target_lang) or [""]
     return [(source, target) for source, target in itertools.product(*sides) if source != target]
@@ -129,7 +134,7 @@ class DataConfig(Options):
 
     def _check_languages(self) -> None:
         for flag in ("source_lang", "target_lang"):
-            if "," in (value := getattr(self, flag)):
+            if has_several(value := getattr(self, flag)):
                 codes = language_list(value)
                 if len(set(map(str.lower, codes))) < len(codes) or not all(map(_CODE.fullmatch, codes)):
                     raise UserError(f"--{flag}={value} must be different codes", "write them as in fr,de,pt-BR")
@@ -137,7 +142,7 @@ class DataConfig(Options):
 
     @property
     def is_multilingual(self) -> bool:
-        return "," in self.source_lang + self.target_lang
+        return has_several(self.source_lang, self.target_lang)
 
     @property
     def directions(self) -> list[tuple[str, str]]:

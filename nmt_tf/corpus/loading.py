@@ -4,7 +4,7 @@ import dataclasses
 import logging
 from pathlib import Path
 
-from nmt_tf.config.data import DataConfig, file_list
+from nmt_tf.config.data import DataConfig, file_list, has_several
 from nmt_tf.corpus import checksums
 from nmt_tf.corpus.audit import AS_WRITTEN, Audit, CorpusView, PairAudit
 from nmt_tf.corpus.named import languages_of
@@ -27,7 +27,7 @@ def with_languages(config: DataConfig) -> DataConfig:
     if config.prepared:
         own = Corpus.load(user_path(config.prepared)).languages
         for flag, wanted, stated in zip(("source_lang", "target_lang"), given, own, strict=True):
-            if wanted and (stated or "," in wanted) and wanted != stated:
+            if wanted and (stated or has_several(wanted)) and wanted != stated:
                 raise UserError(f"--{flag}={wanted} contradicts --prepared, which has {stated or 'none'}", "drop it")
         given = given[0] or own[0], given[1] or own[1]
     elif config.corpus:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nmt_tf.config.data import has_several
 from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.report import Findings
 from nmt_tf.corpus.shards import Shards
@@ -131,11 +132,11 @@ def shards_as_json(shards: Shards) -> dict[str, Any]:
 
 
 def as_one_set(sets: Sets, languages: Languages) -> Pairs:
-    if "," not in "".join(languages):
+    if not has_several(*languages):
         return joined(sets.values())
     whole = DirectedPairs([], [], {})
     for direction, pairs in sets.items():
         whole.directions[direction] = slice(len(whole), len(whole) + len(pairs))
-        whole.sources.extend(with_prefix(text, direction[1] * ("," in languages[1])) for text in pairs.sources)
+        whole.sources.extend(with_prefix(text, direction[1] * has_several(languages[1])) for text in pairs.sources)
         whole.targets.extend(pairs.targets)
     return whole

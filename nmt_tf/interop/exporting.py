@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import nmt_tf
+from nmt_tf.config.data import has_several
 from nmt_tf.config.outputs import ExportOptions
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import TRANSLATION
@@ -39,7 +40,9 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
         raise UserError(f"--{unused[0]} does not apply to --format={options.format}", "remove it")
     model_file, config = run.trained_model_file(options.weights), run.config()
     config.task.refuse_idle(names)
-    if "," in config.data.target_lang and (mixed := [name for name in ("glossary", "shortlist") if name in names]):
+    if has_several(config.data.target_lang) and (
+        mixed := [name for name in ("glossary", "shortlist") if name in names]
+    ):
         raise UserError(f"--{mixed[0]} is for one target language, and {run.path} has several", "remove it")
     if options.xla:
         config.task.require(TRANSLATION, run.path, "remove --xla, which is for translators")

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from nmt_tf.config.data import DataConfig
+from nmt_tf.config.data import DataConfig, has_several
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING
 from nmt_tf.config.translating import EvaluationOptions
@@ -44,9 +44,9 @@ def evaluate(given: Mapping[str, Any]) -> Scores:
         if stored.task == LANGUAGE_MODELLING:
             return _perplexity(stored, options, given)
     _check(EvaluationOptions.pick(given), search_options, has_model)
-    if stored and "," in stored.source_lang + stored.target_lang:
+    if stored and has_several(stored.source_lang, stored.target_lang):
         return _multilingual(stored, options, given)
-    if "," in options.source_lang + options.target_lang:
+    if has_several(options.source_lang, options.target_lang):
         raise UserError("several languages need a multilingual --model", "give one of each")
     sources, lines, references = _read(options, policy_named(stored.policy_name if stored else StripSpans.NAME))
     scorer, memory = Scorer(options.target_lang, options.lowercase, options.tokenize), _memory(stored, options, given)
@@ -65,7 +65,7 @@ def _multilingual(stored: StoredModel, options: EvaluationOptions, given: Mappin
     if options.test:
         found = read_sets(data, "test", policy.CORPUS_VIEW)
         sets = {direction: (pairs.sources, [pairs.targets]) for direction, pairs in found.items()}
-    elif "," in data.target_lang:
+    elif has_several(data.target_lang):
         raise UserError("the model has several target languages", "give that of --references as --target_lang")
     else:
         sources, _, references = _read(options, policy)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from nmt_tf.config.data import has_several
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION, Task
 from nmt_tf.corpus.memory import load_memory, read_memory
@@ -108,7 +109,7 @@ class StoredModel:
                 if isinstance(self.location, RunFolder)
                 else self.location / exports.MEMORY_FILE
             )
-        if names and "," in self.source_lang + self.target_lang:
+        if names and has_several(self.source_lang, self.target_lang):
             raise UserError("--memory needs a model with one pair of languages", "remove it")
         return read_memory(names, ReadOptions(self.source_lang, self.target_lang)) if names else None
 

@@ -15,7 +15,6 @@ from nmt_tf.corpus.loading import with_languages
 from nmt_tf.corpus.memory import load_memory, read_memory, save_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.prepared import Corpus
-from nmt_tf.corpus.report import DROPPED_FILE
 from nmt_tf.corpus.sources import read_options
 from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError, writing_to
@@ -34,7 +33,6 @@ from nmt_tf.training.training_text import TrainingText, corpus_and_policy, size_
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
     from nmt_tf.training.replicas import Replicas
-    from nmt_tf.training.trainer import Trainer
 
 _log = logging.getLogger(__name__)
 
@@ -159,6 +157,7 @@ class Job:
 
     def train(self, replicas: "Replicas", on_step: OnStep | None = None, cores: int = 0) -> str:
         """`cores` are the chief's, where this is another worker. Gives the limit that was reached, and when."""
+        from nmt_tf.training.introduction import introduce
         from nmt_tf.training.trainer import Trainer
 
         run, corpus, worker, cores = self.run, self.corpus, replicas.worker, cores or usable_cores()
@@ -180,7 +179,7 @@ class Job:
             return trainer.train(on_step)
         if worker.of == 1:
             self._save(config, text)
-        self._introduce(trainer, config, text, chosen)
+        introduce(run, config, text, trainer, chosen, self.memory)
         if replicas.description:
             _log.info(f"Each batch is shared among {replicas.description}.")
         return f"{trainer.train(on_step)} at step {trainer.progress.step:,}"
@@ -223,31 +222,3 @@ class Job:
             transfer_weights(self.origin.model(), self.origin.vocabulary(), model, vocabulary, seed)
         elif self.head_start and self.head_start.vocabulary.has_tokens_of(vocabulary):
             self.head_start.initialise(model)
-
-    def _introduce(self, trainer: "Trainer", config: RunConfig, text: TrainingText, chosen: dict[str, Any]) -> None:
-        from nmt_tf.training import devices
-
-        corpus, statistics, architecture = self.corpus, trainer.statistics, config.architecture
-        _log.info(text.report)
-        paths = [folder / DROPPED_FILE for folder in (self.run.path, *[corpus.folder] * bool(config.data.prepared))]
-        if lists := [str(path) for path in paths if path.is_file() and path.stat().st_size]:
-            _log.info(f"Dropped pairs are in {' and '.join(lists)}.")
-        train, valid, test = sum(each.kept for each in text.sample.findings), len(corpus.valid), len(corpus.test or ())
-        _log.info(f"{corpus.unit.capitalize()}: {train:,} to train, {valid:,} to validate, {test:,} to test.")
-        if len(drawn := [each for each in zip(text.mixture.texts, text.mixture.draws, strict=True) if each[1]]) > 1:
-            shares = (f"{draws / text.mixture.epoch_size:.0%} from {own.name}" for own, draws in drawn)
-            _log.info(f"Mixture: {'; '.join(shares)}.")
-        if chosen:
-            flags = " ".join(f"--{name}={chosen[name]}" for name in defaults.SHOWN if name in chosen)
-            _log.info(f"Chosen for this corpus and device: {flags}")
-        about = "about " * statistics.is_estimate
-        _log.info(f"Batches: {about}{statistics.batches:,} an epoch, {statistics.padding_share:.1%} padding.")
-        _log.info(
-            f"Model: {architecture.model} ({architecture.preset}), {trainer.model.ids.size:,} tokens, "
-            f"{trainer.model.count_params():,} parameters, {trainer.precision}."
-        )
-        devices.introduce()
-        if self.memory:
-            _log.info(f"Memory: {len(self.memory):,} pairs, which the export will hold.")
-        if trainer.progress.step:
-            _log.info(f"Resuming from step {trainer.progress.step:,}.")

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_tf.config.data import language_list
+from nmt_tf.config.data import has_several, language_list
 from nmt_tf.config.defaults import CorpusSize
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.loading import load_corpus
@@ -91,7 +91,7 @@ class TrainingText(NamedTuple):
 
     @property
     def report(self) -> str:
-        return report(self.sample.findings, "," in "".join(self.corpora[0].languages))
+        return report(self.sample.findings, has_several(*self.corpora[0].languages))
 
     def write_report(self, run: RunFolder) -> None:
         """A prepared corpus has its own list of dropped pairs. The others' is copied once, as it may be large."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nmt_tf.config.data import directions_of
+from nmt_tf.config.data import directions_of, has_several
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
@@ -150,7 +150,7 @@ class Direction(NamedTuple):
 
     def _engine_of(self, version: Version) -> Engine:
         sides = zip(self.languages, version.engine.stated, strict=True)
-        return version.engine.into(*(own * ("," in stated) for own, stated in sides))
+        return version.engine.into(*(own * has_several(stated) for own, stated in sides))
 
 
 class _FromThread(NamedTuple):
