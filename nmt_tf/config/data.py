@@ -100,7 +100,7 @@ class DataConfig(Options):
     )
     max_length: int = option(200, "Training pairs with more tokens on a side are left out.", minimum=2)
     subword_sampling: float = option(
-        0.0, "Cut training text into subwords at random, as regularisation; try 0.1.", minimum=0, maximum=1
+        0.0, "Cut training text into subwords at random, as in 0.1; it harms short runs.", minimum=0, maximum=1
     )
 
     def __post_init__(self) -> None:
