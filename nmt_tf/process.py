@@ -13,6 +13,7 @@ from pathlib import Path
 
 from nmt_tf.config.search import LANES
 from nmt_tf.config.training import usable_cores
+from nmt_tf.tracing import trace_quickly
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
 
@@ -51,6 +52,8 @@ def start_tensorflow(shards: int = LANES, kernels: int = 16384, optimises: bool 
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
     with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
         tensorflow = importlib.import_module("tensorflow")
+    if _is_command and not wants_logs:
+        trace_quickly()
     if _is_command and not optimises:
         tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     if not wants_logs:  # it takes the tracing of several models for a mistake

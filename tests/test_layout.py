@@ -8,8 +8,8 @@ from tests.support import ROOT
 
 PACKAGE = ROOT / "nmt_tf"
 LAYERS = [
-    *("errors", "files", "config", "process", "formats", "corpus", "scoring", "runs", "text", "data", "layers"),
-    *("models", "search", "serving", "interop", "training", "distillation", "analysis", "api", "cli"),
+    *("errors", "files", "config", "tracing", "process", "formats", "corpus", "scoring", "runs", "text", "data"),
+    *("layers", "models", "search", "serving", "interop", "training", "distillation", "analysis", "api", "cli"),
 ]
 STARTERS = {
     "__main__",
