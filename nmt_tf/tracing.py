@@ -15,10 +15,9 @@ _LONGEST_SHARED = 8  # values in a list: enough for a shape, or for the bounds o
 
 def trace_quickly() -> None:
     """An error in a graph then names its op, but not the line of Python that made the op."""
-    tf, ops, dependencies = (
-        importlib.import_module(f"tensorflow{part}")
-        for part in ("", ".python.framework.ops", ".python.framework.auto_control_deps")
-    )
+    tf = importlib.import_module("tensorflow")
+    ops: Any = importlib.import_module("tensorflow.python.framework.ops")
+    dependencies: Any = importlib.import_module("tensorflow.python.framework.auto_control_deps")
     tf.debugging.disable_traceback_filtering()
     ops._create_c_op = functools.partial(ops._create_c_op, extract_traceback=False)
     ops._create_graph_constant = _sharing(ops._create_graph_constant, ops.get_default_graph)
