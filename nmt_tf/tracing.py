@@ -27,17 +27,17 @@ def trace_quickly() -> None:
 def _sharing(create: Callable[..., Any], current_graph: Callable[[], Any]) -> Callable[..., Any]:
     """Half of a graph's ops are constants such as 0, 1 and [-1]. A function needs each only once."""
 
-    def constant(value: Any, dtype: Any, shape: Any, *others: Any) -> Any:
+    def constant(value: Any, dtype: Any, shape: Any, *others: Any, **named: Any) -> Any:
         graph, values = current_graph(), value if type(value) in (list, tuple) else [value]
         is_small = shape is None and len(values) <= _LONGEST_SHARED and all(type(each) in _PLAIN for each in values)
         # A constant that waits for another op, or is placed beside one, has more to it than its value.
         if not (is_small and graph.building_function) or graph._control_dependencies_stack or graph._colocation_stack:
-            return create(value, dtype, shape, *others)
+            return create(value, dtype, shape, *others, **named)
         if not hasattr(graph, "shared_constants"):
             graph.shared_constants = {}
         devices = tuple(device.display_name for device in graph._device_function_stack.peek_objs())
         if (key := (repr(value), dtype, devices)) not in graph.shared_constants:
-            graph.shared_constants[key] = create(value, dtype, shape, *others)
+            graph.shared_constants[key] = create(value, dtype, shape, *others, **named)
         return graph.shared_constants[key]
 
     return constant

@@ -18,6 +18,11 @@ def test_a_function_holds_a_constant_once_and_keeps_apart_those_that_only_look_a
     assert counts[1] - counts[0] == 2  # the nested list, and the one with a shape
 
 
+def test_a_function_takes_in_a_tensor_from_outside():
+    outside = tf.constant([3, 4])
+    assert tf.function(lambda: outside + 1)().numpy().tolist() == [4, 5]
+
+
 def test_a_constant_keeps_its_device_and_what_it_waits_for():
     @tf.function
     def constants():
