@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -47,16 +46,13 @@ def as_flags(values: Mapping[str, object]) -> list[str]:
     return [f"--{name}={value}" for name, value in values.items()]
 
 
-def run(
-    command: Sequence[str | Path], settings: Mapping[str, str] | None = None, until: str = "", after: float = 0
-) -> Finished:
-    """Run `command`. If `until` is given, stop it at the first output line with that text once `after` seconds pass."""
-    earliest = time.monotonic() + after
+def run(command: Sequence[str | Path], settings: Mapping[str, str] | None = None, until: str = "") -> Finished:
+    """Run `command`. If `until` is given, stop it at the first output line with that text."""
     environment, lines, is_stopped = {**os.environ, **(settings or {})}, [], False
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as job:
         for line in job.stdout or ():
             lines.append(line)
-            if until and until in line and time.monotonic() >= earliest:
+            if until and until in line:
                 os.kill(job.pid, signal.SIGKILL)
                 is_stopped = True
                 break

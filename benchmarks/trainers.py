@@ -93,7 +93,15 @@ def train_opennmt(workload: Workload, folder: Path, settings: Settings) -> Measu
     return _measure(workload, finished, re.findall(r"Step = (\d+) ;.* (\d+) target\)", finished.log))
 
 
-def train_marian(workload: Workload, folder: Path, settings: Settings) -> Measure:
+def marian_command(workload: Workload, *arguments: str | Path) -> list[str | Path]:
+    """The command that runs Marian with the workload's vocabulary, on the workload's device."""
+    data = workload.folder
+    vocabularies = ["--vocabs", *[str(data / "marian.vocabulary")] * 2]
+    threads = ["--cpu-threads", str(0 if workload.on_gpu else usable_cores())]
+    return [peer_python("marian", data).with_name("pymarian"), *arguments, *vocabularies, *threads]
+
+
+def marian_training(workload: Workload, folder: Path, *arguments: str) -> list[str | Path]:
     config, data = workload.shape.config, workload.folder
     flags = f"""
         --type transformer --dim-emb {config.width} --enc-depth {config.encoder_layers}
@@ -102,17 +110,14 @@ def train_marian(workload: Workload, folder: Path, settings: Settings) -> Measur
         --transformer-postprocess-top n --tied-embeddings-all --transformer-dropout {config.dropout}
         --label-smoothing {_SMOOTHING} --mini-batch-words {workload.shape.batch_tokens}
         --maxi-batch 1000 --sync-sgd --max-length 100 --cost-type ce-sum --disp-label-counts --disp-freq {LOG_EVERY}
-        --after {workload.shape.steps}u --seed 1 --cpu-threads {0 if workload.on_gpu else usable_cores()}
+        --after {workload.shape.steps}u --seed 1
     """.split()
-    files: list[str | Path] = [
-        "--model",
-        folder / "model.npz",
-        "--train-sets",
-        data / "source.pieces",
-        data / "target.pieces",
-    ]
-    files += ["--vocabs", data / "marian.vocabulary", data / "marian.vocabulary"]
-    finished = run([peer_python("marian", data).with_name("pymarian"), "train", *flags, *files], settings)
+    files = ["--model", folder / "model.npz", "--train-sets", data / "source.pieces", data / "target.pieces"]
+    return marian_command(workload, "train", *flags, *map(str, files), *arguments)
+
+
+def train_marian(workload: Workload, folder: Path, settings: Settings) -> Measure:
+    finished = run(marian_training(workload, folder), settings)
     lines = re.findall(r"Up\. (\d+) .* \* ([\d,]+) @.*Time ([\d.]+)s", finished.log)
     readings = ((step, int(tokens.replace(",", "")) / float(seconds)) for step, tokens, seconds in lines)
     return _measure(workload, finished, readings)
