@@ -31,6 +31,7 @@ _NOT_WITH = {
         "glossary",
         "split_sentences",
         "max_length_ratio",
+        "stop_loops",
         "min_output_length",
     ),
 }

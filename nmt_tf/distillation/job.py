@@ -120,6 +120,7 @@ def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, An
             raise UserError(f"--{side}={given[side]} contradicts the teacher, which has {own}", "drop the flag")
     if _head_start(teacher, given):
         options |= {"vocab_size": old.data.vocab_size, "vocab_type": old.data.vocab_type}
+    options["stop_loops"] = (options | dict(given)).get("vocab_type") != "char"  # pairs of letters rightly recur
     return options | {"tokenize": old.training.tokenize} | dict(given)
 
 

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from nmt_tf.models.base import Step
 from nmt_tf.search.common import Stepper
+from nmt_tf.search.repeats import without
 from nmt_tf.text import slots
 
 GUARDED = slots.FIRST_TOKEN + slots.COUNT + len(slots.GUARDED_SIGNS)  # the rules are about the ids below this
@@ -72,20 +73,11 @@ class Guarded:
             restricted = tf.raw_ops.TensorStridedSliceUpdate(  # in place, as the next update is
                 input=probs, begin=[0, 0], end=[0, GUARDED], strides=[1, 1], value=guarded, end_mask=1
             )
-            restricted = self._without(restricted, latest, tf.reshape(is_stuck, [-1, _PERIODS]))
+            is_barred = tf.reshape(is_stuck, [-1, _PERIODS])
+            restricted = without(restricted, latest, is_barred, self.ids.pad, self._fixed_shapes)
             return tf.ensure_shape(restricted, probs.shape)
 
         return step._replace(state=_State(step.state, bits, latest, runs), restrict=restrict)
-
-    def _without(self, probs: tf.Tensor, tokens: tf.Tensor, is_barred: tf.Tensor) -> tf.Tensor:
-        """`tokens` and `is_barred` are [rows, periods]."""
-        if self._fixed_shapes:
-            rows = tf.zeros_like(tokens) + tf.range(tf.shape(tokens)[0])[:, None]
-            places = tf.stack([rows, tf.where(is_barred, tokens, self.ids.pad)], 2)  # padding is barred anyway
-        else:  # a scatter is slow for each value, so it gets only the rare repeated tokens
-            barred = tf.cast(tf.where(is_barred), tf.int32)
-            places = tf.stack([barred[:, 0], tf.gather_nd(tokens, barred)], 1)
-        return tf.tensor_scatter_nd_update(probs, places, tf.zeros(tf.shape(places)[:-1]))
 
 
 def _changed_bits() -> np.ndarray:

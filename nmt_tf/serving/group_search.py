@@ -9,6 +9,7 @@ from nmt_tf.config.search import SearchConfig
 from nmt_tf.search.common import Hypotheses, Limits, Stepper
 from nmt_tf.search.guard import Guarded
 from nmt_tf.search.guide import Guided
+from nmt_tf.search.repeats import Unrepeated
 from nmt_tf.search.shortlist import Shortlisted
 from nmt_tf.text.reader import Reader
 
@@ -34,6 +35,9 @@ def search_group(
         model = Guided(model, shortlisted.in_own_ids(group.suggested) if shortlisted else group.suggested)
     if group.ordered_slots is not None:
         model = Guarded(model, group.parts, group.ordered_slots, reader.spare_repeats, fixed_shapes=steps is not None)
+    if config.stop_loops:
+        source = group.inputs if group.parts is None else group.parts
+        model = Unrepeated(model, source, fixed_shapes=steps is not None)
     banned = () if shortlisted else reader.banned_tokens  # which no shortlist has
     found = search(model, group.inputs, Limits(group.longest, config.min_output_length, banned, steps))
     return shortlisted.in_the_models_ids(found) if shortlisted else found

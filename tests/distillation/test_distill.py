@@ -40,6 +40,7 @@ def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(r
     export = tmp_path / "student" / "export" / "1"
     description = json.loads((export / "assets.extra" / "nmt_tf.json").read_text())
     assert (description["search"]["beam_size"], description["shortlist"]) == (1, 10)
+    assert description["search"]["stop_loops"]
     assert "distilled from: run" in (export / "assets.extra" / "model_card.md").read_text()
     remembered, written = nmt_tf.Translator(model=export).translate(
         ["Où est le sac ?", "Je cherche la valise de {name}."]
