@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_tf.config.cluster import ALONE, Worker
+from nmt_tf.data.iteration import untuned_iterator
 from nmt_tf.data.mixture import Mixture
 from nmt_tf.data.pools import Gather, Pools, Tokens
 from nmt_tf.data.shapes import LENGTHS, further_padding
@@ -106,7 +107,7 @@ class TrainingBatches:
 
     def _iterate(self, pool: _Pool, used: int) -> Iterator[Batch]:
         with tf.device("CPU"):
-            return iter(self._batches(pool, tf.constant(used)))
+            return untuned_iterator(self._batches(pool, tf.constant(used)))
 
     def _cut_pool(self, source: tf.RaggedTensor, target: tf.RaggedTensor, seed: tf.Tensor) -> _Pool:
         source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in (source, target))

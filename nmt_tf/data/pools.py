@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from nmt_tf.config.cluster import Worker
 from nmt_tf.config.training import usable_cores
+from nmt_tf.data.iteration import untuned_iterator
 from nmt_tf.data.mixture import Mixture, Stretch, within
 from nmt_tf.text.document import part_lengths
 from nmt_tf.text.tokenizer import Tokenizer
@@ -47,7 +48,7 @@ class Pools:
         with tf.device("CPU"):
             numbers = tf.data.Dataset.range(first * self._slices, min(_NEVER, end * self._slices))
             threads = min(self._slices, usable_cores())
-            slices = iter(numbers.map(self._tokenise, threads, deterministic=True).prefetch(self._slices))
+            slices = untuned_iterator(numbers.map(self._tokenise, threads, deterministic=True).prefetch(self._slices))
         for _ in range(first, end):
             sides = zip(*(next(slices) for _ in range(self._slices)), strict=True)
             columns = [self._gather(np.concatenate(column)) for column in sides]

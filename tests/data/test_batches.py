@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from nmt_tf.config.cluster import Worker
 from nmt_tf.config.run import RunConfig
@@ -115,6 +116,18 @@ def test_order_depends_on_seed_and_epoch_and_resumes_anywhere(in_small_pieces, t
     for done in (1, 5, epoch, epoch + 6):
         assert take(1, whole[done - 1][1], 30 - done) == whole[done:]
     assert take(1, Position(0, 0, 7), 3) == whole[7:10]  # as format 1 counted
+
+
+def test_no_iterator_has_a_tuning_thread_that_the_end_of_an_epoch_would_wait_for(text, monkeypatch):
+    iterate, tuned = tf.data.Dataset.__iter__, []
+
+    def noting(dataset):
+        tuned.append(dataset.options().autotune.enabled is not False)
+        return iterate(dataset)
+
+    monkeypatch.setattr(tf.data.Dataset, "__iter__", noting)
+    epochs(pipeline(text, 1000, 100, 1), 2)
+    assert len(tuned) >= 4 and not any(tuned)
 
 
 def workers_epochs(text, count, *given):
