@@ -11,6 +11,7 @@ from nmt_tf.config.training import TrainingConfig, usable_cores
 
 _log = logging.getLogger(__name__)
 _NVIDIA_DRIVERS = (Path("/proc/driver/nvidia/version"), Path("/usr/lib/wsl/lib/libcuda.so.1"))
+_CPU_INFO = Path("/proc/cpuinfo")
 _FIRST_WITH_BFLOAT16 = (8, 0)  # Ampere
 
 
@@ -33,11 +34,15 @@ def introduce() -> None:
 
 
 def precision(config: TrainingConfig, fits_float16: bool = True) -> str:
-    if config.precision != "auto":
+    if config.precision not in ("auto", "prefer_bfloat16"):
         return config.precision
     if not has_gpu():
-        return "float32"
+        return "mixed_bfloat16" if config.precision == "prefer_bfloat16" and _cpu_has_bfloat16() else "float32"
     details = tf.config.experimental.get_device_details(tf.config.get_visible_devices("GPU")[0])
     if details.get("compute_capability", (0, 0)) >= _FIRST_WITH_BFLOAT16:
         return "mixed_bfloat16"
     return "mixed_float16" if fits_float16 else "float32"
+
+
+def _cpu_has_bfloat16() -> bool:
+    return _CPU_INFO.exists() and "avx512_bf16" in _CPU_INFO.read_text().split()  # processors with AMX have it too

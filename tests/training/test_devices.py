@@ -95,3 +95,22 @@ def test_a_command_that_is_process_1_stops_on_sigterm(tmp_path):
         assert outer.stdout.readline()
         os.kill(int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text()), signal.SIGTERM)
         assert outer.wait(30) == 128 + signal.SIGTERM
+
+
+@pytest.mark.parametrize(
+    ("asked", "flags", "given"),
+    [
+        ("prefer_bfloat16", "avx512f avx512_bf16 amx_bf16", "mixed_bfloat16"),
+        ("prefer_bfloat16", "avx2 avx512f avx512_vnni", "float32"),
+        ("prefer_bfloat16", None, "float32"),
+        ("auto", "avx512f avx512_bf16", "float32"),
+    ],
+)
+def test_a_cpu_gets_bfloat16_if_that_is_preferred_and_it_has_the_instructions(
+    asked, flags, given, tmp_path, monkeypatch
+):
+    if flags:
+        (tmp_path / "cpuinfo").write_text(f"processor\t: 0\nflags\t\t: {flags}\n")
+    monkeypatch.setattr(devices, "_CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr(devices, "has_gpu", lambda: False)
+    assert devices.precision(TrainingConfig(precision=asked)) == given
