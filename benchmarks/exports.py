@@ -1,4 +1,4 @@
-"""The speed and BLEU of a Transformer's exports, and of its student's, beside CTranslate2 with the same weights.
+"""The speed and BLEU of a model's exports and of its students', beside CTranslate2 with the same weights.
 
 All go from raw text to raw text, and take turns. A SavedModel runs in a graph session, as in TF Serving.
 """
@@ -66,19 +66,24 @@ def _ctranslate2(export: Path, beams: int) -> System:
     return System([way(translators) for translators in {cores, 1}], time.perf_counter() - began)
 
 
-def _systems(teacher: Path, student: Path | None, work_dir: Path) -> dict[str, System]:
-    """The first is the one that the others are compared with."""
+def _engines(teacher: Path, work_dir: Path) -> dict[str, System]:
     engine, quantized = (_exported(teacher, f"--format=ctranslate2 {x}", work_dir) for x in ("", "--quantization=int8"))
-    ours = [("SavedModel", teacher, flags) for flags in ("", "--xla", "--xla --shortlist=50")]
-    ours += [("student", student, flags) for flags in ("", "--xla") if student]
-    exports = {f"{name} {flags}".strip(): _exported(run_dir, flags, work_dir) for name, run_dir, flags in ours}
     return {
         "CTranslate2": _ctranslate2(engine, 4),
         "CTranslate2, int8": _ctranslate2(quantized, 4),
         "CTranslate2, greedy": _ctranslate2(engine, 1),
         "CTranslate2, greedy, int8": _ctranslate2(quantized, 1),
-        **{name: _saved_model(export) for name, export in exports.items()},
     }
+
+
+def _systems(teacher: Path, students: Sequence[Path], work_dir: Path, is_plain: bool) -> dict[str, System]:
+    """The first is the one that the others are compared with."""
+    variants = [""] if is_plain else ["", "--xla", "--xla --shortlist=50"]
+    ours = [("SavedModel", teacher, flags) for flags in variants]
+    ours += [(student.name, student, flags) for student in students for flags in ("", "--xla")]
+    exports = {f"{name} {flags}".strip(): _exported(run_dir, flags, work_dir) for name, run_dir, flags in ours}
+    engines = {} if is_plain else _engines(teacher, work_dir)
+    return engines | {name: _saved_model(export) for name, export in exports.items()}
 
 
 def _in_calls(translate: _Translate, texts: list[str], size: int) -> tuple[list[str], float]:
@@ -90,8 +95,9 @@ def _in_calls(translate: _Translate, texts: list[str], size: int) -> tuple[list[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--run_dir", required=True, type=Path, help="a Transformer with a beam of 4 and a test set")
-    parser.add_argument("--student", type=Path)
+    parser.add_argument("--run_dir", required=True, type=Path, help="the teacher, with a beam of 4 and a test set")
+    parser.add_argument("--student", type=Path, nargs="+", default=[])
+    parser.add_argument("--plain_teacher", action="store_true", help="run the teacher only as its default SavedModel")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--work_dir", type=Path, default="runs/benchmark/exports", help="exports here are used again")
     options = parser.parse_args()
@@ -100,7 +106,8 @@ def main() -> None:
         sys.exit(f"{options.run_dir} has no test set")
     tune_process()
     start_tensorflow()
-    systems = _systems(options.run_dir, options.student, options.work_dir)
+    systems = _systems(options.run_dir, options.student, options.work_dir, options.plain_teacher)
+    first = next(iter(systems))
     loads = (pairs.sources, _BATCH), (pairs.sources[::_SINGLY], 1)
     written = {name: [_in_calls(system.ways[0], *load)[0] for load in loads] for name, system in systems.items()}
     rounds = [
@@ -114,7 +121,7 @@ def main() -> None:
     for name, system in systems.items():
         speeds = (
             f"{statistics.median(each[name][load] for each in rounds):,.0f} "
-            f"({statistics.median(each[name][load] / each['CTranslate2'][load] for each in rounds):.2f})"
+            f"({statistics.median(each[name][load] / each[first][load] for each in rounds):.2f})"
             for load in range(len(loads))
         )
         batched, alone = written[name]
