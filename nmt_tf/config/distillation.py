@@ -27,5 +27,8 @@ class DistillationOptions(Options):
     text: str = option(
         "", "Source text for the teacher: lines, or pairs, whose targets are ignored. By default its training text."
     )
+    teacher_beam_size: int = option(
+        0, "The beam with which the teacher translates the text; 0 for its own. 1 is fastest.", minimum=0, maximum=256
+    )
     shortlist: int = option(50, SHORTLIST_HELP, minimum=0, maximum=1000)
     glossary: str = option("", GLOSSARY_HELP)

@@ -110,10 +110,11 @@ class Lessons:
         began, reported = time.monotonic() - self.seconds, time.monotonic()
         most_seconds = 60 * _TEACHERS_SHARE * self.flags.get("max_minutes", 0) or math.inf
         start_tensorflow(shards)  # with the settings for the training that follows
+        translator = teacher.translator_with(self.flags.get("teacher_beam_size", 0))
         with writing_to(self.run.path):
             while self.lines < len(sources) and not (self.lines and self.seconds >= most_seconds):
                 part = sources[self.lines : self.lines + _PART]
-                pairs = zip(part, (row.translation for row in teacher.translator.translate(part)), strict=True)
+                pairs = zip(part, (row.translation for row in translator.translate(part)), strict=True)
                 write_pairs(parts / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
                 self.lines, self.seconds = self.lines + len(part), time.monotonic() - began
                 self.save()

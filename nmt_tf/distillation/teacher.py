@@ -49,6 +49,13 @@ class Teacher:
         """Without its memory, so that the student learns what the model itself would write."""
         return self.stored.load(BuiltIn())
 
+    def translator_with(self, beam_size: int) -> LoadedModel:
+        """0 stands for its own beam."""
+        if beam_size in (0, self.stored.search.beam_size):
+            return self.translator
+        search = dataclasses.replace(self.stored.search, beam_size=beam_size)
+        return dataclasses.replace(self.stored, search=search).load(BuiltIn())
+
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.of_run(self.runs[0])

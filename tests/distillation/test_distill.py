@@ -50,6 +50,19 @@ def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(r
 
 
 @pytest.mark.slow
+def test_the_teacher_can_translate_greedily(tmp_path, monkeypatch):
+    teacher, sources = unpacked_run("format_1", tmp_path), sorted(set(phrases("train", 60).sources))
+    sources = [" ".join(reversed(source.split())) for source in sources]  # so that the teacher is unsure
+    monkeypatch.setattr("nmt_tf.distillation.job.Job.prepare", mock.Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        text = write_lines(tmp_path / "text.txt", sources)
+        nmt_tf.Run(tmp_path / "student").distill(teacher=teacher, text=text, teacher_beam_size=1)
+    written = {pair["source"]: pair["target"] for pair in taught(tmp_path / "student")}
+    greedy, beam = (nmt_tf.Translator(model=teacher, **own).translate(sources) for own in ({"beam_size": 1}, {}))
+    assert [written[source] for source in sources] == greedy != beam
+
+
+@pytest.mark.slow
 def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_path, no_export, monkeypatch):
     teacher = unpacked_run("format_2", tmp_path)
     monkeypatch.setattr(lessons, "_PART", 40)
