@@ -2,11 +2,12 @@
 
 All train the tiny Transformer on the same subwords and batch size, are timed from the start of their process, and
 search greedily. A peer's checkpoints are scored afterwards, off the clock, and its first to reach the goal counts.
-nmt_tf is scored only at the end of its run, on the clock.
+nmt_tf is scored only at the end of its run, on the clock. OpenNMT-tf gets our process settings, which speed it up.
 """
 
 import argparse
 import dataclasses
+import functools
 import re
 import tempfile
 import time
@@ -14,8 +15,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.processes import as_flags, run
-from benchmarks.trainers import marian_command, marian_training, nmt_tf_command, opennmt_command, opennmt_config
+import ctranslate2
+import numpy as np
+import yaml
+
+from benchmarks.processes import PROCESS_SETTINGS, as_flags, run
+from benchmarks.trainers import marian_training, nmt_tf_command, opennmt_command, opennmt_config
 from benchmarks.workload import SHAPES, Workload
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.formats.lines import read_lines
@@ -26,6 +31,7 @@ _SAVE_EVERY = 100
 _HOPELESS = _GOAL - 1.5  # checkpoints before one that scores this low are not scored
 _LONGEST_OUTPUT = 60
 _ADAM = TrainingConfig()
+_MARIAN_CONFIG = "special:model.yml"
 
 
 class Recipe(NamedTuple):
@@ -41,7 +47,7 @@ class Reading(NamedTuple):
     bleu: float
 
 
-def _nmt_tf(workload: Workload, recipe: Recipe, folder: Path) -> Iterator[Reading]:
+def _nmt_tf(precision: str, workload: Workload, recipe: Recipe, folder: Path) -> Iterator[Reading]:
     command = nmt_tf_command(
         workload,
         folder,
@@ -49,8 +55,7 @@ def _nmt_tf(workload: Workload, recipe: Recipe, folder: Path) -> Iterator[Readin
         min_output_length=1,
         max_output_length=_LONGEST_OUTPUT,
         text_policy="strip_spans",  # the peers have no slots to learn either
-        optimizer="muon",
-        weight_decay=0.3,
+        precision=precision,
         learning_rate=recipe.learning_rate,
         warmup_steps=recipe.warmup_steps,
         validate_every=recipe.steps,
@@ -65,7 +70,7 @@ def _opennmt(workload: Workload, recipe: Recipe, folder: Path) -> Iterator[Readi
     config["train"] |= {"save_checkpoints_steps": _SAVE_EVERY, "keep_checkpoint_max": recipe.steps}
     config["params"] |= {
         "optimizer": "Adam",
-        "optimizer_params": {"beta_1": _ADAM.momentum, "beta_2": _ADAM.adam_beta2},
+        "optimizer_params": {"beta_1": _ADAM.momentum, "beta_2": _ADAM.adam_beta2, "global_clipnorm": _ADAM.clip_norm},
         "learning_rate": recipe.learning_rate,
         "decay_type": "CosineAnnealing",
         "decay_params": {"max_step": recipe.steps, "warmup_steps": recipe.warmup_steps},
@@ -73,12 +78,12 @@ def _opennmt(workload: Workload, recipe: Recipe, folder: Path) -> Iterator[Readi
         "maximum_decoding_length": _LONGEST_OUTPUT,
     }
     began = time.time()
-    run(opennmt_command(workload, folder, config, "train"))
+    run(opennmt_command(workload, folder, config, "train"), PROCESS_SETTINGS)
     for step in range(recipe.steps, 0, -_SAVE_EVERY):
         saved, output = folder / "model" / f"ckpt-{step}", folder / f"{step}.pieces"
         files = as_flags({"features_file": workload.folder / "valid_source.pieces", "predictions_file": output})
         run(opennmt_command(workload, folder, config, f"--checkpoint_path={saved}", "infer", *files))
-        yield Reading(step, saved.with_suffix(".index").stat().st_mtime - began, _bleu(workload, output))
+        yield Reading(step, saved.with_suffix(".index").stat().st_mtime - began, _bleu(workload, read_lines(output)))
 
 
 def _marian(workload: Workload, recipe: Recipe, folder: Path) -> Iterator[Reading]:
@@ -86,28 +91,44 @@ def _marian(workload: Workload, recipe: Recipe, folder: Path) -> Iterator[Readin
     factor = 0.05 ** (10 / (recipe.steps / 2))
     schedule = f"""
         --learn-rate {recipe.learning_rate} --lr-warmup {recipe.warmup_steps} --save-freq {_SAVE_EVERY}
-        --optimizer-params {_ADAM.momentum} {_ADAM.adam_beta2} 1e-9 --clip-norm 0
+        --optimizer-params {_ADAM.momentum} {_ADAM.adam_beta2} 1e-9 {_ADAM.weight_decay} --clip-norm 0
         --lr-decay {factor} --lr-decay-strategy batches --lr-decay-start {recipe.steps // 2} --lr-decay-freq 10
     """
     began = time.time()
     run(marian_training(workload, folder, *schedule.split()))
     for step in range(recipe.steps, 0, -_SAVE_EVERY):
         saved = folder / ("model.npz" if step == recipe.steps else f"model.iter{step}.npz")
-        files = ["--models", saved, "--input", workload.folder / "valid_source.pieces", "--output", folder / "output"]
-        run(marian_command(workload, "decode", *map(str, files), "--beam-size", "1", "--mini-batch", "32"))
-        yield Reading(step, saved.stat().st_mtime - began, _bleu(workload, folder / "output"))
+        yield Reading(step, saved.stat().st_mtime - began, _bleu(workload, _translated_by_ctranslate2(workload, saved)))
 
 
-def _bleu(workload: Workload, pieces: Path) -> float:
-    translations = [line.replace(" ", "").replace("▁", " ").strip() for line in read_lines(pieces)]
+def _translated_by_ctranslate2(workload: Workload, marian_model: Path) -> list[str]:
+    """pymarian 1.12.42 trains a pre-norm Transformer well, but its decoder writes nonsense with it."""
+    weights = dict(np.load(marian_model))
+    weights[_MARIAN_CONFIG] = np.append(np.trim_zeros(weights[_MARIAN_CONFIG]), np.int8(0))  # one final zero, not more
+    model, vocabulary, converted = (marian_model.with_name(name) for name in ("trimmed.npz", "pieces.yml", "converted"))
+    np.savez(model, **weights)
+    pieces = (workload.folder / "marian.vocabulary").read_text(encoding="utf-8").split("\n")[:-1]
+    numbers = {piece: number for number, piece in enumerate(pieces)}
+    vocabulary.write_text(yaml.safe_dump(numbers, allow_unicode=True, sort_keys=False), encoding="utf-8")
+    ctranslate2.converters.MarianConverter(str(model), [str(vocabulary)] * 2).convert(str(converted), force=True)
+    sources = [line.split(" ") for line in read_lines(workload.folder / "valid_source.pieces")]
+    engine = ctranslate2.Translator(str(converted))
+    results = engine.translate_batch(sources, max_batch_size=32, beam_size=1, max_decoding_length=_LONGEST_OUTPUT)
+    return [" ".join(result.hypotheses[0]) for result in results]
+
+
+def _bleu(workload: Workload, lines_of_pieces: list[str]) -> float:
+    translations = [line.replace(" ", "").replace("▁", " ").strip() for line in lines_of_pieces]
     return Scorer("de").bleu_and_chrf(translations, read_lines(workload.folder / "valid_target.txt"))[0]
 
 
+_OURS = Recipe(1400, 0.008, 400, 0.05)
 # Each function trains, and then gives its readings from the last to the first.
 _SYSTEMS: dict[str, tuple[Callable[[Workload, Recipe, Path], Iterator[Reading]], Recipe]] = {
-    "nmt_tf": (_nmt_tf, Recipe(1600, 0.004, 150, 0.05)),
-    "OpenNMT-tf": (_opennmt, Recipe(2600, 0.003, 400, 0.1)),
-    "Marian": (_marian, Recipe(2600, 0.003, 400, 0.1)),
+    "nmt_tf": (functools.partial(_nmt_tf, "prefer_bfloat16"), _OURS),
+    "nmt_tf-float32": (functools.partial(_nmt_tf, "float32"), _OURS),
+    "OpenNMT-tf": (_opennmt, Recipe(2600, 0.007, 400, 0.05)),
+    "Marian": (_marian, Recipe(2400, 0.007, 400, 0.1)),
 }
 
 

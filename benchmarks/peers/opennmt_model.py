@@ -11,8 +11,18 @@ import tensorflow_addons as tfa
 _TIED = opennmt.models.EmbeddingsSharingLevel.ALL
 
 
+class _Embedder(opennmt.inputters.WordEmbedder):
+    """Starts at the scale of nmt_tf's embeddings. From OpenNMT-tf's own, a sixth of that, short runs learn slowly."""
+
+    def add_weight(self, *arguments: Any, **options: Any) -> tf.Variable:
+        initializer = tf.keras.initializers.RandomNormal(stddev=self.embedding_size**-0.5)
+        return super().add_weight(*arguments, **options | {"initializer": initializer})
+
+
 def _transformer(shape: dict[str, Any]) -> opennmt.models.Transformer:
     return opennmt.models.Transformer(
+        source_inputter=_Embedder(shape["width"]),
+        target_inputter=_Embedder(shape["width"]),
         num_layers=(shape["encoder_layers"], shape["decoder_layers"]),
         num_units=shape["width"],
         num_heads=shape["heads"],
