@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 import ctranslate2
 import numpy as np
-import yaml
 
 from benchmarks.processes import PROCESS_SETTINGS, as_flags, run
 from benchmarks.trainers import marian_training, nmt_tf_command, opennmt_command, opennmt_config
@@ -69,8 +68,13 @@ def _opennmt(workload: Workload, recipe: Recipe, folder: Path) -> Iterator[Readi
     config = opennmt_config(workload, recipe.steps, beams=1)
     config["train"] |= {"save_checkpoints_steps": _SAVE_EVERY, "keep_checkpoint_max": recipe.steps}
     config["params"] |= {
-        "optimizer": "Adam",
-        "optimizer_params": {"beta_1": _ADAM.momentum, "beta_2": _ADAM.adam_beta2, "global_clipnorm": _ADAM.clip_norm},
+        "optimizer": "AdamWithScheduledDecay",
+        "optimizer_params": {
+            "beta_1": _ADAM.momentum,
+            "beta_2": _ADAM.adam_beta2,
+            "global_clipnorm": _ADAM.clip_norm,
+            "weight_decay": _ADAM.weight_decay,
+        },
         "learning_rate": recipe.learning_rate,
         "decay_type": "CosineAnnealing",
         "decay_params": {"max_step": recipe.steps, "warmup_steps": recipe.warmup_steps},
@@ -105,11 +109,9 @@ def _translated_by_ctranslate2(workload: Workload, marian_model: Path) -> list[s
     """pymarian 1.12.42 trains a pre-norm Transformer well, but its decoder writes nonsense with it."""
     weights = dict(np.load(marian_model))
     weights[_MARIAN_CONFIG] = np.append(np.trim_zeros(weights[_MARIAN_CONFIG]), np.int8(0))  # one final zero, not more
-    model, vocabulary, converted = (marian_model.with_name(name) for name in ("trimmed.npz", "pieces.yml", "converted"))
+    model, converted = marian_model.with_name("trimmed.npz"), marian_model.with_name("converted")
     np.savez(model, **weights)
-    pieces = (workload.folder / "marian.vocabulary").read_text(encoding="utf-8").split("\n")[:-1]
-    numbers = {piece: number for number, piece in enumerate(pieces)}
-    vocabulary.write_text(yaml.safe_dump(numbers, allow_unicode=True, sort_keys=False), encoding="utf-8")
+    vocabulary = workload.folder / "marian.yml"
     ctranslate2.converters.MarianConverter(str(model), [str(vocabulary)] * 2).convert(str(converted), force=True)
     sources = [line.split(" ") for line in read_lines(workload.folder / "valid_source.pieces")]
     engine = ctranslate2.Translator(str(converted))

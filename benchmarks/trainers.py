@@ -93,14 +93,6 @@ def train_opennmt(workload: Workload, folder: Path, settings: Settings) -> Measu
     return _measure(workload, finished, re.findall(r"Step = (\d+) ;.* (\d+) target\)", finished.log))
 
 
-def marian_command(workload: Workload, *arguments: str | Path) -> list[str | Path]:
-    """The command that runs Marian with the workload's vocabulary, on the workload's device."""
-    data = workload.folder
-    vocabularies = ["--vocabs", *[str(data / "marian.vocabulary")] * 2]
-    threads = ["--cpu-threads", str(0 if workload.on_gpu else usable_cores())]
-    return [peer_python("marian", data).with_name("pymarian"), *arguments, *vocabularies, *threads]
-
-
 def marian_training(workload: Workload, folder: Path, *arguments: str) -> list[str | Path]:
     config, data = workload.shape.config, workload.folder
     flags = f"""
@@ -110,10 +102,11 @@ def marian_training(workload: Workload, folder: Path, *arguments: str) -> list[s
         --transformer-postprocess-top n --tied-embeddings-all --transformer-dropout {config.dropout}
         --label-smoothing {_SMOOTHING} --mini-batch-words {workload.shape.batch_tokens}
         --maxi-batch 1000 --sync-sgd --max-length 100 --cost-type ce-sum --disp-label-counts --disp-freq {LOG_EVERY}
-        --after {workload.shape.steps}u --seed 1
+        --after {workload.shape.steps}u --seed 1 --cpu-threads {0 if workload.on_gpu else usable_cores()}
     """.split()
     files = ["--model", folder / "model.npz", "--train-sets", data / "source.pieces", data / "target.pieces"]
-    return marian_command(workload, "train", *flags, *map(str, files), *arguments)
+    files += ["--vocabs", *[data / "marian.vocabulary"] * 2]
+    return [peer_python("marian", data).with_name("pymarian"), "train", *flags, *map(str, files), *arguments]
 
 
 def train_marian(workload: Workload, folder: Path, settings: Settings) -> Measure:

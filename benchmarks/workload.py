@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.models import RnnConfig, TransformerConfig
 from nmt_tf.corpus.loading import load_corpus
@@ -72,7 +74,9 @@ class Workload:
             write_lines(folder / f"{name}.pieces", map(" ".join, cut))
         pieces = subwords.id_to_piece(list(range(4, subwords.vocab_size())))
         write_lines(folder / "opennmt.vocabulary", ["<blank>", "<s>", "</s>", *pieces])  # it adds the unknown token
-        write_lines(folder / "marian.vocabulary", ["</s>", "<unk>", "<blank>", "<s>", *pieces])
+        marian = {piece: number for number, piece in enumerate(["</s>", "<unk>", "<blank>", "<s>", *pieces])}
+        write_lines(folder / "marian.vocabulary", marian)
+        write_lines(folder / "marian.yml", [yaml.safe_dump(marian, allow_unicode=True, sort_keys=False).rstrip()])
         numbers = {piece: number for number, piece in enumerate(["<pad>", "<unk>", "<s>", "</s>", *pieces])}
         write_lines(folder / "sockeye.json", [json.dumps(numbers)])
         return cls(folder, shape, on_gpu, tokens["source"] / tokens["target"])

@@ -19,6 +19,17 @@ class _Embedder(opennmt.inputters.WordEmbedder):
         return super().add_weight(*arguments, **options | {"initializer": initializer})
 
 
+@opennmt.optimizers.register_optimizer
+class AdamWithScheduledDecay(tfa.optimizers.AdamW):
+    """Decays the weights in step with the learning rate, as nmt_tf and Marian do. OpenNMT-tf's decay is constant."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(exclude_from_weight_decay=["bias", "gamma", "beta"], **options)
+
+    def _decayed_wd(self, dtype: tf.DType) -> tf.Tensor:
+        return super()._decayed_wd(dtype) * self._decayed_lr(dtype)
+
+
 def _transformer(shape: dict[str, Any]) -> opennmt.models.Transformer:
     return opennmt.models.Transformer(
         source_inputter=_Embedder(shape["width"]),
