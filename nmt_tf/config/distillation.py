@@ -30,5 +30,8 @@ class DistillationOptions(Options):
     teacher_beam_size: int = option(
         0, "The beam with which the teacher translates the text; 0 for its own. 1 is fastest.", minimum=0, maximum=256
     )
+    splices: int = option(
+        5, "For each line of a short text, the teacher also translates this many that are spliced from two.", minimum=0
+    )
     shortlist: int = option(50, SHORTLIST_HELP, minimum=0, maximum=1000)
     glossary: str = option("", GLOSSARY_HELP)

@@ -65,7 +65,8 @@ def distil(
             data = dataclasses.replace(
                 config.data, columns=lessons.flags.get("columns", ""), sheet=lessons.flags.get("sheet", "")
             )
-            lessons.translate(teacher, _sources(own.text, teacher, data), config.training.cpu_shards)
+            scored = {source for split in ("valid", "test") for source, _ in sets.get(split) or ()}
+            lessons.translate(teacher, _sources(own.text, teacher, data), scored, own, config.training.cpu_shards)
         lessons.save()
 
         given = {name: value for name, value in given.items() if name not in _ABOUT_FILES}

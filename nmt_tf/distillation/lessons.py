@@ -8,12 +8,14 @@ import math
 import random
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from nmt_tf.config.data import file_list
+from nmt_tf.config.distillation import DistillationOptions
 from nmt_tf.corpus.reading import as_one_line
+from nmt_tf.distillation.splicing import spliced_lines
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError, writing_to
 from nmt_tf.files import atomic, read_json, user_path, write_json
@@ -29,6 +31,7 @@ _log = logging.getLogger(__name__)
 _PART = 1024  # lines
 _REPORT_EVERY = 30  # seconds
 _TEACHERS_SHARE = 0.5  # the most of --max_minutes that goes to translating
+_SPLICES_SHARE = 0.25  # once this much of --max_minutes has gone, no more spliced lines are begun
 _CLOSING_SHARE, _CLOSING_MINUTES = 0.2, 3  # the lesser is kept for starting, the export and the comparison
 _LEAST_MINUTES = 0.01
 
@@ -70,8 +73,8 @@ class Lessons:
     flags: dict[str, Any] = dataclasses.field(default_factory=dict)  # of all commands so far, with absolute paths
     terms: dict[str, str] = dataclasses.field(default_factory=dict)  # of --glossary
     checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of the teacher and the text
-    all_lines: int = 0
-    lines: int = 0  # that have been translated
+    all_lines: int = 0  # of the text
+    lines: int = 0  # that have been translated: those of the text, and then spliced ones
     seconds: float = 0.0  # that this took
 
     @classmethod
@@ -98,21 +101,29 @@ class Lessons:
             )
         self.checksums[what] = checksum
 
-    def translate(self, teacher: Teacher, sources: Sequence[str], shards: int) -> None:
-        """Go on until all `sources` are translated or the time is up, but for one part at least."""
-        self.require_same("text", hashlib.sha256(repr(sources).encode()).hexdigest())
+    def translate(
+        self, teacher: Teacher, text: Sequence[str], scored: Container[str], options: DistillationOptions, shards: int
+    ) -> None:
+        """Go on until `text` and its splices are translated or the time is up, but for one part at least.
+
+        The student will be scored on the sources in `scored`, so no splice may hold a piece of them.
+        """
+        self.require_same("text", hashlib.sha256(repr(text).encode()).hexdigest())
         if self.is_whole:
             return
-        self.all_lines, parts = len(sources), self.run.distillation_dir / "parts"
+        self.all_lines, parts = len(text), self.run.distillation_dir / "parts"
         self.save()
         parts.mkdir(parents=True, exist_ok=True)
-        _log.info(f"The teacher translates {len(sources) - self.lines:,} {'more ' * bool(self.lines)}lines.")
+        sources = [*text, *spliced_lines([line for line in text if line not in scored], options.splices)]
+        spliced = f", and up to {len(sources) - len(text):,} spliced from them" * (len(sources) > len(text))
+        _log.info(
+            f"The teacher translates {len(text):,} lines{spliced}." + f" {self.lines:,} are done." * bool(self.lines)
+        )
         began, reported = time.monotonic() - self.seconds, time.monotonic()
-        most_seconds = 60 * _TEACHERS_SHARE * self.flags.get("max_minutes", 0) or math.inf
         start_tensorflow(shards)  # with the settings for the training that follows
-        translator = teacher.translator_with(self.flags.get("teacher_beam_size", 0))
+        translator = teacher.translator_with(options.teacher_beam_size)
         with writing_to(self.run.path):
-            while self.lines < len(sources) and not (self.lines and self.seconds >= most_seconds):
+            while self.lines < len(sources) and self._has_time():
                 part = sources[self.lines : self.lines + _PART]
                 pairs = zip(part, (row.translation for row in translator.translate(part)), strict=True)
                 write_pairs(parts / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
@@ -124,6 +135,12 @@ class Lessons:
             with atomic(self.run.distilled_file("train")) as scratch, scratch.open("wb") as whole:
                 whole.writelines(path.read_bytes() for path in sorted(parts.glob("[0-9]*.jsonl")))
         shutil.rmtree(parts)
+        if len(text) <= self.lines < len(sources):
+            _log.info(f"The teacher had time for the whole text, and for {self.lines - len(text):,} spliced lines.")
+
+    def _has_time(self) -> bool:
+        share = _TEACHERS_SHARE if self.lines < self.all_lines else _SPLICES_SHARE
+        return not self.lines or self.seconds < (60 * share * self.flags.get("max_minutes", 0) or math.inf)
 
     def time_left(self) -> dict[str, float]:
         """The student's own --max_minutes, if that flag was given."""

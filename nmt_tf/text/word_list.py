@@ -15,9 +15,9 @@ from nmt_tf.corpus.pairs import Pairs
 
 LONGEST_ENDING, SHORTEST_STEM = 2, 4  # a word is no name if it is a known one with a few more letters, as a plural is
 SHORT_WORD = 3  # letters; such a word may be in lower case in a title
-_WORD = regex.compile(r"[\p{Lu}\p{Ll}][\p{Lu}\p{Ll}\p{M}]*")
+WORD = regex.compile(r"[\p{Lu}\p{Ll}][\p{Lu}\p{Ll}\p{M}]*")
 _MOST_PAIRS, _MOST_WORDS = 500_000, 200_000
-_LEARNED_NAME = 20  # occurrences, from which a model learns a name by itself, with its gender
+LEARNED_NAME = 20  # occurrences, from which a model learns a name by itself, with its gender
 _NAME_SHARE = 0.75  # of a word's occurrences; if so many are capitalised and copied, it is a name
 _USUAL_SPELLING = 3  # occurrences, from which a model knows a word in another letter case too
 _COPIED_SHARE = 0.25  # of rare capitalised words. It is far lower from German, and between different scripts.
@@ -52,7 +52,7 @@ class WordList:
             word for word, count in counts.spellings.items() if count >= _USUAL_SPELLING and word.lower() in usual
         }
         characters = collections.Counter("".join(sources))
-        cased = {case for each in characters if _WORD.fullmatch(each) for case in (each, each.lower(), each.upper())}
+        cased = {case for each in characters if WORD.fullmatch(each) for case in (each, each.lower(), each.upper())}
         uncased = sum(count for each, count in characters.items() if unicodedata.category(each) == "Lo")
         return WordList(
             usual,
@@ -69,11 +69,11 @@ class _Counts:
         self._inside_sentences = collections.Counter[str]()  # where a capital says something about the word
         self._words, self._copied = collections.Counter[str](), collections.Counter[str]()
         for source, target in pairs:
-            words, kept = _WORD.findall(source), set(_WORD.findall(target))
+            words, kept = WORD.findall(source), set(WORD.findall(target))
             self.spellings.update(words)
             self._copied.update(word.lower() for word in words if word in kept and not word.islower())
             if any(len(word) > SHORT_WORD and word[0].islower() for word in words):
-                self._inside_sentences.update(_WORD.findall(regex.sub(r"(?:^|[.!?:])\P{L}*\p{Lu}\p{L}*", " ", source)))
+                self._inside_sentences.update(WORD.findall(regex.sub(r"(?:^|[.!?:])\P{L}*\p{Lu}\p{L}*", " ", source)))
         for word, count in self.spellings.items():
             self._words[word.lower()] += count
 
@@ -86,7 +86,7 @@ class _Counts:
         return {
             word: best[word]
             for word, count in self._words.most_common(_MOST_WORDS)
-            if self._copied[word] < _NAME_SHARE * count or (count >= _LEARNED_NAME and best[word][1:] == word[1:])
+            if self._copied[word] < _NAME_SHARE * count or (count >= LEARNED_NAME and best[word][1:] == word[1:])
         }
 
     def copies_names(self, known: dict[str, str]) -> bool:

@@ -25,6 +25,7 @@ def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(r
     memory = write_lines(tmp_path / "memory.tsv", ["Où est le sac ?\tWhere, oh where, is the bag?"])
     terms = write_lines(tmp_path / "terms.tsv", ["valise\ttrunk"])
     flags = STUDENT | {"teacher": run_dir, "text": text, "memory": memory, "glossary": terms, "shortlist": 10}
+    flags |= {"splices": 0}
     flags |= {"run_dir": tmp_path / "student", "max_steps": 250, "validate_every": 250, "learning_rate": 0.006}
     assert call_command("distill", *(f"--{name}={value}" for name, value in flags.items())) == 0
 
@@ -56,7 +57,7 @@ def test_the_teacher_can_translate_greedily(tmp_path, monkeypatch):
     monkeypatch.setattr("nmt_tf.distillation.job.Job.prepare", mock.Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         text = write_lines(tmp_path / "text.txt", sources)
-        nmt_tf.Run(tmp_path / "student").distill(teacher=teacher, text=text, teacher_beam_size=1)
+        nmt_tf.Run(tmp_path / "student").distill(teacher=teacher, text=text, teacher_beam_size=1, splices=0)
     written = {pair["source"]: pair["target"] for pair in taught(tmp_path / "student")}
     greedy, beam = (nmt_tf.Translator(model=teacher, **own).translate(sources) for own in ({"beam_size": 1}, {}))
     assert [written[source] for source in sources] == greedy != beam
@@ -83,7 +84,7 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
     rows = [f'"{target}","{source}"' for source, target in known.items()]
     monkeypatch.setattr(LoadedModel, "translate", translate)
     flags = STUDENT | {"teacher": teacher, "text": write_lines(tmp_path / "text.csv", rows), "max_steps": 4}
-    flags |= {"columns": "2,1", "valid": write_lines(tmp_path / "valid.csv", rows[:5])}
+    flags |= {"columns": "2,1", "valid": write_lines(tmp_path / "valid.csv", rows[:5]), "splices": 1}
     broken, whole = nmt_tf.Run(tmp_path / "broken"), nmt_tf.Run(tmp_path / "whole")
     with pytest.raises(KeyboardInterrupt):
         broken.distill(**flags)
@@ -91,7 +92,7 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
         broken.distill(**flags | {"text": write_lines(tmp_path / "other", ["Un sac."])})
     with pytest.raises(KeyboardInterrupt):
         broken.distill(on_step=stop)  # it remembers the flags
-    assert sum(sizes) == len(known) + 40
+    assert sum(sizes) - 40 == len(taught(broken.path)) > len(known)
     shutil.move(broken.path, tmp_path / "moved")
     whole.distill(**flags)
     with pytest.raises(nmt_tf.UserError, match="the teacher differs"):
@@ -99,7 +100,8 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
     shutil.rmtree(teacher)
     nmt_tf.Run(tmp_path / "moved").distill()
     corpus = load_corpus(RunFolder(tmp_path / "moved").config().data)
-    assert set(corpus.train) <= known.items() and list(corpus.valid) == list(known.items())[:5]
+    assert all(target == known.get(source, "none") for source, target in corpus.train)
+    assert list(corpus.valid) == list(known.items())[:5]
     assert taught(tmp_path / "moved") == taught(whole.path)
     (ours, _), (expected, progress) = last_checkpoint(tmp_path / "moved"), last_checkpoint(whole.path)
     assert progress["step"] == 4 and all(np.array_equal(ours[name], expected[name]) for name in expected)

@@ -1,0 +1,53 @@
+import json
+from unittest import mock
+
+import pytest
+
+from nmt_tf.config.distillation import DistillationOptions
+from nmt_tf.distillation import lessons
+from nmt_tf.runs.folder import RunFolder
+
+TEXT = [f"{number} is not {number}" for number in range(200)]
+
+
+@pytest.fixture
+def taught(monkeypatch):
+    """Gives the sources that a teacher gets to in a command of one minute, at 100 lines a part."""
+    clock = mock.Mock(return_value=0)
+    for name, value in {"_PART": 100, "time": mock.Mock(monotonic=clock), "start_tensorflow": mock.Mock()}.items():
+        monkeypatch.setattr(lessons, name, value)
+
+    def teach(folder, seconds_a_part=0, splices=2, scored=(), parts=None):
+        teacher = mock.Mock()
+
+        def translate(texts):
+            if parts is not None and teacher.translator_with().translate.call_count > parts:
+                raise KeyboardInterrupt
+            clock.return_value += seconds_a_part
+            return [mock.Mock(translation="none") for _ in texts]
+
+        teacher.translator_with().translate.side_effect = translate
+        own = lessons.Lessons.of(RunFolder(folder))
+        own.flags["max_minutes"] = 1
+        own.translate(teacher, TEXT, scored, DistillationOptions(splices=splices), 1)
+        return [json.loads(line)["source"] for line in own.run.distilled_file("train").read_text().splitlines()]
+
+    return teach
+
+
+@pytest.mark.parametrize(("seconds_a_part", "lines"), [(1, 600), (5, 300), (12, 200), (20, 200), (40, 100)])
+def test_the_text_gets_half_of_the_time_and_its_splices_only_a_quarter(seconds_a_part, lines, taught, tmp_path):
+    sources = taught(tmp_path, seconds_a_part)
+    assert len(set(sources)) == len(sources) == lines and sources[:200] == TEXT[:lines]
+
+
+def test_a_teacher_that_is_interrupted_among_the_splices_goes_on_even_with_more_of_them(taught, tmp_path):
+    (broken := tmp_path / "broken").mkdir()
+    with pytest.raises(KeyboardInterrupt):
+        taught(broken, splices=1, parts=3)
+    assert taught(broken, parts=3) == taught(tmp_path)
+
+
+def test_no_splice_holds_a_piece_of_a_line_that_is_scored(taught, tmp_path):
+    splices = taught(tmp_path, scored=set(TEXT[100:]))[200:]
+    assert len(splices) == 200 and all(int(word) < 100 for line in splices for word in line.split()[::3])
