@@ -147,6 +147,11 @@ def last_checkpoint(run_dir):
     return arrays, json.loads(str(arrays.pop("progress")))
 
 
+def taught_pairs(run_dir):
+    """What a student's teacher wrote."""
+    return list(map(json.loads, (run_dir / "distillation" / "train.jsonl").read_text(encoding="utf-8").splitlines()))
+
+
 def read_events(run_dir):
     """For each TensorBoard tag, its values by step."""
     from tensorboard.backend.event_processing.event_file_loader import EventFileLoader

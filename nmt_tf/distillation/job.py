@@ -66,7 +66,7 @@ def distil(
                 config.data, columns=lessons.flags.get("columns", ""), sheet=lessons.flags.get("sheet", "")
             )
             scored = {source for split in ("valid", "test") for source, _ in sets.get(split) or ()}
-            lessons.translate(teacher, _sources(own.text, teacher, data), scored, own, config.training.cpu_shards)
+            lessons.translate(teacher, _sources(own.text, teacher, data), scored, own, config)
         lessons.save()
 
         given = {name: value for name, value in given.items() if name not in _ABOUT_FILES}

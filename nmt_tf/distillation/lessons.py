@@ -8,12 +8,13 @@ import math
 import random
 import shutil
 import time
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from nmt_tf.config.data import file_list
 from nmt_tf.config.distillation import DistillationOptions
+from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.distillation.splicing import spliced_lines
 from nmt_tf.distillation.teacher import Teacher
@@ -102,7 +103,12 @@ class Lessons:
         self.checksums[what] = checksum
 
     def translate(
-        self, teacher: Teacher, text: Sequence[str], scored: Container[str], options: DistillationOptions, shards: int
+        self,
+        teacher: Teacher,
+        text: Sequence[str],
+        scored: Collection[str],
+        options: DistillationOptions,
+        student: RunConfig,
     ) -> None:
         """Go on until `text` and its splices are translated or the time is up, but for one part at least.
 
@@ -114,13 +120,13 @@ class Lessons:
         self.all_lines, parts = len(text), self.run.distillation_dir / "parts"
         self.save()
         parts.mkdir(parents=True, exist_ok=True)
-        sources = [*text, *spliced_lines([line for line in text if line not in scored], options.splices)]
+        sources = [*text, *spliced_lines(text, options.splices, scored, student.search.protect)]
         spliced = f", and up to {len(sources) - len(text):,} spliced from them" * (len(sources) > len(text))
         _log.info(
             f"The teacher translates {len(text):,} lines{spliced}." + f" {self.lines:,} are done." * bool(self.lines)
         )
         began, reported = time.monotonic() - self.seconds, time.monotonic()
-        start_tensorflow(shards)  # with the settings for the training that follows
+        start_tensorflow(student.training.cpu_shards)  # with the settings for the training that follows
         translator = teacher.translator_with(options.teacher_beam_size)
         with writing_to(self.run.path):
             while self.lines < len(sources) and self._has_time():

@@ -7,37 +7,50 @@ import collections
 import itertools
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
+import re2
+
+from nmt_tf.text import software_spans
 from nmt_tf.text.word_list import LEARNED_NAME, WORD
 
 ENOUGH_LINES = 200_000  # a text is not filled up beyond this
 _SHARED_WORDS = 2
 _MOST_WORDS = 60  # a longer line would be in most of the splices, as it has so many seams
 _TRIES_PER_LINE = 5
-# Marks that a cut could part from their mates, and those of placeholders and accelerators, which it could double.
-_MARKS = re.compile(r"""[<>{}\[\]()（）"`«»‹›“”„‘「」¿¡*%$_&~]|(?<!\w)'""")
+# Marks that a cut could part from their mates, and those of accelerators, which it could double.
+_MARKS = re.compile(r"""[<>{}\[\]()（）"`«»‹›“”„‘「」¿¡*_&~]|(?<!\w)'""")
 
 
-def spliced_lines(lines: Sequence[str], per_line: int) -> list[str]:
+def spliced_lines(lines: Sequence[str], per_line: int, scored: Collection[str] = (), protect: str = "") -> list[str]:
     """New lines: each begins as one of `lines` and ends as another, and the two have the words at the seam in common.
 
-    A larger `per_line` only adds lines at the end, so a teacher that was interrupted can go on with it.
+    A larger `per_line` only adds lines at the end, so a teacher that was interrupted can go on with it. Lines in
+    `scored` are neither cut nor made. `protect` is the user's own pattern for spans.
     """
-    wanted = min(per_line * len(lines), ENOUGH_LINES - len(lines))
+    usable = [line for line in lines if line not in scored]
+    wanted = min(per_line * len(usable), ENOUGH_LINES - len(lines))
     if wanted <= 0:
         return []
-    known = set(lines)
-    drawn = dict.fromkeys(itertools.islice(_splices(_plain_sentences(lines)), _TRIES_PER_LINE * wanted))
-    return [line for line in drawn if line not in known][:wanted]
+    known, new = {*lines, *scored}, []
+    for line in itertools.islice(_splices(_plain_sentences(usable, protect)), _TRIES_PER_LINE * wanted):
+        if line not in known:
+            known.add(line)
+            new.append(line)
+            if len(new) == wanted:
+                break
+    return new
 
 
-def _plain_sentences(lines: Sequence[str]) -> Iterator[list[str]]:
-    """A rare name must stay rare, or the student would no longer copy it."""
-    counts = collections.Counter(word.lower() for line in lines for word in WORD.findall(line))
-    for line in lines:
-        has_rare_name = any(not word.islower() and counts[word.lower()] < LEARNED_NAME for word in WORD.findall(line))
-        if len(words := line.split(" ")) <= _MOST_WORDS and not has_rare_name and not _MARKS.search(line):
+def _plain_sentences(lines: Sequence[str], protect: str) -> Iterator[list[str]]:
+    """A span must stay whole. A rare name must stay rare, or the student would no longer copy it."""
+    span = re2.compile(software_spans.SPAN + f"|(?:{protect})" * bool(protect))
+    spellings = [WORD.findall(line) for line in lines]
+    counts = collections.Counter(word.lower() for words in spellings for word in words)
+    for line, spelled in zip(lines, spellings, strict=True):
+        has_rare_name = any(not word.islower() and counts[word.lower()] < LEARNED_NAME for word in spelled)
+        words = line.split(" ")
+        if len(words) <= _MOST_WORDS and not (has_rare_name or _MARKS.search(line) or span.search(line)):
             yield words
 
 

@@ -8,29 +8,25 @@ import pytest
 import nmt_tf
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.distillation import lessons
+from nmt_tf.distillation.splicing import spliced_lines
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.serving.loaded_model import LoadedModel
 from tests.servable import assert_servable
-from tests.support import call_command, last_checkpoint, phrases, unpacked_run, write_lines
+from tests.support import call_command, last_checkpoint, phrases, taught_pairs, unpacked_run, write_lines
 
 STUDENT = {"width": 48, "ffn_width": 64, "encoder_layers": 2, "decoder_layers": 1, "batch_tokens": 768, "shards": 2}
 
 
-def taught(run):
-    return list(map(json.loads, (run / "distillation" / "train.jsonl").read_text(encoding="utf-8").splitlines()))
-
-
 def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(run_dir, tmp_path, capsys):
-    text = write_lines(tmp_path / "text.txt", [*phrases("train", 3000).sources, "", phrases("train", 1).sources[0]])
+    text = write_lines(tmp_path / "text.txt", [*phrases("train", 1500).sources, "", phrases("train", 1).sources[0]])
     memory = write_lines(tmp_path / "memory.tsv", ["Où est le sac ?\tWhere, oh where, is the bag?"])
     terms = write_lines(tmp_path / "terms.tsv", ["valise\ttrunk"])
     flags = STUDENT | {"teacher": run_dir, "text": text, "memory": memory, "glossary": terms, "shortlist": 10}
-    flags |= {"splices": 0}
     flags |= {"run_dir": tmp_path / "student", "max_steps": 250, "validate_every": 250, "learning_rate": 0.006}
     assert call_command("distill", *(f"--{name}={value}" for name, value in flags.items())) == 0
 
-    pairs = taught(tmp_path / "student")
-    assert sorted(pair["source"] for pair in pairs) == sorted(set(phrases("train", 3000).sources))
+    pairs, sources = taught_pairs(tmp_path / "student"), sorted(set(phrases("train", 1500).sources))
+    assert sorted(pair["source"] for pair in pairs[: len(sources)]) == sources and len(pairs) > 2 * len(sources)
     teacher = nmt_tf.Translator(model=run_dir / "export")
     assert teacher.translate(pair["source"] for pair in pairs[:50]) == [pair["target"] for pair in pairs[:50]]
     theirs, ours = json.loads((tmp_path / "student" / "scores.json").read_text())["distillation"]
@@ -58,7 +54,7 @@ def test_the_teacher_can_translate_greedily(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         text = write_lines(tmp_path / "text.txt", sources)
         nmt_tf.Run(tmp_path / "student").distill(teacher=teacher, text=text, teacher_beam_size=1, splices=0)
-    written = {pair["source"]: pair["target"] for pair in taught(tmp_path / "student")}
+    written = {pair["source"]: pair["target"] for pair in taught_pairs(tmp_path / "student")}
     greedy, beam = (nmt_tf.Translator(model=teacher, **own).translate(sources) for own in ({"beam_size": 1}, {}))
     assert [written[source] for source in sources] == greedy != beam
 
@@ -92,7 +88,10 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
         broken.distill(**flags | {"text": write_lines(tmp_path / "other", ["Un sac."])})
     with pytest.raises(KeyboardInterrupt):
         broken.distill(on_step=stop)  # it remembers the flags
-    assert sum(sizes) - 40 == len(taught(broken.path)) > len(known)
+    splices = spliced_lines(lessons.in_teaching_order(known), 1, scored=list(known)[:5])
+    lines = known | dict.fromkeys(splices, "none")
+    assert {pair["source"]: pair["target"] for pair in taught_pairs(broken.path)} == lines
+    assert sum(sizes) - 40 == len(lines) > len(known)
     shutil.move(broken.path, tmp_path / "moved")
     whole.distill(**flags)
     with pytest.raises(nmt_tf.UserError, match="the teacher differs"):
@@ -100,9 +99,9 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
     shutil.rmtree(teacher)
     nmt_tf.Run(tmp_path / "moved").distill()
     corpus = load_corpus(RunFolder(tmp_path / "moved").config().data)
-    assert all(target == known.get(source, "none") for source, target in corpus.train)
+    assert set(corpus.train) <= lines.items() and set(corpus.train.sources) >= set(list(known)[5:])
     assert list(corpus.valid) == list(known.items())[:5]
-    assert taught(tmp_path / "moved") == taught(whole.path)
+    assert taught_pairs(tmp_path / "moved") == taught_pairs(whole.path)
     (ours, _), (expected, progress) = last_checkpoint(tmp_path / "moved"), last_checkpoint(whole.path)
     assert progress["step"] == 4 and all(np.array_equal(ours[name], expected[name]) for name in expected)
 

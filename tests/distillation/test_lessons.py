@@ -1,4 +1,3 @@
-import json
 from unittest import mock
 
 import pytest
@@ -6,6 +5,7 @@ import pytest
 from nmt_tf.config.distillation import DistillationOptions
 from nmt_tf.distillation import lessons
 from nmt_tf.runs.folder import RunFolder
+from tests.support import taught_pairs
 
 TEXT = [f"{number} is not {number}" for number in range(200)]
 
@@ -17,7 +17,7 @@ def taught(monkeypatch):
     for name, value in {"_PART": 100, "time": mock.Mock(monotonic=clock), "start_tensorflow": mock.Mock()}.items():
         monkeypatch.setattr(lessons, name, value)
 
-    def teach(folder, seconds_a_part=0, splices=2, scored=(), parts=None):
+    def teach(folder, seconds_a_part=0, splices=2, scored=(), parts=None, protect=""):
         teacher = mock.Mock()
 
         def translate(texts):
@@ -29,8 +29,10 @@ def taught(monkeypatch):
         teacher.translator_with().translate.side_effect = translate
         own = lessons.Lessons.of(RunFolder(folder))
         own.flags["max_minutes"] = 1
-        own.translate(teacher, TEXT, scored, DistillationOptions(splices=splices), 1)
-        return [json.loads(line)["source"] for line in own.run.distilled_file("train").read_text().splitlines()]
+        own.translate(
+            teacher, TEXT, scored, DistillationOptions(splices=splices), mock.Mock(**{"search.protect": protect})
+        )
+        return [pair["source"] for pair in taught_pairs(folder)]
 
     return teach
 
@@ -51,3 +53,8 @@ def test_a_teacher_that_is_interrupted_among_the_splices_goes_on_even_with_more_
 def test_no_splice_holds_a_piece_of_a_line_that_is_scored(taught, tmp_path):
     splices = taught(tmp_path, scored=set(TEXT[100:]))[200:]
     assert len(splices) == 200 and all(int(word) < 100 for line in splices for word in line.split()[::3])
+
+
+def test_no_splice_holds_a_piece_of_a_line_with_a_span_that_the_student_protects(taught, tmp_path):
+    splices = taught(tmp_path, protect=r"1\d\d is")[200:]
+    assert len(splices) == 400 and all(int(word) < 100 for line in splices for word in line.split()[::3])

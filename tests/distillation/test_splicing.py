@@ -46,12 +46,29 @@ def test_asking_for_more_only_adds_lines_at_the_end_until_the_text_is_long_enoug
         "sit <b>here on the chair</b>",
         "sit on the _chair",
         "sit %1$s on the %2$s",
+        "sit :name on the $chair",
+        "sit %1 on the chair",
+        "sit\ton the chair",
         "sit on the " + "big " * 60 + "chair",
     ],
 )
 def test_a_line_that_a_cut_would_spoil_or_a_very_long_one_is_left_out(line):
     lines = ["it's on the table", "a cat on the roof", line]
     assert sorted(spliced_lines(lines, 20)) == ["a cat on the table", "it's on the roof"]
+
+
+def test_a_span_of_the_user_is_never_cut():
+    lines = ["it's on the table", "a cat on the roof", "read gone on the wind"]
+    assert "it's on the wind" in spliced_lines(lines, 20)
+    assert sorted(spliced_lines(lines, 20, protect="(?i)GONE on the wind")) == [
+        "a cat on the table",
+        "it's on the roof",
+    ]
+
+
+def test_no_splice_equals_a_line_that_is_scored():
+    lines = ["it's on the table", "a cat on the roof"]
+    assert spliced_lines(lines, 20, scored={"it's on the roof"}) == ["a cat on the table"]
 
 
 def test_the_student_takes_the_same_words_for_names_as_without_splices():
