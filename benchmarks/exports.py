@@ -33,7 +33,8 @@ class System(NamedTuple):
 
 
 def _exported(run_dir: Path, flags: str, work_dir: Path) -> Path:
-    folder = work_dir / "".join([run_dir.name, *flags.split()])
+    trained = RunFolder(run_dir).trained_model_file().stat().st_mtime_ns
+    folder = work_dir / "".join([f"{run_dir.name}-{trained}", *flags.split()])
     if not (folder / "1").is_dir():
         run([sys.executable, "-m", "nmt_tf.export", f"--run_dir={run_dir}", f"--export_dir={folder}", *flags.split()])
     return folder / "1"

@@ -36,6 +36,7 @@ from nmt_tf.training.standing import standing
 
 _log = logging.getLogger(__name__)
 _ABOUT_FILES = {"columns", "sheet", *FILE_OPTIONS}  # training reads only the copies in the run folder
+_MOST_OWN_LINES = 2_000_000  # of the teacher's training text, as they are held in memory
 _SEARCH_KEPT = ("protect", "split_sentences", "max_source_length", "max_length_ratio", "max_output_length")
 
 
@@ -60,11 +61,13 @@ def distil(
         if glossary is not None:
             lessons.terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
         behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
-        sets = _sets(run, teacher, config, given)
+        if config.training.xla:
+            _log.warning("--xla compiles training, and is meant for GPUs. For a compiled search, use export --xla.")
+        data = dataclasses.replace(
+            config.data, columns=lessons.flags.get("columns", ""), sheet=lessons.flags.get("sheet", "")
+        )
+        sets = _sets(run, teacher, data, given)
         if teacher and ("text" in new or not lessons.is_whole):
-            data = dataclasses.replace(
-                config.data, columns=lessons.flags.get("columns", ""), sheet=lessons.flags.get("sheet", "")
-            )
             scored = {source for split in ("valid", "test") for source, _ in sets.get(split) or ()}
             lessons.translate(teacher, _sources(own.text, teacher, data), scored, own, config)
         lessons.save()
@@ -95,13 +98,15 @@ def _teacher(lessons: Lessons, own: DistillationOptions, is_given: bool) -> Teac
     """A student that has a checkpoint can do without it."""
     own.require("teacher")
     try:
-        teacher = Teacher.find(own.teacher)
+        teacher = Teacher.find(own.teacher, lessons.flags.get("protect"))
+        lessons.require_same("teacher", teacher.checksum())
     except UserError as error:
-        if is_given or not any(lessons.run.checkpoint_dir.glob("step-*")):
+        if not any(lessons.run.checkpoint_dir.glob("step-*")):
             raise
+        if is_given:
+            raise UserError(error.cause, "drop --teacher, as the student no longer needs it") from None
         _log.warning(f"The teacher will not be scored ({error.cause}).")
         return None
-    lessons.require_same("teacher", teacher.checksum())
     return teacher
 
 
@@ -137,18 +142,18 @@ def _head_start(teacher: Teacher, given: Mapping[str, Any]) -> HeadStart | None:
 
 
 def _sets(
-    run: RunFolder, teacher: Teacher | None, config: RunConfig, given: Mapping[str, Any]
+    run: RunFolder, teacher: Teacher | None, data: DataConfig, given: Mapping[str, Any]
 ) -> dict[str, Pairs | None]:
     """The validation set, test set and memory that `given` names. A new student has the teacher's for the others."""
     sets: dict[str, Pairs | None] = {}
     source = None if run.is_started() else teacher
     for split in ("valid", "test"):
         if given.keys() & set(DataConfig.file_options(split)):
-            sets[split] = read_split(config.data, split)
+            sets[split] = read_split(data, split)
         elif source and source.corpus:
             sets[split] = getattr(source.corpus, split)
     if "memory" in given:
-        sets["memory"] = read_memory(given["memory"], read_options(config.data)) if given["memory"] else None
+        sets["memory"] = read_memory(given["memory"], read_options(data)) if given["memory"] else None
     elif source:
         sets["memory"] = source.stored.memory()
     if run.is_started() and "valid" in sets and sets.pop("valid") != read_split(run.config().data, "valid"):
@@ -168,7 +173,7 @@ def _sources(text: str, teacher: Teacher, data: DataConfig) -> list[str]:
     if text:
         sources = in_teaching_order(read_sources(text, read_options(data)))
     elif teacher.corpus:
-        sources = in_teaching_order(teacher.corpus.train.sources)
+        sources = in_teaching_order(joined(teacher.corpus.sample(_MOST_OWN_LINES)).sources)
     else:
         raise UserError("the teacher has no training text of its own", "give --text")
     if not sources:

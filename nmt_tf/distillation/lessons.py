@@ -1,7 +1,6 @@
 """The teacher's translations of the text. They are kept in the student's run folder, a part at a time."""
 
 import dataclasses
-import glob
 import hashlib
 import logging
 import math
@@ -29,7 +28,8 @@ from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
 
 _log = logging.getLogger(__name__)
-_PART = 1024  # lines
+_LEAST_PART, _MOST_PART = 32, 1024  # lines
+_PART_SHARE = 0.25  # of the lines that are done, so that a slow teacher overruns its time by little
 _REPORT_EVERY = 30  # seconds
 _TEACHERS_SHARE = 0.5  # the most of --max_minutes that goes to translating
 _SPLICES_SHARE = 0.25  # once this much of --max_minutes has gone, no more spliced lines are begun
@@ -50,13 +50,16 @@ def read_sources(names: str, options: ReadOptions) -> Iterator[str]:
 
 
 def _files(name: str, options: ReadOptions) -> list[Path]:
-    """A folder gives its files of pairs, or if it has none, its .txt files."""
+    """A folder gives its files of pairs, or if it has none, its .txt files. A glob gives whatever it matches."""
     if not names_several(name):
         return [user_path(name)]
-    is_folder = user_path(name).is_dir()
-    found = visible_files(user_path(name)) if is_folder else sorted(map(Path, glob.glob(name)))  # noqa: PTH207
+    found = visible_files(user_path(name)) if user_path(name).is_dir() else []
     plain = [path for path in found if ending(path.name) == ".txt"]
-    return plain if plain and not any(format_of(path.name) for path in found) else files_in(name, options.languages)
+    if plain and not any(format_of(path.name) for path in found):
+        return plain
+    if plain:
+        _log.warning(f"{name} has files of pairs, so its .txt files are not read. To add them, give a glob.")
+    return files_in(name, options.languages)
 
 
 def in_teaching_order(sources: Iterable[str]) -> list[str]:
@@ -130,7 +133,8 @@ class Lessons:
         translator = teacher.translator_with(options.teacher_beam_size)
         with writing_to(self.run.path):
             while self.lines < len(sources) and self._has_time():
-                part = sources[self.lines : self.lines + _PART]
+                size = min(_MOST_PART, max(_LEAST_PART, int(_PART_SHARE * self.lines)))
+                part = sources[self.lines : self.lines + size]
                 pairs = zip(part, (row.translation for row in translator.translate(part)), strict=True)
                 write_pairs(parts / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
                 self.lines, self.seconds = self.lines + len(part), time.monotonic() - began
@@ -159,5 +163,7 @@ class Lessons:
             return {}
         closing = min(_CLOSING_MINUTES, _CLOSING_SHARE * minutes)
         left = max(_LEAST_MINUTES, round(minutes - closing - self.seconds / 60, 2))
+        if left == _LEAST_MINUTES:
+            _log.warning("The teacher left no time for training. Run the command again with a higher --max_minutes.")
         _log.info(f"Of --max_minutes={minutes:g}, training gets {left:g}.")
         return {"max_minutes": left}

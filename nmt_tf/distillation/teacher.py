@@ -29,12 +29,13 @@ _log = logging.getLogger(__name__)
 @dataclasses.dataclass(frozen=True)
 class Teacher:
     runs: Sequence[RunFolder]  # the first gives the search, the memory, the corpus and the student's first weights
+    protect: str | None = None  # the student's --protect, in place of its own
 
     @classmethod
-    def find(cls, names: str) -> "Teacher":
+    def find(cls, names: str, protect: str | None = None) -> "Teacher":
         runs = [RunFolder(user_path(name).absolute()) for name in file_list(names)]
         check_members(runs)
-        return cls(runs)
+        return cls(runs, protect)
 
     @functools.cached_property
     def config(self) -> RunConfig:
@@ -42,7 +43,8 @@ class Teacher:
 
     @functools.cached_property
     def stored(self) -> StoredModel:
-        return dataclasses.replace(StoredModel.find(self.runs[0].path, {}), others=self.runs[1:])
+        search = {} if self.protect is None else {"protect": self.protect}
+        return dataclasses.replace(StoredModel.find(self.runs[0].path, search), others=self.runs[1:])
 
     @functools.cached_property
     def translator(self) -> LoadedModel:

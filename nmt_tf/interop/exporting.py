@@ -52,7 +52,8 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
     if options.format == "ctranslate2":
         return _ctranslate2(run, model_file, export_dir, options.quantization)
     search = dataclasses.replace(config.search, **SearchConfig.among(given))
-    terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
+    languages = config.data.source_lang, config.data.target_lang
+    terms = run.distilled_terms() if glossary is None else terms_of(glossary, languages)
     memory = StoredModel.find(run.path, {}).memory(given.get("memory"))
     others = ensemble_runs(str(run.path), options.ensemble)[1:] if options.ensemble else []
     model_files = [model_file, *(other.trained_model_file(options.weights) for other in others)]

@@ -91,6 +91,10 @@ class RunFolder:
         """A student's own copy of what this option names: train, valid, test or memory."""
         return self.distillation_dir.absolute() / f"{option}.jsonl"
 
+    def distilled_terms(self) -> dict[str, str]:
+        """Those that a student was given as --glossary."""
+        return read_json(self.distillation_file)["terms"] if self.distillation_file.is_file() else {}
+
     def model_file(self, weights: str) -> Path:
         return self.path / f"{weights}.keras"
 

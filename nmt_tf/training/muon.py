@@ -1,4 +1,4 @@
-"""Muon (Jordan et al. 2024): a weight matrix steps along its momentum, with all singular values made about equal."""
+"""Muon (Jordan et al. 2024): a weight matrix steps along its momentum, with its singular values drawn together."""
 
 import collections
 import math

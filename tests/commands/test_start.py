@@ -52,3 +52,15 @@ def test_a_command_starts_tensorflow_before_anything_imports_it(command, places,
     flags = [flag.format(**places, out=tmp_path / "out") for flag in command.split()]
     result = subprocess.run([sys.executable, "-c", WATCHER, *flags], capture_output=True, text=True, cwd=ROOT)
     assert "start_tensorflow" in result.stdout.split(), result.stderr
+
+
+@pytest.mark.parametrize(("tunes", "setting"), [(True, "1"), (False, "None")])
+def test_load_makes_the_commands_settings_only_if_asked(tunes, setting, places):
+    script = WATCHER.replace(
+        "*(frame.name for frame in traceback.extract_stack())", "os.getenv('TF_ENABLE_ONEDNN_OPTS')"
+    )
+    script = script[: script.index("runpy.run")] + f"import nmt_tf; nmt_tf.load(sys.argv[1], tune_process={tunes})"
+    result = subprocess.run(
+        [sys.executable, "-c", script, places["run"]], capture_output=True, text=True, cwd=ROOT, env={}
+    )
+    assert result.stdout.strip() == setting, result.stderr

@@ -44,25 +44,58 @@ def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(r
     )
     assert remembered == "Where, oh where, is the bag?" and "trunk" in written and written.count("{name}") == 1
     assert_servable(export)
+    with mock.patch("nmt_tf.serving.saved_model.export_run") as export_run:
+        nmt_tf.Run(tmp_path / "student").export(xla=True)
+    assert export_run.call_args.args[-1].terms == {"valise": "trunk"}
+
+
+@pytest.fixture
+def written_by(tmp_path, monkeypatch):
+    """Gives a teacher's translations of some sources, and stops before the student is trained."""
+    monkeypatch.setattr("nmt_tf.distillation.job.Job.prepare", mock.Mock(side_effect=KeyboardInterrupt))
+
+    def translate(sources, **flags):
+        with pytest.raises(KeyboardInterrupt):
+            nmt_tf.Run(tmp_path / "student").distill(
+                text=write_lines(tmp_path / "text.txt", sources), splices=0, **flags
+            )
+        written = {pair["source"]: pair["target"] for pair in taught_pairs(tmp_path / "student")}
+        return [written[source] for source in sources]
+
+    return translate
 
 
 @pytest.mark.slow
-def test_the_teacher_can_translate_greedily(tmp_path, monkeypatch):
+def test_the_teacher_can_translate_greedily_and_keeps_what_the_student_protects(tmp_path, written_by):
     teacher, sources = unpacked_run("format_1", tmp_path), sorted(set(phrases("train", 60).sources))
     sources = [" ".join(reversed(source.split())) for source in sources]  # so that the teacher is unsure
-    monkeypatch.setattr("nmt_tf.distillation.job.Job.prepare", mock.Mock(side_effect=KeyboardInterrupt))
-    with pytest.raises(KeyboardInterrupt):
-        text = write_lines(tmp_path / "text.txt", sources)
-        nmt_tf.Run(tmp_path / "student").distill(teacher=teacher, text=text, teacher_beam_size=1, splices=0)
-    written = {pair["source"]: pair["target"] for pair in taught_pairs(tmp_path / "student")}
+    *written, code = written_by([*sources, "Où est ZX-81 ?"], teacher=teacher, teacher_beam_size=1, protect=r"ZX-\d+")
     greedy, beam = (nmt_tf.Translator(model=teacher, **own).translate(sources) for own in ({"beam_size": 1}, {}))
-    assert [written[source] for source in sources] == greedy != beam
+    assert written == greedy != beam and "ZX-81" in code
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("archive", ["format_1_imported", "format_1_fine_tuned"])
+def test_a_teacher_may_be_imported_or_fine_tuned(archive, tmp_path, written_by):
+    teacher = unpacked_run(archive, tmp_path)
+    expected = json.loads((teacher / "expected.json").read_text(encoding="utf-8"))
+    sources = [text for text in expected if text.strip() and "\n" not in text]
+    assert written_by(sources, teacher=teacher) == [expected[text] for text in sources] != []
+
+
+@pytest.mark.slow
+def test_an_ensemble_of_architectures_teaches_what_its_servable_export_writes(tmp_path, written_by):
+    runs = [unpacked_run(f"format_1_{name}", tmp_path / name) for name in ("rnn", "convs2s")]
+    export, sources = nmt_tf.Run(runs[0]).export(ensemble=runs), sorted(set(phrases("test", 20).sources))
+    together, alone = (nmt_tf.Translator(model=path).translate(sources) for path in (export, runs[0] / "export" / "1"))
+    assert written_by(sources, teacher=runs) == together != alone
+    assert_servable(export)
 
 
 @pytest.mark.slow
 def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_path, no_export, monkeypatch):
     teacher = unpacked_run("format_2", tmp_path)
-    monkeypatch.setattr(lessons, "_PART", 40)
+    monkeypatch.setattr(lessons, "_LEAST_PART", 40)
     monkeypatch.setattr("nmt_tf.distillation.job._compare", lambda *_: None)
     sizes = []
 
@@ -81,6 +114,7 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
     monkeypatch.setattr(LoadedModel, "translate", translate)
     flags = STUDENT | {"teacher": teacher, "text": write_lines(tmp_path / "text.csv", rows), "max_steps": 4}
     flags |= {"columns": "2,1", "valid": write_lines(tmp_path / "valid.csv", rows[:5]), "splices": 1}
+    flags |= {"consistency": 1.0, "precision": "prefer_bfloat16"}
     broken, whole = nmt_tf.Run(tmp_path / "broken"), nmt_tf.Run(tmp_path / "whole")
     with pytest.raises(KeyboardInterrupt):
         broken.distill(**flags)
@@ -94,13 +128,14 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
     assert sum(sizes) - 40 == len(lines) > len(known)
     shutil.move(broken.path, tmp_path / "moved")
     whole.distill(**flags)
-    with pytest.raises(nmt_tf.UserError, match="the teacher differs"):
-        whole.distill(teacher=unpacked_run("format_1", tmp_path / "second"))
+    with pytest.raises(nmt_tf.UserError, match=r"the teacher differs.*drop --teacher"):
+        whole.distill(teacher=(other := unpacked_run("format_1", tmp_path / "second")))
     shutil.rmtree(teacher)
-    nmt_tf.Run(tmp_path / "moved").distill()
+    shutil.move(other, teacher)  # as if it had been trained on
+    nmt_tf.Run(tmp_path / "moved").distill(test=write_lines(tmp_path / "test.csv", ['"Yes.","Oui."']))
     corpus = load_corpus(RunFolder(tmp_path / "moved").config().data)
     assert set(corpus.train) <= lines.items() and set(corpus.train.sources) >= set(list(known)[5:])
-    assert list(corpus.valid) == list(known.items())[:5]
+    assert list(corpus.valid) == list(known.items())[:5] and list(corpus.test) == [("Oui.", "Yes.")]
     assert taught_pairs(tmp_path / "moved") == taught_pairs(whole.path)
     (ours, _), (expected, progress) = last_checkpoint(tmp_path / "moved"), last_checkpoint(whole.path)
     assert progress["step"] == 4 and all(np.array_equal(ours[name], expected[name]) for name in expected)

@@ -3,9 +3,14 @@ import shutil
 import pytest
 
 import nmt_tf
+from nmt_tf.data.lexicon import learn_lexicon
 from nmt_tf.models import load_model
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.serving.built_in import BuiltIn
+from nmt_tf.serving.searcher import Searcher
 from nmt_tf.serving.session_model import SessionModel
+from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.text.vocabulary import Vocabulary
 from tests.support import call_command, phrases, unpacked_run
 
 
@@ -33,6 +38,20 @@ def test_a_compiled_ensemble_writes_what_its_runs_do_in_the_plain_graph(tmp_path
     assert [each.confidence for each in alone] != pytest.approx([each.confidence for each in expected[:12]], abs=1e-2)
     assert b"_XlaMustCompile" in (tmp_path / "export" / "1" / "saved_model.pb").read_bytes()
     assert export.call("compile", text=["a"])[0]["shapes"] > 1
+
+
+@pytest.mark.slow
+def test_the_compiled_search_alone_writes_what_a_students_plain_graph_does(tmp_path, monkeypatch):
+    run, texts = RunFolder(unpacked_run("format_2", tmp_path)), [*phrases("test", 8).sources, "Où sont <b>%s</b> ?"]
+    learn_lexicon(phrases("train", 200), Vocabulary.of_run(run), 5).save(run.shortlist_file)
+    stored = StoredModel.find(run.path, {"beam_size": 1, "stop_loops": True})
+    expected = stored.load(BuiltIn()).call("serving_default", text=texts)
+    plain = Searcher._greedy
+    monkeypatch.setattr(Searcher, "_greedy", lambda own, sources, wanted: plain(own, sources, wanted & False))
+    compiled = stored.load(BuiltIn(xla=True))
+    found = [compiled.call("serving_default", text=[text])[0] for text in texts]
+    assert [row["translation"] for row in found] == [row["translation"] for row in expected]
+    assert [row["confidence"] for row in found] == pytest.approx([row["confidence"] for row in expected], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -110,3 +110,14 @@ def test_muon_leaves_embeddings_and_biases_to_adam():
     Optimizer(variables, TrainingConfig(optimizer="muon")).apply(tf.constant(flat), 0.01)
     np.testing.assert_allclose(kernel, -0.004 * orthogonalised([tf.constant(flat[:12].reshape(3, 4))])[0], atol=1e-5)
     np.testing.assert_allclose(np.append(table.numpy() / 4, bias), -0.01 * np.sign(flat[12:]), rtol=1e-3)
+
+
+def test_muon_steps_along_nesterovs_momentum():
+    gradients = np.random.default_rng(0).normal(0, 0.1, (3, 3, 4)).astype("float32")
+    kernel, expected = keras.Variable(np.zeros((3, 4), "f"), name="kernel"), np.zeros((3, 4))
+    optimizer = Optimizer([kernel], TrainingConfig(optimizer="muon", momentum=0.8, weight_decay=0))
+    for step, gradient in enumerate(gradients):
+        optimizer.apply(tf.constant(gradient.ravel()), 0.01)
+        ahead = gradient + sum(0.8 ** (1 + step - then) * gradients[then] for then in range(step + 1))
+        expected -= 0.004 * orthogonalised([tf.constant(ahead, tf.float32)])[0].numpy()
+    np.testing.assert_allclose(kernel, expected, atol=1e-5)
