@@ -36,7 +36,7 @@ def _report(result: "TrainingResult") -> None:
         headers = "domain", "pairs", "BLEU before", "chrF before", "BLEU after", "chrF after"
         print("", tabulate(result.changes, headers, floatfmt=".2f"), sep="\n")
     if result.standings:
-        columns = "without a memory", "BLEU", "chrF", "sentences a second", "MB"
+        columns = "without memory or glossary", "BLEU", "chrF", "sentences a second", "MB"
         print("", tabulate(result.standings, columns, floatfmt=("", ".2f", ".2f", ",.0f", ",.1f")), sep="\n")
 
 

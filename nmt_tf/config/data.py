@@ -1,6 +1,7 @@
 """Where the text comes from, and how it becomes tokens."""
 
 import dataclasses
+import glob
 import itertools
 import math
 import os
@@ -30,8 +31,19 @@ def file_list(names: str) -> list[str]:
     if names and os.path.exists(user_path(names)):  # noqa: PTH110  (pathlib's raises on a long list)
         return [names]
     # A run stores absolute paths, and those can be told apart even if a name holds a comma.
-    is_absolute = names.startswith("/") and ",/" in names
-    return [name for name in re.split(",(?=/)" if is_absolute else ",", names) if name]
+    if names.startswith("/") and ",/" in names:
+        return [name for part in re.split(",(?=/)", names) for name in _names_in(part) if name]
+    return [name for name in names.split(",") if name]
+
+
+def _names_in(part: str) -> list[str]:
+    """/a,b is the two names /a and b if only /a exists."""
+    first, *others = part.split(",")
+    return [first, *others] if others and _matches_a_file(first) and not _matches_a_file(part) else [part]
+
+
+def _matches_a_file(name: str) -> bool:
+    return os.path.exists(name) or any(glob.iglob(name, recursive=True))  # noqa: PTH110, PTH207  (absolute)
 
 
 def language_list(codes: str) -> list[str]:

@@ -28,7 +28,7 @@ class SearchConfig(Options):
     max_length_ratio: float = option(
         3.0, "A translation has at most this many tokens for each source token, plus 10.", above=0, maximum=100
     )
-    stop_loops: bool = option(False, "Keep a phrase from coming a third time, unless the source repeats itself.")
+    stop_loops: bool = option(False, "Cut a loop short: when two tokens come a third time, go on in a new way.")
     min_output_length: int = option(1, "Tokens before a translation may end.", minimum=0)
     max_output_length: int = option(512, "Tokens at which a translation or continuation is ended.", minimum=1)
 

@@ -128,6 +128,7 @@ class Lessons:
         _log.info(
             f"The teacher translates {len(text):,} lines{spliced}." + f" {self.lines:,} are done." * bool(self.lines)
         )
+        _log.info("Its translations are saved as they come. If you stop it, run the same command to go on.")
         began, reported = time.monotonic() - self.seconds, time.monotonic()
         start_tensorflow(student.training.cpu_shards)  # with the settings for the training that follows
         translator = teacher.translator_with(options.teacher_beam_size)

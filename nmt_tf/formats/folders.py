@@ -53,6 +53,8 @@ def _candidates(name: str, languages: Languages, passed_over: tuple[str, ...]) -
     """The files with both sides, and the catalogues of the target language that have a source beside them."""
     path = user_path(name)
     named = [path] if path.is_dir() else [*map(Path, glob.glob(str(path), recursive=True))]  # noqa: PTH207  (absolute)
+    if not named:
+        raise UserError(f"{name}: nothing matches this pattern", "check the path")
     inside = {file for path in named if path.is_dir() for file in visible_files(path)}
     files = {path for path in named if path.is_file()}
     catalogues = sorted(file for file in inside | files if source_catalogue(file, languages))

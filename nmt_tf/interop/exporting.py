@@ -90,7 +90,10 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
     if config.architecture.model not in ("transformer", "t5"):
         raise UserError(f"--format=ctranslate2 does not apply to --model={config.architecture.model}", "remove it")
     if getattr(config.model, "ssru", False):
-        raise UserError("--format=ctranslate2 does not apply to a decoder with --ssru", "remove it")
+        raise UserError(
+            f"CTranslate2 cannot run the SSRU decoder of {run.path}",
+            "export a SavedModel, or train or distil a new run with --nossru",
+        )
     if not importlib.util.find_spec("ctranslate2"):
         raise UserError("--format=ctranslate2 needs that package", "run: pip install ctranslate2")
     start_tensorflow()

@@ -110,7 +110,7 @@ class Engine:
         self._loaded_lm: Caller | None = None
         self._is_optimised = False
         self._glossary = glossary
-        self.terms = {} if self.choice.is_open else terms_of(glossary, self.languages)
+        self.terms = self._own_terms()
         if "memory" in given:
             if not self.stored:
                 raise UserError("--memory is built into the server's export", "remove it, or export again")
@@ -136,10 +136,16 @@ class Engine:
         self.ask_languages()
         engine = copy.copy(self)
         engine.choice = self._choosing(self.choice, source, target)
-        engine.terms = {} if engine.choice.is_open else terms_of(self._glossary, engine.languages)
+        engine.terms = engine._own_terms()
         if self._lm:
             _require_language(self._lm, engine.languages[1])
         return engine
+
+    def _own_terms(self) -> dict[str, str]:
+        """A student's run folder translates with the glossary that its exports have."""
+        location = self.stored.location if self.stored else None
+        stored = location.distilled_terms() if isinstance(location, RunFolder) else {}
+        return {} if self.choice.is_open else stored | terms_of(self._glossary, self.languages)
 
     def _choosing(self, choice: ModelLanguages, source: str, target: str) -> ModelLanguages:
         if target and self.stored and len(choice.targets) < 2 and (prefixed := self.stored.prefix_languages()):

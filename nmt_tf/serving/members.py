@@ -23,6 +23,8 @@ def ensemble_runs(first: str, others: str) -> list[RunFolder]:
 
 def check_members(runs: Sequence[RunFolder]) -> None:
     for run in runs:
+        if not run.path.exists():
+            raise UserError(f"{run.path} does not exist", "check the path")
         if not run.is_started():
             raise UserError(f"{run.path} is not a run folder", "give training's --run_dir, not an export")
         run.trained_model_file()

@@ -46,13 +46,26 @@ def export_after_training(
             stored = {"memory_sha256": "", "shortlist": 0} | description
             stored["search"] = vars(SearchConfig.pick(description["search"]))
             if wanted.items() <= stored.items() and (not terms or terms == _terms_of(path)):
+                _log.info(f"Nothing has changed since {path} was written, so there is no new version.")
                 return path
             break
-    if versions and versions[0][1].get("memory_pairs") and not (memory or versions[0][1].get("by_training")):
-        _log.warning(f"The new version lacks the memory of {versions[0][0]}. Export again with --memory.")
+    if versions and not versions[0][1].get("by_training"):
+        _warn_of_losses(*versions[0], built_in)
     if versions and not terms:
         built_in = dataclasses.replace(built_in, terms=_inherited_terms(*versions[0], wanted))
     return _export(run, model, [model_file], export_dir, search, built_in, by_training=True)
+
+
+def _warn_of_losses(export: Path, description: dict[str, Any], new: BuiltIn) -> None:
+    """What the export command built into the version that a server is about to give up."""
+    for what, flag, is_lost in (
+        ("memory", "memory", description.get("memory_pairs") and not new.memory),
+        ("shortlist", "shortlist", description.get("shortlist") and not new.lexicon),
+        ("compiled search", "xla", description.get("xla")),
+        ("ensemble", "ensemble", description.get("members", 1) > 1),
+    ):
+        if is_lost:
+            _log.warning(f"The new version lacks the {what} of {export}. Export again with --{flag}.")
 
 
 def _terms_of(export: Path) -> dict[str, str]:

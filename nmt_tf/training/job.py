@@ -182,7 +182,10 @@ class Job:
         introduce(run, config, text, trainer, chosen, self.memory)
         if replicas.description:
             _log.info(f"Each batch is shared among {replicas.description}.")
-        return f"{trainer.train(on_step)} at step {trainer.progress.step:,}"
+        limit = trainer.train(on_step)
+        if run.distillation_file.is_file() and limit.startswith("--max_minutes"):  # the user gave a larger value
+            limit = "training's share of --max_minutes"
+        return f"{limit} at step {trainer.progress.step:,}"
 
     def _save(self, config: RunConfig, text: TrainingText) -> None:
         run, corpus = self.run, self.corpus

@@ -2,6 +2,7 @@ import pytest
 
 from nmt_tf.cli import train
 from nmt_tf.config.architecture import MODEL_CONFIGS
+from nmt_tf.config.data import file_list
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
 from tests.support import ROOT, call_command, write_lines
@@ -61,3 +62,21 @@ def test_every_flag_of_another_model_is_refused_by_name(model):
 def test_xla_is_refused_by_name_for_the_model_that_cannot_be_compiled():
     with pytest.raises(UserError, match="--xla does not apply to --model=rnn"):
         RunConfig.from_options({"model": "rnn", "xla": True})
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["{}/a", "{}/b", "c"],
+        ["{}/a", "c", "{}/b"],
+        ["{}/a", "{}/*.po", "c", "d"],
+        ["{}/b", "{}/a,x.po"],
+        ["{}/b", "{}/a,*.po"],
+        ["{}/b", "{}/gone,x"],
+    ],
+)
+def test_a_list_may_mix_absolute_and_relative_paths_and_an_absolute_one_may_hold_a_comma(names, tmp_path):
+    for name in ("a", "b", "a,x.po"):
+        (tmp_path / name).touch()
+    names = [name.format(tmp_path) for name in names]
+    assert file_list(",".join(names)) == names

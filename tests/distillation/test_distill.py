@@ -44,6 +44,9 @@ def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(r
     )
     assert remembered == "Where, oh where, is the bag?" and "trunk" in written and written.count("{name}") == 1
     assert_servable(export)
+    assert nmt_tf.Translator(model=tmp_path / "student").translate(["Je cherche la valise de {name}."]) == [written]
+    with pytest.raises(nmt_tf.UserError, match=r"cannot run the SSRU decoder.*--nossru"):
+        nmt_tf.Run(tmp_path / "student").export(format="ctranslate2")
     with mock.patch("nmt_tf.serving.saved_model.export_run") as export_run:
         nmt_tf.Run(tmp_path / "student").export(xla=True)
     assert export_run.call_args.args[-1].terms == {"valise": "trunk"}
@@ -146,6 +149,8 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
     [
         ("", "--teacher is required"),
         ("--teacher={run}/export", "is not a run folder"),
+        ("--teacher={run},{run},missing", "missing does not exist"),
+        ("--teacher={run} --text={text}/*.txt", "nothing matches this pattern"),
         ("--teacher={run},{other}", "different vocabularies"),
         ("--teacher={run} --text={text} --train={text}", "--train does not apply to a student"),
         ("--teacher={run} --text={text} --target_lang=ja", "contradicts the teacher"),
@@ -162,3 +167,17 @@ def test_bad_input_is_refused_before_anything_is_translated(flags, message, tmp_
     places |= {"text": write_lines(tmp_path / "text", ["Un sac."]), "empty": write_lines(tmp_path / "none", [" "])}
     assert call_command("distill", f"--run_dir={tmp_path / 'student'}", *flags.format(**places).split()) == 1
     assert message in capsys.readouterr().err.splitlines()[-1] and not (tmp_path / "student").exists()
+
+
+@pytest.mark.slow
+def test_a_student_that_runs_out_of_time_names_no_limit_that_the_user_did_not_give(
+    tmp_path, no_export, monkeypatch, capsys
+):
+    monkeypatch.setattr("nmt_tf.distillation.job._compare", lambda *_: None)
+    monkeypatch.setattr(
+        LoadedModel, "translate", lambda _, texts: [mock.Mock(translation=text[::-1]) for text in texts]
+    )
+    flags = STUDENT | {"teacher": unpacked_run("format_2", tmp_path), "max_minutes": 0.001, "splices": 0}
+    flags |= {"text": write_lines(tmp_path / "text", phrases("train", 100).sources), "run_dir": tmp_path / "student"}
+    call_command("distill", *(f"--{name}={value}" for name, value in flags.items()))
+    assert "Reached training's share of --max_minutes at step" in capsys.readouterr().err

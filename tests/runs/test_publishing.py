@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 import shutil
 from unittest import mock
 
@@ -15,17 +16,19 @@ from tests.support import call_command, phrases, small_corpus_flags
 TERMS = {"sac": "pouch"}
 
 
-def test_training_keeps_the_last_versions_glossary_and_warns_of_its_memory(run_dir, export, tmp_path, caplog):
+def test_training_keeps_the_last_versions_glossary_and_warns_of_what_it_loses(run_dir, export, tmp_path, caplog):
     first, second = (shutil.copytree(export, tmp_path / name) for name in "12")
     description = json.loads((file := second / "assets.extra" / "nmt_tf.json").read_text())
-    file.write_text(json.dumps(description | {"by_training": False, "glossary_terms": 1, "memory_pairs": 1}))
+    built_in = {"glossary_terms": 1, "memory_pairs": 1, "xla": True, "members": 2}
+    file.write_text(json.dumps(description | {"by_training": False} | built_in))
     file.with_name("glossary.json").write_text(json.dumps(TERMS))
     run = RunFolder(run_dir)
     with mock.patch("nmt_tf.serving.saved_model._export") as export_run:
         assert export_after_training(run, tmp_path, run.config().search, None) == first
         assert not export_run.called
         export_after_training(run, tmp_path, SearchConfig(beam_size=2), None)
-    assert export_run.call_args.args[5].terms == TERMS and "lacks the memory" in caplog.text
+    assert export_run.call_args.args[5].terms == TERMS
+    assert re.findall(r"Export again with --(\w+)", caplog.text) == ["memory", "xla", "ensemble"]
 
 
 def test_an_export_opens_under_any_name_and_a_damaged_one_gives_its_cause(export, tmp_path):
