@@ -1,13 +1,14 @@
 """Teaching slots and copying to a corpus that has few spans of its own (Hanneman and Dinu 2020).
 
 In some of its pairs, words that translate each other are replaced on both sides by a slot or by a made-up string, or
-are put inside tags. Some are also cut out as a pair of their own, so that the model learns to translate a lone word.
+are put inside tags or after a number. Some are also cut out as a pair of their own, so that the model learns to
+translate a lone word.
 """
 
 import random
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -76,18 +77,31 @@ def _links(pairs: Sequence[Sequence[Sequence[regex.Match[str]]]]) -> Iterator[di
 def _phrases(
     source: Sequence[regex.Match[str]], target: Sequence[regex.Match[str]], links: dict[int, int]
 ) -> Iterator[_Phrase]:
-    """Runs of linked words whose translations also stand together, and that end in a word of some length."""
+    """Runs of linked words whose translations also stand together, and that end in a word of some length.
+
+    If only one side has a word without a link next to the run, that word is likely part of the phrase. Replacing
+    "vérifié" and "checked" in "J'ai vérifié" and "I checked" would teach that "J'ai 2 chats" is "I 2 cats".
+    """
     for first in links:
         for last in range(first, first + _LONGEST_PHRASE):
             if last not in links or not source[last][0].isalpha():
                 break
             own = [links[word] for word in range(first, last + 1)]
             is_content = len(source[last][0].encode()) >= 3
-            if is_content and max(own) - min(own) == last - first:
+            is_whole = _loose_ends(source, first, last, links) == _loose_ends(
+                target, min(own), max(own), links.values()
+            )
+            if is_content and is_whole and max(own) - min(own) == last - first:
                 yield _Phrase(
                     slice(source[first].start(), source[last].end()),
                     slice(target[min(own)].start(), target[max(own)].end()),
                 )
+
+
+def _loose_ends(units: Sequence[regex.Match[str]], first: int, last: int, linked: Container[int]) -> list[bool]:
+    """Whether the word before these units has no link, and whether the word after them has none."""
+    ways = reversed(range(first)), range(last + 1, len(units))
+    return [next((n not in linked for n in way if units[n][0].isalpha()), False) for way in ways]
 
 
 def _lesson(
@@ -137,7 +151,9 @@ def _template(kind: str, number: int, rng: random.Random) -> str:
         "number": (slots.FIRST_NUMBER, slots.NUMBERS),
         "digit": (slots.FIRST_DIGIT, slots.DIGITS),
     }[kind]
-    return slots.CHARACTERS[first + number % room]
+    # A number that always took a noun's place would teach that "Nous avons 2 chats" is "We have 2".
+    counts = kind != "word" and rng.random() < 0.5
+    return slots.CHARACTERS[first + number % room] + " {}" * counts
 
 
 def _filled(text: str, places: list[slice], templates: list[str]) -> str:

@@ -1,5 +1,6 @@
 """What a model sees under the slot policy, and what becomes of what it writes. No model is involved."""
 
+import itertools
 import random
 import re
 import unicodedata
@@ -181,6 +182,33 @@ def test_a_corpus_without_spans_teaches_each_kind_of_slot_in_the_place_of_a_word
     ]
     assert (False, False) in replaced and all(in_source == in_target for in_source, in_target in replaced)
     assert taught.pairs == POLICY.variants(pairs, seed=1)[1].pairs != POLICY.variants(pairs, seed=2)[1].pairs
+
+
+def test_no_lesson_replaces_a_verb_and_leaves_its_auxiliary_without_a_translation():
+    subjects = {"Il": "He", "Elle": "She", "Marie": "Mary", "Pierre": "Peter"}
+    verbs = {"vérifié": "checked", "vendu": "sold", "perdu": "lost", "trouvé": "found", "lavé": "washed"}
+    things = {"tout": "everything", "ceci": "this", "cela": "that", "beaucoup": "plenty"}
+    rows = [
+        (f"{who} a {did} {what}.", f"{subjects[who]} {verbs[did]} {things[what]}.")
+        for who, did, what in itertools.product(subjects, verbs, things)
+    ]
+    rows += [(f"{did} {what}.", f"{verbs[did]} {things[what]}.") for did, what in itertools.product(verbs, things)]
+    taught = POLICY.variants(Pairs.of(rows * 5), seed=1)[1].pairs
+    with_auxiliary = [source for source in taught.sources if " a " in source]
+    assert len(with_auxiliary) > 100 and not any(re.search(f" a [{slots.WORD_LIKE}]", text) for text in with_auxiliary)
+
+
+def test_a_taught_number_may_count_a_word_that_stays_on_both_sides():
+    pairs = phrases("train", 1500)
+    taught = POLICY.variants(pairs, seed=1)[1]
+    number = f"[{''.join(slots.CHARACTERS[slots.FIRST_NUMBER : slots.FIRST_OPENING])}] "
+    stays = [
+        (source == pairs.sources[n], target == pairs.targets[n])
+        for n, (source, target) in zip(
+            taught.originals, taught.pairs.map(lambda text: re.sub(number, "", text)), strict=True
+        )
+    ]
+    assert stays.count((True, True)) > 20 and all(in_source == in_target for in_source, in_target in stays)
 
 
 def test_a_corpus_whose_task_is_to_change_numbers_does_not_get_slots():
