@@ -88,10 +88,11 @@ def _phrases(
                 break
             own = [links[word] for word in range(first, last + 1)]
             is_content = len(source[last][0].encode()) >= 3
-            is_whole = _loose_ends(source, first, last, links) == _loose_ends(
-                target, min(own), max(own), links.values()
-            )
-            if is_content and is_whole and max(own) - min(own) == last - first:
+            if (
+                is_content
+                and max(own) - min(own) == last - first
+                and _loose_ends(source, first, last, links) == _loose_ends(target, min(own), max(own), links.values())
+            ):
                 yield _Phrase(
                     slice(source[first].start(), source[last].end()),
                     slice(target[min(own)].start(), target[max(own)].end()),
