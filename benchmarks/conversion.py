@@ -13,9 +13,9 @@ import numpy as np
 import nmt_tf
 from benchmarks.processes import PEER_SCRIPTS
 from nmt_tf.formats.lines import read_lines
-from nmt_tf.interop.importing import Pretrained
+from nmt_tf.pretrained.importing import Pretrained
 from nmt_tf.process import start_tensorflow, tune_process
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _SEEDED_TOKENS, _MOST_TOKENS = 12, 256  # of a translation; a model with random weights never ends
 
@@ -41,7 +41,7 @@ def _compare_numbers(run: Path, texts: list[str], expected: list[list[int]], log
     import tensorflow as tf
 
     from nmt_tf.models import load_model
-    from nmt_tf.text.tokenizer import Tokenizer, with_end
+    from nmt_tf.vocabulary.tokenizer import Tokenizer, with_end
 
     vocabulary = Vocabulary.load(run / "vocabulary")
     ids, tokens = vocabulary.ids, Tokenizer(vocabulary.source, vocabulary.ids).encode_with_prefix(tf.constant(texts))

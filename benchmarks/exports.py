@@ -16,11 +16,11 @@ import sentencepiece
 from benchmarks.processes import run
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus.loading import load_corpus
+from nmt_tf.export.warmup import COMPILING
 from nmt_tf.process import start_tensorflow, tune_process
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer
-from nmt_tf.serving.session_model import SessionModel
-from nmt_tf.serving.warmup import COMPILING
+from nmt_tf.translation.session_model import SessionModel
 
 _BATCH, _ENGINES_BATCH = 256, 32  # sentences in a call, as `translate` sends them; and in each batch of CTranslate2's
 _SINGLY = 10  # one in so many sentences is also sent alone

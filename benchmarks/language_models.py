@@ -16,7 +16,7 @@ from nmt_tf.corpus.audit import Audit
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _MODELS = {
     "LSTM": {"model": "rnn_lm", "cell": "lstm"},

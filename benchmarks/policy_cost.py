@@ -9,9 +9,9 @@ from pathlib import Path
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.process import start_tensorflow, tune_process
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.loaded_model import LoadedModel
 from nmt_tf.text.policy import StripSpans
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _ROUNDS = 3
 _SENTENCES = {32: 512, 1: 100}  # in a round, by the size of a call
@@ -25,8 +25,8 @@ def main() -> None:
     tune_process()
     start_tensorflow()
 
+    from nmt_tf.graph.signatures import TranslationModule
     from nmt_tf.models import load_model
-    from nmt_tf.serving.signatures import TranslationModule
 
     run, texts = RunFolder(options.run_dir), read_lines(options.input)
     network, own = load_model(run.trained_model_file()), Vocabulary.of_run(run)

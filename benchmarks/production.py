@@ -23,8 +23,8 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.process import start_tensorflow
-from nmt_tf.serving.loaded_model import LoadedModel
-from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.translation.stored_model import StoredModel
 
 _WORD = re.compile(r"\w+(?:[-']\w+)*")
 _SPANS = ("{name}", "{{count}}", "%s", "%1$d", "&amp;", "<br/>", "https://example.org/a?b=1", "ann@example.org", "👍🏽")

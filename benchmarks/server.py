@@ -20,7 +20,7 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import add_version, read_description
-from nmt_tf.serving.session_model import SessionModel
+from nmt_tf.translation.session_model import SessionModel
 
 _TURNS = 5
 _HOST = "127.0.0.1"

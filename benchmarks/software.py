@@ -15,7 +15,7 @@ import nmt_tf
 from nmt_tf.corpus.memory import read_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.formats.entries import ReadOptions
-from nmt_tf.serving.baselines import best_matches
+from nmt_tf.translation.baselines import best_matches
 
 _ENGLISH_TO_FRENCH = ReadOptions("en", "fr")
 _HELD_OUT, _SEED = 1500, 5

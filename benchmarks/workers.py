@@ -20,8 +20,8 @@ from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus import multi30k
 from nmt_tf.process import start_tensorflow, tune_process
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training.training_text import TrainingText, corpus_and_policy, training_text
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _PAIRS, _BATCH_TOKENS = 1_000_000, 16_384
 _KILLED_AFTER = 400  # batches

@@ -12,7 +12,7 @@ import yaml
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.models import RnnConfig, TransformerConfig
 from nmt_tf.corpus.loading import load_corpus
-from nmt_tf.text.vocabulary import learn_vocabulary
+from nmt_tf.vocabulary.subwords import learn_vocabulary
 
 LOG_EVERY = 10  # steps, as nmt_tf does
 DECODING_STEPS = 16  # forced, so that no system gains by ending sooner

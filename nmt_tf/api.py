@@ -24,9 +24,9 @@ from nmt_tf.formats.glossary import Glossary
 from nmt_tf.process import tune_process
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer, Scores
-from nmt_tf.serving.engine import Engine, as_texts
-from nmt_tf.serving.file_translation import FileReport, text_of, translate_file
-from nmt_tf.serving.folder_translation import translate_folder
+from nmt_tf.translation.engine import Engine, as_texts
+from nmt_tf.translation.file_translation import FileReport, text_of, translate_file
+from nmt_tf.translation.folder_translation import translate_folder
 
 if TYPE_CHECKING:
     from nmt_tf.training.pace import StepReport
@@ -133,7 +133,7 @@ class Run:
             glossary: Terms to build in: a file, or a mapping from source terms to their translations.
             **flags: Any other flag of the export command, such as `beam_size=2` or `format="ctranslate2"`.
         """
-        from nmt_tf.interop.exporting import export
+        from nmt_tf.export.exporting import export
 
         _refuse_twice(flags, "run_dir")
         return export(self._folder, keyword_options(flags, (outputs.ExportOptions, SearchConfig)), glossary)
@@ -146,7 +146,7 @@ class Run:
             source_lang: The code of the source language, if the model does not name one.
             target_lang: The code of the target language. Of an OPUS-MT model that has several, the default one.
         """
-        from nmt_tf.interop.importing import import_model
+        from nmt_tf.pretrained.importing import import_model
 
         flags = {"model": model, "run_dir": self.path, "source_lang": source_lang, "target_lang": target_lang}
         import_model(outputs.ConversionOptions(**keyword_options(flags, [outputs.ConversionOptions])))
@@ -370,7 +370,7 @@ class Server:
         options = serving.ServeOptions(**keyword_options({"model": model, **flags}, [serving.ServeOptions]))
         options.require("model")
         with needing_extra("serve", "the server"):
-            from nmt_tf.serving.server.running import RunningServer
+            from nmt_tf.server.running import RunningServer
         self._running = RunningServer(options)
         self.url = self._running.url
 
@@ -431,7 +431,7 @@ def score_files(**flags: Any) -> Scores:
     Returns:
         What `scores` does; for a language model, its "perplexity".
     """
-    from nmt_tf.serving.evaluation import evaluate
+    from nmt_tf.translation.evaluation import evaluate
 
     return evaluate(keyword_options(flags, (translating.EvaluationOptions, SearchConfig)))
 

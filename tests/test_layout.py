@@ -8,8 +8,9 @@ from tests.support import ROOT
 
 PACKAGE = ROOT / "nmt_tf"
 LAYERS = [
-    *("errors", "files", "config", "tracing", "process", "formats", "corpus", "scoring", "runs", "text", "data"),
-    *("layers", "models", "search", "serving", "interop", "training", "distillation", "analysis", "api", "cli"),
+    *("errors", "files", "config", "tracing", "process", "formats", "corpus", "scoring", "runs"),
+    *("vocabulary", "text", "data", "layers", "models", "search", "graph", "export", "translation", "pretrained"),
+    *("training", "distillation", "analysis", "server", "api", "cli"),
 ]
 STARTERS = {
     "__main__",
@@ -18,7 +19,6 @@ STARTERS = {
     "convert",
     "distill",
     "evaluate",
-    "export",
     "prepare",
     "serve",
     "train",

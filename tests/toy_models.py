@@ -10,7 +10,7 @@ from nmt_tf.config.architecture import MODEL_CONFIGS
 from nmt_tf.config.data import TokenIds
 from nmt_tf.data.batches import Batch
 from nmt_tf.models import build_model
-from nmt_tf.text.tokenizer import after_start
+from nmt_tf.vocabulary.tokenizer import after_start
 
 RNN = {"model": "rnn"}
 VARIANTS = {

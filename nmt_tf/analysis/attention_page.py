@@ -11,7 +11,7 @@ from nmt_tf.analysis.report import Report, with_page_written
 from nmt_tf.config.analysis import AttentionOptions
 from nmt_tf.errors import UserError
 from nmt_tf.formats.streams import require_page_name
-from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.translation.stored_model import StoredModel
 
 _MOST_TOKENS = 64  # of a side; a larger picture could not be read
 

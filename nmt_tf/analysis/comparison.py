@@ -16,16 +16,16 @@ from nmt_tf.corpus.memory import load_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.formats.languages import primary_code
+from nmt_tf.graph.attention_maps import AttentionMap, AttentionMaps
+from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.graph.signatures import TranslationModule
 from nmt_tf.models import load_model
 from nmt_tf.scoring.checks import Rate, checks
 from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.scoring.significance import PairedScore, paired_bootstrap
-from nmt_tf.serving.attention_maps import AttentionMap, AttentionMaps
-from nmt_tf.serving.baselines import baselines
-from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.loaded_model import LoadedModel, refusal
-from nmt_tf.serving.signatures import TranslationModule
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.translation.baselines import baselines
+from nmt_tf.translation.loaded_model import LoadedModel, refusal
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _log = logging.getLogger(__name__)
 _LENGTH_GROUPS = 5

@@ -13,11 +13,11 @@ from nmt_tf.files import user_path
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.slots import legible
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
-    from nmt_tf.text.tokenizer import Tokenizer
+    from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 Side = Literal["source", "target"]
 MOST_TOKENS = 1000  # in a sentence; attention grows with their square
@@ -57,7 +57,7 @@ class InspectedRun:
 
     @functools.cached_property
     def _tokenizers(self) -> dict[Side, "Tokenizer"]:
-        from nmt_tf.text.tokenizer import Tokenizer
+        from nmt_tf.vocabulary.tokenizer import Tokenizer
 
         source, target = self.vocabulary.source, self.vocabulary.target
         return {"source": Tokenizer(source, self.vocabulary.ids), "target": Tokenizer(target, self.vocabulary.ids)}

@@ -17,7 +17,7 @@ from nmt_tf.config.analysis import SegmentationOptions
 from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, user_path
-from nmt_tf.formats.delimited import write_table
+from nmt_tf.formats.pairs.delimited import write_table
 from nmt_tf.formats.streams import write_text
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder

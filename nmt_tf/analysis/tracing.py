@@ -9,7 +9,7 @@ import tensorflow as tf
 from nmt_tf.analysis.inspected_run import InspectedRun, Tokens, batched_by_length
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import while_true
-from nmt_tf.text.tokenizer import after_start
+from nmt_tf.vocabulary.tokenizer import after_start
 
 
 class _Loop(NamedTuple):

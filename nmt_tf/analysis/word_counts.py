@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.text.vocabulary import learn_vocabulary
+from nmt_tf.vocabulary.subwords import learn_vocabulary
 
 HELD_OUT_EVERY = 10  # lines
 _PLOTTED_RANKS = 80

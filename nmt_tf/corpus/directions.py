@@ -14,7 +14,7 @@ from nmt_tf.formats.direction import OtherLanguages, fits
 from nmt_tf.formats.entries import Languages, ReadOptions
 from nmt_tf.formats.folders import files_in, is_gettext, names_several, stated_languages
 from nmt_tf.formats.languages import is_language, is_same, matching
-from nmt_tf.formats.table import WITHOUT_HEADER
+from nmt_tf.formats.pairs.table import WITHOUT_HEADER
 
 _COMPARED = 20  # pairs, by which a file is seen to give the same text whatever the languages
 _NAMING_LEVELS = 2  # a file's own name, and its folder's

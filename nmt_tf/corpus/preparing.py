@@ -23,7 +23,7 @@ from nmt_tf.corpus.shards import Shards
 from nmt_tf.corpus.sources import Source, sources_of
 from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Languages, Reason, TextPairs
-from nmt_tf.formats.json_lines import write_records
+from nmt_tf.formats.pairs.json_lines import write_records
 
 _log = logging.getLogger(__name__)
 _REPORT_EVERY = 30  # seconds

@@ -18,8 +18,8 @@ from nmt_tf.data.mixture import Mixture
 from nmt_tf.data.pools import Gather, Pools, Tokens
 from nmt_tf.data.shapes import LENGTHS, further_padding
 from nmt_tf.errors import UserError
-from nmt_tf.text.tokenizer import with_end
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.vocabulary.tokenizer import with_end
 
 _POOL = 65_536  # pairs sorted together: the more, the less padding
 _PAIRS_A_BATCH_TOKEN = 4  # so that a pool has dozens of batches, however large those are

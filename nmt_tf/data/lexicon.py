@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.model_one import Sentences, model_one
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.model_one import Sentences, model_one
-from nmt_tf.text.vocabulary import Subwords, Vocabulary
+from nmt_tf.vocabulary.subwords import Subwords, Vocabulary
 
 MOST_PAIRS = 500_000  # no more pairs are tokenised
 _MOST_LINKS = 30_000_000  # pairs of tokens within the sentences learned from; this bounds time and memory

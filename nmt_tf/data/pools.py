@@ -11,8 +11,8 @@ from nmt_tf.config.training import usable_cores
 from nmt_tf.data.iteration import untuned_iterator
 from nmt_tf.data.mixture import Mixture, Stretch, within
 from nmt_tf.text.document import part_lengths
-from nmt_tf.text.tokenizer import Tokenizer
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 _SLICE = 8192  # the most pairs that one thread reads and tokenises at a time
 _NEVER = 2**62

@@ -17,9 +17,9 @@ from nmt_tf.corpus.shards import Shards
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json, write_json
 from nmt_tf.formats.entries import Reason
-from nmt_tf.formats.json_lines import write_records
+from nmt_tf.formats.pairs.json_lines import write_records
 from nmt_tf.text.policy import SeenPairs, Variants
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 PAIRS, PAIRS_FOR_A_MEMORY = 250_000, 500_000
 _MANIFEST = "sample.json"

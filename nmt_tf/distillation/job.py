@@ -24,15 +24,15 @@ from nmt_tf.files import user_path, write_json
 from nmt_tf.formats import write_pairs
 from nmt_tf.formats.glossary import Glossary, terms_of
 from nmt_tf.formats.languages import is_same
+from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.stored_model import StoredModel
-from nmt_tf.serving.tasks import behaviour_of
-from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training.job import HeadStart, Job, OnStep
 from nmt_tf.training.result import TrainingResult
 from nmt_tf.training.standing import standing
+from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.translation.tasks import behaviour_of
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _log = logging.getLogger(__name__)
 _ABOUT_FILES = {"columns", "sheet", *FILE_OPTIONS}  # training reads only the copies in the run folder

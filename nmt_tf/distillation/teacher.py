@@ -13,12 +13,12 @@ from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import user_path
+from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.loaded_model import LoadedModel
-from nmt_tf.serving.members import check_members
-from nmt_tf.serving.stored_model import StoredModel
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.translation.members import check_members
+from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel

@@ -7,18 +7,18 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import atomic
 from nmt_tf.formats.catalogues import is_catalogue, joined_by_key, open_catalogue, source_catalogue
 from nmt_tf.formats.catalogues.filling import FillableCatalogue
-from nmt_tf.formats.delimited import CSV, TSV
 from nmt_tf.formats.direction import is_reversed
 from nmt_tf.formats.documents import is_document, open_document
 from nmt_tf.formats.entries import Entry, Fillable, Format, Languages, ReadOptions, TextPairs
-from nmt_tf.formats.json_lines import JSON_LINES
+from nmt_tf.formats.gettext.po import MO, PO
 from nmt_tf.formats.kinds import ending, foreign_kind
 from nmt_tf.formats.lines import are_mostly_tabbed, corpus_lines
-from nmt_tf.formats.po import MO, PO
-from nmt_tf.formats.tbx import TBX
-from nmt_tf.formats.tmx import TMX
-from nmt_tf.formats.xliff import XLIFF
-from nmt_tf.formats.xlsx import XLSX
+from nmt_tf.formats.pairs.delimited import CSV, TSV
+from nmt_tf.formats.pairs.json_lines import JSON_LINES
+from nmt_tf.formats.pairs.tbx import TBX
+from nmt_tf.formats.pairs.tmx import TMX
+from nmt_tf.formats.pairs.xlsx import XLSX
+from nmt_tf.formats.xliff.pairs import XLIFF
 
 FORMATS = (TMX, XLIFF, PO, MO, TBX, XLSX, CSV, TSV, JSON_LINES)
 _ALSO_LANGUAGES = (".ts", ".arb")  # Qt's and Flutter's files. A corpus may end in these, as codes of Tsonga and Arabic.

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from nmt_tf.search.common import Limits, Stepper, allowed_logits, while_true
 from nmt_tf.search.top_k import safe_log, take
-from nmt_tf.text.tokenizer import after_start
+from nmt_tf.vocabulary.tokenizer import after_start
 
 
 class Forced(NamedTuple):

@@ -14,7 +14,7 @@ from nmt_tf.text import slots
 from nmt_tf.text.masking import unmask, without_marks
 from nmt_tf.text.ops import rewrite, starts, visible_bytes
 from nmt_tf.text.spans import KEPT_DOT, SPACES, WORD
-from nmt_tf.text.tokenizer import Tokenizer, words_of
+from nmt_tf.vocabulary.tokenizer import Tokenizer, words_of
 
 
 class Sentences(NamedTuple):

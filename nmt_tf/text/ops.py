@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.text.spans import CUT, KEPT_DOT, MARKS, OPEN
-from nmt_tf.text.tokenizer import Tokenizer
+from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 
 class Fragments(NamedTuple):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from nmt_tf.config.search import SearchConfig
     from nmt_tf.text.memory import Memory
     from nmt_tf.text.reader import Reader
-    from nmt_tf.text.vocabulary import Vocabulary
+    from nmt_tf.vocabulary.subwords import Vocabulary
 
 _MARK_OF_CODE = {
     CodeKind.OPENS: spans.OPEN,

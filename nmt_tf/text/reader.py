@@ -11,8 +11,8 @@ from nmt_tf.text.masking import mask, unmask, without_marks
 from nmt_tf.text.ops import first_error, join, rewrite, size_errors, split_into_parts, valid_text
 from nmt_tf.text.sentences import join_text, split_text
 from nmt_tf.text.spans import BREAKS, MARKS, SPACES
-from nmt_tf.text.tokenizer import Tokenizer, with_prefixes
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.vocabulary.tokenizer import Tokenizer, with_prefixes
 
 # A segment without a letter is copied. A row that is only a number is not, as a model may have been trained on those.
 _NUMBER = rf"[^\pL{MARKS}]*\pN[^\pL{MARKS}]*"

@@ -11,10 +11,10 @@ import numpy as np
 from nmt_tf.corpus.audit import CorpusView
 from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.reading import as_one_line
+from nmt_tf.data.teaching import taught_pairs
 from nmt_tf.formats.entries import Languages
 from nmt_tf.text import slots, spans
 from nmt_tf.text.policy import SeenPairs, TextPolicy, Variants
-from nmt_tf.text.teaching import taught_pairs
 from nmt_tf.text.word_list import WordList
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from nmt_tf.text.memory import Memory
     from nmt_tf.text.reader import Reader
     from nmt_tf.text.slotting import Slotter
-    from nmt_tf.text.vocabulary import Vocabulary
+    from nmt_tf.vocabulary.subwords import Vocabulary
 
 _AT_ONCE = 20_000  # pairs
 _TAUGHT_SHARE = 0.05  # of an epoch's pairs

@@ -16,8 +16,8 @@ from nmt_tf.text.slot_pairs import slot_pairs
 from nmt_tf.text.slotting import Slotter
 from nmt_tf.text.software_spans import LETTER
 from nmt_tf.text.spans import BREAKS, MARKS, SPACES
-from nmt_tf.text.tokenizer import with_prefixes
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.vocabulary.tokenizer import with_prefixes
 
 _SPACING_RULES = (
     (f"([{slots.OPENING}]+) +", r" \1"),

@@ -17,8 +17,8 @@ from nmt_tf.text.reader import Reader, ReadTerms
 from nmt_tf.text.slotting import Slotter
 from nmt_tf.text.software_spans import LETTER, ORDERED, UNSEEN
 from nmt_tf.text.spans import CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, WORD
-from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.text.word_list import WordList
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _COUNT = 8  # stand-ins in a sentence
 _STAND_INS = [f"X{number + 1}" for number in range(_COUNT)]

@@ -22,7 +22,7 @@ from nmt_tf.text.ops import (
     visible_bytes,
 )
 from nmt_tf.text.spans import BLOCK, BREAKS, CUT, SPACES, UNSPACED
-from nmt_tf.text.tokenizer import Tokenizer
+from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 # A unit is a word, or any other character, with the spaces after it. Terms match whole units.
 _UNIT = rf"(?:(?:[^\PL{UNSPACED}]|[\pN\pM_])+|[^{SPACES}]\pM*)[{SPACES}]*"

@@ -20,10 +20,10 @@ from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
 from nmt_tf.data.shapes import fixed_length, padded
 from nmt_tf.models.base import TranslationModel
-from nmt_tf.text.tokenizer import after_start
 from nmt_tf.training.loss import output_loss
 from nmt_tf.training.optimizer import trained_rows
 from nmt_tf.training.replicas import Replicas
+from nmt_tf.vocabulary.tokenizer import after_start
 
 _CPU_CHUNK, _GPU_CHUNK = 256, 4096  # tokens whose logits exist at once
 _MOST_CHUNKS = 32

@@ -21,14 +21,14 @@ from nmt_tf.errors import UserError, writing_to
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import Credit, RunFolder
-from nmt_tf.serving.tasks import behaviour_of
 from nmt_tf.text.policies import save_policy
 from nmt_tf.text.policy import TextPolicy
-from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training.origin import Origin
 from nmt_tf.training.pace import StepReport
 from nmt_tf.training.result import TrainingResult, score_export
 from nmt_tf.training.training_text import TrainingText, corpus_and_policy, size_of, training_text
+from nmt_tf.translation.tasks import behaviour_of
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
@@ -145,7 +145,7 @@ class Job:
         """For the chief."""
         replicas = _joined(worker, self.config.training)
 
-        from nmt_tf.serving.saved_model import export_after_training
+        from nmt_tf.export.saved_model import export_after_training
 
         with replicas.together():
             with writing_to(self.run.path):

@@ -18,10 +18,10 @@ from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import atomic, read_json, user_path
 from nmt_tf.formats.entries import Reason
 from nmt_tf.formats.languages import is_same
-from nmt_tf.interop.importing import Pretrained
+from nmt_tf.pretrained.importing import Pretrained
 from nmt_tf.runs.folder import Credit, RunFolder
 from nmt_tf.text.policies import save_policy
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel

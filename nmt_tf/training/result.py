@@ -8,13 +8,13 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.files import write_json
+from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scores
-from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.loaded_model import LoadedModel
-from nmt_tf.serving.stored_model import StoredModel
-from nmt_tf.serving.tasks import Evaluation, behaviour_of
 from nmt_tf.training.standing import Standing
+from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.translation.tasks import Evaluation, behaviour_of
 
 
 class Change(NamedTuple):

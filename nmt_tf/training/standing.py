@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.scoring.metrics import Scorer
-from nmt_tf.serving.loaded_model import LoadedModel
-from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.translation.stored_model import StoredModel
 
 _WARM_UP = 64  # sentences
 

@@ -21,7 +21,6 @@ from nmt_tf.errors import UserError, disk_full_code
 from nmt_tf.models import build_model
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training import devices
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.gradients import GradientComputer
@@ -32,6 +31,7 @@ from nmt_tf.training.recorder import Recorder
 from nmt_tf.training.replicas import Replicas
 from nmt_tf.training.schedule import learning_rate
 from nmt_tf.training.validation import Validator
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _log = logging.getLogger(__name__)
 _LOG_EVERY = 10  # steps

@@ -20,14 +20,14 @@ from nmt_tf.data import sample
 from nmt_tf.data.mixture import Mixture, Text, shares_of
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic
+from nmt_tf.pretrained.adapting import adapted_vocabulary
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.tasks import behaviour_of
-from nmt_tf.text.adapting import adapted_vocabulary
 from nmt_tf.text.policies import load_policy, policy_named
 from nmt_tf.text.policy import SeenPairs, StripSpans, TextPolicy
 from nmt_tf.text.slot_policy import SlotPolicy
-from nmt_tf.text.vocabulary import Vocabulary, learn_vocabulary
 from nmt_tf.training.origin import Origin
+from nmt_tf.translation.tasks import behaviour_of
+from nmt_tf.vocabulary.subwords import Vocabulary, learn_vocabulary
 
 _log = logging.getLogger(__name__)
 _SLOW_TO_START = 100_000  # pairs

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from nmt_tf.models.base import TranslationModel
+from nmt_tf.pretrained.adapting import old_tokens
 from nmt_tf.text import slots
-from nmt_tf.text.adapting import old_tokens
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _NOISE = 0.3  # times the table's deviation, so that an added token differs from the old token that it starts as
 _LAYER = re.compile(r"(encoder|decoder)_(\d+)/")

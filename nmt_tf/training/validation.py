@@ -2,14 +2,14 @@
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.graph.attention_maps import AttentionMaps
+from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.scoring.figures import Figures
-from nmt_tf.serving.attention_maps import AttentionMaps
-from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.loaded_model import LoadedModel
-from nmt_tf.serving.tasks import Example, behaviour_of
-from nmt_tf.text.vocabulary import Vocabulary
 from nmt_tf.training.summaries import Summaries
+from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.translation.tasks import Example, behaviour_of
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 
 class Validator:

@@ -15,7 +15,7 @@ from nmt_tf.analysis.word_links import PairAttention, choose_rule
 from nmt_tf.analysis.word_pooling import pooled
 from nmt_tf.analysis.word_vectors import WordVectors
 from nmt_tf.scoring.alignment import Gold
-from nmt_tf.text.tokenizer import after_start
+from nmt_tf.vocabulary.tokenizer import after_start
 from tests.support import call_command, phrases, unpacked_run, write_lines
 from tests.toy_models import BATCH, toy_model
 

@@ -15,7 +15,7 @@ import pytest
 
 from nmt_tf.analysis.cell_roles import Cell, activations, correlations, properties
 from nmt_tf.analysis.inspected_run import InspectedRun
-from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.translation.stored_model import StoredModel
 from tests.support import ROOT, call_command, opened_in_browser, phrases, without_export, write_lines
 
 pytestmark = pytest.mark.slow
@@ -88,7 +88,7 @@ def test_perplexity_is_that_of_the_networks_own_probabilities(lm, tmp_path, caps
 
 
 def test_reranking_adds_the_weighted_mean_log_probability(run_dir, lm, tmp_path):
-    from nmt_tf.serving.reranking import Reranker
+    from nmt_tf.translation.reranking import Reranker
 
     judge, texts = StoredModel.find(lm, {}).load(), ["We seek the", "zebra", "Where is the station?"]
     means = np.array([row["log_prob"] / row["tokens"] for row in judge.call("score", text=texts)])

@@ -10,7 +10,7 @@ from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.distillation import lessons
 from nmt_tf.distillation.splicing import spliced_lines
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.loaded_model import LoadedModel
+from nmt_tf.translation.loaded_model import LoadedModel
 from tests.servable import assert_servable
 from tests.support import call_command, last_checkpoint, phrases, taught_pairs, unpacked_run, write_lines
 
@@ -47,7 +47,7 @@ def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(r
     assert nmt_tf.Translator(model=tmp_path / "student").translate(["Je cherche la valise de {name}."]) == [written]
     with pytest.raises(nmt_tf.UserError, match=r"cannot run the SSRU decoder.*--nossru"):
         nmt_tf.Run(tmp_path / "student").export(format="ctranslate2")
-    with mock.patch("nmt_tf.serving.saved_model.export_run") as export_run:
+    with mock.patch("nmt_tf.export.saved_model.export_run") as export_run:
         nmt_tf.Run(tmp_path / "student").export(xla=True)
     assert export_run.call_args.args[-1].terms == {"valise": "trunk"}
 

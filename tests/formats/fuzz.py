@@ -23,9 +23,9 @@ from nmt_tf.corpus.reading import Reading
 from nmt_tf.errors import UserError
 from nmt_tf.formats import FORMATS, format_of, read_entries, write_pairs
 from nmt_tf.formats.entries import ReadOptions
+from nmt_tf.formats.gettext.po import read_po
 from nmt_tf.formats.glossary import read_glossary
 from nmt_tf.formats.markup import parse
-from nmt_tf.formats.po import read_po
 from tests.formats.generated import po_file, xliff_file
 from tests.formats.test_reading import PAIRS, SAVED_AS
 

@@ -2,7 +2,7 @@ import pytest
 
 from nmt_tf.formats.directives import directive_pattern
 from nmt_tf.formats.icu import expanded
-from nmt_tf.serving.rewording import rewording_of
+from nmt_tf.translation.rewording import rewording_of
 
 
 def test_each_branch_is_a_whole_sentence():

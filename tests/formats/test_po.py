@@ -13,7 +13,7 @@ import pytest
 from nmt_tf.errors import UserError
 from nmt_tf.formats import read_entries
 from nmt_tf.formats.entries import ReadOptions, Reason
-from nmt_tf.formats.plurals import plural_forms
+from nmt_tf.formats.gettext.plurals import plural_forms
 from tests.formats.generated import po_file
 from tests.formats.test_filling import filled, open_form
 from tests.formats.test_reading import read

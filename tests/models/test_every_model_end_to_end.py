@@ -7,14 +7,14 @@ import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
+from nmt_tf.export.saved_model import save_module
+from nmt_tf.graph.links import link
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Limits
-from nmt_tf.serving.links import link
-from nmt_tf.serving.saved_model import save_module
 from nmt_tf.text.document import part_lengths
-from nmt_tf.text.tokenizer import with_end
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
+from nmt_tf.vocabulary.tokenizer import with_end
 from tests.servable import assert_servable
 from tests.toy_models import VARIANTS, new_model, random_sentences, toy_ids
 

@@ -4,13 +4,13 @@ import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.training import TrainingConfig
+from nmt_tf.export.saved_model import save_module
+from nmt_tf.graph.language_model import LanguageModelModule
 from nmt_tf.models import build_model, load_model
-from nmt_tf.serving.language_model import LanguageModelModule
-from nmt_tf.serving.loaded_model import LoadedModel
-from nmt_tf.serving.saved_model import save_module
-from nmt_tf.text.tokenizer import after_start
-from nmt_tf.text.vocabulary import learn_vocabulary
 from nmt_tf.training.gradients import GradientComputer
+from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.vocabulary.subwords import learn_vocabulary
+from nmt_tf.vocabulary.tokenizer import after_start
 from tests.servable import assert_servable
 from tests.support import phrases
 from tests.toy_models import BATCH, by_the_book, toy_config, toy_model

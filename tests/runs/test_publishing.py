@@ -9,8 +9,8 @@ import tensorflow as tf
 
 import nmt_tf
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.export.saved_model import export_after_training
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.saved_model import export_after_training
 from tests.support import call_command, phrases, small_corpus_flags
 
 TERMS = {"sac": "pouch"}
@@ -23,7 +23,7 @@ def test_training_keeps_the_last_versions_glossary_and_warns_of_what_it_loses(ru
     file.write_text(json.dumps(description | {"by_training": False} | built_in))
     file.with_name("glossary.json").write_text(json.dumps(TERMS))
     run = RunFolder(run_dir)
-    with mock.patch("nmt_tf.serving.saved_model._export") as export_run:
+    with mock.patch("nmt_tf.export.saved_model._export") as export_run:
         assert export_after_training(run, tmp_path, run.config().search, None) == first
         assert not export_run.called
         export_after_training(run, tmp_path, SearchConfig(beam_size=2), None)

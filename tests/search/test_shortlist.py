@@ -10,7 +10,7 @@ from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import IMPOSSIBLE, Limits
 from nmt_tf.search.sampling import greedy_search
 from nmt_tf.search.shortlist import Shortlisted
-from nmt_tf.text.vocabulary import learn_vocabulary
+from nmt_tf.vocabulary.subwords import learn_vocabulary
 from tests.support import phrases
 from tests.toy_models import random_sentences, toy_model
 

@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 
-from nmt_tf.serving.server.batching import MOST_ROWS, Batcher
+from nmt_tf.server.batching import MOST_ROWS, Batcher
 
 
 class Recorder:

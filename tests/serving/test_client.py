@@ -44,7 +44,7 @@ def server(monkeypatch):
         server.requests, server.script, server.pauses, server.over = [], [], [], threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}{PATH}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr("nmt_tf.serving.client.sleep", server.pauses.append)
+        monkeypatch.setattr("nmt_tf.translation.client.sleep", server.pauses.append)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.over.set()

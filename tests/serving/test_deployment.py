@@ -15,8 +15,8 @@ from tensorflow_serving.config import model_server_config_pb2
 
 import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES, SearchConfig
+from nmt_tf.export.model_card import model_card
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.runs.model_card import model_card
 from tests.support import ROOT, phrases, plain_session
 
 SENTENCES = phrases("test", 40).sources

@@ -4,13 +4,13 @@ import pytest
 
 import nmt_tf
 from nmt_tf.data.lexicon import learn_lexicon
+from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.graph.searcher import Searcher
 from nmt_tf.models import load_model
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.searcher import Searcher
-from nmt_tf.serving.session_model import SessionModel
-from nmt_tf.serving.stored_model import StoredModel
-from nmt_tf.text.vocabulary import Vocabulary
+from nmt_tf.translation.session_model import SessionModel
+from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.vocabulary.subwords import Vocabulary
 from tests.support import call_command, phrases, unpacked_run
 
 

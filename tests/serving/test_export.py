@@ -11,7 +11,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.serving.stored_model import StoredModel
+from nmt_tf.translation.stored_model import StoredModel
 from tests.servable import assert_servable, ops_of
 from tests.support import SPANS, call_command, phrases, plain_session, unpacked_run, write_lines
 

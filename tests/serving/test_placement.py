@@ -1,8 +1,8 @@
 import numpy as np
 import tensorflow as tf
 
-from nmt_tf.serving.links import Links
-from nmt_tf.serving.placement import Marks, _places
+from nmt_tf.graph.links import Links
+from nmt_tf.graph.placement import Marks, _places
 from nmt_tf.text.spans import CLOSE, OPEN
 
 

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.serving.portions import in_portions
+from nmt_tf.graph.portions import in_portions
 
 
 def describe_portion(text, seed):

@@ -22,8 +22,8 @@ from libretranslatepy import LibreTranslateAPI
 from prometheus_client.parser import text_string_to_metric_families
 
 import nmt_tf
-from nmt_tf.serving.server.models import model_for, named_folders
-from nmt_tf.serving.server.refusals import Refused
+from nmt_tf.server.models import model_for, named_folders
+from nmt_tf.server.refusals import Refused
 from tests.formats.sample_files import SAMPLES
 from tests.formats.structures import read
 from tests.support import ROOT, call_command, phrases, quick_command_line, unpacked_run, wait_for, write_lines

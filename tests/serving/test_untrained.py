@@ -10,13 +10,13 @@ from lxml import etree
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.graph.review import warnings_about
+from nmt_tf.graph.signatures import TranslationModule
 from nmt_tf.models import build_model
-from nmt_tf.serving.built_in import BuiltIn
-from nmt_tf.serving.loaded_model import LoadedModel
-from nmt_tf.serving.review import warnings_about
-from nmt_tf.serving.signatures import TranslationModule
 from nmt_tf.text.slot_policy import SlotPolicy
-from nmt_tf.text.vocabulary import learn_vocabulary
+from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.vocabulary.subwords import learn_vocabulary
 from tests.support import phrases
 from tests.toy_models import toy_config
 

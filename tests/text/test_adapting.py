@@ -6,10 +6,10 @@ import pytest
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.pretrained.adapting import adapted_vocabulary, old_tokens
 from nmt_tf.text import slots
-from nmt_tf.text.adapting import adapted_vocabulary, old_tokens
-from nmt_tf.text.vocabulary import Subwords, Vocabulary
-from tests.interop.seeded_models import both_sides, learn, pieces_of
+from nmt_tf.vocabulary.subwords import Subwords, Vocabulary
+from tests.pretrained.seeded_models import both_sides, learn, pieces_of
 from tests.support import phrases
 
 OTHER_WORDS = [f"{stem}{ending}" for stem in ("вокзал", "statio") for ending in ("", *"abcdefghijkl")] * 30

@@ -7,17 +7,17 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.graph.links import Links
+from nmt_tf.graph.placement import find_marks, write_segments
 from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM, FREE
-from nmt_tf.serving.links import Links
-from nmt_tf.serving.placement import find_marks, write_segments
 from nmt_tf.text.document import token_parts
 from nmt_tf.text.masking import mask, unmask, without_marks
 from nmt_tf.text.reader import Reader
 from nmt_tf.text.sentences import join_text, split_text
 from nmt_tf.text.spans import BLOCK
 from nmt_tf.text.terms import Glossaries, find_terms, read_glossaries
-from nmt_tf.text.tokenizer import Tokenizer
-from nmt_tf.text.vocabulary import learn_vocabulary
+from nmt_tf.vocabulary.subwords import learn_vocabulary
+from nmt_tf.vocabulary.tokenizer import Tokenizer
 from tests.support import SPANS, phrases
 
 VOCABULARY = learn_vocabulary(phrases("train", 500), 600)

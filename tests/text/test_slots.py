@@ -15,7 +15,7 @@ from nmt_tf.text.accelerators import Accelerators, put_accelerators
 from nmt_tf.text.masking import without_marks
 from nmt_tf.text.normalizing import Normalizer
 from nmt_tf.text.slot_policy import SlotPolicy
-from nmt_tf.text.vocabulary import learn_vocabulary
+from nmt_tf.vocabulary.subwords import learn_vocabulary
 from tests.support import SOFTWARE_SPANS, SPANS, phrases
 
 _WORDS = "open the a file files of to window name rename options with in is café don't none exit save and at it costs"

@@ -8,9 +8,9 @@ import tensorflow as tf
 from lxml import etree
 
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.interop.importing import Pretrained
+from nmt_tf.pretrained.importing import Pretrained
 from nmt_tf.text.masking import without_marks
-from tests.interop import seeded_models
+from tests.pretrained import seeded_models
 from tests.serving.test_untrained import BARE, NAMED, TAGS, loaded, random_text, translations
 
 

@@ -5,8 +5,8 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.text.tokenizer import Tokenizer
-from nmt_tf.text.vocabulary import learn_vocabulary
+from nmt_tf.vocabulary.subwords import learn_vocabulary
+from nmt_tf.vocabulary.tokenizer import Tokenizer
 from tests.support import phrases
 
 AWKWARD = [

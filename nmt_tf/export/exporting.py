@@ -1,0 +1,116 @@
+"""Exporting a run in the format that is asked for."""
+
+import dataclasses
+import importlib.util
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nmt_tf
+from nmt_tf.config.data import has_several
+from nmt_tf.config.outputs import ExportOptions
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.tasks import TRANSLATION
+from nmt_tf.corpus.loading import load_corpus
+from nmt_tf.corpus.pairs import joined
+from nmt_tf.data.lexicon import MOST_PAIRS, Lexicon, learn_lexicon
+from nmt_tf.errors import UserError, cause_of
+from nmt_tf.files import user_path
+from nmt_tf.formats.glossary import Glossary, terms_of
+from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.process import start_tensorflow
+from nmt_tf.runs.exports import add_version, check_export_dir
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.translation.members import ensemble_runs
+from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.vocabulary.subwords import Vocabulary
+
+_log = logging.getLogger(__name__)
+_NOT_FOR = {
+    "saved_model": {"quantization"},
+    "ctranslate2": {"glossary", "memory", "shortlist", "ensemble", "xla", *SearchConfig.rules()},
+}
+
+
+def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) -> Path:
+    """`given` has options of `ExportOptions` and `SearchConfig`. Gives the new version's folder."""
+    options, names = ExportOptions.pick(given), {*given, *["glossary"] * bool(glossary)}
+    if unused := sorted(names & _NOT_FOR[options.format]):
+        raise UserError(f"--{unused[0]} does not apply to --format={options.format}", "remove it")
+    model_file, config = run.trained_model_file(options.weights), run.config()
+    config.task.refuse_idle(names)
+    if has_several(config.data.target_lang) and (
+        mixed := [name for name in ("glossary", "shortlist") if name in names]
+    ):
+        raise UserError(f"--{mixed[0]} is for one target language, and {run.path} has several", "remove it")
+    if options.xla:
+        config.task.require(TRANSLATION, run.path, "remove --xla, which is for translators")
+    usual_dir = run.export_dir if options.format == "saved_model" else run.path / options.format
+    export_dir = user_path(options.export_dir) if options.export_dir else usual_dir
+    check_export_dir(export_dir, run, options.format)
+    if options.format == "ctranslate2":
+        return _ctranslate2(run, model_file, export_dir, options.quantization)
+    search = dataclasses.replace(config.search, **SearchConfig.among(given))
+    languages = config.data.source_lang, config.data.target_lang
+    terms = run.distilled_terms() if glossary is None else terms_of(glossary, languages)
+    memory = StoredModel.find(run.path, {}).memory(given.get("memory"))
+    others = ensemble_runs(str(run.path), options.ensemble)[1:] if options.ensemble else []
+    model_files = [model_file, *(other.trained_model_file(options.weights) for other in others)]
+    lexicon = _lexicon(run, options.shortlist) if "shortlist" in given else Lexicon.of_run(run)
+    built_in = BuiltIn(terms, lexicon, memory, options.xla)
+    start_tensorflow()
+
+    from nmt_tf.export.saved_model import export_run
+
+    return export_run(run, model_files, export_dir, search, built_in)
+
+
+def _lexicon(run: RunFolder, size: int) -> Lexicon | None:
+    if not size:
+        return None
+    data, need = run.config().data, "--shortlist is learned from the run's training text"
+    if not data.has_training_text:
+        raise UserError(f"{need}, which an imported model lacks", "drop the flag")
+    vocabulary = Vocabulary.of_run(run)
+    try:
+        corpus = load_corpus(data, vocabulary.policy.CORPUS_VIEW, store=run.shards())
+        run.check_corpus(corpus.fingerprint, corpus.files_checksum)
+    except (UserError, OSError) as error:
+        raise UserError(f"{need}: {cause_of(error)}", "put it back, or drop the flag") from None
+    if run.config().fine_tuning.init_from:
+        _log.warning("The shortlist knows only the fine-tuning text, so words outside it will be mistranslated.")
+    start_tensorflow()
+    seen = vocabulary.policy.seen(joined(corpus.sample(MOST_PAIRS)), run.config().search.protect)
+    return learn_lexicon(seen.pairs, vocabulary, size)
+
+
+def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantization: str) -> Path:
+    config = run.config()
+    if config.architecture.model not in ("transformer", "t5"):
+        raise UserError(f"--format=ctranslate2 does not apply to --model={config.architecture.model}", "remove it")
+    if getattr(config.model, "ssru", False):
+        raise UserError(
+            f"CTranslate2 cannot run the SSRU decoder of {run.path}",
+            "export a SavedModel, or train or distil a new run with --nossru",
+        )
+    if not importlib.util.find_spec("ctranslate2"):
+        raise UserError("--format=ctranslate2 needs that package", "run: pip install ctranslate2")
+    start_tensorflow()
+
+    from nmt_tf.export.ctranslate2_export import task_tokens, write_ctranslate2
+    from nmt_tf.models import load_model
+
+    model, vocabulary = load_model(model_file), Vocabulary.of_run(run)
+    if vocabulary.policy.RESERVED_PIECES:
+        _log.warning("CTranslate2 runs the bare model: placeholders, numbers and names are not protected there.")
+    description = {
+        "nmt_tf": nmt_tf.__version__,
+        "source_lang": config.data.source_lang,
+        "target_lang": config.data.target_lang,
+        "language_prefix": vocabulary.source.default_prefix,
+        **task_tokens(vocabulary),
+        "text_policy": vocabulary.policy.NAME,
+        "quantization": quantization,
+    }
+    return add_version(export_dir, lambda path: write_ctranslate2(model, vocabulary, quantization, path), description)

@@ -1,0 +1,159 @@
+"""Writing a run's model as a SavedModel for stock TF Serving."""
+
+import dataclasses
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+import nmt_tf
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.corpus.memory import save_memory
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.lexicon import Lexicon
+from nmt_tf.export.model_card import CARD_FILE, model_card
+from nmt_tf.export.warmup import write_warmup
+from nmt_tf.files import read_json, write_json
+from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.models import load_model
+from nmt_tf.models.base import TranslationModel
+from nmt_tf.models.ensemble import load_models
+from nmt_tf.runs import exports
+from nmt_tf.runs.folder import RunFolder
+from nmt_tf.translation.tasks import behaviour_of
+from nmt_tf.vocabulary.subwords import Vocabulary
+
+_log = logging.getLogger(__name__)
+
+
+def export_after_training(
+    run: RunFolder, export_dir: Path, search: SearchConfig, memory: Pairs | None, terms: Mapping[str, str] | None = None
+) -> Path:
+    """Give the export that training last wrote, if nothing has changed since. Otherwise write the next version.
+
+    A server takes up the newest version at once, so a new one keeps the glossary of the version that it replaces,
+    unless it is given `terms`.
+    """
+    model_file, versions = run.trained_model_file(), exports.described_versions(export_dir)
+    model, built_in = load_model(model_file), BuiltIn(terms or {}, Lexicon.of_run(run), memory)
+    wanted = _identity(run, model, search, memory) | {"shortlist": built_in.sizes()["shortlist"]}
+    for path, description in versions:
+        # Earlier releases did not record who wrote an export, but their training built nothing in.
+        if description.get("by_training", not (description.get("glossary_terms") or description.get("shortlist"))):
+            stored = {"memory_sha256": "", "shortlist": 0} | description
+            stored["search"] = vars(SearchConfig.pick(description["search"]))
+            if wanted.items() <= stored.items() and (not terms or terms == _terms_of(path)):
+                _log.info(f"Nothing has changed since {path} was written, so there is no new version.")
+                return path
+            break
+    if versions and not versions[0][1].get("by_training"):
+        _warn_of_losses(*versions[0], built_in)
+    if versions and not terms:
+        built_in = dataclasses.replace(built_in, terms=_inherited_terms(*versions[0], wanted))
+    return _export(run, model, [model_file], export_dir, search, built_in, by_training=True)
+
+
+def _warn_of_losses(export: Path, description: dict[str, Any], new: BuiltIn) -> None:
+    """What the export command built into the version that a server is about to give up."""
+    for what, flag, is_lost in (
+        ("memory", "memory", description.get("memory_pairs") and not new.memory),
+        ("shortlist", "shortlist", description.get("shortlist") and not new.lexicon),
+        ("compiled search", "xla", description.get("xla")),
+        ("ensemble", "ensemble", description.get("members", 1) > 1),
+    ):
+        if is_lost:
+            _log.warning(f"The new version lacks the {what} of {export}. Export again with --{flag}.")
+
+
+def _terms_of(export: Path) -> dict[str, str]:
+    return read_json(export / exports.GLOSSARY_FILE) if (export / exports.GLOSSARY_FILE).is_file() else {}
+
+
+def _inherited_terms(export: Path, description: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
+    is_same_pair = all(description[side] == new[side] for side in ("source_lang", "target_lang"))
+    if not (description.get("glossary_terms") and is_same_pair):
+        return {}
+    if not (terms := _terms_of(export)):
+        _log.warning(f"The new version lacks the glossary of {export}. Export again with --glossary.")
+        return {}
+    _log.info(f"The new version keeps the glossary of {export}.")
+    return terms
+
+
+def _identity(run: RunFolder, model: TranslationModel, search: SearchConfig, memory: Pairs | None) -> dict[str, Any]:
+    """The part of an export's description that training decides."""
+    digest, data = hashlib.sha256(), run.config().data
+    for variable in model.weights:
+        digest.update(variable.numpy().tobytes())
+    return {
+        "source_lang": data.source_lang,
+        "target_lang": data.target_lang,
+        "search": dataclasses.asdict(search),
+        "weights_sha256": digest.hexdigest(),
+        "memory_sha256": hashlib.sha256(repr(memory).encode()).hexdigest() if memory else "",
+    }
+
+
+def export_run(
+    run: RunFolder, model_files: Sequence[Path], export_dir: Path, search: SearchConfig, built_in: BuiltIn
+) -> Path:
+    """Write the next version and give its path. Several `model_files` make an ensemble, and the first is `run`'s."""
+    return _export(run, load_models(model_files), model_files, export_dir, search, built_in, by_training=False)
+
+
+def _export(
+    run: RunFolder,
+    model: TranslationModel,
+    model_files: Sequence[Path],
+    export_dir: Path,
+    search: SearchConfig,
+    built_in: BuiltIn,
+    by_training: bool,
+) -> Path:
+    vocabulary, behaviour = Vocabulary.of_run(run), behaviour_of(model.config.TASK)
+    # The card is made now, as the run's scores may change if it is still training.
+    card = model_card(
+        run, model_files, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes(), built_in.xla
+    )
+    description: dict[str, Any] = {
+        "nmt_tf": nmt_tf.__version__,
+        "tensorflow": tf.__version__,
+        **_identity(run, model, search, built_in.memory),
+        **built_in.sizes(),
+        "text_policy": vocabulary.policy.NAME,
+        "language_prefixes": vocabulary.source.prefixes(),
+        "by_training": by_training,
+        "members": len(model_files),
+        "xla": built_in.xla,
+        **behaviour.EXPORT_FACTS,
+    }
+    module = behaviour.module(model, vocabulary, search, built_in)
+
+    def write(folder: Path) -> None:
+        save_module(module, folder, (description["source_lang"], description["target_lang"]))
+        save_memory(built_in.memory, folder / exports.MEMORY_FILE)
+        if built_in.terms:
+            write_json(folder / exports.GLOSSARY_FILE, dict(built_in.terms))
+        (folder / CARD_FILE).write_text(card, encoding="utf-8")
+
+    return exports.add_version(export_dir, write, description)
+
+
+def _languages_signature(source_lang: str, target_lang: str) -> Any:
+    """TF Serving hands out no file of an export, so a client can learn the languages only by a request."""
+
+    def languages(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        values = {"source_lang": source_lang, "target_lang": target_lang, "error": ""}
+        return {name: tf.fill(tf.shape(text), value) for name, value in values.items()}
+
+    return tf.function(languages, input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)
+
+
+def save_module(module: Any, folder: Path, languages: tuple[str, str] = ("", "")) -> None:
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    signatures = module.signature_functions() | {"languages": _languages_signature(*languages)}
+    tf.saved_model.save(module, str(folder), signatures, options)
+    write_warmup(folder, signatures)

@@ -1,0 +1,1 @@
+"""gettext's PO and MO files."""

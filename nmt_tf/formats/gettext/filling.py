@@ -1,0 +1,165 @@
+"""Filling a PO file's empty targets. Its text is edited in place, as writing it anew would rewrap what people wrote."""
+
+import collections
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.direction import check_model
+from nmt_tf.formats.directives import arguments, directive_pattern, with_java_quoting
+from nmt_tf.formats.edits import Edit, edited, insertion, require_same_bytes
+from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.gettext.catalog import PoFile
+from nmt_tf.formats.gettext.plurals import plural_counts, plural_forms, source_of
+from nmt_tf.formats.gettext.syntax import Block, Token, quoted, value_of
+from nmt_tf.formats.languages import standard_tag
+
+UTF_8 = "text/plain; charset=UTF-8"
+# GNOME's and KDE's places for the translators' own names. A memory would fill them with another program's people.
+_CREDITS = ("translator-credits", "translator_credits", "Your names", "Your emails")
+
+
+class FillablePo:
+    def __init__(self, path: Path, model_languages: Languages) -> None:
+        self._file = file = PoFile(path)
+        check_model(str(path), file.catalog.languages, model_languages)
+        file.warn_of_wrong_charset()
+        # Any other file keeps its charset: were that wrongly named, converting would garble people's text for good.
+        is_ascii = file.content.isascii() and not re.search(r"\\[2-7][0-7]{2}|\\x[0-9a-fA-F]*[89a-fA-F]", file.text)
+        self._charset = "utf-8" if is_ascii else file.charset
+        require_same_bytes(path, file.charset, file.content, self._encoded(file.text))
+        self._new_fields = self._missing_fields(model_languages[1])
+        is_stray = file.stated_charset not in self._field("content-type")  # an edit of the header could drop it
+        if self._new_fields and is_stray and not is_ascii:
+            raise UserError(f"{path} names its charset outside Content-Type", "mend its header until msgfmt accepts it")
+        counts = plural_counts(path, self._new_fields.get("Plural-Forms") or self._field("plural-forms")) or [[1]]
+        self._plural_forms = len(counts)
+        self.texts: list[str] = []
+        self.lines: list[int] = []
+        self._empty_targets: list[tuple[int, int]] = []  # a message's number, and a plural form
+        self._notes: dict[int, dict[str, None]] = collections.defaultdict(dict)
+        self._filled: dict[int, dict[int, str]] = collections.defaultdict(dict)
+        for number, message in enumerate(file.catalog.messages):
+            for form in range(1 if message.plural is None else len(counts)):
+                is_open = not (message.is_obsolete or any(message.targets[form : form + 1]))
+                if is_open and message.source not in ("", *_CREDITS):
+                    self.texts.append(source_of(message, form, counts))
+                    self.lines.append(message.line)
+                    self._empty_targets.append((number, form))
+
+    def _field(self, name: str) -> str:
+        return self._file.catalog.header.get(name, "")
+
+    def _missing_fields(self, target_lang: str) -> dict[str, str]:
+        """What a template's header leaves open."""
+        file, fields = self._file, {}
+        if self._charset == "utf-8" and file.stated_charset.lower() not in ("utf-8", "utf8"):
+            fields["Content-Type"] = UTF_8
+        if target_lang and not self._field("language"):
+            fields["Language"] = standard_tag(target_lang, "_")
+        has_plurals = any(message.plural is not None for message in file.catalog.messages)
+        if (has_plurals or self._field("plural-forms")) and not plural_counts(file.path, self._field("plural-forms")):
+            fields["Plural-Forms"] = plural_forms(file.catalog.languages[1] or target_lang)
+        return fields
+
+    def directives(self, number: int) -> re.Pattern[str] | None:
+        return directive_pattern(self._flags(number))
+
+    def _flags(self, number: int) -> list[str]:
+        comments = self._file.blocks[self._empty_targets[number][0]].flag_comments
+        return [flag for comment in comments for flag in re.split(r"[,\s]", comment.text[2:])]
+
+    def fill(self, number: int, translation: str, note: str = "") -> str:
+        (message, form), flags = self._empty_targets[number], self._flags(number)
+        pattern = directive_pattern(flags)
+        if pattern and arguments(pattern, translation) != arguments(pattern, self.texts[number]):
+            return "the translation does not have the source's format directives; translate it by hand"
+        if "java-format" in flags:
+            if re.search("'[{}]", self.texts[number].replace("''", "")):
+                return "the source quotes a brace, which its translation might not; translate it by hand"
+            translation = with_java_quoting(translation)
+        try:
+            translation.encode(self._charset)
+        except UnicodeEncodeError as error:
+            lacking = translation[error.start]
+            return f"the file's charset, {self._charset}, has no {lacking!r}; convert it with msgconv --to-code=UTF-8"
+        self._filled[message][form] = re.sub("[\0\x04]", "", translation)  # gettext's own separators
+        self._notes[message][" ".join(note.encode(self._charset, "replace").decode(self._charset).split())] = None
+        return ""
+
+    def to_bytes(self) -> bytes:
+        if not self._filled:
+            return self._file.content
+        edits = [*self._header_edits(), *(edit for number in self._filled for edit in self._message_edits(number))]
+        if self._file.line_end == "\r\n":
+            edits = [edit._replace(text=edit.text.replace("\n", "\r\n")) for edit in edits]
+        return self._encoded(edited(self._file.text, edits))
+
+    def _encoded(self, text: str) -> bytes:
+        content = self._file.bom + text.encode(self._charset, "surrogateescape")
+        return content.replace(b"\n", b"\r") if self._file.line_end == "\r" else content
+
+    def _header_edits(self) -> Iterator[Edit]:
+        file, missing = self._file, {name.lower(): f"{name}: {value}\n" for name, value in self._new_fields.items()}
+        if not file.header_block:
+            if missing:
+                yield insertion(0, "\n".join(['msgid ""', 'msgstr ""', *quoted("".join(missing.values())), "\n"]))
+            return
+        strings = file.header_block.translations[0].strings
+        for run in _whole_lines(strings):
+            old = value_of(file.path, run, file.charset)
+            lines = re.findall(r"[^\n]*\n|[^\n]+", old)
+            text = "".join(missing.pop(line.partition(":")[0].strip().lower(), line) for line in lines)
+            if missing and text and not text.endswith("\n"):
+                text += "\n"
+            if text != old:
+                yield Edit(run[0].start, run[-1].end, "\n".join(quoted(text)))
+        if missing:
+            yield insertion(strings[-1].end, "\n".join(["", *quoted("".join(missing.values()))]))
+
+    def _begins_line(self, token: Token) -> bool:
+        return not self._file.text[self._file.text.rfind("\n", 0, token.start) + 1 : token.start].strip()
+
+    def _message_edits(self, number: int) -> Iterator[Edit]:
+        block, message = self._file.blocks[number], self._file.catalog.messages[number]
+        fields, filled = block.translations, self._filled[number]
+        own_lines = (comment for comment in block.comments if self._begins_line(comment))
+        first = next(own_lines, block.first)
+        yield from (insertion(first.start, f"# nmt_tf: {note}\n") for note in self._notes[number] if note)
+        if not message.is_fuzzy:
+            yield _fuzzy_mark(block)
+        yield from (
+            Edit(field.strings[0].start, field.end, _strings(filled[form]))
+            for form, field in enumerate(fields)
+            if form in filled
+        )
+        if message.plural is not None:
+            for form in range(len(fields), self._plural_forms):
+                yield insertion(fields[-1].end, f"\nmsgstr[{form}] {_strings(filled.get(form, ''))}")
+            if len(fields) > self._plural_forms and not any(message.targets[self._plural_forms :]):
+                yield Edit(fields[self._plural_forms - 1].end, fields[-1].end, "")
+
+
+def _whole_lines(strings: list[Token]) -> Iterator[list[Token]]:
+    """A long line of the header is wrapped over several strings."""
+    run = []
+    for string in strings:
+        if string.text != '""':
+            run.append(string)
+        if run and (string.text.endswith('\\n"') or string is strings[-1]):
+            yield run
+            run = []
+
+
+def _strings(text: str) -> str:
+    lines = quoted(text)
+    return "\n".join(['""'] * (len(lines) > 1) + lines)
+
+
+def _fuzzy_mark(block: Block) -> Edit:
+    """gettext reads only the last line of flags, and allows no comment after those that give the previous source."""
+    if block.flag_comments:
+        return insertion(block.flag_comments[-1].start + 2, " fuzzy,")
+    previous = (comment for comment in block.comments if comment.text.startswith("#|"))
+    return insertion(next(previous, block.first).start, "#, fuzzy\n")

@@ -1,0 +1,1 @@
+"""Formats that only hold pairs: tables, JSON lines, translation memories and termbases."""

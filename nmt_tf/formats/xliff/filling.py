@@ -1,0 +1,196 @@
+"""Filling an XLIFF file's empty targets."""
+
+import collections
+import dataclasses
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lxml import etree
+
+from nmt_tf.errors import UserError
+from nmt_tf.formats.control_characters import has_control
+from nmt_tf.formats.direction import check_model
+from nmt_tf.formats.entries import CodeKind, InlineCode, Languages, SegmentContent
+from nmt_tf.formats.icu import has_choices
+from nmt_tf.formats.inline_codes import CodeTags
+from nmt_tf.formats.languages import standard_tag
+from nmt_tf.formats.markup import XML, Element, local_name
+from nmt_tf.formats.segments import Item, content_of, has_text, plain_codes, sub_flows, text_of
+from nmt_tf.formats.xliff.status import REVIEW_SUBSTATE
+from nmt_tf.formats.xliff.targets import open_segments
+from nmt_tf.formats.xliff.units import UNITS, Segment, inherited, languages, segment_of, sentence_marks
+from nmt_tf.formats.xml_editing import XmlEditor, escaped, new_element
+
+_FOR_REVIEW = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
+
+
+@dataclasses.dataclass
+class _Flow:
+    """A text that is translated by itself: a segment, or a <sub> in one of its codes."""
+
+    tag_pattern: str
+    codes: dict[str, InlineCode]  # by the tags that stand for them
+    translation: SegmentContent | None = None
+    note: str = ""
+
+
+class FillableXliff:
+    def __init__(self, path: Path, model_languages: Languages) -> None:
+        self._path, self._editor, self._target_lang = path, XmlEditor(path, "xliff"), model_languages[1]
+        self.texts: list[str] = []
+        self.lines: list[int] = []
+        self._asked: list[_Flow] = []  # for each of the texts
+        self._flows: dict[Element, _Flow] = {}  # by the element that holds the source text
+        self._segments: list[tuple[Segment, list[_Flow]]] = []
+        for unit in self._editor.tree.iter(*(f"{{*}}{name}" for name in UNITS)):
+            check_model(str(path), found := languages(unit), model_languages)
+            if local_name(unit) == "unit" and not (found[1] or self._target_lang):
+                raise UserError(f"{path}: has no trgLang, and the model names no language", "add it to <xliff>")
+            for segment in open_segments(path, unit):
+                self._segments.append((segment, list(self._add(segment.source, segment.source_content))))
+
+    def _add(self, holder: Element, content: SegmentContent) -> Iterator[_Flow]:
+        tags = CodeTags(content)
+        written = tags.written(content)
+        codes = {tag: item for tag, item in zip(written, content, strict=True) if isinstance(item, InlineCode)}
+        self._flows[holder] = flow = _Flow(tags.pattern, codes)
+        if text_of(content).strip():
+            text = "".join(written)
+            if inherited(holder, f"{XML}space") != "preserve":  # a line break is then only the file's layout
+                text = re.sub(r"[ \t\n]+", " ", text)
+            self.texts.append(text)
+            self.lines.append(holder.getparent().sourceline)
+            self._asked.append(flow)
+        else:
+            flow.translation = content
+        yield flow
+        for inner in (inner for item in content for inner in sub_flows(item)):
+            yield from self._add(inner, content_of(self._path, inner))
+
+    def directives(self, number: int) -> None:
+        return None
+
+    def fill(self, number: int, translation: str, note: str = "") -> str:
+        flow = self._asked[number]
+        if has_control(self.texts[number]):
+            return "the source holds a control character, which XML does not allow; remove it"
+        pieces = re.split(f"({flow.tag_pattern})", translation)
+        tags = pieces[1::2]
+        written = set(tags) if has_choices(translation) else tags  # each branch of an ICU message has its own copy
+        if sorted(written) != sorted(flow.codes) or not _is_in_order(tags, flow.codes):
+            return "the translation does not have the source's inline codes; translate it by hand"
+        flow.translation = [flow.codes[piece] if place % 2 else piece for place, piece in enumerate(pieces)]
+        flow.note = note
+        return ""
+
+    def to_bytes(self) -> bytes:
+        """A segment stays empty unless all of its flows were translated."""
+        self._editor.forget_edits()
+        whole = [each for each in self._segments if all(flow.translation is not None for flow in each[1])]
+        notes: dict[Element, list[str]] = collections.defaultdict(list)
+        for parent, group in itertools.groupby(whole, key=lambda each: each[0].parent):
+            own = list(group)
+            self._write_target(parent, [segment for segment, _ in own])
+            self._state_language(parent)
+            unit = parent.getparent() if local_name(parent) == "segment" else parent
+            notes[unit] += [flow.note for _, flows in own for flow in flows if flow.note]
+        for unit in filter(notes.get, notes):
+            _add_notes(self._editor, unit, notes[unit])
+        return self._editor.to_bytes()
+
+    def _translated(self, holder: Element) -> str:
+        return "".join(map(self._markup, self._flows[holder].translation or ()))
+
+    def _markup(self, item: Item, is_kept: bool = False) -> str:
+        editor = self._editor
+        if isinstance(item, str):
+            return escaped(item)
+        if item.parts:
+            return "".join(self._markup(part, is_kept=True) for part in item.parts)
+        if item.encloses:
+            return (editor.start_tag if item.kind == CodeKind.OPENS else editor.end_tag)(item.element)
+        return editor.copy(item.element, {} if is_kept else {flow: self._translated(flow) for flow in sub_flows(item)})
+
+    def _write_target(self, parent: Element, filled: list[Segment]) -> None:
+        editor, first = self._editor, filled[0]
+        segmented, target = parent.find("{*}seg-source"), parent.find("{*}target")
+        source = parent.find("{*}source") if segmented is None else segmented
+        attributes = _lacking_namespaces(source, parent if target is None else target)
+        if local_name(parent) == "segment":
+            editor.set_attributes(parent, {"state": "translated", "subState": REVIEW_SUBSTATE})
+        else:
+            attributes |= _FOR_REVIEW
+        if local_name(first.source) == "mrk" and first.target is not None:
+            for segment in filled:
+                editor.set_attributes(segment.target, _lacking_namespaces(segment.source, segment.target, source))
+                editor.set_content(segment.target, _remarks(segment.target) + self._translated(segment.source))
+            editor.set_attributes(target, attributes)
+            return
+        if local_name(first.source) == "mrk":
+            content = editor.copy_content(segmented, self._sentences(segmented, filled))
+        else:
+            content = self._translated(first.source)
+        if target is None:
+            space = {"xml:space": source.get(f"{XML}space")} if source.get(f"{XML}space") else {}
+            editor.add_after(source, new_element(parent, "target", space | attributes, content))
+        else:
+            editor.set_attributes(target, attributes)
+            editor.set_content(target, _remarks(target) + content)
+
+    def _sentences(self, segmented: Element, filled: list[Segment]) -> dict[Element, str]:
+        """What goes into each sentence's mark of a new target. One that has nothing to translate is copied."""
+        marks = sentence_marks(segmented).values()
+        waiting = (
+            mark for mark in marks if has_text(segment_of(self._path, filled[0].parent, mark, None).source_content)
+        )
+        return dict.fromkeys(waiting, "") | {segment.source: self._translated(segment.source) for segment in filled}
+
+    def _state_language(self, parent: Element) -> None:
+        if local_name(parent) == "segment":
+            holder, attribute = self._editor.tree.getroot(), "trgLang"
+        else:
+            holder, attribute = next(parent.iterancestors("{*}file"), None), "target-language"
+        if self._target_lang and holder is not None and not holder.get(attribute):
+            self._editor.set_attributes(holder, {attribute: standard_tag(self._target_lang, "-")})
+
+
+def _remarks(target: Element) -> str:
+    """The comments that an empty target holds."""
+    remarks = target.iterchildren(etree.Comment, etree.ProcessingInstruction)
+    return "".join(etree.tostring(remark, encoding="unicode", with_tail=False) for remark in remarks)
+
+
+def _lacking_namespaces(source: Element, target: Element, *also_known: Element) -> dict[str, str]:
+    """The declarations that codes need when they are copied from `source` into `target`."""
+    known = {item for element in (target, *also_known) for item in element.nsmap.items()}
+    return {f"xmlns:{prefix}": uri for prefix, uri in source.nsmap.items() if prefix and (prefix, uri) not in known}
+
+
+def _add_notes(editor: XmlEditor, unit: Element, texts: list[str]) -> None:
+    """Each version has its own place for notes: after the target, or before a unit's other content."""
+    is_old = local_name(unit) == "trans-unit"
+    author = {"from" if is_old else "category": "nmt_tf"}
+    markup = "".join(new_element(unit, "note", author, escaped(text)) for text in texts)
+    if is_old:
+        editor.add_after(list(unit.iterchildren("{*}source", "{*}seg-source", "{*}target"))[-1], markup)
+    elif earlier := unit.findall("{*}notes/{*}note"):
+        editor.add_after(earlier[-1], markup)
+    else:
+        first = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
+        editor.add_before(first, new_element(unit, "notes", {}, markup))
+
+
+def _is_in_order(tags: list[str], codes: dict[str, InlineCode]) -> bool:
+    """Whether elements are nested, no pair closes before it opens, and codes that may not move keep their order."""
+    still_open = []
+    for code in (code for code in plain_codes([codes[tag] for tag in tags]) if code.encloses):
+        if code.kind == CodeKind.OPENS:
+            still_open.append(code.element)
+        elif not still_open or still_open.pop() is not code.element:
+            return False
+    places = {tag: place for place, tag in enumerate(dict.fromkeys(tags))}
+    fixed = [places[tag] for tag, code in codes.items() if code.element.get("canReorder") in ("no", "firstNo")]
+    is_reversed = any(places.get(f"</{tag[1:]}", place) < place for tag, place in places.items())
+    return not (still_open or is_reversed) and fixed == sorted(fixed)

@@ -1,0 +1,78 @@
+"""A language model's signatures: continuing a text, and scoring one."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.graph.searcher import hash_rows
+from nmt_tf.graph.signatures import HOTTEST, temperature_errors
+from nmt_tf.models.base import TranslationModel
+from nmt_tf.search.common import Hypotheses, Limits
+from nmt_tf.search.groups import search_in_groups
+from nmt_tf.search.prompted import Prompted
+from nmt_tf.search.sampling import sample
+from nmt_tf.text.document import part_lengths
+from nmt_tf.text.ops import first_error, join, rewrite, true_places, valid_text
+from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.vocabulary.tokenizer import after_start, with_end
+
+_SCORED_AT_ONCE = 1024  # tokens with padding, each of which has a row of logits
+
+_Outputs = dict[str, tf.Tensor]
+
+
+class LanguageModelModule(tf.Module):
+    def __init__(self, model: TranslationModel, vocabulary: Vocabulary, config: SearchConfig) -> None:
+        super().__init__()
+        # A graph session cannot initialise a tracked Keras model, so only its variables are attributes.
+        self.model_variables = [variable.value for variable in model.weights]
+        self.reader = vocabulary.policy.reader(vocabulary, config)
+        self._prompted, self._ids, self._config = Prompted(model), model.ids, config
+        self._logits = lambda target: model([after_start(target, model.ids)])
+
+    def signature_functions(self) -> dict[str, Any]:
+        text, seed = tf.TensorSpec([None], tf.string, "text"), tf.TensorSpec([None], tf.int64, "seed")
+        temperature = tf.TensorSpec([None], tf.float32, "temperature")
+        return {
+            "serving_default": tf.function(self._continue, input_signature=[text, seed, temperature], autograph=False),
+            "score": tf.function(self._score, input_signature=[text], autograph=False),
+        }
+
+    def _continue(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> _Outputs:
+        config = self._config
+        tokens, errors = self.reader.target_sentence(text, "text")
+        errors = first_error(errors, temperature_errors(temperature))
+        lengths = part_lengths(tokens)
+        longest = tf.where(errors == "", lengths + config.max_output_length, 0)
+
+        def search(members: tf.Tensor) -> Hypotheses:
+            prompts = with_end(tf.gather(tokens, members), self._ids)
+            seeds = tf.stack([tf.gather(seed, members), hash_rows(prompts, self._ids.pad)], 1)
+            limits, heat = Limits(tf.gather(longest, members)), tf.minimum(tf.gather(temperature, members), HOTTEST)
+            return sample(self._prompted, prompts, limits, seeds, heat, config.top_k, config.top_p)
+
+        found = search_in_groups(search, longest, Limits(longest), 1)
+        new_lengths = tf.maximum(found.lengths - lengths[:, None], 0)
+        new = found._replace(starts=found.starts + lengths, lengths=new_lengths).tokens_of()
+        spelled = self.reader.target_tokenizer.spell(new.values)
+        added = rewrite(valid_text(join(spelled, new.value_rowids(), tf.size(text))), (" +", " "), (" $", ""))
+        prompt = valid_text(tf.where(errors == "", text, ""))
+        is_spaced = tf.strings.regex_full_match(prompt, r"(?s)(.*\s)?")
+        return {"text": prompt + tf.where(is_spaced, rewrite(added, ("^ ", "")), added), "error": errors}
+
+    def _score(self, text: tf.Tensor) -> _Outputs:
+        tokens, errors = self.reader.target_sentence(text, "text")
+        lengths, order = part_lengths(tokens) + 1, true_places(errors == "")
+        order = tf.gather(order, tf.argsort(tf.gather(lengths, order), direction="DESCENDING", stable=True))
+
+        def add_group(start: tf.Tensor, log_probs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            end = start + tf.maximum(1, _SCORED_AT_ONCE // lengths[order[start]])
+            target = with_end(tf.gather(tokens, order[start:end]), self._ids)
+            each = tf.gather(tf.nn.log_softmax(self._logits(target)), target, batch_dims=2)
+            sums = tf.reduce_sum(tf.where(target != self._ids.pad, each, 0.0), 1)
+            return end, tf.tensor_scatter_nd_update(log_probs, order[start:end, None], sums)
+
+        first = 0, tf.zeros_like(lengths, tf.float32)
+        _, log_probs = tf.while_loop(lambda start, _: start < tf.size(order), add_group, first, parallel_iterations=1)
+        return {"log_prob": log_probs, "tokens": tf.where(errors == "", lengths, 0), "error": errors}

@@ -1,0 +1,1 @@
+"""Importing pretrained models, and preparing them for fine-tuning."""

@@ -1,0 +1,94 @@
+"""TF Serving's REST API: predict, in row and in column form, and a model's status and metadata."""
+
+import base64
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from starlette.requests import Request
+from starlette.routing import Route
+
+from nmt_tf.server.endpoints import Endpoints, Fields, text_field
+from nmt_tf.server.models import ServedModel, Version
+from nmt_tf.server.refusals import Refused
+
+_WANTED = {str: "strings", int: "whole numbers of 64 bits", float: "numbers"}
+
+
+def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Route]:
+    def named(request: Request) -> tuple[ServedModel, Version]:
+        if not (model := models.get(request.path_params["name"])):
+            raise Refused(404, "no model has that name", f"this server has {', '.join(models)}")
+        version = model.version
+        if request.path_params.get("number", str(version.number)) != str(version.number):
+            raise Refused(404, f"only version {version.number} of {model.name} is served", "ask for no version")
+        return model, version
+
+    async def predict(request: Request, fields: Fields) -> Any:
+        model, version = named(request)
+        signature, known = text_field(fields, "signature_name", "serving_default"), version.model.input_types
+        if signature not in known:
+            raise Refused(400, "the export has no signature of that name", f"it has {', '.join(sorted(known))}")
+        rows = await model.call(version, signature, _columns(fields, known[signature]))
+        if "instances" in fields:
+            return {"predictions": rows}
+        return {"outputs": {name: [row[name] for row in rows] for name in version.model.output_names(signature)}}
+
+    async def status(request: Request, _: Fields) -> Any:
+        state = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
+        return {"model_version_status": [{"version": str(named(request)[1].number), **state}]}
+
+    async def metadata(request: Request, _: Fields) -> Any:
+        model, version = named(request)
+        return {
+            "model_spec": {"name": model.name, "signature_name": "", "version": str(version.number)},
+            "metadata": {"signature_def": {"signature_def": version.model.definitions}},
+        }
+
+    return [
+        endpoints.route(f"/v1/models/{{name}}{version}{verb}", method, handler)
+        for verb, method, handler in (
+            (":predict", "POST", predict),
+            ("/metadata", "GET", metadata),
+            ("", "GET", status),
+        )
+        for version in ("", "/versions/{number}")
+    ]
+
+
+def _columns(fields: Fields, types: Mapping[str, type]) -> dict[str, list[Any]]:
+    if ("instances" in fields) == ("inputs" in fields):
+        raise Refused(400, "the body needs either instances or inputs", 'write it as {"instances": ["A text."]}')
+    wrong_names = Refused(400, "the inputs are not the signature's", f"give {', '.join(types)} for each text")
+
+    def by_name(value: Any) -> dict[str, Any]:
+        """The name of a lone input may be left out."""
+        named = value if isinstance(value, dict) and "b64" not in value else {"text": value}
+        if named.keys() != types.keys():
+            raise wrong_names
+        return named
+
+    if "inputs" in fields:
+        columns = by_name(fields["inputs"])
+    elif isinstance(fields["instances"], list):
+        rows = list(map(by_name, fields["instances"]))
+        columns = {name: [row[name] for row in rows] for name in types}
+    else:
+        raise Refused(400, "instances is not a list", "put it in [ ]")
+    if not all(isinstance(column, list) for column in columns.values()) or len(set(map(len, columns.values()))) > 1:
+        raise Refused(400, "the inputs are not lists of one length", "give each input a value for each text")
+    return {name: [_checked(name, value, kind) for value in columns[name]] for name, kind in types.items()}
+
+
+def _checked(name: str, value: Any, kind: type) -> Any:
+    """A wrong value would fail the whole batch, with other clients' texts in it."""
+    try:
+        if kind is str and isinstance(value, dict):
+            return base64.b64decode(value["b64"], validate=True)
+        if kind is float and type(value) in (int, float):
+            return float(value) if math.isnan(value) else max(-1e38, min(1e38, float(value)))
+        if (kind is str and type(value) is str) or (kind is int and type(value) is int and -(2**63) <= value < 2**63):
+            return value
+    except (KeyError, TypeError, ValueError, OverflowError):
+        pass
+    raise Refused(400, f"a value of {name} is of the wrong type", f"give {_WANTED[kind]}")

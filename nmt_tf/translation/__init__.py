@@ -1,0 +1,1 @@
+"""The one path from a text, a file or a folder to its translation."""

@@ -1,0 +1,1 @@
+"""Subwords, and the tokeniser that cuts text into them."""
