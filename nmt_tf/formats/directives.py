@@ -4,7 +4,9 @@ import itertools
 import re
 from collections.abc import Iterable
 
-_PRINTF = r"%%|%(?:\d+\$|\([^()]*\))?[-+#0 'I]*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:<PRI\w+>|(?:hh?|ll?|[zjtLq])?[a-zA-Z@])"
+from nmt_tf.formats.printf import DECLARED, FLAGS, IN_TEXT
+
+_PRINTF = f"%%|{DECLARED}"
 _BRACES = r"\{\{|\}\}|\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}"
 _NUMBERED = r"%L?(?:\d\d?|n)"
 _BY_FLAG = {
@@ -15,9 +17,8 @@ _BY_FLAG = {
     "boost": rf"%\d+%|%\|[^|]*\||{_PRINTF}",
     "ruby": rf"%\{{\w+\}}|%<\w+>[\d.]*[a-z]|{_PRINTF}",
 }
-_USUAL = re.compile(
-    r"%(?:\d+\$|\(\w+\))?[-+#0]*\d*(?:\.\d+)?(?:hh?|ll?|[zjL])?(?:[sd@]|[iufFeEgGxXocpr]\b)|\{[^{}\s]*\}"
-)
+_USUAL = re.compile(rf"{IN_TEXT}|\{{[^{{}}\s]*\}}")
+_PADDING = rf"[{FLAGS} ]*\d*"  # which a translation may change
 
 
 def directive_pattern(flags: Iterable[str]) -> re.Pattern[str] | None:
@@ -31,10 +32,10 @@ def arguments(pattern: re.Pattern[str], text: str) -> set[tuple[int, str]]:
     found, bare = set(), itertools.count(1)
     for directive in pattern.findall(text):
         if numbered := re.fullmatch(r"%(\d+)\$(.+)", directive):
-            found.add((int(numbered[1]), re.sub(r"^[-+#0 'I]*\d*", "", numbered[2])))
+            found.add((int(numbered[1]), re.sub(f"^{_PADDING}", "", numbered[2])))
         elif directive != "%%":
             is_bare = re.fullmatch(r"%[^(]*[a-zA-Z@>]", directive)
-            found.add((next(bare), re.sub(r"^%[-+#0 'I]*\d*", "", directive)) if is_bare else (0, directive))
+            found.add((next(bare), re.sub(f"^%{_PADDING}", "", directive)) if is_bare else (0, directive))
     return found
 
 

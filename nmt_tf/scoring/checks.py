@@ -1,6 +1,6 @@
 """How often translations keep what must not change, wherever the reference keeps it.
 
-The patterns are simple, and are not those of the text policy, so that they judge it from outside.
+Apart from printf's grammar, the patterns are not those of the text policy, so that they judge it from outside.
 """
 
 import collections
@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import regex
 
+from nmt_tf.formats import printf
+
 _PLACEHOLDER = re.compile(
-    r"%(?:\d+\$|\(\w+\))?[-+#0']*\d*(?:\.\d+)?(?:hh?|ll?|[zjL])?(?:[sd@]|[a-z]\b)|%[A-Z][A-Z_]+|%\d\b"
+    rf"{printf.IN_TEXT}|%[A-Z][A-Z_]+|%\d\b"
     r"|\$\(\w+\)|\$\d\b|\{\{[^{}]*\}\}|\{[^{}\s]*\}|</?[a-z]\w*(?:\s[^<>]*=[^<>]*)?/?>"
 )
 _OPENERS, _CLOSERS = r"""["'“‘„«»(\[]\s?""", r"""\s?["'”’“»«)\]]"""

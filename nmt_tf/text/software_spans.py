@@ -3,6 +3,7 @@
 As there, no pattern may run on past the start of another of its kind, or each match would scan the whole text.
 """
 
+from nmt_tf.formats import printf
 from nmt_tf.text import spans
 
 _VOID = "area|base|br|col|embed|hr|img|input|link|meta|track|wbr"
@@ -23,12 +24,11 @@ _KEPT_ELEMENT = (
     rf"(?i:<code(?:\s[^<>]*)?>(?:[^<]|<[^/c])*</code>"
     rf"|<(?:code(?:\s[^<>]*)?|{_NOT_TO_TRANSLATE}(?:[^<>]*[^<>/])?)>{_content(2)}</[^<>]+>)"
 )
-_PRINTF_FLAGS = r"%(?:\d+\$|\(\w+\))?[-+#0'I]*(?:\d+|\*)?(?:\.(?:\d+|\*))?"
 _PLACEHOLDER = "|".join(
     (
         r"%%|%#@\w+@|%[A-Z][A-Z0-9_]+\b%?",  # the last is LibreOffice's %PRODUCTNAME
         r"%-?[A-Za-z](?:[:/.-]%-?[A-Za-z])+\b",  # a date or time, as in %H:%M:%S
-        rf"{_PRINTF_FLAGS}(?:<PRI\w+>|(?:hh?|ll?|[zjtL])?(?:[sd@]|[iufg][a-zA-Z]?\b|[a-zA-Z]\b))",
+        printf.IN_TEXT,
         r"%L?[1-9]\d?\b%?",  # Qt and Boost
         r"\$\(\w+\)|\$[A-Za-z_]\w*\$?|\$\d(?:[.,]\d+)*\b",
         r"\{%[^{}\n]*%\}|\{\s*\w+\s*,\s*(?:number|date|time|-?\d+)[^{}\n]*\}|\{\d+:[^{}\n]*\}",  # Jinja, Java, .NET
@@ -52,9 +52,9 @@ ICU_SPAN = rf"{_ICU_SYNTAX}|{_ICU_QUOTATION}|{SPAN}|#"
 
 KINDS = ((spans.BLOCK, f"{_ICU_SYNTAX}|{_TABS}"), (spans.WORD, _KEPT_ELEMENT), *spans.KINDS)  # the first that fits
 # Spans that have no name or number, and so get their meaning from their order.
-ORDERED = r"%[-+#0'I]*[\d*.]*(?:<PRI\w+>|[a-z]{1,3}|[A-Z@])|\{(?::[^{}]*)?\}"
+ORDERED = rf"%[{printf.FLAGS}]*[\d*.]*(?:{printf.MACRO}|[a-z]{{1,3}}|[A-Z@])|\{{(?::[^{{}}]*)?\}}"
 # Spans that stand for a number.
-NUMERIC = rf"#|%L?n|{_PRINTF_FLAGS}(?:<PRI\w+>|(?:hh?|ll?|[zjtL])?[diufg])|.*\b(?:count|number)\b.*"
+NUMERIC = rf"#|%L?n|{printf.NUMBER}|.*\b(?:count|number)\b.*"
 # Spans that are no part of a sentence's grammar. The model does not see them, and attention places them.
 UNSEEN = rf"(?s)<[!?].*|{spans.EMOJI}"
 

@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 import re2
 
+from nmt_tf.formats import printf
+
 # Unicode sets these noncharacters aside for a program's own use. The first five are marks, which stand for protected
 # spans: opening and closing tags, spans that are like words, those that may touch a word, and tags that end a sentence.
 OPEN, CLOSE, WORD, GLUE, BLOCK, CUT, KEPT_DOT = map(chr, range(0xFDD0, 0xFDD7))
@@ -29,10 +31,6 @@ TAG = "|".join(
 )
 ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
 BRACES = r"\$?\{\{+[^{}\n]*\}\}+|[$%]?\{[^{}\s]*\}|\{\w*: [<>^][^{}\s]*\}"
-_PRINTF = (
-    r"%%|%(?:\d+\$|\(\w+\))?[-+#0]*(?:\d*|\*)"
-    r"(?:\.(?:\d+|\*)[lL]?[sdfeg]|<PRI\w+>|(?:\.\d+)?(?:hh?|ll?|[zjL])?(?:[sd@]|[iufFeEgGxXocpr]\b))"
-)
 _NOT_IN_URL = rf"""{SPACES}<>"()«»“”„\x{{3000}}-\x{{303F}}\x{{FF00}}-\x{{FFEF}}"""
 _NOT_LAST = rf"{_NOT_IN_URL}.,;:!?'’…\]"
 _BRACKETED = rf"\([^{_NOT_IN_URL}]*\)"
@@ -45,7 +43,7 @@ _IN_ADDRESS = r"\w\p{Latin}\p{Cyrillic}\p{Greek}\-"
 EMAIL = rf"[{_IN_ADDRESS}][{_IN_ADDRESS}.+']*@[{_IN_ADDRESS}]+(?:\.[{_IN_ADDRESS}]+)+"
 _PICTURE = r"[\x{1F000}-\x{1FAFF}\x{2600}-\x{27BF}\x{2B00}-\x{2BFF}\x{231A}\x{231B}\x{23E9}-\x{23FA}\x{25FD}\x{25FE}]"
 EMOJI = rf"(?:(?:{_PICTURE}|[\pS\pP\dℹ]\x{{FE0F}})[\x{{200D}}\x{{FE0F}}\x{{20E3}}\x{{E0020}}-\x{{E007F}}]*)+"
-SPAN = "|".join((TAG, ENTITY, BRACES, _PRINTF, URL, EMAIL, EMOJI))
+SPAN = "|".join((TAG, ENTITY, BRACES, "%%", printf.IN_TEXT_NARROW, URL, EMAIL, EMOJI))
 
 BLOCK_TAGS = (
     "address|article|aside|blockquote|body|br|button|caption|dd|div|dl|dt|figcaption|figure|footer|form|h[1-6]|head|"
