@@ -13,7 +13,6 @@ from pathlib import Path
 
 from nmt_tf.config.search import LANES
 from nmt_tf.config.training import usable_cores
-from nmt_tf.tracing import trace_quickly
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
 
@@ -40,34 +39,32 @@ def tune_command() -> None:
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
-def start_tensorflow(shards: int = LANES, kernels: int = 16384, optimises: bool = True) -> None:
-    """`shards` is how many jobs will run side by side, each on a core of its own. oneDNN keeps `kernels` compiled.
+def start_tensorflow(jobs: int = LANES, kernels: int = 16384, optimises: bool = True) -> None:
+    """`jobs` is how many jobs will run side by side, each on a core of its own. oneDNN keeps `kernels` compiled.
 
     A process that only translates batches starts sooner, and runs about as fast, if it never `optimises` a graph.
     """
     if "tensorflow" in sys.modules:
         return
     if _may_tune:
-        _tune(shards, kernels)
+        _tune(jobs, kernels)
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
     with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
         tensorflow = importlib.import_module("tensorflow")
-    if _is_command and not wants_logs:
-        trace_quickly()
     if _is_command and not optimises:
         tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     if not wants_logs:  # it takes the tracing of several models for a mistake
         tensorflow.get_logger().setLevel("ERROR")
 
 
-def _tune(shards: int, kernels: int) -> None:
+def _tune(jobs: int, kernels: int) -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or the first command takes the whole card
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # oneDNN compiles a kernel for each shape, and an epoch's shapes overflow its default cache of 1,024.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(kernels))
-    # Ops get threads of their own only where the shards leave cores idle.
-    has_idle_cores = usable_cores() >= 2 * shards
+    # Ops get threads of their own only where the jobs leave cores idle.
+    has_idle_cores = usable_cores() >= 2 * jobs
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(usable_cores() if has_idle_cores else 1))
     _keep_freed_memory()
     gc.set_threshold(100_000)  # tracing makes millions of objects that live on, and each collection visits them

@@ -16,7 +16,6 @@ import pytest
 
 from nmt_tf.corpus import phrasebook
 from nmt_tf.process import start_tensorflow, tune_process
-from nmt_tf.tracing import trace_quickly
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -46,7 +45,6 @@ def start_quick_tensorflow():
     """
     tune_process()
     start_tensorflow()
-    trace_quickly()
     importlib.import_module("tensorflow").config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 
 

@@ -8,7 +8,7 @@ from tests.support import ROOT
 
 PACKAGE = ROOT / "nmt_tf"
 LAYERS = [
-    *("errors", "files", "config", "tracing", "process", "formats", "corpus", "scoring", "runs"),
+    *("errors", "files", "config", "process", "formats", "corpus", "scoring", "runs"),
     *("vocabulary", "text", "data", "layers", "models", "search", "graph", "export", "translation", "pretrained"),
     *("training", "distillation", "analysis", "server", "api", "cli"),
 ]

@@ -51,9 +51,9 @@ def _tokens(inspected: InspectedRun, text: str, side: Side, name: str, sources: 
 
 
 def _weights(inspected: InspectedRun, source: Tokens, target: Tokens) -> np.ndarray:
-    from nmt_tf.analysis.tracing import trace
+    from nmt_tf.analysis.layer_attention import layer_attention
 
-    return next(trace(inspected, [source], [target]))
+    return next(layer_attention(inspected, [source], [target]))
 
 
 def _labels(inspected: InspectedRun, tokens: Tokens) -> list[str]:

@@ -103,7 +103,7 @@ def _attention(
         _log.info("Run %d of %d.", seed, options.runs)
         with (run := RunFolder(folder / f"steps-{options.steps}-seed-{seed}")).claimed():
             job = Job.prepare(run, flags | {"seed": seed})
-            start_tensorflow(job.config.training.cpu_shards)
+            start_tensorflow(job.config.training.cpu_stripes)
 
             from nmt_tf.training.replicas import Replicas
 

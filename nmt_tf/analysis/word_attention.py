@@ -22,9 +22,10 @@ def word_attention(inspected: InspectedRun, source: NamedLines, target: NamedLin
     sources = inspected.tokens(source.lines, "source", source.name)
     targets = inspected.tokens(target.lines, "target", target.name, source.lines)
 
-    from nmt_tf.analysis.tracing import trace  # only now has TensorFlow been started
+    from nmt_tf.analysis.layer_attention import layer_attention  # only now has TensorFlow been started
 
-    return map(between_words, (weights.mean(1) for weights in trace(inspected, sources, targets)), sources, targets)
+    mean_of_heads = (weights.mean(1) for weights in layer_attention(inspected, sources, targets))
+    return map(between_words, mean_of_heads, sources, targets)
 
 
 def between_words(weights: np.ndarray, source: Tokens, target: Tokens) -> np.ndarray:

@@ -6,7 +6,7 @@ import os
 from nmt_tf.config.options import Options, option
 from nmt_tf.errors import UserError
 
-_MOST_SHARDS = 8  # more would leave each too few rows
+_MOST_STRIPES = 8  # more would leave each too few rows
 TOKENIZERS = ("auto", "13a", "intl", "char", "zh", "ja-mecab", "ko-mecab", "none")
 TOKENIZE_HELP = "sacrebleu's tokeniser for BLEU; auto goes by the target language."
 
@@ -75,8 +75,9 @@ class TrainingConfig(Options):
             raise UserError("--schedule=linear needs an end", "give --max_steps or --max_minutes")
 
     @property
-    def cpu_shards(self) -> int:
-        return 1 if self.xla else self.shards or min(usable_cores(), _MOST_SHARDS)
+    def cpu_stripes(self) -> int:
+        """A stripe is the rows of a batch that one core computes. --shards gives their number."""
+        return 1 if self.xla else self.shards or min(usable_cores(), _MOST_STRIPES)
 
     @property
     def has_limit(self) -> bool:

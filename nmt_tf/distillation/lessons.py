@@ -130,7 +130,7 @@ class Lessons:
         )
         _log.info("Its translations are saved as they come. If you stop it, run the same command to go on.")
         began, reported = time.monotonic() - self.seconds, time.monotonic()
-        start_tensorflow(student.training.cpu_shards)  # with the settings for the training that follows
+        start_tensorflow(student.training.cpu_stripes)  # with the settings for the training that follows
         translator = teacher.translator_with(options.teacher_beam_size)
         with writing_to(self.run.path):
             while self.lines < len(sources) and self._has_time():

@@ -84,10 +84,10 @@ class _Attention(keras.layers.Layer):
         x = ops.reshape(x, (*groups, count, self.heads, self.depth))
         return ops.unstack(ops.transpose(x, (2, 0, 3, 1, 4)), count)
 
-    def _attend(self, queries: Tensor, memory: Past, bias: Tensor | None) -> tuple[Tensor, Tensor]:
-        scores = ops.cast(ops.matmul(queries, ops.transpose(memory.keys, (0, 1, 3, 2))), "float32") * self.depth**-0.5
+    def _attend(self, queries: Tensor, seen: Past, bias: Tensor | None) -> tuple[Tensor, Tensor]:
+        scores = ops.cast(ops.matmul(queries, ops.transpose(seen.keys, (0, 1, 3, 2))), "float32") * self.depth**-0.5
         weights = ops.softmax(scores if bias is None else scores + bias)
-        context = ops.matmul(ops.cast(weights, self.compute_dtype), memory.values)
+        context = ops.matmul(ops.cast(weights, self.compute_dtype), seen.values)
         return self.merge(ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (-1, self.heads * self.depth))), weights
 
 
@@ -125,11 +125,11 @@ class CrossAttention(_Attention):
         self.query = self._projection(1, "query")
         self.key_value = self._projection(2, "key_value")
 
-    def remember(self, encoded: Tensor, groups: tuple[Tensor, Tensor]) -> KeysValues:
-        return KeysValues(*self._split(self.key_value(encoded), groups))
+    def project_source(self, encoder_output: Tensor, groups: tuple[Tensor, Tensor]) -> KeysValues:
+        return KeysValues(*self._split(self.key_value(encoder_output), groups))
 
-    def over_memory(
-        self, x: Tensor, groups: tuple[Tensor, Tensor], memory: KeysValues, bias: Tensor
+    def over_source(
+        self, x: Tensor, groups: tuple[Tensor, Tensor], encoded: KeysValues, bias: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The output, and the weights as [batch, heads, queries, source]."""
-        return self._attend(self._split(self.query(x), groups)[0], memory, bias)
+        return self._attend(self._split(self.query(x), groups)[0], encoded, bias)

@@ -19,7 +19,7 @@ from nmt_tf.layers.recurrent import RecurrentStack, states_over_time, swap_batch
 from nmt_tf.layers.scored_attention import ScoredAttention
 
 
-class Memory(NamedTuple):
+class Encoded(NamedTuple):
     summary: Tensor  # [batch, width]
     source: Any  # a `Source`, or () without attention
 
@@ -56,8 +56,8 @@ class RecurrentDecoder(keras.layers.Layer):
             self.attention = ScoredAttention(config.attention, config.width, dtype=policy, name="attention")
         self.built = True
 
-    def remember(self, encoded: Tensor, summary: Tensor, is_token: Tensor) -> Memory:
-        return Memory(summary, self.attention.remember(encoded, is_token) if self.attends else ())
+    def project_source(self, encoder_output: Tensor, summary: Tensor, is_token: Tensor) -> Encoded:
+        return Encoded(summary, self.attention.project_source(encoder_output, is_token) if self.attends else ())
 
     def initial_state(self, summary: Tensor) -> State:
         """Every layer starts from a projection of the summary (Bahdanau et al. 2015, appendix A.2.2)."""
@@ -65,7 +65,7 @@ class RecurrentDecoder(keras.layers.Layer):
         parts = ops.split(ops.tanh(self.bridge(summary)), len(self.stack.cells) * each, axis=-1)
         return State(tuple(tuple(parts[n : n + each]) for n in range(0, len(parts), each)), self._first_fed(summary))
 
-    def step(self, x: Tensor, state: State, memory: Memory) -> Decoded:
+    def step(self, x: Tensor, state: State, encoded: Encoded) -> Decoded:
         raise NotImplementedError
 
     def _first_fed(self, summary: Tensor) -> tuple[Tensor, ...]:
@@ -98,13 +98,15 @@ class SummaryDecoder(RecurrentDecoder):
         fed_width = config.width * config.input_feeding
         super().__init__(config, config.embedding_width + fed_width, config.width + fed_width, **kwargs)
 
-    def call(self, x: Tensor, encoded: Tensor, summary: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
+    def call(
+        self, x: Tensor, encoder_output: Tensor, summary: Tensor, is_token: Tensor, training: bool = False
+    ) -> Tensor:
         state = self.initial_state(summary)
         fed = [ops.zeros_like(x[..., :1]) + vector[:, None] for vector in state.fed]
         output = self.stack.over_sequences(ops.concatenate([x, *fed], -1), state.cells, training)
         return unflatten_tokens(self.dropout(self._features(output, *fed), training=training), x)
 
-    def step(self, x: Tensor, state: State, memory: Memory) -> Decoded:
+    def step(self, x: Tensor, state: State, encoded: Encoded) -> Decoded:
         stack = self.stack.stacked_cells()
         output, cells = stack.advance(state.cells, stack.first.project(ops.concatenate([x, *state.fed], -1)))
         return Decoded(self._features(output, *state.fed), State(cells, state.fed), None)
@@ -122,11 +124,13 @@ class LuongDecoder(RecurrentDecoder):
         if self.feeds:
             self.feed = Linear(config.embedding_width, self.first.gates_width, dtype=self.dtype_policy, name="feed")
 
-    def call(self, x: Tensor, encoded: Tensor, summary: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
-        memory, first_state = self.remember(encoded, summary, is_token), self.initial_state(summary)
+    def call(
+        self, x: Tensor, encoder_output: Tensor, summary: Tensor, is_token: Tensor, training: bool = False
+    ) -> Tensor:
+        encoded, first_state = self.project_source(encoder_output, summary, is_token), self.initial_state(summary)
         if not self.feeds:  # no step waits for attention, so all attend at once
             features, _ = self._attend(
-                flatten_tokens(self.stack.over_sequences(x, first_state.cells, training)), memory
+                flatten_tokens(self.stack.over_sequences(x, first_state.cells, training)), encoded
             )
             return unflatten_tokens(self.dropout(features, training=training), x)
 
@@ -135,23 +139,23 @@ class LuongDecoder(RecurrentDecoder):
 
         def advance(state: State, projected: Tensor, feature_mask: Tensor, *masks: Tensor) -> State:
             output, cells = stack.advance(state.cells, projected + feed(state.fed[0]), masks)
-            return State(cells, (self._attend(output, memory)[0] * feature_mask,))
+            return State(cells, (self._attend(output, encoded)[0] * feature_mask,))
 
         widths = [self.embedding_width] + [self.width] * (len(self.stack.cells) - 1)
         inputs = (stack.first.project(swap_batch_and_time(x)), *self._masks(x, widths, training))
         return swap_batch_and_time(states_over_time(advance, first_state, *inputs).fed[0])
 
-    def step(self, x: Tensor, state: State, memory: Memory) -> Decoded:
+    def step(self, x: Tensor, state: State, encoded: Encoded) -> Decoded:
         stack = self.stack.stacked_cells()
         projected = stack.first.project(x)
         if self.feeds:
             projected = projected + self.feed(state.fed[0])
         output, cells = stack.advance(state.cells, projected)
-        features, weights = self._attend(output, memory)
+        features, weights = self._attend(output, encoded)
         return Decoded(features, State(cells, (features,) if self.feeds else ()), weights)
 
-    def _attend(self, output: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        context, weights = self.attention.attend(output, memory.source)
+    def _attend(self, output: Tensor, encoded: Encoded) -> tuple[Tensor, Tensor]:
+        context, weights = self.attention.attend(output, encoded.source)
         return self._features(context, output), weights
 
     def _first_fed(self, summary: Tensor) -> tuple[Tensor, ...]:
@@ -165,12 +169,14 @@ class BahdanauDecoder(RecurrentDecoder):
         super().__init__(config, config.embedding_width, 2 * config.width + config.embedding_width, **kwargs)
         self.feed = Linear(config.width, self.first.gates_width, dtype=self.dtype_policy, name="feed")
 
-    def call(self, x: Tensor, encoded: Tensor, summary: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
-        memory, stack = self.remember(encoded, summary, is_token), self.stack.stacked_cells(for_loop=True)
+    def call(
+        self, x: Tensor, encoder_output: Tensor, summary: Tensor, is_token: Tensor, training: bool = False
+    ) -> Tensor:
+        encoded, stack = self.project_source(encoder_output, summary, is_token), self.stack.stacked_cells(for_loop=True)
         feed = self._feed_into(stack)
 
         def advance(loop: tuple[Any, ...], projected: Tensor, *masks: Tensor) -> tuple[Any, ...]:
-            context, _ = self.attention.attend(loop[0][-1][0], memory.source)
+            context, _ = self.attention.attend(loop[0][-1][0], encoded.source)
             output, cells = stack.advance(loop[0], projected + feed(context), masks)
             return cells, output, context
 
@@ -180,8 +186,8 @@ class BahdanauDecoder(RecurrentDecoder):
         features = self._features(swap_batch_and_time(output), swap_batch_and_time(context), x)
         return unflatten_tokens(self.dropout(features, training=training), x)
 
-    def step(self, x: Tensor, state: State, memory: Memory) -> Decoded:
+    def step(self, x: Tensor, state: State, encoded: Encoded) -> Decoded:
         stack = self.stack.stacked_cells()
-        context, weights = self.attention.attend(state.cells[-1][0], memory.source)
+        context, weights = self.attention.attend(state.cells[-1][0], encoded.source)
         output, cells = stack.advance(state.cells, stack.first.project(x) + self.feed(context))
         return Decoded(self._features(output, context, x), State(cells, ()), weights)

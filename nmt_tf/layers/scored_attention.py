@@ -43,9 +43,11 @@ class ScoredAttention(keras.layers.Layer):
             self.vector = self.add_weight(name="vector", shape=(width, 1), initializer="glorot_uniform")
         self.built = True
 
-    def remember(self, encoded: Tensor, is_token: Tensor) -> Source:
-        keys = unflatten_tokens(self.key(flatten_tokens(encoded)), encoded) if self.key else encoded
-        return Source.of(keys, encoded, is_token)
+    def project_source(self, encoder_output: Tensor, is_token: Tensor) -> Source:
+        keys = (
+            unflatten_tokens(self.key(flatten_tokens(encoder_output)), encoder_output) if self.key else encoder_output
+        )
+        return Source.of(keys, encoder_output, is_token)
 
     def attend(self, queries: Tensor, source: Source) -> tuple[Tensor, Tensor]:
         """For [batch * n, width] queries, contexts of the same shape, and weights as [batch, n, source]."""

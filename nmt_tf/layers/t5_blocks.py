@@ -103,26 +103,30 @@ class T5DecoderLayer(_Block):
             config.width, config.heads, config.head_width, has_bias=False, dtype=policy, name="cross_attention"
         )
 
-    def call(self, x: Tensor, positions: Tensor, encoded: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
-        """`x` is [batch, time, width], `encoded` [batch, source, width], and `is_token` [batch, source]."""
+    def call(
+        self, x: Tensor, positions: Tensor, encoder_output: Tensor, is_token: Tensor, training: bool = False
+    ) -> Tensor:
+        """`x` is [batch, time, width], `encoder_output` [batch, source, width], and `is_token` [batch, source]."""
         flat = self._attend_to_self(x, positions, training)
-        flat, _ = self._read_source(flat, ops.shape(x)[:2], self.remember(encoded), padding_bias(is_token), training)
+        flat, _ = self._read_source(
+            flat, ops.shape(x)[:2], self.project_source(encoder_output), padding_bias(is_token), training
+        )
         return unflatten_tokens(flat, x)
 
-    def remember(self, encoded: Tensor) -> KeysValues:
-        return self.cross_attention.remember(flatten_tokens(encoded), ops.shape(encoded)[:2])
+    def project_source(self, encoder_output: Tensor) -> KeysValues:
+        return self.cross_attention.project_source(flatten_tokens(encoder_output), ops.shape(encoder_output)[:2])
 
     def step(
-        self, x: Tensor, groups: Tensor, positions: Tensor, past: Past, memory: KeysValues, bias: Tensor
+        self, x: Tensor, groups: Tensor, positions: Tensor, past: Past, encoded: KeysValues, bias: Tensor
     ) -> tuple[Tensor, Past, Tensor]:
         """Decode one position, [batch * beams, width]. `groups` is (batch, beams)."""
         x = ops.cast(x, self.compute_dtype)
         branch, past, _ = self.self_attention.after(self.self_norm(x), past, positions)
-        x, weights = self._read_source(x + branch, groups, memory, bias, training=False)
+        x, weights = self._read_source(x + branch, groups, encoded, bias, training=False)
         return x, past, weights
 
     def _read_source(
-        self, x: Tensor, groups: Tensor, memory: KeysValues, bias: Tensor, training: bool
+        self, x: Tensor, groups: Tensor, encoded: KeysValues, bias: Tensor, training: bool
     ) -> tuple[Tensor, Tensor]:
-        branch, weights = self.cross_attention.over_memory(self.cross_norm(x), groups, memory, bias)
+        branch, weights = self.cross_attention.over_source(self.cross_norm(x), groups, encoded, bias)
         return self._feed_forward(x + self.dropout(branch, training=training), training), weights

@@ -103,8 +103,8 @@ class DecoderLayer(_Block):
         self.cross_attention = CrossAttention(config.width, config.heads, dtype=policy, name="cross_attention")
         self.cross_residual = Residual(config, dtype=policy, name="cross_residual")
 
-    def call(self, x: Tensor, encoded: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
-        """`x` is [batch, time, width], `encoded` [batch, source, width], and `is_token` [batch, source]."""
+    def call(self, x: Tensor, encoder_output: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
+        """`x` is [batch, time, width], `encoder_output` [batch, source, width], and `is_token` [batch, source]."""
         groups = ops.shape(x)[:2]
         if self.is_recurrent:
             flat = flatten_tokens(x)
@@ -112,29 +112,31 @@ class DecoderLayer(_Block):
             flat = self.self_residual.leave(flat, branch, training)
         else:
             flat = self._attend_to_self(x, causal_bias(groups[1]), training)
-        flat, _ = self._read_source(flat, groups, self.remember(encoded), padding_bias(is_token), training)
+        flat, _ = self._read_source(flat, groups, self.project_source(encoder_output), padding_bias(is_token), training)
         return unflatten_tokens(flat, x)
 
-    def remember(self, encoded: Tensor) -> KeysValues:
-        return self.cross_attention.remember(flatten_tokens(encoded), ops.shape(encoded)[:2])
+    def project_source(self, encoder_output: Tensor) -> KeysValues:
+        return self.cross_attention.project_source(flatten_tokens(encoder_output), ops.shape(encoder_output)[:2])
 
     def empty_past(self, rows: Tensor, time: Tensor = 0) -> Any:
         return self.ssru.empty_past(rows) if self.is_recurrent else self.self_attention.empty_past(rows, time)
 
     def step(
-        self, x: Tensor, groups: tuple[Tensor, Tensor], past: Any, memory: KeysValues, bias: Tensor
+        self, x: Tensor, groups: tuple[Tensor, Tensor], past: Any, encoded: KeysValues, bias: Tensor
     ) -> tuple[Tensor, Any, Tensor]:
         """Decode one position, [batch * beams, width].
 
-        A sentence's beams attend to its memory as several queries, so the memory is not copied for each beam.
+        A sentence's beams attend to `encoded` as several queries, so it is not copied for each beam.
         """
         reader = self.ssru if self.is_recurrent else self.self_attention
         branch, past = reader.after(self.self_residual.enter(x), past)[:2]
-        x, weights = self._read_source(self.self_residual.leave(x, branch), groups, memory, bias, training=False)
+        x, weights = self._read_source(self.self_residual.leave(x, branch), groups, encoded, bias, training=False)
         return x, past, weights
 
     def _read_source(
-        self, x: Tensor, groups: tuple[Tensor, Tensor], memory: KeysValues, bias: Tensor, training: bool
+        self, x: Tensor, groups: tuple[Tensor, Tensor], encoded: KeysValues, bias: Tensor, training: bool
     ) -> tuple[Tensor, Tensor]:
-        branch, weights = self.cross_attention.over_memory(self.cross_residual.enter(x, training), groups, memory, bias)
+        branch, weights = self.cross_attention.over_source(
+            self.cross_residual.enter(x, training), groups, encoded, bias
+        )
         return self.feed_forward(self.cross_residual.leave(x, branch, training), training=training), weights

@@ -32,8 +32,8 @@ class OutputWeights(NamedTuple):
 class TranslationModel(keras.Model):
     """A functional model from [source, decoder input] ids to logits, which can also be run a step at a time.
 
-    Memory and state are any structures of tensors. Each tensor of the memory has one row for a sentence and stays
-    constant. Each of the state has one row for a hypothesis, with a sentence's beams side by side.
+    `encoded` and `state` are any structures of tensors. Each tensor of `encoded` has one row for a sentence and stays
+    constant. Each of `state` has one row for a hypothesis, with a sentence's beams side by side.
     """
 
     CONFIG: ClassVar[type[ModelConfig]]
@@ -75,13 +75,13 @@ class TranslationModel(keras.Model):
         return [("both", table), *[("target", bias)] * (bias is not None)]
 
     def encode(self, source: Tensor) -> Any:
-        """The memory of `source`, which is [batch, time] ids."""
+        """What the decoder reads of `source`, which is [batch, time] ids."""
         raise NotImplementedError
 
-    def initial_state(self, memory: Any, beams: int) -> Any:
+    def initial_state(self, encoded: Any, beams: int) -> Any:
         raise NotImplementedError
 
-    def step(self, tokens: Tensor, position: Tensor, state: Any, memory: Any) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: Any, encoded: Any) -> Step:
         """Read `tokens`, [batch, beams], at the scalar `position`, and predict what follows them."""
         raise NotImplementedError
 

@@ -66,14 +66,14 @@ class ConvS2S(TranslationModel):
         is_token = ops.not_equal(source, self.ids.pad)
         return Source.of(*self._encode(source, is_token), is_token)
 
-    def initial_state(self, memory: Source, beams: int) -> tuple[Tensor, ...]:
-        return tuple(layer.empty_past(ops.shape(memory.keys)[0] * beams) for layer in self.decoder)
+    def initial_state(self, encoded: Source, beams: int) -> tuple[Tensor, ...]:
+        return tuple(layer.empty_past(ops.shape(encoded.keys)[0] * beams) for layer in self.decoder)
 
-    def step(self, tokens: Tensor, position: Tensor, state: tuple[Tensor, ...], memory: Source) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: tuple[Tensor, ...], encoded: Source) -> Step:
         embedded = self.target_positions(self.embedding(tokens), position=position)
         x, next_state, attention = self.decoder_input(embedded), [], []
         for layer, past in zip(self.decoder, state, strict=True):
-            x, past, weights = layer.step(x, embedded, past, memory)
+            x, past, weights = layer.step(x, embedded, past, encoded)
             next_state.append(past)
             attention.append(weights[:, None])
         features = self.decoder_output(flatten_tokens(x))

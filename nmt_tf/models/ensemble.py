@@ -35,11 +35,11 @@ class Ensemble(TranslationModel):
     def encode(self, source: Tensor) -> tuple[Any, ...]:
         return tuple(member.encode(source) for member in self.members)
 
-    def initial_state(self, memory: tuple[Any, ...], beams: int) -> tuple[Any, ...]:
-        return tuple(member.initial_state(own, beams) for member, own in zip(self.members, memory, strict=True))
+    def initial_state(self, encoded: tuple[Any, ...], beams: int) -> tuple[Any, ...]:
+        return tuple(member.initial_state(own, beams) for member, own in zip(self.members, encoded, strict=True))
 
-    def step(self, tokens: Tensor, position: Tensor, state: tuple[Any, ...], memory: tuple[Any, ...]) -> Step:
-        steps = [member.step(tokens, position, *own) for member, *own in zip(self.members, state, memory, strict=True)]
+    def step(self, tokens: Tensor, position: Tensor, state: tuple[Any, ...], encoded: tuple[Any, ...]) -> Step:
+        steps = [member.step(tokens, position, *own) for member, *own in zip(self.members, state, encoded, strict=True)]
         return steps[self._lead]._replace(
             logits=_mean([step.logits for step in steps]),
             state=tuple(step.state for step in steps),

@@ -48,10 +48,10 @@ class FfnnLm(LanguageModel):
         self.window = _Window(config, dtype=precision, name="window")
         super().__init__(config, ids, config.embedding_width, self.window)
 
-    def initial_state(self, memory: Tensor, beams: int) -> Tensor:
-        return ops.zeros((ops.shape(memory)[0] * beams, self.window.context * self.window.width))
+    def initial_state(self, encoded: Tensor, beams: int) -> Tensor:
+        return ops.zeros((ops.shape(encoded)[0] * beams, self.window.context * self.window.width))
 
-    def step(self, tokens: Tensor, position: Tensor, state: Tensor, memory: Tensor) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: Tensor, encoded: Tensor) -> Step:
         state = ops.concatenate([state[:, self.window.width :], self.embedding(ops.reshape(tokens, (-1,)))], -1)
         features = self.window.features(state)
         return Step(self._logits(features), state, None, features)

@@ -14,7 +14,7 @@ from nmt_tf.models.base import OutputWeights, TranslationModel
 
 
 class LanguageModel(TranslationModel):
-    """A decoder with no encoder. Its memory is a column of zeros, which only tells a search the batch size."""
+    """A decoder with no encoder. `encode` gives a column of zeros, which only tells a search the batch size."""
 
     def __init__(
         self, config: LanguageModelConfig, ids: TokenIds, width: int, features_of: Callable[[Tensor], Tensor]

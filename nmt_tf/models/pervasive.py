@@ -14,7 +14,7 @@ from nmt_tf.layers.linear import Tensor, flatten_tokens
 from nmt_tf.models.base import OutputWeights, Step, TranslationModel
 
 
-class Memory(NamedTuple):
+class Encoded(NamedTuple):
     columns: Tensor  # [batch, source, embedding]
     is_token: Tensor  # [batch, source]
 
@@ -46,18 +46,18 @@ class Pervasive(TranslationModel):
     def output_weights(self) -> OutputWeights:
         return OutputWeights(self.embedding.embeddings, None)
 
-    def encode(self, source: Tensor) -> Memory:
-        return Memory(self.grid.columns(self._embed(source)), ops.not_equal(source, self.ids.pad))
+    def encode(self, source: Tensor) -> Encoded:
+        return Encoded(self.grid.columns(self._embed(source)), ops.not_equal(source, self.ids.pad))
 
-    def initial_state(self, memory: Memory, beams: int) -> tuple[Tensor, ...]:
-        batch, source = ops.shape(memory.is_token)
+    def initial_state(self, encoded: Encoded, beams: int) -> tuple[Tensor, ...]:
+        batch, source = ops.shape(encoded.is_token)
         return tuple(layer.empty_past(batch * beams, source) for layer in self.dense_layers)
 
-    def step(self, tokens: Tensor, position: Tensor, state: tuple[Tensor, ...], memory: Memory) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: tuple[Tensor, ...], encoded: Encoded) -> Step:
         """Adds one row to each hypothesis's grid."""
-        (batch, beams), (_, source, width) = ops.shape(tokens), ops.shape(memory.columns)
-        grid = ops.reshape(self.grid.join(memory.columns, self._embed(tokens)), (-1, 1, source, width))
-        is_token, next_state = ops.repeat(memory.is_token, beams, axis=0), []
+        (batch, beams), (_, source, width) = ops.shape(tokens), ops.shape(encoded.columns)
+        grid = ops.reshape(self.grid.join(encoded.columns, self._embed(tokens)), (-1, 1, source, width))
+        is_token, next_state = ops.repeat(encoded.is_token, beams, axis=0), []
         for layer, past in zip(self.dense_layers, state, strict=True):
             grid, past = layer.step(grid, is_token, past)
             next_state.append(past)

@@ -11,7 +11,7 @@ from nmt_tf.config.models import RnnConfig
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.embedding import tied_embedding
 from nmt_tf.layers.linear import Bias, Tensor
-from nmt_tf.layers.recurrent_decoders import BahdanauDecoder, LuongDecoder, Memory, State, SummaryDecoder
+from nmt_tf.layers.recurrent_decoders import BahdanauDecoder, Encoded, LuongDecoder, State, SummaryDecoder
 from nmt_tf.layers.recurrent_encoder import RecurrentEncoder
 from nmt_tf.models.base import OutputWeights, Step, TranslationModel
 
@@ -31,23 +31,23 @@ class Rnn(TranslationModel):
         source = keras.Input((None,), dtype="int32", name="source")
         target = keras.Input((None,), dtype="int32", name="target")
         is_token = ops.not_equal(source, ids.pad)
-        encoded, summary = self.encoder(self._embed(source), is_token)
-        features = self.decoder(self._embed(target), encoded, summary, is_token)
+        encoder_output, summary = self.encoder(self._embed(source), is_token)
+        features = self.decoder(self._embed(target), encoder_output, summary, is_token)
         super().__init__(config, ids, [source, target], features, self._logits(features))
 
     def output_weights(self) -> OutputWeights:
         return OutputWeights(self.embedding.embeddings, self.output_bias.bias)
 
-    def encode(self, source: Tensor) -> Memory:
+    def encode(self, source: Tensor) -> Encoded:
         is_token = ops.not_equal(source, self.ids.pad)
-        encoded, summary = self.encoder(self._embed(source), is_token)
-        return self.decoder.remember(encoded, summary, is_token)
+        encoder_output, summary = self.encoder(self._embed(source), is_token)
+        return self.decoder.project_source(encoder_output, summary, is_token)
 
-    def initial_state(self, memory: Memory, beams: int) -> State:
-        return self.decoder.initial_state(ops.repeat(memory.summary, beams, axis=0))
+    def initial_state(self, encoded: Encoded, beams: int) -> State:
+        return self.decoder.initial_state(ops.repeat(encoded.summary, beams, axis=0))
 
-    def step(self, tokens: Tensor, position: Tensor, state: State, memory: Memory) -> Step:
-        features, state, attention = self.decoder.step(self._embed(ops.reshape(tokens, (-1,))), state, memory)
+    def step(self, tokens: Tensor, position: Tensor, state: State, encoded: Encoded) -> Step:
+        features, state, attention = self.decoder.step(self._embed(ops.reshape(tokens, (-1,))), state, encoded)
         return Step(self._logits(features), state, attention, features)
 
     def cell_activations(self, tokens: Tensor) -> dict[str, Tensor]:

@@ -56,10 +56,10 @@ class RnnLm(LanguageModel):
         self.reader = _Reader(config, dtype=precision, name="reader")
         super().__init__(config, ids, config.embedding_width, self.reader)
 
-    def initial_state(self, memory: Tensor, beams: int) -> _State:
-        return self.reader.zero_state(ops.shape(memory)[0] * beams)
+    def initial_state(self, encoded: Tensor, beams: int) -> _State:
+        return self.reader.zero_state(ops.shape(encoded)[0] * beams)
 
-    def step(self, tokens: Tensor, position: Tensor, state: _State, memory: Tensor) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: _State, encoded: Tensor) -> Step:
         features, state = self.reader.step(self.embedding(ops.reshape(tokens, (-1,))), state)
         return Step(self._logits(features), state, None, features)
 
@@ -67,9 +67,9 @@ class RnnLm(LanguageModel):
         x = self.embedding(ops.pad(tokens, [(0, 0), (1, 0)], constant_values=self.ids.start)) * self.reader.scale
         found = {}
         for number, layer in enumerate(self.reader.stack.cells, 1):
-            output, *memory = map(swap_batch_and_time, layer.states(x, layer.zero_state(ops.shape(x)[0])))
+            output, *lstm_cell = map(swap_batch_and_time, layer.states(x, layer.zero_state(ops.shape(x)[0])))
             found[f"layer_{number}"] = output[:, 1:]
-            if memory:
-                found[f"memory_{number}"] = memory[0][:, 1:]
+            if lstm_cell:
+                found[f"memory_{number}"] = lstm_cell[0][:, 1:]
             x = x + output if number > 1 else output
         return found

@@ -17,7 +17,7 @@ from nmt_tf.layers.normalization import RmsNorm
 from nmt_tf.layers.t5_blocks import RelativePositions, T5DecoderLayer, T5EncoderLayer
 from nmt_tf.models.base import OutputWeights, Step, TranslationModel
 from nmt_tf.models.prefixes import behind, source_attention
-from nmt_tf.models.transformer import Memory
+from nmt_tf.models.transformer import Encoded
 
 
 @keras.saving.register_keras_serializable(package="nmt_tf")
@@ -42,10 +42,10 @@ class T5(TranslationModel):
 
         source = keras.Input((None,), dtype="int32", name="source")
         target = keras.Input((None,), dtype="int32", name="target")
-        encoded, is_token = self._encode(source, ids)
+        encoder_output, is_token = self._encode(source, ids)
         x, positions = self.embedding_dropout(self.embedding(target)), self.decoder_positions(target != ids.pad)
         for layer in self.decoder:
-            x = layer(x, positions, encoded, is_token)
+            x = layer(x, positions, encoder_output, is_token)
         features = self.decoder_norm(x) * self.output_scale
         super().__init__(config, ids, [source, target], features, self._logits(features))
 
@@ -55,22 +55,22 @@ class T5(TranslationModel):
     def token_weights(self) -> list[tuple[str, keras.Variable]]:
         return [("both", layer.embeddings) for layer in (self.embedding, self.output_layer) if layer]
 
-    def encode(self, source: Tensor) -> Memory:
-        encoded, is_token = self._encode(source, self.ids)
-        return Memory(tuple(layer.remember(encoded) for layer in self.decoder), padding_bias(is_token))
+    def encode(self, source: Tensor) -> Encoded:
+        encoder_output, is_token = self._encode(source, self.ids)
+        return Encoded(tuple(layer.project_source(encoder_output) for layer in self.decoder), padding_bias(is_token))
 
-    def initial_state(self, memory: Memory, beams: int) -> tuple[Past, ...]:
-        rows = ops.shape(memory.bias)[0] * beams
+    def initial_state(self, encoded: Encoded, beams: int) -> tuple[Past, ...]:
+        rows = ops.shape(encoded.bias)[0] * beams
         return tuple(layer.self_attention.empty_past(rows) for layer in self.decoder)
 
-    def step(self, tokens: Tensor, position: Tensor, state: tuple[Past, ...], memory: Memory) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: tuple[Past, ...], encoded: Encoded) -> Step:
         x, positions = (
             self.embedding(ops.reshape(tokens, (-1,))),
             self.decoder_positions.at(position, times_after(state[0])),
         )
         next_state, layer_attention = [], []
-        for layer, past, remembered in zip(self.decoder, state, memory.layers, strict=True):
-            x, past, weights = layer.step(x, ops.shape(tokens), positions, past, remembered, memory.bias)
+        for layer, past, keys_values in zip(self.decoder, state, encoded.layers, strict=True):
+            x, past, weights = layer.step(x, ops.shape(tokens), positions, past, keys_values, encoded.bias)
             next_state.append(past)
             layer_attention.append(weights)
         features = self.decoder_norm(x) * self.output_scale

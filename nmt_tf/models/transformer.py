@@ -23,7 +23,7 @@ from nmt_tf.models.prefixes import behind, source_attention
 _State = tuple[Any, ...]  # what each decoder layer keeps of the earlier positions
 
 
-class Memory(NamedTuple):
+class Encoded(NamedTuple):
     layers: tuple[KeysValues, ...]
     bias: Tensor  # [batch, 1, 1, source]
 
@@ -56,10 +56,10 @@ class Transformer(TranslationModel):
 
         source = keras.Input((None,), dtype="int32", name="source")
         target = keras.Input((None,), dtype="int32", name="target")
-        encoded, is_token = self._encode(source, ids)
+        encoder_output, is_token = self._encode(source, ids)
         x = self._embed(behind(ids.target_prefix, target), self.embedding)
         for layer in self.decoder:
-            x = layer(x, encoded, is_token)
+            x = layer(x, encoder_output, is_token)
         features = self.decoder_norm(x[:, len(ids.target_prefix) :] if ids.target_prefix else x)
         super().__init__(config, ids, [source, target], features, self._logits(features))
 
@@ -72,32 +72,32 @@ class Transformer(TranslationModel):
         targets = [("target", weight) for _, weight in super().token_weights()]
         return [("source", self.source_embedding.embeddings), *targets]
 
-    def encode(self, source: Tensor) -> Memory:
-        encoded, is_token = self._encode(source, self.ids)
-        return Memory(tuple(layer.remember(encoded) for layer in self.decoder), padding_bias(is_token))
+    def encode(self, source: Tensor) -> Encoded:
+        encoder_output, is_token = self._encode(source, self.ids)
+        return Encoded(tuple(layer.project_source(encoder_output) for layer in self.decoder), padding_bias(is_token))
 
-    def initial_state(self, memory: Memory, beams: int) -> _State:
-        batch = ops.shape(memory.bias)[0]
+    def initial_state(self, encoded: Encoded, beams: int) -> _State:
+        batch = ops.shape(encoded.bias)[0]
         # A search lets an axis grow only if it starts empty, or with a size that is not known while tracing.
         time = 0 * batch if self.ids.target_prefix else 0
         state = tuple(layer.empty_past(batch * beams, time) for layer in self.decoder)
         for position, token in enumerate(self.ids.target_prefix):
-            _, state, _ = self._decode(ops.full((batch, beams), token, "int32"), position, state, memory)
+            _, state, _ = self._decode(ops.full((batch, beams), token, "int32"), position, state, encoded)
         return state
 
-    def step(self, tokens: Tensor, position: Tensor, state: _State, memory: Memory) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: _State, encoded: Encoded) -> Step:
         position = position + len(self.ids.target_prefix) if self.ids.target_prefix else position
-        x, state, layer_attention = self._decode(tokens, position, state, memory)
+        x, state, layer_attention = self._decode(tokens, position, state, encoded)
         features, (attention, layer_attention) = self.decoder_norm(x), source_attention(layer_attention, self.ids)
         return Step(self._logits(features), state, attention, features, layer_attention)
 
     def _decode(
-        self, tokens: Tensor, position: Tensor, state: _State, memory: Memory
+        self, tokens: Tensor, position: Tensor, state: _State, encoded: Encoded
     ) -> tuple[Tensor, _State, list[Tensor]]:
         x = flatten_tokens(self.positions(self.embedding(ops.reshape(tokens, (-1, 1))), start=position))
         next_state, attention = [], []
-        for layer, past, remembered in zip(self.decoder, state, memory.layers, strict=True):
-            x, past, weights = layer.step(x, ops.shape(tokens), past, remembered, memory.bias)
+        for layer, past, keys_values in zip(self.decoder, state, encoded.layers, strict=True):
+            x, past, weights = layer.step(x, ops.shape(tokens), past, keys_values, encoded.bias)
             next_state.append(past)
             attention.append(weights)
         return x, tuple(next_state), attention

@@ -34,10 +34,10 @@ class TransformerLm(LanguageModel):
 
         super().__init__(config, ids, config.width, features)
 
-    def initial_state(self, memory: Tensor, beams: int) -> tuple[Past, ...]:
-        return tuple(layer.self_attention.empty_past(ops.shape(memory)[0] * beams) for layer in self.decoder)
+    def initial_state(self, encoded: Tensor, beams: int) -> tuple[Past, ...]:
+        return tuple(layer.self_attention.empty_past(ops.shape(encoded)[0] * beams) for layer in self.decoder)
 
-    def step(self, tokens: Tensor, position: Tensor, state: tuple[Past, ...], memory: Tensor) -> Step:
+    def step(self, tokens: Tensor, position: Tensor, state: tuple[Past, ...], encoded: Tensor) -> Step:
         """Its `layer_attention` is over the text so far, and has a row for each hypothesis."""
         x = flatten_tokens(self.positions(self.embedding(ops.reshape(tokens, (-1, 1))), start=position))
         next_state, attention = [], []

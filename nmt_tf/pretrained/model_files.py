@@ -79,7 +79,7 @@ class ModelFiles:
         return str(stated.get("license_name") or stated.get("license") or "not stated by the model's files")
 
     def weight_files(self) -> list[Path]:
-        """One file, or the shards that an index lists."""
+        """One file, or the files that an index lists."""
         for file in _WEIGHT_FILES:
             is_indexed = self.has(index := f"{file}.index.json")
             names = sorted(set(self.json(index)["weight_map"].values())) if is_indexed else [file]

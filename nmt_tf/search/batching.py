@@ -17,8 +17,8 @@ class Shrinking:
     def all_live(self) -> tf.Tensor:
         return tf.range(tf.size(self._limits.longest))
 
-    def initial_state(self, model: Stepper, memory: Any, beams: int) -> Any:
-        return model.initial_state(memory, beams)
+    def initial_state(self, model: Stepper, encoded: Any, beams: int) -> Any:
+        return model.initial_state(encoded, beams)
 
     def goes_on(self, live: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
         return tf.size(live) > 0
@@ -46,8 +46,8 @@ class Fixed(Shrinking):
     def all_live(self) -> tf.Tensor:
         return tf.ones_like(self._limits.longest, tf.bool)
 
-    def initial_state(self, model: Stepper, memory: Any, beams: int) -> Any:
-        return with_room(model.initial_state(memory, beams), self._limits.steps)
+    def initial_state(self, model: Stepper, encoded: Any, beams: int) -> Any:
+        return with_room(model.initial_state(encoded, beams), self._limits.steps)
 
     def goes_on(self, live: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
         return tf.reduce_any(live) & (position < self._limits.steps)

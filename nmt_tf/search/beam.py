@@ -22,7 +22,7 @@ class _Loop(NamedTuple):
     live: tf.Tensor
     beams: _Beams
     state: Any
-    memory: Any
+    encoded: Any
 
 
 def beam_search(
@@ -37,7 +37,7 @@ def beam_search(
 
     def advance(loop: _Loop) -> _Loop:
         old = loop.beams
-        step = model.step(old.last_tokens, loop.position, loop.state, loop.memory)
+        step = model.step(old.last_tokens, loop.position, loop.state, loop.encoded)
         probs = next_probs(step, loop.position, ids, limits)
         # Each beam has one end token, so among twice as many candidates as beams, enough do not end.
         log_probs, parents, tokens = best_continuations(probs, old.log_probs, 2 * beams)
@@ -62,12 +62,12 @@ def beam_search(
 
         new = _Beams(ended, written(take(old.history, parents), loop.position, tokens), tokens, log_probs)
         parent_rows = tf.range(tf.size(done))[:, None] * beams + parents
-        live, (new, parent_rows, memory) = batching.without(done, loop.live, (new, parent_rows, loop.memory))
+        live, (new, parent_rows, encoded) = batching.without(done, loop.live, (new, parent_rows, loop.encoded))
         finished = batching.updated(loop.finished, loop.live, best)
         state = gather_rows(step.state, tf.reshape(parent_rows, [-1]))
-        return _Loop(loop.position + 1, finished, live, new, state, memory)
+        return _Loop(loop.position + 1, finished, live, new, state, encoded)
 
-    batch, memory, none_yet = tf.shape(source)[0], model.encode(source), Hypotheses.none_yet(limits, n_best)
+    batch, encoded, none_yet = tf.shape(source)[0], model.encode(source), Hypotheses.none_yet(limits, n_best)
     first = _Beams(
         ended=tf.zeros([batch], tf.int32),
         history=tf.zeros([batch, beams, tf.shape(none_yet.tokens)[2]], tf.int32),
@@ -76,7 +76,7 @@ def beam_search(
         log_probs=tf.tile([[0.0] + [IMPOSSIBLE] * (beams - 1)], [batch, 1]),
     )
     start = _Loop(
-        tf.constant(0), none_yet, batching.all_live(), first, batching.initial_state(model, memory, beams), memory
+        tf.constant(0), none_yet, batching.all_live(), first, batching.initial_state(model, encoded, beams), encoded
     )
     end = while_true(lambda loop: batching.goes_on(loop.live, loop.position), advance, start)
     return batching.final(end.finished, end.live)

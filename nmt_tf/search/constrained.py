@@ -51,7 +51,7 @@ class _Loop(NamedTuple):
     sentences: tf.Tensor
     beams: _Beams
     state: Any
-    memory: Any
+    encoded: Any
 
 
 class _Candidates(NamedTuple):
@@ -86,7 +86,7 @@ def constrained_search(
 
     def advance(loop: _Loop) -> _Loop:
         old, own_terms = loop.beams, tf.gather(term_tokens, loop.sentences)
-        step = model.step(old.tokens[:, :, -1] % ids.size, loop.position, loop.state, loop.memory)
+        step = model.step(old.tokens[:, :, -1] % ids.size, loop.position, loop.state, loop.encoded)
         probs = next_probs(step, loop.position, ids, limits)
         probs = tf.reshape(probs, [-1, beams, ids.size])
 
@@ -136,18 +136,18 @@ def constrained_search(
             tf.gather(loop.sentences, live),
             gather_rows(new, live),
             gather_rows(step.state, tf.reshape(live[:, None] * beams + tf.gather(chosen.parents, live), [-1])),
-            keep_rows(loop.memory, live, tf.size(done)),
+            keep_rows(loop.encoded, live, tf.size(done)),
         )
 
-    batch, memory = tf.shape(source)[0], model.encode(source)
+    batch, encoded = tf.shape(source)[0], model.encode(source)
     first = _Beams(
         tf.fill([batch, beams, 1], ids.start),
         tf.tile([[0.0] + [IMPOSSIBLE] * (beams - 1)], [batch, 1]),
         tf.zeros([batch, beams, tf.shape(term_tokens)[1]], tf.int32),
         tf.zeros([batch, beams], tf.bool),
     )
-    finished, state = Hypotheses.none_yet(limits, n_best), model.initial_state(memory, beams)
-    start = _Loop(tf.constant(0), finished, tf.range(batch), first, state, memory)
+    finished, state = Hypotheses.none_yet(limits, n_best), model.initial_state(encoded, beams)
+    start = _Loop(tf.constant(0), finished, tf.range(batch), first, state, encoded)
     return while_true(lambda loop: tf.size(loop.sentences) > 0, advance, start, growing=[first.tokens]).finished
 
 

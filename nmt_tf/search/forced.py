@@ -23,11 +23,11 @@ class _Loop(NamedTuple):
 
 def force(model: Stepper, source: tf.Tensor, target: tf.Tensor, for_links: bool = False) -> Forced:
     """`for_links` replaces a token's attention by its `Step.origin`, which is known a step later, if there is one."""
-    memory = model.encode(source)
+    encoded = model.encode(source)
     inputs, (batch, time) = after_start(target, model.ids), tf.unstack(tf.shape(source))
 
     def advance(loop: _Loop) -> _Loop:
-        step = model.step(inputs[:, loop.position, None], loop.position, loop.state, memory)
+        step = model.step(inputs[:, loop.position, None], loop.position, loop.state, encoded)
         probs = tf.nn.softmax(allowed_logits(step.logits, loop.position, model.ids, Limits(None)))
         log_probs = safe_log(take(probs, target[:, loop.position]))
         attention = tf.zeros([batch, time]) if step.attention is None else tf.reshape(step.attention, [batch, time])
@@ -41,6 +41,6 @@ def force(model: Stepper, source: tf.Tensor, target: tf.Tensor, for_links: bool 
             tf.concat([earlier, attention[None]], 0),
         )
 
-    start = _Loop(tf.constant(0), model.initial_state(memory, 1), tf.zeros([0, batch]), tf.zeros([0, batch, time]))
+    start = _Loop(tf.constant(0), model.initial_state(encoded, 1), tf.zeros([0, batch]), tf.zeros([0, batch, time]))
     end = while_true(lambda loop: loop.position < tf.shape(target)[1], advance, start)
     return Forced(tf.transpose(end.log_probs), tf.transpose(end.attention, [1, 0, 2]))

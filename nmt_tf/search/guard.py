@@ -53,13 +53,13 @@ class Guarded:
     def encode(self, source: tf.Tensor) -> tuple[Any, _Rules]:
         return self._model.encode(source), self._rules
 
-    def initial_state(self, memory: tuple[Any, _Rules], beams: int) -> _State:
-        rows = tf.shape(memory[1].cared)[0] * beams
+    def initial_state(self, encoded: tuple[Any, _Rules], beams: int) -> _State:
+        rows = tf.shape(encoded[1].cared)[0] * beams
         nothing = tf.zeros([rows, _PERIODS], tf.int32)
-        return _State(self._model.initial_state(memory[0], beams), tf.zeros([rows, 1], tf.int64), nothing, nothing)
+        return _State(self._model.initial_state(encoded[0], beams), tf.zeros([rows, 1], tf.int64), nothing, nothing)
 
-    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: _State, memory: tuple[Any, _Rules]) -> Step:
-        step, rules, beams = self._model.step(tokens, position, state.model, memory[0]), memory[1], tokens.shape[1]
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: _State, encoded: tuple[Any, _Rules]) -> Step:
+        step, rules, beams = self._model.step(tokens, position, state.model, encoded[0]), encoded[1], tokens.shape[1]
         newest = tf.reshape(tokens, [-1, 1])
         bits = tf.bitwise.bitwise_xor(state.bits, tf.gather(_changed_bits(), tf.minimum(newest, GUARDED)))
         runs = tf.where(state.latest == newest, state.runs + 1, 0)

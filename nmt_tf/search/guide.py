@@ -29,12 +29,12 @@ class Guided:
     def encode(self, source: tf.Tensor) -> tuple[Any, tf.Tensor]:
         return self._model.encode(source), self._suggested
 
-    def initial_state(self, memory: tuple[Any, tf.Tensor], beams: int) -> _State:
-        return _State(self._model.initial_state(memory[0], beams), tf.zeros_like(tf.repeat(memory[1], beams, 0)))
+    def initial_state(self, encoded: tuple[Any, tf.Tensor], beams: int) -> _State:
+        return _State(self._model.initial_state(encoded[0], beams), tf.zeros_like(tf.repeat(encoded[1], beams, 0)))
 
-    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: _State, memory: tuple[Any, tf.Tensor]) -> Step:
-        step = self._model.step(tokens, position, state.model, memory[0])
-        suggested = tf.reshape(tf.tile(memory[1], [1, tokens.shape[1]]), tf.shape(state.agreed))
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: _State, encoded: tuple[Any, tf.Tensor]) -> Step:
+        step = self._model.step(tokens, position, state.model, encoded[0])
+        suggested = tf.reshape(tf.tile(encoded[1], [1, tokens.shape[1]]), tf.shape(state.agreed))
         is_newest = suggested == tf.reshape(tokens, [-1, 1])
         at_start = tf.where(position == 0, len(BONUSES), 0)
         agreed = tf.pad(tf.where(is_newest, state.agreed + 1, 0), [[0, 0], [1, 0]], constant_values=at_start)[:, :-1]

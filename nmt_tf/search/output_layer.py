@@ -21,10 +21,10 @@ class TransposedOutput:
     def encode(self, source: tf.Tensor) -> Any:
         return self._model.encode(source)
 
-    def initial_state(self, memory: Any, beams: int) -> Any:
-        return self._model.initial_state(memory, beams)
+    def initial_state(self, encoded: Any, beams: int) -> Any:
+        return self._model.initial_state(encoded, beams)
 
-    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: Any) -> Step:
-        step, (table, bias) = self._model.step(tokens, position, state, memory), self.variables
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, encoded: Any) -> Step:
+        step, (table, bias) = self._model.step(tokens, position, state, encoded), self.variables
         # The choice changes nothing, but keeps XLA from fusing the product into the softmax, where it is much slower.
         return step._replace(logits=tf.where(bias > IMPOSSIBLE, tf.matmul(step.features, table) + bias, IMPOSSIBLE))

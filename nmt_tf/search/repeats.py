@@ -32,16 +32,16 @@ class Unrepeated:
     def encode(self, source: tf.Tensor) -> tuple[Any, tf.Tensor]:
         return self._model.encode(source), self._allowed
 
-    def initial_state(self, memory: tuple[Any, tf.Tensor], beams: int) -> _State:
-        zeros = tf.zeros([tf.shape(memory[1])[0] * beams, WINDOW], tf.int32)
-        return _State(self._model.initial_state(memory[0], beams), zeros + _NOTHING, zeros)
+    def initial_state(self, encoded: tuple[Any, tf.Tensor], beams: int) -> _State:
+        zeros = tf.zeros([tf.shape(encoded[1])[0] * beams, WINDOW], tf.int32)
+        return _State(self._model.initial_state(encoded[0], beams), zeros + _NOTHING, zeros)
 
-    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: _State, memory: tuple[Any, tf.Tensor]) -> Step:
-        step, newest = self._model.step(tokens, position, state.model, memory[0]), tf.reshape(tokens, [-1, 1])
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: _State, encoded: tuple[Any, tf.Tensor]) -> Step:
+        step, newest = self._model.step(tokens, position, state.model, encoded[0]), tf.reshape(tokens, [-1, 1])
         runs = tf.where(state.latest == newest, state.runs + 1, 0)
         latest = tf.concat([newest, state.latest[:, :-1]], 1)  # at each place, now what came next that time
         is_echo = tf.reshape(runs >= 2, [-1, tokens.shape[1], WINDOW])
-        is_used_up = tf.reduce_sum(tf.cast(is_echo, tf.int32), 2, keepdims=True) >= memory[1]
+        is_used_up = tf.reduce_sum(tf.cast(is_echo, tf.int32), 2, keepdims=True) >= encoded[1]
         is_barred = tf.reshape(is_echo & is_used_up, [-1, WINDOW])
 
         def restrict(probs: tf.Tensor) -> tf.Tensor:

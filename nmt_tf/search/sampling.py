@@ -27,7 +27,7 @@ class _Loop(NamedTuple):
     live: tf.Tensor
     last_tokens: tf.Tensor  # [live, 1]
     state: Any
-    memory: Any
+    encoded: Any
 
 
 def greedy_search(model: Stepper, source: tf.Tensor, limits: Limits) -> Hypotheses:
@@ -84,7 +84,7 @@ def _follow(model: Stepper, source: tf.Tensor, limits: Limits, choose: Callable[
     ids, batching = model.ids, batching_for(limits)
 
     def advance(loop: _Loop) -> _Loop:
-        step = model.step(loop.last_tokens, loop.position, loop.state, loop.memory)
+        step = model.step(loop.last_tokens, loop.position, loop.state, loop.encoded)
         logits = allowed_logits(step.logits, loop.position, ids, limits)
         probs = tf.nn.softmax(logits)
         if step.restrict:
@@ -97,12 +97,12 @@ def _follow(model: Stepper, source: tf.Tensor, limits: Limits, choose: Callable[
             tf.fill(tf.shape(tokens), loop.position),
             old.log_probs + safe_log(take(probs, tokens)),
         )
-        live, kept = batching.without(tokens[:, 0] == ids.end, loop.live, (tokens, step.state, loop.memory))
+        live, kept = batching.without(tokens[:, 0] == ids.end, loop.live, (tokens, step.state, loop.encoded))
         return _Loop(loop.position + 1, batching.updated(loop.result, loop.live, new), live, *kept)
 
-    batch, memory = tf.shape(source)[0], model.encode(source)
+    batch, encoded = tf.shape(source)[0], model.encode(source)
     empty = Hypotheses.none_yet(limits, 1)._replace(log_probs=tf.zeros([batch, 1]))
-    first_tokens, state = tf.fill([batch, 1], ids.start), batching.initial_state(model, memory, 1)
-    start = _Loop(tf.constant(0), empty, batching.all_live(), first_tokens, state, memory)
+    first_tokens, state = tf.fill([batch, 1], ids.start), batching.initial_state(model, encoded, 1)
+    start = _Loop(tf.constant(0), empty, batching.all_live(), first_tokens, state, encoded)
     end = while_true(lambda loop: batching.goes_on(loop.live, loop.position), advance, start)
     return batching.final(end.result, end.live)

@@ -13,7 +13,7 @@ from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
 _SIZE_STEP = 256
 
 
-class _Memory(NamedTuple):
+class _Encoded(NamedTuple):
     model: Any
     bias: tf.Tensor  # [batch, 1, tokens]: the model's, or `IMPOSSIBLE` for what is not on the sentence's own list
 
@@ -51,16 +51,16 @@ class Shortlisted:
         table, bias = model.output_rows(self._tokens)
         self._table, self._bias = tf.transpose(table), tf.where(is_listed, bias, IMPOSSIBLE)
 
-    def encode(self, source: tf.Tensor) -> _Memory:
-        return _Memory(self._model.encode(source), self._bias)
+    def encode(self, source: tf.Tensor) -> _Encoded:
+        return _Encoded(self._model.encode(source), self._bias)
 
-    def initial_state(self, memory: _Memory, beams: int) -> Any:
-        return self._model.initial_state(memory.model, beams)
+    def initial_state(self, encoded: _Encoded, beams: int) -> Any:
+        return self._model.initial_state(encoded.model, beams)
 
-    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, memory: _Memory) -> Step:
-        step = self._model.step(tf.gather(self._tokens, tokens), position, state, memory.model)
+    def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, encoded: _Encoded) -> Step:
+        step = self._model.step(tf.gather(self._tokens, tokens), position, state, encoded.model)
         logits = tf.matmul(step.features, self._table)
-        logits = tf.reshape(logits, [-1, tf.shape(tokens)[1], tf.size(self._tokens)]) + memory.bias
+        logits = tf.reshape(logits, [-1, tf.shape(tokens)[1], tf.size(self._tokens)]) + encoded.bias
         return step._replace(logits=tf.reshape(logits, [-1, tf.size(self._tokens)]))
 
     def in_own_ids(self, tokens: tf.Tensor) -> tf.Tensor:

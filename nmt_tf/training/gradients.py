@@ -1,8 +1,8 @@
 """The gradient of a step's batches.
 
-Each batch is split by rows into one shard for each GPU or CPU core. A core runs its shard's ops one after another, for
-three reasons: the ops are too small to share among cores, their data stays in that core's cache, and sums always run in
-the same order.
+Each GPU or CPU core computes one stripe of a batch: of n stripes, every nth row. A core runs its stripe's ops one after
+another, for three reasons: the ops are too small to share among cores, their data stays in that core's cache, and sums
+always run in the same order.
 """
 
 import contextlib
@@ -50,20 +50,20 @@ class GradientComputer:
         self._trained_rows = trained_rows(model, config)
         self._replicas = replicas = replicas or Replicas()
         self._on_cores = not (on_gpu or config.xla or replicas.devices > 1)
-        self._shards = config.cpu_shards if self._on_cores else replicas.devices
+        self._stripes = config.cpu_stripes if self._on_cores else replicas.devices
         self._passes = 2 if config.consistency else 1
-        tokens = self._passes * config.batch_tokens / self._shards / replicas.worker.of
+        tokens = self._passes * config.batch_tokens / self._stripes / replicas.worker.of
         self._chunks = min(_MOST_CHUNKS, math.ceil(tokens / (_GPU_CHUNK if on_gpu else _CPU_CHUNK)))
-        self._threads = ThreadPoolExecutor(self._shards, thread_name_prefix="shard")
+        self._threads = ThreadPoolExecutor(self._stripes, thread_name_prefix="stripe")
         ids = tf.TensorSpec([None, None], tf.int32)
         inputs = [ids, ids, tf.TensorSpec([2], tf.int64), tf.TensorSpec([], tf.float32)]
         differentiate = tf.function(self._differentiate, autograph=False, jit_compile=config.xla or None)
         if replicas.devices > 1:
             on_each = functools.partial(replicas.run, differentiate if config.xla else self._differentiate)
-            self._on_devices = tf.function(on_each, autograph=False).get_concrete_function([inputs] * self._shards)
+            self._on_devices = tf.function(on_each, autograph=False).get_concrete_function([inputs] * self._stripes)
         else:
             with self._executor():
-                self._on_shard = differentiate.get_concrete_function(*inputs)
+                self._on_stripe = differentiate.get_concrete_function(*inputs)
 
     def __call__(self, batches: Sequence[Batch], step: int, loss_scale: float = 1.0) -> Gradient:
         """Sum the gradients of `batches`, which hold this worker's rows, and then sum over all devices and workers."""
@@ -72,36 +72,36 @@ class GradientComputer:
         tokens = int(self._replicas.exchange(own_tokens).sum())
         weight = tf.constant(loss_scale / tokens, tf.float32)
 
-        def inputs(number: int, shard: int) -> list[tf.Tensor]:
-            rows = self._rows(*arrays[number], shard)
-            return [*map(tf.constant, (*rows, self._dropout_seed(step, number, shard))), weight]
+        def inputs(number: int, stripe: int) -> list[tf.Tensor]:
+            rows = self._rows(*arrays[number], stripe)
+            return [*map(tf.constant, (*rows, self._dropout_seed(step, number, stripe))), weight]
 
-        def run_shard(shard: int) -> list[tf.Tensor]:
+        def run_stripe(stripe: int) -> list[tf.Tensor]:
             with self._executor():
-                return _total(self._on_shard(*inputs(number, shard)) for number in range(len(arrays)))
+                return _total(self._on_stripe(*inputs(number, stripe)) for number in range(len(arrays)))
 
         if self._replicas.devices > 1:
-            each = ([inputs(number, shard) for shard in range(self._shards)] for number in range(len(arrays)))
+            each = ([inputs(number, stripe) for stripe in range(self._stripes)] for number in range(len(arrays)))
             losses, flats = zip(*_total(map(self._on_devices, each)), strict=True)
         else:
-            loss, flat = _total(self._threads.map(run_shard, range(self._shards)))
+            loss, flat = _total(self._threads.map(run_stripe, range(self._stripes)))
             losses, flats = (loss,), (flat,)
         loss = float(self._replicas.exchange(sum(map(float, losses))).sum())
         return Gradient(loss / tokens, tokens, self._replicas.sum(flats))
 
-    def _rows(self, source: np.ndarray, target: np.ndarray, shard: int) -> _Rows:
+    def _rows(self, source: np.ndarray, target: np.ndarray, stripe: int) -> _Rows:
         rows, time = 1, max(source.shape[1], target.shape[1])
-        source, target = source[shard :: self._shards], target[shard :: self._shards]
+        source, target = source[stripe :: self._stripes], target[stripe :: self._stripes]
         if self._config.xla:
             time = fixed_length(time)
-            rows = math.ceil(self._config.batch_tokens // time / self._shards / self._replicas.worker.of)
+            rows = math.ceil(self._config.batch_tokens // time / self._stripes / self._replicas.worker.of)
         elif len(source):
             return source, target
         return padded(source, target, max(1, rows, len(source)), time, self._model.ids)
 
-    def _dropout_seed(self, step: int, batch: int, shard: int) -> np.ndarray:
+    def _dropout_seed(self, step: int, batch: int, stripe: int) -> np.ndarray:
         """The dropout masks depend only on this seed, so a resumed run needs no stored random state."""
-        replica = self._replicas.worker.number << 16 | shard
+        replica = self._replicas.worker.number << 16 | stripe
         return np.random.SeedSequence([self._config.seed, step, batch, replica]).generate_state(2).astype(np.int64)
 
     def _executor(self) -> contextlib.AbstractContextManager[None]:

@@ -60,7 +60,7 @@ def _assist(run: RunFolder, options: Mapping[str, Any], worker: Worker, on_step:
 
 
 def _joined(worker: Worker, config: TrainingConfig) -> "Replicas":
-    start_tensorflow(config.cpu_shards)
+    start_tensorflow(config.cpu_stripes)
 
     from nmt_tf.training.replicas import Replicas
 

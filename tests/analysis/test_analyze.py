@@ -8,8 +8,8 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.analysis.inspected_run import InspectedRun
+from nmt_tf.analysis.layer_attention import _layer_weights
 from nmt_tf.analysis.pictures import heat_map, shaded_text, word_map
-from nmt_tf.analysis.tracing import _trace
 from nmt_tf.analysis.word_counts import size_effects
 from nmt_tf.analysis.word_links import PairAttention, choose_rule
 from nmt_tf.analysis.word_pooling import pooled
@@ -27,13 +27,15 @@ from tests.toy_models import BATCH, toy_model
 def test_traced_attention_is_each_steps_own(name, layers, heads):
     model, ids = toy_model(model=name), tf.TensorSpec([None, None], tf.int32)
     source = BATCH.source if model.config.attends else BATCH.target
-    traced = tf.function(lambda *sides: _trace(model, *sides), input_signature=[ids, ids], autograph=False)
-    weights, memory = traced(source, BATCH.target).numpy(), model.encode(tf.constant(source))
+    traced = tf.function(lambda *sides: _layer_weights(model, *sides), input_signature=[ids, ids], autograph=False)
+    weights, encoded = traced(source, BATCH.target).numpy(), model.encode(tf.constant(source))
     assert weights.shape == (5, layers, heads, 6, source.shape[1])
     np.testing.assert_allclose(weights.sum(-1), 1, atol=1e-5)
-    state = model.initial_state(memory, 1)
+    state = model.initial_state(encoded, 1)
     for position in range(3):
-        step = model.step(after_start(BATCH.target, model.ids)[:, position, None], tf.constant(position), state, memory)
+        step = model.step(
+            after_start(BATCH.target, model.ids)[:, position, None], tf.constant(position), state, encoded
+        )
         state, last = step.state, step.layer_attention[-1][:, -1] if step.layer_attention else step.attention
         np.testing.assert_allclose(weights[:, -1, -1, position, : last.shape[-1]], last[:, 0], atol=1e-5)
 

@@ -31,11 +31,11 @@ def test_steps_give_the_teacher_forced_logits(model, batch, beams):
     source = batch[0]
     target = random_sentences(model.ids, [5] * (3 * beams), seed=2)
     expected = model([np.repeat(source, beams, 0), target]).numpy()
-    memory = model.encode(tf.constant(source))
-    state = model.initial_state(memory, beams)
+    encoded = model.encode(tf.constant(source))
+    state = model.initial_state(encoded, beams)
     for position in range(target.shape[1]):
         tokens = tf.constant(target[:, position].reshape(3, beams))
-        logits, state, attention, features, *_ = model.step(tokens, tf.constant(position), state, memory)
+        logits, state, attention, features, *_ = model.step(tokens, tf.constant(position), state, encoded)
         table, bias = model.output_weights()
         np.testing.assert_allclose(
             features @ table.numpy().T + (0 if bias is None else bias.numpy()), logits, atol=2e-5
@@ -63,8 +63,8 @@ def test_later_target_tokens_do_not_change_logits(model, batch):
 @pytest.mark.parametrize(("precision", "tolerance"), [("mixed_float16", 0.03), ("mixed_bfloat16", 0.2)])
 def test_half_precision_stays_near_float32(model, options, batch, precision, tolerance):
     half = toy_model(precision=precision, **options)
-    logits, memory = half(batch), half.encode(tf.constant(batch[0]))
-    step = half.step(batch[1][:, :1], tf.constant(0), half.initial_state(memory, 1), memory)
+    logits, encoded = half(batch), half.encode(tf.constant(batch[0]))
+    step = half.step(batch[1][:, :1], tf.constant(0), half.initial_state(encoded, 1), encoded)
     np.testing.assert_allclose(step.logits, logits[:, 0], atol=tolerance)
     assert logits.dtype == tf.float32
     assert 0 < np.abs(logits - model(batch)).max() < tolerance
@@ -81,10 +81,10 @@ def test_keras_file_round_trips(model, batch, tmp_path):
 
 
 def test_only_the_transformers_state_grows_with_the_translation(model, batch):
-    memory = model.encode(tf.constant(batch[0]))
-    states = [model.initial_state(memory, 1)]
+    encoded = model.encode(tf.constant(batch[0]))
+    states = [model.initial_state(encoded, 1)]
     for position in range(3):
-        states.append(model.step(batch[1][:, :1], tf.constant(position), states[-1], memory).state)
+        states.append(model.step(batch[1][:, :1], tf.constant(position), states[-1], encoded).state)
     sizes = {sum(np.size(tensor) for tensor in tf.nest.flatten(state)) for state in states}
     assert len(sizes) == (4 if model.name in ("transformer", "t5") and not getattr(model.config, "ssru", False) else 1)
 
@@ -111,10 +111,10 @@ def test_attention_can_be_traced_for_pictures(name):
 
 def test_t5_links_a_token_by_its_lower_layers_at_the_step_that_reads_it():
     model, source, target = toy_model(**VARIANTS["t5"]), tf.constant([[5, 6, 7, 3]]), tf.constant([[8, 9, 3]])
-    memory = model.encode(source)
-    state, expected = model.initial_state(memory, 1), []
+    encoded = model.encode(source)
+    state, expected = model.initial_state(encoded, 1), []
     for position, token in enumerate([model.ids.start, 8, 9]):
-        step = model.step(tf.constant([[token]]), tf.constant(position), state, memory)
+        step = model.step(tf.constant([[token]]), tf.constant(position), state, encoded)
         state = step.state
         expected.append(np.mean(step.layer_attention[0], 1)[0, 0])
     np.testing.assert_allclose(force(model, source, target, for_links=True).attention[0, :2], expected[1:], atol=1e-6)

@@ -36,10 +36,10 @@ def model(options):
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 2e-5), ("mixed_bfloat16", 0.2)])
 def test_steps_give_the_logits_of_the_whole_text(model, options, precision, tolerance):
     stepped, inputs = toy_model(precision=precision, **options), after_start(BATCH.target, model.ids)
-    expected, memory = model([inputs]), stepped.encode(inputs)
-    state = stepped.initial_state(memory, 1)
+    expected, encoded = model([inputs]), stepped.encode(inputs)
+    state = stepped.initial_state(encoded, 1)
     for position in range(inputs.shape[1]):
-        logits, state, *_ = stepped.step(inputs[:, position, None], tf.constant(position), state, memory)
+        logits, state, *_ = stepped.step(inputs[:, position, None], tf.constant(position), state, encoded)
         np.testing.assert_allclose(logits, expected[:, position], atol=tolerance)
 
 

@@ -56,7 +56,7 @@ def test_attention_follows_luongs_equations_with_scaled_products(score):
     else:
         scores = states @ (np.eye(4) if score == "dot" else layer.key.kernel.numpy()) @ query / np.sqrt(4)
     expected = np.exp(scores) / np.exp(scores).sum()
-    source = layer.remember(tf.constant(states[None]), tf.ones((1, 5), tf.bool))
+    source = layer.project_source(tf.constant(states[None]), tf.ones((1, 5), tf.bool))
     context, weights = layer.attend(tf.constant(query[None]), source)
     np.testing.assert_allclose(weights[0, 0], expected, atol=1e-5)
     np.testing.assert_allclose(context[0], expected @ states, atol=1e-5)
@@ -65,8 +65,8 @@ def test_attention_follows_luongs_equations_with_scaled_products(score):
 @pytest.mark.parametrize(("attention", "sees_its_token"), [("bahdanau", False), ("concat", True)])
 def test_bahdanau_attends_before_reading_the_token_and_luong_after(attention, sees_its_token):
     model = toy_model(model="rnn", attention=attention)
-    memory = model.encode(tf.constant(random_sentences(model.ids, [5])))
-    weights = model.step(tf.constant([[1, 2]]), 0, model.initial_state(memory, 2), memory).attention[0]
+    encoded = model.encode(tf.constant(random_sentences(model.ids, [5])))
+    weights = model.step(tf.constant([[1, 2]]), 0, model.initial_state(encoded, 2), encoded).attention[0]
     assert (np.abs(weights[0] - weights[1]).max() > 1e-5) == sees_its_token
 
 

@@ -79,13 +79,13 @@ def transformer_logits(weights, source, target, is_m2m=False):
         x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
         return x * weights[f"{name}layer_norm.weight"] + weights[f"{name}layer_norm.bias"]
 
-    def sublayer(x, name, memory=None, mask=1):
+    def sublayer(x, name, encoded=None, mask=1):
         y = norm(x, f"{name}_") if is_m2m else x
         if name.endswith("final"):
             inner = linear(y, name.replace("final", "fc1"))
             y = linear(np.maximum(inner, 0) if is_m2m else inner / (1 + np.exp(-inner)), name.replace("final", "fc2"))
         else:
-            keys, values = (linear(y if memory is None else memory, f"{name}.{part}_proj") for part in "kv")
+            keys, values = (linear(y if encoded is None else encoded, f"{name}.{part}_proj") for part in "kv")
             context = attended(linear(y, f"{name}.q_proj"), keys, values, (WIDTH / HEADS) ** -0.5, mask=mask)
             y = linear(context, f"{name}.out_proj")
         return x + y if is_m2m else norm(x + y, f"{name}_")
@@ -93,13 +93,13 @@ def transformer_logits(weights, source, target, is_m2m=False):
     def table(side):
         return weights.get(f"model.{side}.embed_tokens.weight", weights.get("model.shared.weight")).astype(float)
 
-    def stack(side, ids, memory=None):
+    def stack(side, ids, encoded=None):
         half = WIDTH // 2
         angles = (np.arange(len(ids))[:, None] + 2 * is_m2m) / 10_000 ** (np.arange(half) / (half - is_m2m))
         x = table(side)[ids] * np.sqrt(WIDTH) + np.hstack([np.sin(angles), np.cos(angles)])
         for name in (f"model.{side}.layers.{number}" for number in range(LAYERS)):
-            x = sublayer(x, f"{name}.self_attn", mask=1 if memory is None else np.tri(len(ids)))
-            x = sublayer(x if memory is None else sublayer(x, f"{name}.encoder_attn", memory), f"{name}.final")
+            x = sublayer(x, f"{name}.self_attn", mask=1 if encoded is None else np.tri(len(ids)))
+            x = sublayer(x if encoded is None else sublayer(x, f"{name}.encoder_attn", encoded), f"{name}.final")
         return norm(x, f"model.{side}.") if is_m2m else x
 
     return stack("decoder", target, stack("encoder", source)) @ table("decoder").T + weights.get("final_logits_bias", 0)
@@ -163,18 +163,18 @@ def t5_logits(weights, source, target):
         far = exact + int(math.log(max(distance, 1) / exact, 10 / exact) * (count - exact))
         return (distance if distance < exact else min(far, count - 1)) + 4 * (offset > 0 and count == 4)
 
-    def attend(x, memory, name, *others):
-        keys, values = (linear(memory, f"{name}.{part}") for part in "kv")
+    def attend(x, encoded, name, *others):
+        keys, values = (linear(encoded, f"{name}.{part}") for part in "kv")
         return linear(attended(linear(x, f"{name}.q"), keys, values, 1, *others), f"{name}.o")
 
-    def stack(side, ids, memory=None):
+    def stack(side, ids, encoded=None):
         x, places = weights["shared.weight"][ids], range(len(ids))
-        buckets = [[bucket(key - query, 4 if memory is None else 8) for key in places] for query in places]
+        buckets = [[bucket(key - query, 4 if encoded is None else 8) for key in places] for query in places]
         terms = weights[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"].T[:, buckets]
         for name in (f"{side}.block.{number}.layer" for number in range(LAYERS)):
-            y, last = norm(x, f"{name}.0."), f"{name}.{1 if memory is None else 2}."
-            x = x + attend(y, y, f"{name}.0.SelfAttention", terms, 1 if memory is None else np.tri(len(ids)))
-            x = x if memory is None else x + attend(norm(x, f"{name}.1."), memory, f"{name}.1.EncDecAttention")
+            y, last = norm(x, f"{name}.0."), f"{name}.{1 if encoded is None else 2}."
+            x = x + attend(y, y, f"{name}.0.SelfAttention", terms, 1 if encoded is None else np.tri(len(ids)))
+            x = x if encoded is None else x + attend(norm(x, f"{name}.1."), encoded, f"{name}.1.EncDecAttention")
             plain, gate, values = (linear(norm(x, last), f"{last}DenseReluDense.{w}") for w in ("wi", "wi_0", "wi_1"))
             gated = gate / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (gate + 0.044715 * gate**3))) * values
             x = x + linear(gated if is_gated else np.maximum(plain, 0), f"{last}DenseReluDense.wo")

@@ -33,11 +33,11 @@ def test_a_token_is_favoured_by_how_much_of_the_match_before_it_was_just_written
     matches = [[*rng.choice(words, length).tolist(), ids.end] for length in (6, 0, 3)]
     written = np.concatenate([np.full((3, 2, 1), ids.start), rng.choice(words, (3, 2, 6))], 2).astype(np.int32)
     guided = Guided(model, tf.ragged.constant(matches).to_tensor(ids.pad))
-    memory = guided.encode(random_sentences(ids, [2, 3, 4]))
-    state = guided.initial_state(memory, 2)
+    encoded = guided.encode(random_sentences(ids, [2, 3, 4]))
+    state = guided.initial_state(encoded, 2)
     for position in range(7):
-        plain = model.step(written[:, :, position], tf.constant(position), state.model, memory[0]).logits
-        logits, state, *_ = guided.step(written[:, :, position], tf.constant(position), state, memory)
+        plain = model.step(written[:, :, position], tf.constant(position), state.model, encoded[0]).logits
+        logits, state, *_ = guided.step(written[:, :, position], tf.constant(position), state, encoded)
         expected = [
             expected_bonuses(beam[: position + 1].tolist(), [ids.start, *match] * (len(match) > 1), ids.size)
             for match, beams in zip(matches, written, strict=True)

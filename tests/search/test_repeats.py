@@ -35,10 +35,10 @@ def test_only_what_followed_a_pair_that_is_used_up_is_barred(model, fixed_shapes
     source = tf.ragged.constant(sources).to_tensor(ids.pad)
     written = np.concatenate([np.full((3, 2, 1), ids.start), rng.choice([a, b, c], (3, 2, 44))], 2).astype(np.int32)
     stepper = Unrepeated(model, source, fixed_shapes)
-    memory = stepper.encode(source)
-    state, count = stepper.initial_state(memory, 2), 0
+    encoded = stepper.encode(source)
+    state, count = stepper.initial_state(encoded, 2), 0
     for position in range(written.shape[2]):
-        step = stepper.step(written[:, :, position], tf.constant(position), state, memory)
+        step = stepper.step(written[:, :, position], tf.constant(position), state, encoded)
         found = [set(np.flatnonzero(row == 0)) - {ids.pad} for row in step.restrict(tf.ones([6, ids.size])).numpy()]
         assert found == [
             barred(beam[: position + 1].tolist(), own)

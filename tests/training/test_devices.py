@@ -64,7 +64,7 @@ def test_no_activation_of_a_gradient_needs_the_hosts_memory(name, precision, mon
     monkeypatch.setattr("nmt_tf.layers.recurrent._has_gpu", lambda: True)
     model = new_model(toy_ids(24), precision, dropout=0.1, **VARIANTS[name])
     monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind=None: ["GPU:0"])  # so Keras traces cuDNN
-    graph = GradientComputer(model, TrainingConfig(), on_gpu=True)._on_shard.graph
+    graph = GradientComputer(model, TrainingConfig(), on_gpu=True)._on_stripe.graph
     assert {op.type for op in ops_in(graph) if op.type not in _WITHOUT_KERNELS and leaves_the_gpu(op)} == set()
 
 

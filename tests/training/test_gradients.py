@@ -45,7 +45,7 @@ def test_compiled_dropout_in_half_precision_follows_the_step():
 
 
 @pytest.mark.parametrize("model", ["transformer", "rnn"])
-def test_dropout_follows_the_step_and_differs_between_shards(model):
+def test_dropout_follows_the_step_and_differs_between_stripes(model):
     compute = GradientComputer(toy_model(model=model, dropout=0.3), TrainingConfig(shards=2))
     one_row, twice = (Batch(*(side[rows] for side in BATCH)) for rows in ([0], [0, 0]))
     first, other, again = (compute([one_row], step).flat for step in (1, 2, 1))
