@@ -126,7 +126,7 @@ def main() -> None:
             for load in range(len(loads))
         )
         batched, alone = written[name]
-        bleu, _ = Scorer(data.target_lang).bleu_and_chrf(batched, pairs.targets)
+        bleu, _ = Scorer(data.direction[1]).bleu_and_chrf(batched, pairs.targets)
         same = sum(own == other for own, other in zip(alone, batched[::_SINGLY], strict=True))
         print(f"| {name} | {bleu:.1f} | {' | '.join(speeds)} | {same} of {len(alone)} | {system.warm_up_seconds:.0f} |")
 

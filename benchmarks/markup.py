@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="a file for the translations")
     options = parser.parse_args()
     nmt_tf.tune_process()
-    pairs = [pair for pair in read_memory(options.pairs, ReadOptions("en", "fr")) if _TAG.search(pair[0])]
+    pairs = [pair for pair in read_memory([options.pairs], ReadOptions("en", "fr")) if _TAG.search(pair[0])]
     (sources, references), model = map(list, zip(*pairs, strict=True)), nmt_tf.load(options.model)
     tagged, plain = model.translate(sources), model.translate(_without_tags(sources))
     if options.output:

@@ -25,7 +25,7 @@ _LARGE_MEMORY, _TIMED, _ROUNDS = 500_000, 300, 3
 
 
 def _read(path: Path) -> Pairs:
-    return read_memory(str(path), _ENGLISH_TO_FRENCH)
+    return read_memory([str(path)], _ENGLISH_TO_FRENCH)
 
 
 def _write(pairs: Iterable[tuple[str, str]], path: Path) -> None:

@@ -15,6 +15,7 @@ from nmt_tf.analysis.report import Report
 from nmt_tf.config import analysis, outputs, serving, translating
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.distillation import DistillationOptions
+from nmt_tf.config.lists import as_flag
 from nmt_tf.config.options import keyword_options
 from nmt_tf.config.run import OPTION_GROUPS
 from nmt_tf.config.search import SearchConfig
@@ -74,7 +75,7 @@ class Run:
     @property
     def options(self) -> dict[str, Any]:
         """The value of every flag that the run was trained with, those chosen for it included."""
-        return self._folder.config().options()
+        return self._folder.config().as_flags()
 
     @property
     def validations(self) -> list[dict[str, float]]:
@@ -233,7 +234,8 @@ class Translator:
 
     def _name_languages(self) -> None:
         self.source_lang, self.target_lang = (
-            chosen or stated for chosen, stated in zip(self._engine.choice.chosen, self._engine.stated, strict=True)
+            chosen or as_flag(stated)
+            for chosen, stated in zip(self._engine.choice.chosen, self._engine.stated, strict=True)
         )
 
     def __repr__(self) -> str:

@@ -15,7 +15,6 @@ from nmt_tf.analysis.word_attention import NamedLines, word_attention
 from nmt_tf.analysis.word_links import PairAttention, Rule, choose_rule, diagonal
 from nmt_tf.analysis.word_pooling import pooled
 from nmt_tf.config.analysis import AlignmentOptions, LinkOptions
-from nmt_tf.config.data import has_several
 from nmt_tf.config.options import refuse_without
 from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.errors import UserError
@@ -56,9 +55,9 @@ def _runs(options: AlignmentOptions) -> list[InspectedRun]:
     for inspected in runs:
         if not inspected.config.model.attends:
             raise UserError(f"{inspected.run.path} does not attend to a source", "give another model")
-        if has_several(inspected.config.data.target_lang):
+        if len(inspected.config.data.target_lang) > 1:
             raise UserError(f"{inspected.run.path} has several target languages", "give a model that has one")
-    directions = [(inspected.config.data.source_lang, inspected.config.data.target_lang) for inspected in runs]
+    directions = [inspected.config.data.language_flags for inspected in runs]
     if len(runs) == 2 and all(map(all, directions)) and directions[0] != directions[1][::-1]:
         source, target = directions[0]
         raise UserError(f"--model translates {source} to {target}", f"give a --reverse_model from {target} to {source}")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from nmt_tf.config.analysis import TestSetOptions
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
@@ -52,20 +53,18 @@ def find_runs(paths: Sequence[Path]) -> list[ComparedRun]:
     return runs
 
 
-def common_pairs(runs: Sequence[ComparedRun], split: str, test_files: Mapping[str, str]) -> Pairs:
+def common_pairs(runs: Sequence[ComparedRun], split: str, test_files: Mapping[str, Any]) -> Pairs:
     """The one set that all the runs have as `split`, or that `test_files` name instead."""
     view = policy_named(runs[0].run.policy_name()).CORPUS_VIEW
     agreed: dict[str, Any] = {}
     for side in ("source_lang", "target_lang"):
-        if len(languages := {getattr(compared.config.data, side).lower() for compared in runs} - {""}) > 1:
+        if len(languages := {code.lower() for compared in runs for code in getattr(compared.config.data, side)}) > 1:
             raise UserError(
                 f"the runs differ in --{side} ({', '.join(sorted(languages))})", "compare one language pair"
             )
-        agreed[side] = max(languages, default="")
+        agreed[side] = tuple(languages)
     if test_files:
-        files: dict[str, Any] = dict.fromkeys((*DataConfig.file_options("test"), "columns", "sheet"), "") | dict(
-            test_files
-        )
+        files = vars(TestSetOptions.pick(test_files))
         return _pairs(dataclasses.replace(runs[0].config.data, **files, **agreed), "test", view)
     sets: dict[DataConfig, Pairs] = {}
     for compared in runs:

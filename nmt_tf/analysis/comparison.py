@@ -80,7 +80,7 @@ class Comparison:
 def compare(runs: Sequence[ComparedRun], pairs: Pairs, scorer: Scorer, examples: int) -> Comparison:
     translated = [_Translated.by(compared, pairs.sources) for compared in runs]
     scores = paired_bootstrap(scorer.quick_metrics, [each.translations for each in translated], pairs.targets)
-    is_unspaced = any(primary_code(compared.config.data.source_lang) in _UNSPACED for compared in runs)
+    is_unspaced = any(primary_code(compared.config.data.direction[0]) in _UNSPACED for compared in runs)
     groups = length_groups([len(source if is_unspaced else source.split()) for source in pairs.sources])
 
     def bleu(translations: list[str], rows: list[int]) -> float:

@@ -28,7 +28,7 @@ def compare_runs(folders: Sequence[FilePath], given: Mapping[str, Any]) -> Repor
             raise UserError(f"--{name} is empty", "give it a value, or remove it")
     runs = find_runs(list(map(user_path, folders)))
     pairs = common_pairs(runs, options.split, test_files)
-    target_lang = max(compared.config.data.target_lang for compared in runs)  # the runs agree, or name none
+    target_lang = max(compared.config.data.direction[1] for compared in runs)  # the runs agree, or name none
     scorer = Scorer(target_lang, tokenize=options.tokenize)
     start_tensorflow()
 

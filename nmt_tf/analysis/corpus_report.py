@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt_tf.analysis.report import Report
-from nmt_tf.config.data import SPLITS, DataConfig, file_list, from_data_dir
+from nmt_tf.config.data import SPLITS, DataConfig, from_data_dir
 from nmt_tf.config.outputs import PreparationOptions
 from nmt_tf.config.tasks import LANGUAGE_MODELLING
 from nmt_tf.corpus import checksums
@@ -79,7 +79,7 @@ def _looks_monolingual(values: Mapping[str, Any]) -> bool:
         lines = [line.strip() for line in itertools.islice(corpus_lines(path), _LOOKED_AT)]
         return any(lines) and not any("\t" in line for line in lines)
 
-    files = list(map(user_path, file_list(values.get("train", ""))))
+    files = list(map(user_path, values.get("train", ())))
     is_paired = values.get("train_source") or values.get("corpus") or values.get("columns")
     has_both = values.get("source_lang") and values.get("target_lang")
     return bool(files) and not (is_paired or has_both) and all(map(is_plain, files))
@@ -91,7 +91,7 @@ def _as_one_side(values: Mapping[str, Any]) -> dict[str, Any]:
     own = LANGUAGE_MODELLING.with_usual_names(values)
     if own.get("corpus") or own.get("target_lang"):
         return own
-    return own | {"source_lang": "", "target_lang": own.get("source_lang", "")}
+    return own | {"source_lang": (), "target_lang": own.get("source_lang", ())}
 
 
 def _write(config: DataConfig, view: CorpusView, kind: type[Audit], folder: Path, ending: str) -> None:
@@ -100,7 +100,8 @@ def _write(config: DataConfig, view: CorpusView, kind: type[Audit], folder: Path
     written = []
 
     def write(split: str, direction: Languages, pairs: TextPairs) -> None:
-        written.append(path := folder / f"{split}{f'.{direction[0]}-{direction[1]}' * config.is_multilingual}.{ending}")
+        stem = f"{split}.{'-'.join(direction)}" if config.is_multilingual else split
+        written.append(path := folder / f"{stem}.{ending}")
         if kind is PairAudit:
             write_pairs(path, pairs, direction)
         else:

@@ -9,20 +9,17 @@ from nmt_tf.analysis.report import Report
 from nmt_tf.analysis.table import Table
 from nmt_tf.analysis.word_vectors import WordVectors, read_questions
 from nmt_tf.config.analysis import EmbeddingsOptions
+from nmt_tf.config.lists import as_flag
 from nmt_tf.config.options import refuse_without
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, new_folder, user_path
 from nmt_tf.formats.streams import require_page_name, write_text
 
 
-def _words(text: str) -> list[str]:
-    return text.replace(",", " ").split()
-
-
 def _check(options: EmbeddingsOptions, given: Mapping[str, Any]) -> None:
     options.require("model")
-    if options.analogy and len(_words(options.analogy)) != 3:
-        raise UserError(f"--analogy={options.analogy} must be three words", "write them as in man,king,woman")
+    if options.analogy and len(options.analogy) != 3:
+        raise UserError(f"--analogy={as_flag(options.analogy)} must be three words", "write them as in man,king,woman")
     refuse_without(given, "output", "plotted")
     refuse_without(given, "analogy" if options.analogy else "words", "neighbours")
     if options.words and "plotted" in given:
@@ -39,7 +36,7 @@ def explore_embeddings(given: Mapping[str, Any]) -> Report:
     sections = read_questions(user_path(options.questions)) if options.questions else None
     projector = new_folder(options.projector, "--projector") if options.projector else None
     vectors = WordVectors.of(inspected)
-    words, analogy = _words(options.words), _words(options.analogy)
+    words, analogy = options.words, options.analogy
     rows, terms, shown = vectors.rows(words), vectors.rows(analogy), list(words)
     printed = []
     for word, row in zip(words, rows, strict=True):

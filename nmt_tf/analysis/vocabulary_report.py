@@ -10,19 +10,21 @@ from nmt_tf.analysis.table import Table
 from nmt_tf.analysis.word_counts import HELD_OUT_EVERY, count_words, size_effects, zipf_points
 from nmt_tf.config.analysis import VocabularyOptions
 from nmt_tf.config.data import DataConfig
+from nmt_tf.config.lists import as_flag
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.formats.streams import require_page_name
 
 
-def _sizes(text: str) -> list[int]:
+def _sizes(sizes: tuple[int, ...]) -> list[int]:
     rules = DataConfig.rules()["vocab_size"]
-    if not all(size.strip().isdecimal() and not rules.broken_by(float(size)) for size in text.split(",")):
+    if not sizes or any(map(rules.broken_by, sizes)):
         raise UserError(
-            f"--sizes={text} must be numbers from {rules.minimum} to {rules.maximum}", "write them as in 1000,8000"
+            f"--sizes={as_flag(sizes)} must be numbers from {rules.minimum} to {rules.maximum}",
+            "write them as in 1000,8000",
         )
-    return sorted(set(map(int, text.split(","))))
+    return sorted(set(sizes))
 
 
 def describe_vocabulary(given: Mapping[str, Any]) -> Report:

@@ -10,12 +10,12 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from absl import flags
 
-from nmt_tf.config.options import Options
+from nmt_tf.config.options import Options, Rules, flag_value, parsed, rules_of
 from nmt_tf.errors import DISK_FULL, UserError
 from nmt_tf.process import tune_command
 
@@ -24,14 +24,10 @@ _DEFINE: dict[type, Callable[..., Any]] = {
     float: flags.DEFINE_float,
     int: flags.DEFINE_integer,
     str: flags.DEFINE_string,
+    tuple: flags.DEFINE_string,  # which the option's rules then split
 }
 # Quotes and comments, which a flagfile would take as part of the value.
 _SHELL_SYNTAX = re.compile(r"""\s#|=(["']).*\1$""")
-_TAKE_SEVERAL = {  # flags, each with what joins its values
-    **{f"{split}{side}": "," for split in ("train", "valid", "test") for side in ("", "_source", "_target")},
-    **dict.fromkeys(("memory", "references", "ensemble", "teacher", "server", "filters"), ","),
-    "protect": "|",
-}
 _log = logging.getLogger(__name__)
 ARGUMENTS = "arguments"  # the key under which the arguments that are not flags are stored among the given flags
 _HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
@@ -95,7 +91,8 @@ class Command:
         if strays and not self.arguments:
             raise UserError(f"unexpected argument {strays[0]!r}", "write flags as --name=value")
         given = {name: values[name].value for name in values if values[name].present}
-        _warn_of_lost_values(lines, given)
+        _warn_of_lost_values(lines, given, rules_of(self.groups))
+        given = parsed(given, self.groups)
         return given | {ARGUMENTS: strays} if self.arguments else given
 
     def help(self) -> str:
@@ -106,11 +103,12 @@ class Command:
         ]
         for group in self.groups:
             fields = [field for field in dataclasses.fields(group) if field.name not in self.hidden]
-            lines += ["", f"{group.__doc__}:"] * bool(fields)
+            if fields:
+                lines += ["", f"{group.__doc__}:"]
             for field in fields:
                 rules = field.metadata["rules"]
                 choices = f" One of: {', '.join(rules.choices)}." if rules.choices else ""
-                flag = f"  --{field.name}" + ("" if field.default in ("", None) else f"={field.default}")
+                flag = f"  --{field.name}" + ("" if field.default in ("", ()) else f"={flag_value(field.default)}")
                 lines.append(
                     textwrap.fill(rules.help + choices, 120, initial_indent=f"{flag:32} ", subsequent_indent=" " * 33)
                 )
@@ -142,23 +140,15 @@ def _fail(command: str, message: str) -> int:
     return 1
 
 
-def _warn_of_lost_values(lines: Sequence[str], given: dict[str, Any]) -> None:
+def _warn_of_lost_values(lines: Sequence[str], given: Mapping[str, Any], known: Mapping[str, Rules]) -> None:
     """A later flag overrides an earlier one, which surprises those who meant to add a file."""
-    joints = _TAKE_SEVERAL | ({"text": ","} if "teacher" in given else {})  # elsewhere --text is a sentence
     for line, following in itertools.pairwise([*lines, ""]):
         name, equals, value = line.removeprefix("--").partition("=")
-        value = value if equals else following
-        if (
-            line.startswith("--")
-            and name in joints
-            and value
-            and given.get(name)
-            and value not in (given[name], *given[name].split(joints[name]))
-        ):
-            joint = joints[name]
-            _log.warning(
-                f"--{name}={given[name]} leaves out {value}; for both, write --{name}={value}{joint}{given[name]}"
-            )
+        if not (line.startswith("--") and given.get(name) and known[name].joint):
+            continue
+        value, last, joint = value if equals else following, given[name], known[name].joint
+        if value and value not in (last, *last.split(joint)):
+            _log.warning(f"--{name}={last} leaves out {value}; for both, write --{name}={value}{joint}{last}")
 
 
 def _with_flagfiles(values: flags.FlagValues, arguments: Sequence[str]) -> Iterator[str]:
@@ -181,7 +171,8 @@ class _ToStandardError(logging.Handler):
         from tqdm import tqdm
 
         # tqdm writes the line above the progress bar, if there is one.
-        tqdm.write("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+        label = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(label + record.getMessage(), file=sys.stderr)
 
 
 @contextlib.contextmanager

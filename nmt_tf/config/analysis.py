@@ -3,7 +3,8 @@
 import dataclasses
 
 from nmt_tf.config.data import COLUMNS_HELP, PAIRS_HELP, SHEET_HELP
-from nmt_tf.config.options import Options, option
+from nmt_tf.config.lists import split_columns, split_words
+from nmt_tf.config.options import Options, option, paths, several
 from nmt_tf.config.training import TOKENIZE_HELP, TOKENIZERS
 
 
@@ -21,10 +22,10 @@ class ComparisonOptions(Options):
 class TestSetOptions(Options):
     """A test set in place of the runs' own"""
 
-    test_source: str = option("", "Text, one sentence a line.")
-    test_target: str = option("", "Its translation, line by line.")
-    test: str = option("", f"Test {PAIRS_HELP}")
-    columns: str = option("", COLUMNS_HELP)
+    test_source: tuple[str, ...] = paths("Text, one sentence a line.")
+    test_target: tuple[str, ...] = paths("Its translation, line by line.")
+    test: tuple[str, ...] = paths(f"Test {PAIRS_HELP}")
+    columns: tuple[str, ...] = several(COLUMNS_HELP, split=split_columns)
     sheet: str = option("", SHEET_HELP)
 
 
@@ -43,8 +44,12 @@ class EmbeddingsOptions(Options):
     """Embeddings (give one or more of --words, --analogy, --questions, --output, --word2vec and --projector)"""
 
     model: str = option("", "A run folder.")
-    words: str = option("", "List the neighbours of these words, separated by spaces or commas.")
-    analogy: str = option("", "Three words, as in man,king,woman: the first is to the second as the third is to what?")
+    words: tuple[str, ...] = several(
+        "List the neighbours of these words, separated by spaces or commas.", split=split_words
+    )
+    analogy: tuple[str, ...] = several(
+        "Three words, as in man,king,woman: the first is to the second as the third is to what?", split=split_words
+    )
     neighbours: int = option(8, "Tokens listed for each word, and for the analogy.", minimum=1, maximum=100)
     questions: str = option("", "Score a file of analogies, with four words on each line.")
     output: str = option("", "A page that plots --words and their neighbours, or else the first tokens that are words.")
@@ -69,7 +74,9 @@ class VocabularyOptions(Options):
     """Vocabulary"""
 
     input: str = option("", "Text, one sentence a line. Words lie between spaces.")
-    sizes: str = option("500,1000,2000,4000,8000,16000", "The vocabulary sizes to try.")
+    sizes: tuple[int, ...] = several(
+        "The vocabulary sizes to try.", (500, 1000, 2000, 4000, 8000, 16000), item_type=int
+    )
     output: str = option("vocabulary.html", "Where the page goes.")
 
 

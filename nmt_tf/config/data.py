@@ -1,15 +1,14 @@
 """Where the text comes from, and how it becomes tokens."""
 
 import dataclasses
-import glob
 import itertools
 import math
-import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nmt_tf.config.options import Options, option
+from nmt_tf.config.lists import as_flag, split_columns
+from nmt_tf.config.options import Options, option, paths, several
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 
@@ -25,42 +24,18 @@ MEMORY_HELP = (
     "A translation memory: exact matches are returned, and the model edits near ones. Files, folders or globs."
 )
 
-
-def file_list(names: str) -> list[str]:
-    """Split a flag's value at commas, unless the whole value names one existing file."""
-    if names and os.path.exists(user_path(names)):  # noqa: PTH110  (pathlib's raises on a long list)
-        return [names]
-    # A run stores absolute paths, and those can be told apart even if a name holds a comma.
-    if names.startswith("/") and ",/" in names:
-        return [name for part in re.split(",(?=/)", names) for name in _names_in(part) if name]
-    return [name for name in names.split(",") if name]
+Codes = tuple[str, ...]  # the languages of one side
 
 
-def _names_in(part: str) -> list[str]:
-    """/a,b is the two names /a and b if only /a exists."""
-    first, *others = part.split(",")
-    return [first, *others] if others and _matches_a_file(first) and not _matches_a_file(part) else [part]
+def directions_of(sources: Sequence[str], targets: Sequence[str]) -> list[tuple[str, str]]:
+    """Each source language with each other target language. A corpus need not have all of these.
 
-
-def _matches_a_file(name: str) -> bool:
-    return os.path.exists(name) or any(glob.iglob(name, recursive=True))  # noqa: PTH110, PTH207  (absolute)
-
-
-def language_list(codes: str) -> list[str]:
-    return [code.strip() for code in codes.split(",") if code.strip()]
-
-
-def has_several(*codes: str) -> bool:
-    """Whether any of these values of --source_lang or --target_lang is a list."""
-    return "," in "".join(codes)
-
-
-def directions_of(source_lang: str, target_lang: str) -> list[tuple[str, str]]:
-    """Each source language with each other target language. A corpus need not have all of these."""
-    if not has_several(source_lang, target_lang):
-        return [(source_lang, target_lang)]
-    sides = language_list(source_lang) or [""], language_list(target_lang) or [""]
-    return [(source, target) for source, target in itertools.product(*sides) if source != target]
+    A side that names no language has "".
+    """
+    directions = list(itertools.product(sources or [""], targets or [""]))
+    if len(directions) == 1:
+        return directions
+    return [(source, target) for source, target in directions if source != target]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,27 +46,36 @@ class DataConfig(Options):
     data_dir: str = option(
         "", "A local folder that holds the named corpus, so that it is not downloaded; or where relative paths start."
     )
-    train_source: str = option("", "Training text, one sentence a line, plain or .gz.")
-    train_target: str = option("", "Its translation, line by line.")
-    train: str = option("", f"Training {PAIRS_HELP} For a language model, also plain text.")
+    train_source: tuple[str, ...] = paths("Training text, one sentence a line, plain or .gz.")
+    train_target: tuple[str, ...] = paths("Its translation, line by line.")
+    train: tuple[str, ...] = paths(f"Training {PAIRS_HELP} For a language model, also plain text.")
     prepared: str = option("", "In place of training text: a folder that nmt_tf.prepare wrote, as its --output_dir.")
-    valid_source: str = option("", "Validation text. Without a validation set, one is held out of the training pairs.")
-    valid_target: str = option("", "Its translation, line by line.")
-    valid: str = option("", "Validation pairs in one file.")
-    test_source: str = option("", "Test text, scored once with the exported model.")
-    test_target: str = option("", "Its translation, line by line.")
-    test: str = option("", "Test pairs in one file.")
-    columns: str = option("", COLUMNS_HELP)
+    valid_source: tuple[str, ...] = paths(
+        "Validation text. Without a validation set, one is held out of the training pairs."
+    )
+    valid_target: tuple[str, ...] = paths("Its translation, line by line.")
+    valid: tuple[str, ...] = paths("Validation pairs in one file.")
+    test_source: tuple[str, ...] = paths("Test text, scored once with the exported model.")
+    test_target: tuple[str, ...] = paths("Its translation, line by line.")
+    test: tuple[str, ...] = paths("Test pairs in one file.")
+    columns: tuple[str, ...] = several(COLUMNS_HELP, split=split_columns)
     sheet: str = option("", SHEET_HELP)
-    corpus_weights: str = option(
-        "", "Each corpus's share of the training pairs, as in 3,1: --corpus, then --train, then --train_source."
+    corpus_weights: tuple[float, ...] = several(
+        "Each corpus's share of the training pairs, as in 3,1: --corpus, then --train, then --train_source.",
+        item_type=float,
     )
     clean: bool = option(True, "Drop duplicates, copies, odd lengths, misaligned lines and overlap.", fixed=True)
-    filters: str = option(
-        "", "For web text: language drops a pair in the wrong one, and numbers a pair whose numbers differ.", fixed=True
+    filters: tuple[str, ...] = several(
+        "For web text: language drops a pair in the wrong one, and numbers a pair whose numbers differ.",
+        fixed=True,
+        joint=",",
     )
-    source_lang: str = option("", "Code of the source language, such as en; or several, as in fr,de.", fixed=True)
-    target_lang: str = option("", "Code of the target language, or several. It picks BLEU's tokeniser.", fixed=True)
+    source_lang: tuple[str, ...] = several(
+        "Code of the source language, such as en; or several, as in fr,de.", fixed=True
+    )
+    target_lang: tuple[str, ...] = several(
+        "Code of the target language, or several. It picks BLEU's tokeniser.", fixed=True
+    )
     language_temperature: float = option(
         5.0, "With several languages: 1 draws each direction by its size, and more draws them more evenly.", minimum=1
     )
@@ -117,11 +101,11 @@ class DataConfig(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, value in dataclasses.asdict(self).items():
+        for name, value in self.as_flags().items():
             if any("\ud800" <= character <= "\udfff" for character in str(value)):  # how Python keeps stray bytes
                 raise UserError(f"--{name}={value!a} is not UTF-8, so a run cannot record it", "rename it")
         self._check_languages()
-        if unknown := sorted(set(self.filter_names) - set(FILTERS)):
+        if unknown := sorted(set(self.filters) - set(FILTERS)):
             raise UserError(f"--filters has {unknown[0]}", f"give {' or '.join(FILTERS)}, or both with a comma")
         if self.prepared and (self.corpus or self.train or self.train_source):
             raise UserError("--prepared takes the place of --corpus, --train and --train_source", "give one of them")
@@ -135,9 +119,10 @@ class DataConfig(Options):
             raise UserError(
                 "over one of --corpus, --train and --train_source is given", "give one, or --corpus_weights to mix them"
             )
-        if not all(0 < weight < math.inf for weight in self.weights()):
+        if not all(0 < weight < math.inf for weight in self.corpus_weights):
             raise UserError(
-                f"--corpus_weights={self.corpus_weights} must all be above 0", "leave out a corpus that is not wanted"
+                f"--corpus_weights={as_flag(self.corpus_weights)} must all be above 0",
+                "leave out a corpus that is not wanted",
             )
         if self.subword_sampling and self.vocab_type in ("char", "word"):
             raise UserError(f"--subword_sampling has no effect with --vocab_type={self.vocab_type}", "remove it")
@@ -145,48 +130,46 @@ class DataConfig(Options):
             raise UserError("--text_policy=slots needs subwords or characters, not --vocab_type=word", "remove one")
 
     def _check_languages(self) -> None:
-        for flag in ("source_lang", "target_lang"):
-            if has_several(value := getattr(self, flag)):
-                codes = language_list(value)
-                if len(set(map(str.lower, codes))) < len(codes) or not all(map(_CODE.fullmatch, codes)):
-                    raise UserError(f"--{flag}={value} must be different codes", "write them as in fr,de,pt-BR")
-                object.__setattr__(self, flag, ",".join(codes))
+        for flag, codes in (("source_lang", self.source_lang), ("target_lang", self.target_lang)):
+            are_different = len(set(map(str.lower, codes))) == len(codes)
+            if len(codes) > 1 and not (are_different and all(map(_CODE.fullmatch, codes))):
+                raise UserError(f"--{flag}={as_flag(codes)} must be different codes", "write them as in fr,de,pt-BR")
 
     @property
     def is_multilingual(self) -> bool:
-        return has_several(self.source_lang, self.target_lang)
+        return len(self.source_lang) > 1 or len(self.target_lang) > 1
 
     @property
     def directions(self) -> list[tuple[str, str]]:
         return directions_of(self.source_lang, self.target_lang)
 
     @property
-    def filter_names(self) -> list[str]:
-        return language_list(self.filters)
+    def direction(self) -> tuple[str, str]:
+        """The source and the target language of a run that is not multilingual; of one that is, the first pair."""
+        return self.directions[0]
+
+    @property
+    def language_flags(self) -> tuple[str, str]:
+        """The languages as an export and a text policy store them, such as ("en", "fr,de")."""
+        return as_flag(self.source_lang), as_flag(self.target_lang)
 
     @property
     def has_training_text(self) -> bool:
         return bool(self.corpus or self.prepared or any(self.files("train")))
 
     def require_weights(self, corpora: int) -> None:
-        if len(self.weights()) not in (0, corpora):
+        if len(self.corpus_weights) not in (0, corpora):
             raise UserError(
-                f"--corpus_weights={self.corpus_weights} has {len(self.weights())} number(s)",
+                f"--corpus_weights={as_flag(self.corpus_weights)} has {len(self.corpus_weights)} number(s)",
                 f"give one for each of the {corpora} corpora",
             )
-
-    def weights(self) -> list[float]:
-        try:
-            return [float(weight) for weight in self.corpus_weights.split(",") if self.corpus_weights]
-        except ValueError:
-            raise UserError(f"--corpus_weights={self.corpus_weights} must be numbers", "write them as in 3,1") from None
 
     @staticmethod
     def file_options(split: str) -> tuple[str, str, str]:
         return split, f"{split}_source", f"{split}_target"
 
-    def files(self, split: str) -> list[str]:
-        """The file with both sides, the source file and the target file; each may be empty."""
+    def files(self, split: str) -> list[tuple[str, ...]]:
+        """The files with both sides, the source files and the target files; each may be empty."""
         return [getattr(self, name) for name in self.file_options(split)]
 
 
@@ -195,9 +178,7 @@ def from_data_dir(options: Mapping[str, Any]) -> dict[str, Any]:
     if options.get("corpus") or not options.get("data_dir"):
         return dict(options)
     folder, names = user_path(options["data_dir"]).absolute(), FILE_OPTIONS & options.keys()
-    return dict(options) | {
-        name: ",".join(str(folder / user_path(file)) for file in file_list(options[name])) for name in names
-    }
+    return dict(options) | {name: tuple(str(folder / user_path(file)) for file in options[name]) for name in names}
 
 
 FILE_OPTIONS = {"memory", *(name for split in SPLITS for name in DataConfig.file_options(split))}
@@ -207,7 +188,7 @@ FILE_OPTIONS = {"memory", *(name for split in SPLITS for name in DataConfig.file
 class MemoryConfig(Options):
     """Translation memory"""
 
-    memory: str = option("", MEMORY_HELP)
+    memory: tuple[str, ...] = paths(MEMORY_HELP)
 
 
 @dataclasses.dataclass(frozen=True)

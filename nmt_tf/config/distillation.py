@@ -4,7 +4,7 @@ import dataclasses
 
 from nmt_tf.config.data import DataConfig
 from nmt_tf.config.fine_tuning import FineTuningConfig
-from nmt_tf.config.options import Options, option
+from nmt_tf.config.options import Options, option, paths
 from nmt_tf.config.outputs import GLOSSARY_HELP, SHORTLIST_HELP
 
 # The options of training that a student cannot take, as its text and its first weights come from the teacher.
@@ -23,9 +23,9 @@ NOT_FOR_A_STUDENT = {
 class DistillationOptions(Options):
     """Distillation"""
 
-    teacher: str = option("", "A run folder: trained, fine-tuned or converted. Several make an ensemble.")
-    text: str = option(
-        "", "Source text for the teacher: lines, or pairs, whose targets are ignored. By default its training text."
+    teacher: tuple[str, ...] = paths("A run folder: trained, fine-tuned or converted. Several make an ensemble.")
+    text: tuple[str, ...] = paths(
+        "Source text for the teacher: lines, or pairs, whose targets are ignored. By default its training text."
     )
     teacher_beam_size: int = option(
         0, "The beam with which the teacher translates the text; 0 for its own. 1 is fastest.", minimum=0, maximum=256
@@ -34,4 +34,4 @@ class DistillationOptions(Options):
         5, "For each line of a short text, the teacher also translates this many that are spliced from two.", minimum=0
     )
     shortlist: int = option(50, SHORTLIST_HELP, minimum=0, maximum=1000)
-    glossary: str = option("", GLOSSARY_HELP)
+    glossary: tuple[str, ...] = paths(GLOSSARY_HELP)

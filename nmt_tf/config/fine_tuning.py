@@ -4,7 +4,7 @@ import dataclasses
 import re
 from pathlib import Path
 
-from nmt_tf.config.options import Options, option
+from nmt_tf.config.options import Options, option, paths
 from nmt_tf.errors import UserError
 
 HUB_NAME = r"(?a)\w[\w.-]*/\w[\w.-]*"
@@ -26,7 +26,7 @@ class FineTuningConfig(Options):
     old_share: float = option(
         0.0, "The share of pairs drawn from that run's data, so that less is forgotten.", minimum=0, maximum=0.95
     )
-    old_test: str = option("", "Test pairs of the old domain, in one file, in place of that run's own.")
+    old_test: tuple[str, ...] = paths("Test pairs of the old domain, in one file, in place of that run's own.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

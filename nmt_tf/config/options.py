@@ -4,11 +4,11 @@ import dataclasses
 import difflib
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
+from nmt_tf.config.lists import as_flag, split_at_commas, split_paths
 from nmt_tf.errors import UserError
-from nmt_tf.files import user_path
 
 _INT32_MAX = 2**31 - 1
 
@@ -21,6 +21,25 @@ class Rules:
     maximum: float | None = None
     above: float | None = None
     fixed: bool = False  # cannot change once a run has started
+    split: Callable[[str], tuple[str, ...]] | None = None  # of an option that is a list: how its flag is split
+    item_type: type = str  # of that list
+    joint: str = ""  # what joins two values that are both meant. Such a flag warns when it is repeated.
+
+    def parse(self, name: str, value: object) -> object:
+        """A flag's, a keyword's or a stored value as the option holds it: a path as a string, and a list as a tuple."""
+        if self.split is None:
+            return os.fspath(value) if isinstance(value, os.PathLike) else value
+        if isinstance(value, str):
+            value = self.split(value)
+        elif isinstance(value, os.PathLike):
+            value = [value]
+        if not isinstance(value, list | tuple):
+            raise UserError(f"--{name}={value!r} must be of type list or str", "give another value")
+        items = [os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in value]
+        try:
+            return tuple(self.item_type(item) for item in items)
+        except ValueError:
+            raise UserError(f"--{name}={as_flag(items)} must be numbers", "separate them by commas") from None
 
     def broken_by(self, value: Any) -> str | None:
         """What `value` should be, if it breaks a rule."""
@@ -44,13 +63,25 @@ def option(default: Any, help: str, **rules: Any) -> Any:
     return dataclasses.field(default=default, metadata={"rules": Rules(help, **rules)})
 
 
+def several(help: str, default: tuple[object, ...] = (), **rules: Any) -> Any:
+    """An option that is a list, and is held as a tuple. Its flag has commas between the items."""
+    rules.setdefault("split", split_at_commas)
+    return option(default, help, **rules)
+
+
+def paths(help: str) -> Any:
+    """An option that is a list of files, folders or globs."""
+    return several(help, split=split_paths, joint=",")
+
+
 @dataclasses.dataclass(frozen=True)
 class Options:
     """A group of options, checked on construction."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value, kind = getattr(self, field.name), type(field.default)
+            value, kind = field.metadata["rules"].parse(field.name, getattr(self, field.name)), type(field.default)
+            object.__setattr__(self, field.name, value)
             if type(value) is not kind and not (kind is float and isinstance(value, int | float)):
                 raise UserError(f"--{field.name}={value!r} must be of type {kind.__name__}", "give another value")
             if wanted := field.metadata["rules"].broken_by(value):
@@ -69,6 +100,9 @@ class Options:
     def pick(cls, values: Mapping[str, Any]) -> Self:
         return cls(**cls.among(values))
 
+    def as_flags(self) -> dict[str, object]:
+        return {name: flag_value(value) for name, value in vars(self).items()}
+
     def require(self, *names: str) -> None:
         for name in names:
             if not getattr(self, name):
@@ -81,20 +115,31 @@ def refuse_without(given: Mapping[str, Any], needed: str, *names: str) -> None:
             raise UserError(f"--{name} has no effect without --{needed}", "give both, or neither")
 
 
-def keyword_options(keywords: Mapping[str, Any], groups: Iterable[type[Options]]) -> dict[str, Any]:
-    """A Python caller's keyword arguments as the flags of `groups` would give them.
+def rules_of(groups: Iterable[type[Options]]) -> dict[str, Rules]:
+    return {name: rules for group in groups for name, rules in group.rules().items()}
 
-    A path becomes a string, a list becomes names separated by commas, and None counts as not given.
-    """
-    known = [name for group in groups for name in group.rules()]
-    for name in sorted(keywords.keys() - set(known)):
+
+def parsed(values: Mapping[str, Any], groups: Iterable[type[Options]]) -> dict[str, Any]:
+    """`values`, with each option of `groups` as that group holds it."""
+    known = rules_of(groups)
+    return {name: known[name].parse(name, value) if name in known else value for name, value in values.items()}
+
+
+def keyword_options(keywords: Mapping[str, Any], groups: Iterable[type[Options]]) -> dict[str, Any]:
+    """A Python caller's keyword arguments as options of `groups`. None counts as not given."""
+    known = rules_of(groups)
+    for name in sorted(keywords.keys() - known.keys()):
         close = difflib.get_close_matches(name, known, 1)
         raise UserError(f"there is no option {name}", f"did you mean {close[0]}?" if close else "remove it")
-    return {name: _as_flag_value(value) for name, value in keywords.items() if value is not None}
+    return {name: known[name].parse(name, value) for name, value in keywords.items() if value is not None}
 
 
-def _as_flag_value(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        # A name may hold a comma, and joined names can then be split again only if they are absolute.
-        return ",".join(str(user_path(item).absolute() if isinstance(item, os.PathLike) else item) for item in value)
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+def stored_options(stored: Mapping[str, Any], groups: Iterable[type[Options]]) -> dict[str, Any]:
+    """What a file holds of the options of `groups`. An option that only an earlier release had is left out."""
+    known = rules_of(groups)
+    return {name: known[name].parse(name, value) for name, value in stored.items() if name in known}
+
+
+def flag_value(value: object) -> object:
+    """An option's value as its flag writes it."""
+    return as_flag(value) if isinstance(value, tuple) else value

@@ -3,7 +3,7 @@
 import dataclasses
 
 from nmt_tf.config.data import MEMORY_HELP
-from nmt_tf.config.options import Options, option
+from nmt_tf.config.options import Options, option, paths
 from nmt_tf.config.translating import ENSEMBLE_HELP
 
 GLOSSARY_HELP = "Terms to build in: source TAB target on each line, or a term alone to keep it."
@@ -23,13 +23,13 @@ class ExportOptions(Options):
     """Export"""
 
     run_dir: str = option("", "The run to export. It may still be training.")
-    ensemble: str = option("", f"{ENSEMBLE_HELP} In place of --run_dir, or beside it.")
+    ensemble: tuple[str, ...] = paths(f"{ENSEMBLE_HELP} In place of --run_dir, or beside it.")
     export_dir: str = option("", "Where numbered exports go; RUN_DIR/export, or RUN_DIR/ctranslate2, if not given.")
     format: str = option(
         "saved_model", "What to write; ctranslate2 is for Transformers and T5.", choices=("saved_model", "ctranslate2")
     )
-    glossary: str = option("", GLOSSARY_HELP)
-    memory: str = option("", f"{MEMORY_HELP} In place of the run's own; --memory= gives none.")
+    glossary: tuple[str, ...] = paths(GLOSSARY_HELP)
+    memory: tuple[str, ...] = paths(f"{MEMORY_HELP} In place of the run's own; --memory= gives none.")
     shortlist: int = option(
         0, f"{SHORTLIST_HELP} A student keeps its own, unless this is given.", minimum=0, maximum=1000
     )

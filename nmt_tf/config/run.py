@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from nmt_tf.config.architecture import MODEL_CONFIGS, Architecture
-from nmt_tf.config.data import FILE_OPTIONS, SPLITS, DataConfig, MemoryConfig, file_list, from_data_dir
+from nmt_tf.config.data import FILE_OPTIONS, SPLITS, DataConfig, MemoryConfig, from_data_dir
 from nmt_tf.config.fine_tuning import FineTuningConfig, is_hub_name
 from nmt_tf.config.models import ModelConfig
-from nmt_tf.config.options import Options
+from nmt_tf.config.options import Options, flag_value, parsed, rules_of, stored_options
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import Task
 from nmt_tf.config.training import TrainingConfig
@@ -24,8 +24,7 @@ OPTION_GROUPS: tuple[type[Options], ...] = (
     TrainingConfig,
     SearchConfig,
 )
-_FOLDER_OPTIONS = ("data_dir", "prepared", "init_from")
-PATH_OPTIONS = {*_FOLDER_OPTIONS, *FILE_OPTIONS, "old_test"}
+PATH_OPTIONS = {"data_dir", "prepared", "init_from", *FILE_OPTIONS, "old_test"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +42,7 @@ class RunConfig:
         """Defaults, overridden by the preset, overridden by `given`."""
         architecture = Architecture.pick(given)
         model_config = MODEL_CONFIGS[architecture.model]
-        given = model_config.TASK.with_usual_names(given)
+        given = model_config.TASK.with_usual_names(parsed(given, OPTION_GROUPS))
         values = {**model_config.PRESETS[architecture.preset], **_with_absolute_paths(given)}
         config = cls(
             DataConfig.pick(values),
@@ -67,6 +66,16 @@ class RunConfig:
             raise UserError("--label_smoothing does not go with --classes", "remove one")
         return config
 
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "RunConfig":
+        """From the options in a run's config.json. Any that this release lacks for the run's model is left out."""
+        model_config = MODEL_CONFIGS[Architecture.pick(stored).model]
+        groups = [group for group in OPTION_GROUPS if group is model_config or not issubclass(group, ModelConfig)]
+        idle = model_config.TASK.idle_options
+        return cls.from_options(
+            {name: value for name, value in stored_options(stored, groups).items() if name not in idle}
+        )
+
     @property
     def task(self) -> Task:
         return self.model.TASK
@@ -77,22 +86,25 @@ class RunConfig:
         groups = dataclasses.asdict(self).values()
         return {name: value for group in groups for name, value in group.items() if name not in idle}
 
+    def as_flags(self) -> dict[str, Any]:
+        """As `options`, with each list written as its flag has it."""
+        return {name: flag_value(value) for name, value in self.options().items()}
+
     def with_options(self, given: Mapping[str, Any]) -> "RunConfig":
         """Build a new run's configuration again from `given`, keeping the languages that were filled in."""
         return self.from_options({**given, "source_lang": self.data.source_lang, "target_lang": self.data.target_lang})
 
     def resumed_with(self, given: Mapping[str, Any]) -> "RunConfig":
         """This stored configuration, overridden by the flags of a later command."""
-        values, given = self.options(), _with_absolute_paths(given)
+        values, given = self.options(), _with_absolute_paths(parsed(given, OPTION_GROUPS))
         if given.get("init_from") and values.get("init_from", "").startswith("/"):  # even if that folder is gone
             given["init_from"] = str(user_path(given["init_from"]).absolute())
-        fixed = {name for group in OPTION_GROUPS for name, rules in group.rules().items() if rules.fixed}
-        for name in given.keys() & {"source_lang", "target_lang"}:
-            given[name] = getattr(DataConfig.pick({name: given[name]}), name)  # without any spaces in a list
+        fixed = {name for name, rules in rules_of(OPTION_GROUPS).items() if rules.fixed}
         for name in sorted((fixed | self.model.rules().keys()) & given.keys() & values.keys()):
             if given[name] != values[name]:
                 raise UserError(
-                    f"--{name}={given[name]} contradicts the run folder, which has --{name}={values[name]}",
+                    f"--{name}={flag_value(given[name])} contradicts the run folder, "
+                    f"which has --{name}={flag_value(values[name])}",
                     "drop the flag or choose a new --run_dir",
                 )
         # A set that is now given by other flags, such as --train for --train_source, loses its old flags.
@@ -100,7 +112,7 @@ class RunConfig:
             names = DataConfig.file_options(split) + (("corpus", "prepared", "data_dir") if split == "train" else ())
             is_mixture = split == "train" and values["corpus_weights"] and not given.get("prepared")
             if given.keys() & set(names) - {"data_dir"} and not is_mixture:
-                values |= dict.fromkeys(names, "")
+                values |= {name: getattr(DataConfig(), name) for name in names}
         return self.from_options(values | dict(given))
 
 
@@ -110,8 +122,9 @@ def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _absolute(name, value) if name in PATH_OPTIONS and value else value for name, value in values.items()}
 
 
-def _absolute(option: str, names: str) -> str:
-    if option == "init_from" and is_hub_name(names):
-        return names
-    names_given = [names] if option in _FOLDER_OPTIONS else file_list(names)
-    return ",".join(str(user_path(name).absolute()) for name in names_given)
+def _absolute(option: str, value: str | tuple[str, ...]) -> str | tuple[str, ...]:
+    if isinstance(value, tuple):
+        return tuple(str(user_path(name).absolute()) for name in value)
+    if option == "init_from" and is_hub_name(value):
+        return value
+    return str(user_path(value).absolute())

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from nmt_tf.config.options import Options, option
+from nmt_tf.config.options import Options, option, paths
 
 API_KEY_VARIABLE = "NMT_TF_API_KEY"  # not a flag, as other users can read a process's flags
 
@@ -11,10 +11,9 @@ API_KEY_VARIABLE = "NMT_TF_API_KEY"  # not a flag, as other users can read a pro
 class ServeOptions(Options):
     """The server"""
 
-    model: str = option(
-        "",
+    model: tuple[str, ...] = paths(
         "A folder of numbered exports, a run folder or one export. Several are separated by commas, each as NAME=PATH "
-        "or named after its folder. A lone model is named nmt.",
+        "or named after its folder. A lone model is named nmt."
     )
     host: str = option("127.0.0.1", "The address to listen on; 0.0.0.0 admits other machines.")
     port: int = option(8501, "The port to listen on; 0 picks a free one.", minimum=0, maximum=65535)

@@ -3,7 +3,8 @@
 import dataclasses
 
 from nmt_tf.config.data import COLUMNS_HELP, MEMORY_HELP, PAIRS_HELP, SHEET_HELP
-from nmt_tf.config.options import Options, option
+from nmt_tf.config.lists import split_columns, split_urls
+from nmt_tf.config.options import Options, option, paths, several
 from nmt_tf.config.training import TOKENIZE_HELP, TOKENIZERS
 from nmt_tf.errors import UserError
 
@@ -18,11 +19,11 @@ class ModelOptions(Options):
     """The model"""
 
     model: str = option("", "A run folder, an export, or a folder of numbered exports.")
-    ensemble: str = option("", f"{ENSEMBLE_HELP} In place of --model, or beside it.")
+    ensemble: tuple[str, ...] = paths(f"{ENSEMBLE_HELP} In place of --model, or beside it.")
     source_lang: str = option("", "Of a model that reads several languages, the one that the text is in.")
     target_lang: str = option("", "Of a model that writes several, the one to write; or begin a text with >>de<<.")
-    glossary: str = option("", "Terms to use: source TAB target on each line, or a term alone to keep it.")
-    memory: str = option("", f"{MEMORY_HELP} For a run folder, in place of its own; --memory= gives none.")
+    glossary: tuple[str, ...] = paths("Terms to use: source TAB target on each line, or a term alone to keep it.")
+    memory: tuple[str, ...] = paths(f"{MEMORY_HELP} For a run folder, in place of its own; --memory= gives none.")
     lm: str = option("", "A language model's run folder or export, which reranks the --n_best best translations.")
     lm_weight: float = option(0.1, "What its log-probability for each token counts, beside their scores.", minimum=0)
 
@@ -31,7 +32,9 @@ class ModelOptions(Options):
 class ServerOptions(Options):
     """Through TF Serving or nmt_tf.serve, in place of --model"""
 
-    server: str = option("", "A model's REST address, such as http://localhost:8501/v1/models/nmt; or several.")
+    server: tuple[str, ...] = several(
+        "A model's REST address, such as http://localhost:8501/v1/models/nmt; or several.", split=split_urls, joint=","
+    )
     timeout: float = option(60.0, "Seconds of silence after which a request has failed.", above=0, maximum=86400)
     retries: int = option(3, "Times that a failed request is sent again.", minimum=0, maximum=100)
 
@@ -68,17 +71,17 @@ class FileOptions(Options):
 class EvaluationOptions(Options):
     """Evaluation"""
 
-    references: str = option("", "One or more reference files, separated by commas.")
+    references: tuple[str, ...] = paths("One or more reference files, separated by commas.")
     hypotheses: str = option("", "The translations to score.")
     model: str = option("", "Instead of --hypotheses: a run folder or an export that translates --source.")
-    ensemble: str = option("", f"{ENSEMBLE_HELP} In place of --model, or beside it.")
+    ensemble: tuple[str, ...] = paths(f"{ENSEMBLE_HELP} In place of --model, or beside it.")
     source: str = option("", "The text that was, or is to be, translated. With it come checks and baselines.")
-    test: str = option("", f"Instead of --source and --references: test {PAIRS_HELP}")
-    memory: str = option("", "A translation memory for the baseline, and for a run folder in place of its own.")
-    columns: str = option("", COLUMNS_HELP)
+    test: tuple[str, ...] = paths(f"Instead of --source and --references: test {PAIRS_HELP}")
+    memory: tuple[str, ...] = paths("A translation memory for the baseline, and for a run folder in place of its own.")
+    columns: tuple[str, ...] = several(COLUMNS_HELP, split=split_columns)
     sheet: str = option("", SHEET_HELP)
-    source_lang: str = option("", "The language to take from --test; the model's if not given.")
-    target_lang: str = option("", "Picks BLEU's tokeniser; the model's language if not given.")
+    source_lang: tuple[str, ...] = several("The language to take from --test; the model's if not given.")
+    target_lang: tuple[str, ...] = several("Picks BLEU's tokeniser; the model's language if not given.")
     tokenize: str = option("auto", TOKENIZE_HELP, choices=TOKENIZERS)
     lowercase: bool = option(False, "Ignore case in BLEU and chrF, as TER always does.")
     explain: bool = option(False, "Show how the BLEU score comes about.")

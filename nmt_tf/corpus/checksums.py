@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import nmt_tf
-from nmt_tf.config.data import SPLITS, DataConfig, file_list
+from nmt_tf.config.data import SPLITS, DataConfig
+from nmt_tf.config.lists import as_flag
 from nmt_tf.corpus.audit import Audit, CorpusView
 from nmt_tf.corpus.named import read_named
 from nmt_tf.corpus.pairs import Pairs
@@ -36,7 +37,8 @@ def of_files(config: DataConfig, named: Sequence[Pairs]) -> str:
     """
     if not (config.train or config.valid):
         return ""
-    digest = hashlib.sha256(repr((config.columns, config.sheet, bool(config.corpus_weights), of_pairs(named))).encode())
+    flags = as_flag(config.columns), config.sheet, bool(config.corpus_weights)
+    digest = hashlib.sha256(repr((*flags, of_pairs(named))).encode())
     for names in (names for split in SPLITS for names in config.files(split)):
         for path in _paths(names, config):
             if not path.is_file():  # a pipe cannot be read again
@@ -49,7 +51,7 @@ def of_files(config: DataConfig, named: Sequence[Pairs]) -> str:
 
 def of_inputs(config: DataConfig, view: CorpusView, kind: type[Audit], avoided: object) -> str:
     """Of all that the audit depends on. A file is known by its size and its times, and so is not read."""
-    options = {name: value for name, value in vars(config).items() if name not in _FOR_TRAINING}
+    options = {name: value for name, value in config.as_flags().items() if name not in _FOR_TRAINING}
     view_names = [getattr(each, "__name__", each) for each in view]
     facts: list[object] = [nmt_tf.__version__, options, view_names, kind.UNIT, avoided]
     for split in SPLITS:
@@ -61,8 +63,8 @@ def of_inputs(config: DataConfig, view: CorpusView, kind: type[Audit], avoided: 
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def _paths(names: str, config: DataConfig) -> Iterator[Path]:
-    for name in file_list(names):
+def _paths(names: Sequence[str], config: DataConfig) -> Iterator[Path]:
+    for name in names:
         found: list[Path] = []
         for languages in config.directions:
             with contextlib.suppress(OtherLanguages):  # reading objects to that, unless it has another direction

@@ -2,9 +2,11 @@
 
 import dataclasses
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
-from nmt_tf.config.data import DataConfig, file_list, has_several
+from nmt_tf.config.data import Codes, DataConfig
+from nmt_tf.config.lists import as_flag
 from nmt_tf.corpus import checksums
 from nmt_tf.corpus.audit import AS_WRITTEN, Audit, CorpusView, PairAudit
 from nmt_tf.corpus.named import languages_of
@@ -15,7 +17,7 @@ from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats import completed_languages
-from nmt_tf.formats.entries import Reason
+from nmt_tf.formats.entries import Languages, Reason
 from nmt_tf.formats.folders import files_in, names_several
 
 _log = logging.getLogger(__name__)
@@ -23,22 +25,38 @@ _log = logging.getLogger(__name__)
 
 def with_languages(config: DataConfig) -> DataConfig:
     """Fill in the languages that are not given, from the training files, the named corpus or the prepared one."""
-    given = config.source_lang, config.target_lang
+    sources, targets = config.source_lang, config.target_lang
     if config.prepared:
-        own = Corpus.load(user_path(config.prepared)).languages
-        for flag, wanted, stated in zip(("source_lang", "target_lang"), given, own, strict=True):
-            if wanted and (stated or has_several(wanted)) and wanted != stated:
-                raise UserError(f"--{flag}={wanted} contradicts --prepared, which has {stated or 'none'}", "drop it")
-        given = given[0] or own[0], given[1] or own[1]
+        corpus = Corpus.load(user_path(config.prepared))
+        sources = _agreed("source_lang", sources, corpus.source_lang)
+        targets = _agreed("target_lang", targets, corpus.target_lang)
     elif config.corpus:
-        given = languages_of(config.corpus, given)
-    elif config.is_multilingual and not all(given):
+        sources, targets = languages_of(config.corpus, sources, targets)
+    elif not config.is_multilingual:
+        source, target = _stated_in(config.train, config.direction)
+        sources, targets = (source,) if source else (), (target,) if target else ()
+    elif not (sources and targets):
         raise UserError("a run with several languages must be told all of them", "give --source_lang and --target_lang")
-    else:
-        for name in file_list(config.train):
-            for path in () if all(given) else files_in(name, given) if names_several(name) else [user_path(name)]:
-                given = completed_languages(path, given)
-    return dataclasses.replace(config, source_lang=given[0], target_lang=given[1])
+    return dataclasses.replace(config, source_lang=sources, target_lang=targets)
+
+
+def _agreed(flag: str, wanted: Codes, prepared: Codes) -> Codes:
+    """A flag may name the one language of a side that the prepared corpus left unnamed."""
+    if wanted and (prepared or len(wanted) > 1) and wanted != prepared:
+        raise UserError(
+            f"--{flag}={as_flag(wanted)} contradicts --prepared, which has {as_flag(prepared) or 'none'}", "drop it"
+        )
+    return wanted or prepared
+
+
+def _stated_in(names: Sequence[str], languages: Languages) -> Languages:
+    """`languages`, with an empty side filled in from the files that `names` gives."""
+    for name in names:
+        if all(languages):
+            break
+        for path in files_in(name, languages) if names_several(name) else [user_path(name)]:
+            languages = completed_languages(path, languages)
+    return languages
 
 
 def load_corpus(
@@ -88,4 +106,4 @@ def read_split(
     sets = read_sets(config, split, view, kind)
     if config.prepared and not sets:
         sets = getattr(Corpus.load(user_path(config.prepared)), f"{split}_sets")
-    return as_one_set(sets, (config.source_lang, config.target_lang)) or None
+    return as_one_set(sets, config.source_lang, config.target_lang) or None

@@ -1,10 +1,10 @@
 """A translation memory's pairs, with their line breaks and all else as people wrote them."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from nmt_tf.config.data import file_list
+from nmt_tf.config.lists import as_flag
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json, user_path, write_json
@@ -13,11 +13,11 @@ from nmt_tf.formats.entries import ReadOptions, Reason
 from nmt_tf.formats.folders import files_in, names_several
 
 
-def read_memory(names: str, options: ReadOptions) -> Pairs:
-    """`names` is the value of --memory. Drafts, fuzzy entries and empty targets are left out."""
-    pairs = Pairs.of(pair for name in file_list(names) for pair in _finished_pairs(name, options))
+def read_memory(names: Sequence[str], options: ReadOptions) -> Pairs:
+    """`names` are those of --memory. Drafts, fuzzy entries and empty targets are left out."""
+    pairs = Pairs.of(pair for name in names for pair in _finished_pairs(name, options))
     if not pairs:
-        raise UserError(f"--memory={names} has no finished translation", "give other files")
+        raise UserError(f"--memory={as_flag(names)} has no finished translation", "give other files")
     return pairs
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from types import ModuleType
 
-from nmt_tf.config.data import language_list
+from nmt_tf.config.data import Codes
 from nmt_tf.corpus import multi30k, phrasebook, tatoeba
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
@@ -21,17 +21,19 @@ def read_named(name: str, split: str, languages: Languages, data_dir: str) -> Pa
     return _CORPORA[name].read_split(split, *languages, data_dir)
 
 
-def languages_of(name: str, given: Languages) -> Languages:
-    """`given`, with the corpus's default for a side that is empty."""
+def languages_of(name: str, sources: Codes, targets: Codes) -> tuple[Codes, Codes]:
+    """`sources` and `targets`, with the corpus's default for a side that is empty."""
     if name not in _CORPORA:
         raise UserError(f"--corpus={name} must be one of {', '.join(_CORPORA)}", "give other text as --train")
     languages = _CORPORA[name].LANGUAGES
-    source = given[0] or _partner(given[1], languages)
-    target = given[1] or _partner(source, languages)
-    if len(wanted := {*language_list(source), *language_list(target)}) < 2 or not wanted <= set(languages):
+    sources = sources or _partner(targets, languages)
+    targets = targets or _partner(sources, languages)
+    if len(wanted := {*sources, *targets}) < 2 or not wanted <= set(languages):
         raise UserError(f"{name} has {', '.join(languages)}", "give two of those as --source_lang and --target_lang")
-    return source, target
+    return sources, targets
 
 
-def _partner(language: str, languages: Sequence[str]) -> str:
-    return "en" if language not in ("", "en") else next(code for code in languages if code != language)
+def _partner(other_side: Codes, languages: Sequence[str]) -> Codes:
+    if other_side not in ((), ("en",)):
+        return ("en",)
+    return (next(code for code in languages if code not in other_side),)

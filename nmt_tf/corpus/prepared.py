@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmt_tf.config.data import has_several
+from nmt_tf.config.data import Codes
+from nmt_tf.config.lists import as_flag, split_at_commas
 from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.report import Findings
 from nmt_tf.corpus.shards import Shards
@@ -42,13 +43,14 @@ class Part(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Corpus:
     folder: Path
-    languages: Languages  # as the flags have them, so each may be a list
+    source_lang: Codes
+    target_lang: Codes
     parts: Sequence[Part]
     valid_sets: Sets
     test_sets: Sets
     fingerprint: str  # a checksum of what a resumed run depends on: the training files as read, and the validation set
     files_checksum: str  # of their bytes, which stays the same when a release corrects how they are read
-    weights: str  # the value of --corpus_weights
+    weights: tuple[float, ...]  # of --corpus_weights
     owner: object = None  # what keeps a temporary `folder` from being deleted
 
     @property
@@ -64,17 +66,21 @@ class Corpus:
         return sum(part.shards.size for part in self.parts)
 
     @property
+    def is_multilingual(self) -> bool:
+        return len(self.source_lang) > 1 or len(self.target_lang) > 1
+
+    @property
     def has_held_out(self) -> bool:
         """Whether the validation set was taken out of the training files."""
         return any(Reason.HELD_OUT in findings.counts for findings in self.findings)
 
     @property
     def valid(self) -> Pairs:
-        return as_one_set(self.valid_sets, self.languages)
+        return as_one_set(self.valid_sets, self.source_lang, self.target_lang)
 
     @property
     def test(self) -> Pairs | None:
-        return as_one_set(self.test_sets, self.languages) or None
+        return as_one_set(self.test_sets, self.source_lang, self.target_lang) or None
 
     @property
     def train(self) -> Pairs:
@@ -99,7 +105,12 @@ class Corpus:
             name: [{"direction": direction, **vars(pairs)} for direction, pairs in getattr(self, name).items()]
             for name in ("valid_sets", "test_sets")
         }
-        plain = {name: getattr(self, name) for name in ("languages", "fingerprint", "files_checksum", "weights")}
+        plain = {
+            "languages": [as_flag(self.source_lang), as_flag(self.target_lang)],
+            "fingerprint": self.fingerprint,
+            "files_checksum": self.files_checksum,
+            "weights": as_flag(self.weights),
+        }
         write_json(self.folder / MANIFEST, {"format_version": FORMAT_VERSION, **plain, "parts": parts, **sets})
 
     @classmethod
@@ -123,20 +134,24 @@ class Corpus:
             {tuple(each["direction"]): Pairs(each["sources"], each["targets"]) for each in content[name]}
             for name in ("valid_sets", "test_sets")
         )
-        rest = (content[name] for name in ("fingerprint", "files_checksum", "weights"))
-        return cls(folder, tuple(content["languages"]), parts, valid, test, *rest)
+        sources, targets = map(split_at_commas, content["languages"])
+        weights = tuple(map(float, split_at_commas(content["weights"])))
+        return cls(
+            folder, sources, targets, parts, valid, test, content["fingerprint"], content["files_checksum"], weights
+        )
 
 
 def shards_as_json(shards: Shards) -> dict[str, Any]:
     return {name: value for name, value in vars(shards).items() if name != "folder"}
 
 
-def as_one_set(sets: Sets, languages: Languages) -> Pairs:
-    if not has_several(*languages):
+def as_one_set(sets: Sets, source_lang: Codes, target_lang: Codes) -> Pairs:
+    if len(source_lang) < 2 and len(target_lang) < 2:
         return joined(sets.values())
     whole = DirectedPairs([], [], {})
     for direction, pairs in sets.items():
         whole.directions[direction] = slice(len(whole), len(whole) + len(pairs))
-        whole.sources.extend(with_prefix(text, direction[1] * has_several(languages[1])) for text in pairs.sources)
+        prefix = direction[1] if len(target_lang) > 1 else ""
+        whole.sources.extend(with_prefix(text, prefix) for text in pairs.sources)
         whole.targets.extend(pairs.targets)
     return whole

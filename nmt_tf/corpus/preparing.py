@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from nmt_tf.config.data import DataConfig, language_list
+from nmt_tf.config.data import DataConfig
 from nmt_tf.corpus import checksums
 from nmt_tf.corpus.audit import Audit, CorpusView
 from nmt_tf.corpus.filters import Filters
@@ -65,7 +65,7 @@ def prepare_corpus(
     digest.update(checksums.as_bytes(joined(valid.values())) + b"\n")
     files_checksum = checksums.of_files(config, [sources[0].whole().pairs] if config.corpus else [])
     languages = config.source_lang, config.target_lang
-    corpus = Corpus(folder, languages, parts, valid, test, digest.hexdigest(), files_checksum, config.corpus_weights)
+    corpus = Corpus(folder, *languages, parts, valid, test, digest.hexdigest(), files_checksum, config.corpus_weights)
     (folder / REPORT_FILE).write_text(report(findings, config.is_multilingual) + "\n", encoding="utf-8")
     corpus.save()
     return corpus
@@ -79,7 +79,7 @@ def _training_sources(config: DataConfig, view: CorpusView, kind: type[Audit]) -
     sources = sources_of(config, "train", view, kind)
     config.require_weights(1 + sources[-1].corpus)
     for source in sources:
-        Filters(config.filter_names, source.options.languages).check(kind.SIDES)
+        Filters(config.filters, source.options.languages).check(kind.SIDES)
     return sources
 
 
@@ -88,7 +88,7 @@ def _parts_by_direction(sources: Sequence[Source], config: DataConfig) -> dict[L
     for number, source in enumerate(sources):
         parts[source.options.languages].append(number)
     for side, flag in enumerate(("source_lang", "target_lang")):
-        if missing := set(language_list(getattr(config, flag))) - {direction[side] for direction in parts}:
+        if missing := set(getattr(config, flag)) - {direction[side] for direction in parts}:
             raise UserError(
                 f"--{flag} has {min(missing)!r}, and the training text has only {', '.join(map('-'.join, parts))}",
                 "correct that code, or add text in that language",
@@ -106,7 +106,7 @@ def _enter(
     ]
     digest, shifts, last = hashlib.sha256(), dict[int, int | None](), 0
     count, reported = 0, time.monotonic()
-    for part, block, measures, slips in measured_blocks(sources, view, kind, config.filter_names):
+    for part, block, measures, slips in measured_blocks(sources, view, kind, config.filters):
         ledger.add(part, block, measures)
         digest.update(b"\n" * (part - last) + checksums.as_bytes(block.having(Reason.NONE)))
         new = [slip for slip in slips or () if slip.start > _SEAM or slip.shift != shifts.get(part, 0)]

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from nmt_tf.config.data import DataConfig, file_list
+from nmt_tf.config.data import DataConfig
 from nmt_tf.corpus.aligned import stream_aligned
 from nmt_tf.corpus.audit import AS_WRITTEN, Audit, CorpusView
 from nmt_tf.corpus.directions import Sorter
@@ -67,12 +67,12 @@ class Source:
 
 
 def read_options(config: DataConfig, view: CorpusView = AS_WRITTEN) -> ReadOptions:
-    return ReadOptions(config.source_lang, config.target_lang, config.columns, config.sheet, drop_codes=view.drop_codes)
+    return ReadOptions(*config.direction, config.columns, config.sheet, drop_codes=view.drop_codes)
 
 
 def sources_of(config: DataConfig, split: str, view: CorpusView, kind: type[Audit]) -> list[Source]:
     sorter = Sorter(config.directions, read_options(config, view))
-    both, sources, targets = ([*map(user_path, file_list(names))] for names in config.files(split))
+    both, sources, targets = ([*map(user_path, names)] for names in config.files(split))
     if len(sources) != len(targets):
         raise UserError(
             f"--{split}_source names {len(sources)} file(s) and --{split}_target {len(targets)}", "pair them"
@@ -89,7 +89,7 @@ def sources_of(config: DataConfig, split: str, view: CorpusView, kind: type[Audi
     def add(name: str, by_direction: Mapping[Languages, Sequence[tuple[str, Callable]]], **rest: object) -> None:
         corpus = next(numbers)
         for direction, files in by_direction.items():
-            label = name + f" ({'-'.join(direction)})" * config.is_multilingual
+            label = f"{name} ({'-'.join(direction)})" if config.is_multilingual else name
             found.append(Source(label, corpus, sorter.options(direction), files, **rest))  # type: ignore[arg-type]
 
     if config.corpus and (split == "train" or not (both or sources)):

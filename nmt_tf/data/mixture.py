@@ -91,7 +91,7 @@ def shares_of(new: Corpus, old: Corpus | None, old_share: float, temperature: fl
     A corpus without a weight counts by its size. The directions count by their sizes to the power of 1 / `temperature`
     (Arivazhagan et al. 2019): within each corpus if there are weights, and otherwise over all of them.
     """
-    weights = [float(weight) for weight in new.weights.split(",") if weight] or [1.0]
+    weights = new.weights or (1.0,)
     groups = [(part.corpus if new.weights else 0, part.direction) for part in new.parts]
     sizes, tempered = collections.Counter[tuple[int, object]](), collections.defaultdict[int, float](float)
     for group, part in zip(groups, new.parts, strict=True):

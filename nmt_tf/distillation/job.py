@@ -8,8 +8,9 @@ from typing import Any
 
 from nmt_tf.config.architecture import MODEL_CONFIGS, Architecture
 from nmt_tf.config.cluster import Worker
-from nmt_tf.config.data import FILE_OPTIONS, DataConfig, file_list
+from nmt_tf.config.data import FILE_OPTIONS, DataConfig
 from nmt_tf.config.distillation import NOT_FOR_A_STUDENT, DistillationOptions
+from nmt_tf.config.lists import as_flag
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.loading import read_split
@@ -23,7 +24,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import user_path, write_json
 from nmt_tf.formats import write_pairs
 from nmt_tf.formats.glossary import Glossary, terms_of
-from nmt_tf.formats.languages import is_same
+from nmt_tf.formats.languages import are_same
 from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import RunFolder
@@ -59,12 +60,12 @@ def distil(
         else:
             config = run.config().resumed_with(given := _for_training(new))
         if glossary is not None:
-            lessons.terms = terms_of(glossary, (config.data.source_lang, config.data.target_lang))
+            lessons.terms = terms_of(glossary, config.data.direction)
         behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
         if config.training.xla:
             _log.warning("--xla compiles training, and is meant for GPUs. For a compiled search, use export --xla.")
         data = dataclasses.replace(
-            config.data, columns=lessons.flags.get("columns", ""), sheet=lessons.flags.get("sheet", "")
+            config.data, columns=lessons.flags.get("columns", ()), sheet=lessons.flags.get("sheet", "")
         )
         sets = _sets(run, teacher, data, given)
         if teacher and ("text" in new or not lessons.is_whole):
@@ -73,7 +74,7 @@ def distil(
         lessons.save()
 
         given = {name: value for name, value in given.items() if name not in _ABOUT_FILES}
-        given |= _written(run, sets) | {"train": str(run.distilled_file("train"))} | lessons.time_left()
+        given |= _written(run, sets) | {"train": (str(run.distilled_file("train")),)} | lessons.time_left()
         head_start = _head_start(teacher, lessons.flags) if teacher else None
         job = Job.prepare(run, given, head_start, lessons.terms, teacher.runs[0].credit() if teacher else None)
         result = job.carry_out(export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, own.shortlist))
@@ -86,7 +87,7 @@ def _with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
     values, start = dict(options), user_path(options.get("data_dir", "")).absolute()
     for name in values.keys() & {"teacher", "text", *FILE_OPTIONS}:
         folder = Path.cwd() if name == "teacher" else start
-        values[name] = ",".join(str(folder / user_path(each)) for each in file_list(values[name]))
+        values[name] = tuple(str(folder / user_path(each)) for each in values[name])
     return {name: value for name, value in values.items() if name != "data_dir"}
 
 
@@ -122,8 +123,10 @@ def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, An
         raise UserError("the teacher has several target languages", "convert it again with --target_lang")
     for side in ("source_lang", "target_lang"):
         options[side] = own = getattr(old.data, side)
-        if own and not is_same(own, given.get(side, own)):
-            raise UserError(f"--{side}={given[side]} contradicts the teacher, which has {own}", "drop the flag")
+        if own and not are_same(own, given.get(side, own)):
+            raise UserError(
+                f"--{side}={as_flag(given[side])} contradicts the teacher, which has {as_flag(own)}", "drop the flag"
+            )
     if _head_start(teacher, given):
         options |= {"vocab_size": old.data.vocab_size, "vocab_type": old.data.vocab_type}
     options["stop_loops"] = (options | dict(given)).get("vocab_type") != "char"  # pairs of letters rightly recur
@@ -161,15 +164,15 @@ def _sets(
     return sets
 
 
-def _written(run: RunFolder, sets: Mapping[str, Pairs | None]) -> dict[str, str]:
+def _written(run: RunFolder, sets: Mapping[str, Pairs | None]) -> dict[str, tuple[str, ...]]:
     """Copy `sets` into the run folder, and give the options that name them."""
     for name, pairs in sets.items():
         if pairs:
             write_pairs(run.distilled_file(name), pairs, ("", ""))
-    return {name: str(run.distilled_file(name)) if pairs else "" for name, pairs in sets.items()}
+    return {name: (str(run.distilled_file(name)),) if pairs else () for name, pairs in sets.items()}
 
 
-def _sources(text: str, teacher: Teacher, data: DataConfig) -> list[str]:
+def _sources(text: tuple[str, ...], teacher: Teacher, data: DataConfig) -> list[str]:
     if text:
         sources = in_teaching_order(read_sources(text, read_options(data)))
     elif teacher.corpus:
@@ -177,7 +180,7 @@ def _sources(text: str, teacher: Teacher, data: DataConfig) -> list[str]:
     else:
         raise UserError("the teacher has no training text of its own", "give --text")
     if not sources:
-        raise UserError(f"{text}: empty", "give one sentence on each line")
+        raise UserError(f"{as_flag(text)}: empty", "give one sentence on each line")
     return sources
 
 

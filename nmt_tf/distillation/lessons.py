@@ -11,9 +11,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from nmt_tf.config.data import file_list
 from nmt_tf.config.distillation import DistillationOptions
-from nmt_tf.config.run import RunConfig
+from nmt_tf.config.options import stored_options
+from nmt_tf.config.run import OPTION_GROUPS, RunConfig
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.distillation.splicing import spliced_lines
 from nmt_tf.distillation.teacher import Teacher
@@ -37,9 +37,9 @@ _CLOSING_SHARE, _CLOSING_MINUTES = 0.2, 3  # the lesser is kept for starting, th
 _LEAST_MINUTES = 0.01
 
 
-def read_sources(names: str, options: ReadOptions) -> Iterator[str]:
-    """`names` is the value of --text."""
-    for path in (path for name in file_list(names) for path in _files(name, options)):
+def read_sources(names: Sequence[str], options: ReadOptions) -> Iterator[str]:
+    """`names` are those of --text."""
+    for path in (path for name in names for path in _files(name, options)):
         if format_of(path.name) or foreign_kind(path.name):
             yield from (entry.source for entry in read_entries(path, options))
             continue
@@ -84,7 +84,10 @@ class Lessons:
     @classmethod
     def of(cls, run: RunFolder) -> "Lessons":
         if run.distillation_file.is_file():
-            return cls(run, **read_json(run.distillation_file))
+            stored = read_json(run.distillation_file)
+            return cls(
+                run, **stored | {"flags": stored_options(stored["flags"], (DistillationOptions, *OPTION_GROUPS))}
+            )
         if run.is_started() or run.distillation_dir.exists():
             raise UserError(f"{run.path} is not a student's folder", "choose a new --run_dir")
         return cls(run)

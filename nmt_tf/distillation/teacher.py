@@ -7,7 +7,6 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from nmt_tf.config.data import file_list
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.prepared import Corpus
@@ -32,8 +31,8 @@ class Teacher:
     protect: str | None = None  # the student's --protect, in place of its own
 
     @classmethod
-    def find(cls, names: str, protect: str | None = None) -> "Teacher":
-        runs = [RunFolder(user_path(name).absolute()) for name in file_list(names)]
+    def find(cls, names: Sequence[str], protect: str | None = None) -> "Teacher":
+        runs = [RunFolder(user_path(name).absolute()) for name in names]
         check_members(runs)
         return cls(runs, protect)
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import nmt_tf
-from nmt_tf.config.data import has_several
 from nmt_tf.config.outputs import ExportOptions
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import TRANSLATION
@@ -40,9 +39,7 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
         raise UserError(f"--{unused[0]} does not apply to --format={options.format}", "remove it")
     model_file, config = run.trained_model_file(options.weights), run.config()
     config.task.refuse_idle(names)
-    if has_several(config.data.target_lang) and (
-        mixed := [name for name in ("glossary", "shortlist") if name in names]
-    ):
+    if len(config.data.target_lang) > 1 and (mixed := [name for name in ("glossary", "shortlist") if name in names]):
         raise UserError(f"--{mixed[0]} is for one target language, and {run.path} has several", "remove it")
     if options.xla:
         config.task.require(TRANSLATION, run.path, "remove --xla, which is for translators")
@@ -52,8 +49,7 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
     if options.format == "ctranslate2":
         return _ctranslate2(run, model_file, export_dir, options.quantization)
     search = dataclasses.replace(config.search, **SearchConfig.among(given))
-    languages = config.data.source_lang, config.data.target_lang
-    terms = run.distilled_terms() if glossary is None else terms_of(glossary, languages)
+    terms = run.distilled_terms() if glossary is None else terms_of(glossary, config.data.language_flags)
     memory = StoredModel.find(run.path, {}).memory(given.get("memory"))
     others = ensemble_runs(str(run.path), options.ensemble)[1:] if options.ensemble else []
     model_files = [model_file, *(other.trained_model_file(options.weights) for other in others)]
@@ -106,8 +102,8 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
         _log.warning("CTranslate2 runs the bare model: placeholders, numbers and names are not protected there.")
     description = {
         "nmt_tf": nmt_tf.__version__,
-        "source_lang": config.data.source_lang,
-        "target_lang": config.data.target_lang,
+        "source_lang": config.data.language_flags[0],
+        "target_lang": config.data.language_flags[1],
         "language_prefix": vocabulary.source.default_prefix,
         **task_tokens(vocabulary),
         "text_policy": vocabulary.policy.NAME,

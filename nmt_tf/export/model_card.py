@@ -1,13 +1,15 @@
 """The page in an export that says what the model is."""
 
 import dataclasses
-import re
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import nmt_tf
+from nmt_tf.config.distillation import DistillationOptions
+from nmt_tf.config.lists import as_flag
+from nmt_tf.config.options import flag_value
 from nmt_tf.config.run import PATH_OPTIONS
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.named import describe_corpus
@@ -33,7 +35,8 @@ def model_card(
     data = config.data
     # An export gets passed on, so it names the user's files but not their folders.
     options = {
-        name: _without_folders(value) if name in PATH_OPTIONS else value for name, value in config.options().items()
+        name: _without_folders(value) if name in PATH_OPTIONS else flag_value(value)
+        for name, value in config.options().items()
     }
     corpora = [describe_corpus(data.corpus)] if data.corpus else []
     corpora += ["the files named under Flags"] * bool(data.prepared or any(data.files("train")))
@@ -45,13 +48,15 @@ def model_card(
     elif run.origin.is_started():
         facts["fine-tuned from"] = run.origin.imported_from() or options["init_from"]
     if run.distillation_file.is_file():
-        facts["distilled from"] = _without_folders(read_json(run.distillation_file)["flags"]["teacher"])
+        facts["distilled from"] = _without_folders(
+            DistillationOptions.pick(read_json(run.distillation_file)["flags"]).teacher
+        )
     if credit := run.credit():
         facts |= {"pretrained model": credit.model, "its licence": credit.licence}
     members = ", ".join(RunFolder(file.parent).config().architecture.model for file in model_files)
     sections = {
         "Model": {
-            **{f"{side} language": getattr(data, f"{side}_lang") or "not given" for side in config.task.sides},
+            **{f"{side} language": as_flag(getattr(data, f"{side}_lang")) or "not given" for side in config.task.sides},
             "architecture": members if len(model_files) == 1 else f"an ensemble of {members}; below is only the first",
             **({"search": "compiled by XLA; TF Serving needs --xla_cpu_compilation_enabled"} if xla else {}),
             "text policy": run.policy_name(),
@@ -68,8 +73,8 @@ def model_card(
     return "# Model card\n" + "".join(f"\n## {title}\n\n{_as_text(facts)}" for title, facts in sections.items())
 
 
-def _without_folders(names: str) -> str:
-    return ",".join(Path(name).name for name in re.split(",(?=/)", names))
+def _without_folders(names: str | tuple[str, ...]) -> str:
+    return Path(names).name if isinstance(names, str) else as_flag(Path(name).name for name in names)
 
 
 def _scores(run: RunFolder, weights: str) -> dict[str, str]:

@@ -89,8 +89,8 @@ def _identity(run: RunFolder, model: TranslationModel, search: SearchConfig, mem
     for variable in model.weights:
         digest.update(variable.numpy().tobytes())
     return {
-        "source_lang": data.source_lang,
-        "target_lang": data.target_lang,
+        "source_lang": data.language_flags[0],
+        "target_lang": data.language_flags[1],
         "search": dataclasses.asdict(search),
         "weights_sha256": digest.hexdigest(),
         "memory_sha256": hashlib.sha256(repr(memory).encode()).hexdigest() if memory else "",

@@ -78,7 +78,7 @@ SegmentContent = Sequence[str | InlineCode]
 class ReadOptions:
     source_lang: str = ""
     target_lang: str = ""
-    columns: str = ""  # as the flag of that name
+    columns: tuple[str, ...] = ()  # as the option of that name
     sheet: str = ""
     of_terms: bool = False  # the file is a glossary, in which a term may stand alone or have notes
     drop_codes: Callable[[SegmentContent], str] | None = None  # gives a segment's text; by default codes become tags

@@ -4,10 +4,10 @@ import functools
 import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from nmt_tf.config.data import file_list
+from nmt_tf.config.lists import split_paths
 from nmt_tf.config.search import MAX_TERM_BYTES
 from nmt_tf.errors import UserError
 from nmt_tf.files import FilePath, user_path
@@ -15,7 +15,7 @@ from nmt_tf.formats import ending, read_entries
 from nmt_tf.formats.entries import Languages, ReadOptions, Reason
 from nmt_tf.formats.folders import files_in, names_several
 
-Glossary = FilePath | Mapping[str, str]  # as a caller may give it
+Glossary = FilePath | Sequence[FilePath] | Mapping[str, str]  # as a caller may give it
 
 _log = logging.getLogger(__name__)
 _OTHER_SEPARATOR = re.compile(r"[,;=|\t→]|->|: | [-–—] |  ")
@@ -25,7 +25,7 @@ def terms_of(glossary: Glossary | None, languages: Languages) -> dict[str, str]:
     """The checked terms of a mapping, or of files, folders and globs."""
     terms: dict[str, str] = {}
     if not isinstance(glossary, Mapping):
-        for name in file_list(os.fspath(glossary or "")):
+        for name in _names(glossary or ()):
             for path in files_in(name, languages, of_terms=True) if names_several(name) else [user_path(name)]:
                 for source, target in read_glossary(path, *languages).items():
                     _add(terms, source, target, str(path))
@@ -35,6 +35,12 @@ def terms_of(glossary: Glossary | None, languages: Languages) -> dict[str, str]:
             raise TypeError("every term of a glossary must be a str")
         _add(terms, source, target, f"glossary term {source[:30]!r}")
     return terms
+
+
+def _names(files: FilePath | Sequence[FilePath]) -> Sequence[str]:
+    if isinstance(files, str):
+        return split_paths(files)
+    return [os.fspath(files)] if isinstance(files, os.PathLike) else [os.fspath(file) for file in files]
 
 
 def read_glossary(path: Path, source_lang: str = "", target_lang: str = "") -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Language codes and names, as files and users write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from babel import Locale, localedata
 from babel.core import get_global
@@ -45,8 +45,13 @@ def matching(wanted: str, languages: Iterable[str]) -> list[str]:
 
 
 def is_same(one: str, other: str) -> bool:
-    """Whether both are given, and are one language, of whatever regions; or are the same list of languages."""
-    return bool(one) and list(map(primary_code, one.split(","))) == list(map(primary_code, other.split(",")))
+    """Whether both are given, and are one language, of whatever regions."""
+    return bool(one) and primary_code(one) == primary_code(other)
+
+
+def are_same(ones: Sequence[str], others: Sequence[str]) -> bool:
+    """As `is_same`, for two lists of languages."""
+    return bool(ones) and list(map(primary_code, ones)) == list(map(primary_code, others))
 
 
 def tags_by_name(*languages: str) -> dict[str, str]:

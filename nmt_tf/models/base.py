@@ -105,4 +105,4 @@ class TranslationModel(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         constructor: Any = cls  # every architecture's takes these two
-        return constructor(cls.CONFIG(**config["config"]), TokenIds(**config["ids"]))
+        return constructor(cls.CONFIG.pick(config["config"]), TokenIds(**config["ids"]))

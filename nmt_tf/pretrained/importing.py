@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nmt_tf.config.data import SMALLEST_VOCABULARY
+from nmt_tf.config.lists import split_at_commas
 from nmt_tf.config.outputs import ConversionOptions
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
@@ -54,7 +55,7 @@ class Pretrained:
 
     @property
     def languages(self) -> Languages:
-        return self.config.data.source_lang, self.config.data.target_lang
+        return self.config.data.language_flags
 
     @property
     def credit(self) -> Credit:
@@ -63,7 +64,9 @@ class Pretrained:
     def between(self, source_lang: str, target_lang: str) -> "Pretrained":
         """Set for these languages, or for its own where they are "". The weights are downloaded if those are known."""
         source, target = source_lang or self.languages[0], target_lang or self.languages[1]
-        data = dataclasses.replace(self.config.data, source_lang=source, target_lang=target)
+        data = dataclasses.replace(
+            self.config.data, source_lang=split_at_commas(source), target_lang=split_at_commas(target)
+        )
         directed = Pretrained(self.family, dataclasses.replace(self.config, data=data))
         directed.vocabulary()
         with _needing_entries(self.family.files):

@@ -15,7 +15,7 @@ from nmt_tf.files import check_format, read_json, remove_unfinished, write_json
 
 _log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # formats 1 and 2 have each option that is a list as one string, joined by commas
 FORMAT_1_POLICY = "strip_spans"  # the only text policy there was, so format 1 does not name it
 WEIGHTS = ("best", "averaged")
 
@@ -102,10 +102,13 @@ class RunFolder:
         return self.config_file.is_file()
 
     def config(self) -> RunConfig:
-        options = self._stored()["options"]
-        for name in ("train", "valid", "test", "memory") if self.distillation_dir.is_dir() else ():
-            if Path(options[name]).parts[-2:] == self.distilled_file(name).parts[-2:]:  # the folder may have moved
-                options[name] = str(self.distilled_file(name))
+        config = RunConfig.from_stored(self._stored()["options"])
+        if not self.distillation_dir.is_dir():
+            return config
+        options = config.options()
+        for name in ("train", "valid", "test", "memory"):  # a student's own copies, whose folder may have moved
+            own = self.distilled_file(name)
+            options[name] = [own if Path(file).parts[-2:] == own.parts[-2:] else file for file in options[name]]
         return RunConfig.from_options(options)
 
     def scores(self) -> dict[str, Any]:

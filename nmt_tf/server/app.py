@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
+from nmt_tf.config.lists import as_flag
 from nmt_tf.server import deepl_api, libretranslate_api, tf_serving_api
 from nmt_tf.server.endpoints import Endpoints
 from nmt_tf.server.metrics import Metrics
@@ -31,7 +32,7 @@ def application(endpoints: Endpoints, models: Mapping[str, ServedModel], figures
             {
                 "name": model.name,
                 "version": model.version.number,
-                **dict(zip(("source_lang", "target_lang"), model.languages, strict=True)),
+                **dict(zip(("source_lang", "target_lang"), map(as_flag, model.languages), strict=True)),
                 "translates": bool(translators([model])),
             }
             for model in models.values()

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nmt_tf.config.data import directions_of, has_several
+from nmt_tf.config.data import Codes, directions_of
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.errors import UserError
 from nmt_tf.export.warmup import COMPILING, warmup_value
@@ -39,9 +39,8 @@ class Version(NamedTuple):
     model: SessionModel
 
 
-def named_folders(flag: str) -> dict[str, Path]:
+def named_folders(items: Sequence[str]) -> dict[str, Path]:
     """From the value of --model. A run folder stands for its exports."""
-    items = [flag] if user_path(flag).exists() else list(filter(None, flag.split(",")))
     folders: dict[str, Path] = {}
     for item in items:
         named = None if user_path(item).exists() else re.fullmatch(rf"({_NAME})=(.+)", item, re.ASCII)
@@ -74,8 +73,7 @@ class ServedModel:
         Engine({"model": str(folder)})  # which refuses a folder that is no export of ours, before TensorFlow loads
 
     @property
-    def languages(self) -> tuple[str, str]:
-        """Each may be a list, as in fr,de."""
+    def languages(self) -> tuple[Codes, Codes]:
         return self.version.engine.stated
 
     def load_newest(self) -> bool:
@@ -150,7 +148,7 @@ class Direction(NamedTuple):
 
     def _engine_of(self, version: Version) -> Engine:
         sides = zip(self.languages, version.engine.stated, strict=True)
-        return version.engine.into(*(own * has_several(stated) for own, stated in sides))
+        return version.engine.into(*(own if len(stated) > 1 else "" for own, stated in sides))
 
 
 class _FromThread(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import tensorflow as tf
 from babel import numbers
 
-from nmt_tf.config.data import language_list
+from nmt_tf.config.lists import split_at_commas
 from nmt_tf.formats.languages import has_locale, primary_code
 from nmt_tf.text.ops import rewrite
 from nmt_tf.text.spans import KEPT_DOT
@@ -24,7 +24,7 @@ def localised(
     1,250.5, 1,000, 2.5 MB and 1,250 files are quantities. With no unit, 2.5 may be a version and 255,128,100 a list of
     numbers, so they stay.
     """
-    old, *others = set(map(_separators, language_list(sources))) or {None}
+    old, *others = set(map(_separators, split_at_commas(sources))) or {None}
     changing: dict[tuple[str, str], tf.Tensor] = {}
     for language, flags in targets.items():
         if (new := _separators(language)) and new != old:

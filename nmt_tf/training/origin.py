@@ -6,7 +6,8 @@ import shutil
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from nmt_tf.config.data import language_list
+from nmt_tf.config.data import Codes
+from nmt_tf.config.lists import as_flag
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.audit import CorpusView
@@ -17,7 +18,7 @@ from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import atomic, read_json, user_path
 from nmt_tf.formats.entries import Reason
-from nmt_tf.formats.languages import is_same
+from nmt_tf.formats.languages import are_same
 from nmt_tf.pretrained.importing import Pretrained
 from nmt_tf.runs.folder import Credit, RunFolder
 from nmt_tf.text.policies import save_policy
@@ -47,10 +48,9 @@ class Origin:
         run.config().task.require(TRANSLATION, run.path, "give a translator, as this cannot be fine-tuned")
         return cls(run, run.config())
 
-    def between(self, source_lang: str, target_lang: str) -> "Origin":
-        """For the new run's languages, each of which may be a list."""
-        sources, targets = (language_list(codes) or [""] for codes in (source_lang, target_lang))
-        directed = self._between(sources[0], targets[0])
+    def between(self, sources: Codes, targets: Codes) -> "Origin":
+        """For the new run's languages."""
+        directed = self._between(sources[0] if sources else "", targets[0] if targets else "")
         if len(sources) > 1 and directed.vocabulary().ids.source_prefix:
             raise UserError("this pretrained model is told of one source language", "give one as --source_lang")
         if len(targets) > 1:
@@ -65,10 +65,10 @@ class Origin:
             pretrained = self.source.between(source_lang, target_lang)
             return Origin(pretrained, pretrained.config, target_lang)
         directed, old = Origin(self.source, self.config, target_lang), self.config.data
-        has_others = not (is_same(source_lang, old.source_lang) and is_same(target_lang, old.target_lang))
+        has_others = not (are_same(old.source_lang, [source_lang]) and are_same(old.target_lang, [target_lang]))
         if directed.vocabulary().ids.source_prefix and has_others:
             raise UserError(
-                f"{self.source.path} is set to translate {old.source_lang} into {old.target_lang}",
+                f"{self.source.path} is set to translate {' into '.join(old.language_flags)}",
                 "give the pretrained model itself as --init_from",
             )
         return directed
@@ -98,8 +98,8 @@ class Origin:
                 )
         languages = {"source_lang": old.data.source_lang, "target_lang": old.data.target_lang}
         if given.get("prepared"):  # whose own languages count, where it has them
-            stated = Corpus.load(user_path(given["prepared"])).languages
-            languages = {name: own or earlier for (name, earlier), own in zip(languages.items(), stated, strict=True)}
+            prepared = Corpus.load(user_path(given["prepared"]))
+            languages = {name: getattr(prepared, name) or earlier for name, earlier in languages.items()}
         return {**shape, **languages, **vars(old.search), **given}
 
     def vocabulary(self) -> Vocabulary:
@@ -138,9 +138,9 @@ class Origin:
         if old.prepared:
             raise UserError("--old_share needs the old run's files, and it had --prepared", "use --corpus_weights")
         for name in ("source_lang", "target_lang"):
-            if getattr(old, name) and not is_same(getattr(old, name), getattr(config.data, name)):
+            if getattr(old, name) and not are_same(getattr(old, name), getattr(config.data, name)):
                 raise UserError(
-                    f"--old_share needs the old run's languages, and its --{name} is {getattr(old, name)}",
+                    f"--old_share needs the old run's languages, and its --{name} is {as_flag(getattr(old, name))}",
                     "drop the flag",
                 )
         scored = [(Reason.IN_THE_VALIDATION_SET, joined(new.valid_sets.values()))]
@@ -154,9 +154,9 @@ class Origin:
             ) from None
 
     def test_set(self, config: RunConfig) -> Pairs | None:
-        if name := config.fine_tuning.old_test:
+        if names := config.fine_tuning.old_test:
             return read_split(
-                dataclasses.replace(config.data, test=name, test_source="", test_target=""), "test", self._view
+                dataclasses.replace(config.data, test=names, test_source=(), test_target=()), "test", self._view
             )
         if not (old := self.config.data).has_training_text:
             return None

@@ -32,7 +32,7 @@ class Recorder:
         self._run, self._model, self._checkpoints, self._validator = run, model, checkpoints, validator
         self._progress, self._average_last = progress, config.training.average_last
         self._select_by = config.training.select_by
-        self.summaries = Summaries(run.log_dir, config.options())
+        self.summaries = Summaries(run.log_dir, config.as_flags())
         self._next_save = time.monotonic() + _SAVE_EVERY
 
     def validate(self) -> Validation:

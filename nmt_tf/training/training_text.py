@@ -8,7 +8,6 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_tf.config.data import has_several, language_list
 from nmt_tf.config.defaults import CorpusSize
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.loading import load_corpus
@@ -48,7 +47,7 @@ def corpus_and_policy(
     if origin.is_imported if origin else not is_inherited:
         policy = policy.for_corpus(pairs)
     words = pairs.map(policy.CORPUS_VIEW.words_of)
-    return corpus, policy.learned(words, (data.source_lang, data.target_lang), bool(config.memory.memory))
+    return corpus, policy.learned(words, data.language_flags, bool(config.memory.memory))
 
 
 def _sample_of(corpus: Corpus, config: RunConfig) -> list[Pairs]:
@@ -91,7 +90,7 @@ class TrainingText(NamedTuple):
 
     @property
     def report(self) -> str:
-        return report(self.sample.findings, has_several(*self.corpora[0].languages))
+        return report(self.sample.findings, self.corpora[0].is_multilingual)
 
     def write_report(self, run: RunFolder) -> None:
         """A prepared corpus has its own list of dropped pairs. The others' is copied once, as it may be large."""
@@ -111,7 +110,7 @@ def training_text(
 ) -> TrainingText:
     """`vocabulary` is learned if there is none yet, or adapted if it is an imported one and the policy has slots."""
     data, protect, corpora = config.data, config.search.protect, [new, old] if old else [new]
-    parts, targets = [part for corpus in corpora for part in corpus.parts], language_list(data.target_lang)
+    parts, targets = [part for corpus in corpora for part in corpus.parts], data.target_lang
 
     @functools.cache
     def seen() -> list[SeenPairs]:

@@ -8,12 +8,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from nmt_tf.config.data import Codes
+from nmt_tf.config.lists import as_flag, split_at_commas
 from nmt_tf.config.search import MAX_ROW_BYTES, SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
 from nmt_tf.config.translating import BATCH_SIZE, SERVER_BATCH_SIZE, ModelOptions, ServerOptions
 from nmt_tf.errors import UserError
 from nmt_tf.formats.glossary import Glossary, terms_of
-from nmt_tf.formats.languages import is_same, split_prefix
+from nmt_tf.formats.languages import are_same, split_prefix
 from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.translation.client import ServingClient
@@ -93,13 +95,13 @@ class Engine:
         if bool(options.model or options.ensemble) == bool(server.server):
             raise UserError("give either --model or --server", "see --help")
         self.stored = None if server.server else StoredModel.find(options.model, search, options.ensemble)
-        self.name = options.model or options.ensemble or server.server
+        self.name = options.model or as_flag(options.ensemble or server.server)
         self.task = self.stored.task if self.stored else TRANSLATION
-        self.stated = (self.stored.source_lang, self.stored.target_lang) if self.stored else ("", "")  # maybe lists
-        self._wanted = options.source_lang, options.target_lang
-        self.choice = (
-            self._choosing(ModelLanguages.among(*self.stated), *self._wanted) if self.stored else ModelLanguages()
+        self.stated: tuple[Codes, Codes] = (
+            (self.stored.source_lang, self.stored.target_lang) if self.stored else ((), ())
         )
+        self._wanted = options.source_lang, options.target_lang
+        self.choice = self._choosing(ModelLanguages(*self.stated), *self._wanted) if self.stored else ModelLanguages()
         self._warned: set[str] = set()  # shared with its copies, so that it warns only once
         self.batch_size = BATCH_SIZE if self.stored else SERVER_BATCH_SIZE
         self._search = self.stored.search if self.stored else _search_on_server(search)
@@ -116,8 +118,7 @@ class Engine:
                 raise UserError("--memory is built into the server's export", "remove it, or export again")
             self.stored.refuse_memory()
         self._memory = self.stored.memory(given.get("memory")) if self.stored and self._is_run else None
-        urls = re.split(", *(?=https?://)", server.server)
-        clients = [] if self.stored else [ServingClient(url, server.timeout, server.retries) for url in urls]
+        clients = [] if self.stored else [ServingClient(url, server.timeout, server.retries) for url in server.server]
         self._client = ServerPool(clients) if clients else None
         self._loaded: dict[frozenset[tuple[str, str]], Caller] = {}
 
@@ -159,7 +160,9 @@ class Engine:
         unnamed = (text for text in texts if text.strip() and not split_prefix(text)[0])
         if self.choice.is_open and not self._warned and any(unnamed):
             self._warned.add(self.languages[1])
-            _log.warning(f"Translating into {self.languages[1]}. --target_lang chooses among {self.stated[1]}.")
+            _log.warning(
+                f"Translating into {self.languages[1]}. --target_lang chooses among {as_flag(self.stated[1])}."
+            )
         return list(map(self.choice.addressed, texts)) if len(self.choice.targets) > 1 else texts
 
     def identity(self) -> object:
@@ -203,8 +206,9 @@ class Engine:
     def ask_languages(self) -> None:
         """A server's are known only after this, as asking takes a request."""
         if self._client and not any(self.stated):
-            stated = self._client.languages()
-            self.choice, self.stated = self._choosing(ModelLanguages.among(*stated), *self._wanted), stated
+            sources, targets = map(split_at_commas, self._client.languages())
+            stated = sources, targets
+            self.choice, self.stated = self._choosing(ModelLanguages(*stated), *self._wanted), stated
 
     def refuse_greedy(self, mode: str) -> None:
         """Refuse --beam_size=1 where it would have no effect: an export is greedy only in plain translation."""
@@ -251,7 +255,7 @@ def _language_model(path: str, target_lang: str) -> StoredModel:
 
 
 def _require_language(lm: StoredModel, target_lang: str) -> None:
-    if lm.target_lang and target_lang and not is_same(lm.target_lang, target_lang):
+    if lm.target_lang and target_lang and not are_same(lm.target_lang, [target_lang]):
         raise UserError(
-            f"--lm={lm.name} is of {lm.target_lang}, but the translations are in {target_lang}", "give another"
+            f"--lm={lm.name} is of {as_flag(lm.target_lang)}, but the translations are in {target_lang}", "give another"
         )

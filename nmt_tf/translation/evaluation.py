@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from nmt_tf.config.data import DataConfig, has_several
+from nmt_tf.config.data import DataConfig, directions_of
+from nmt_tf.config.lists import as_flag
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING
 from nmt_tf.config.translating import EvaluationOptions
@@ -44,28 +45,35 @@ def evaluate(given: Mapping[str, Any]) -> Scores:
         if stored.task == LANGUAGE_MODELLING:
             return _perplexity(stored, options, given)
     _check(EvaluationOptions.pick(given), search_options, has_model)
-    if stored and has_several(stored.source_lang, stored.target_lang):
+    if stored and stored.is_multilingual:
         return _multilingual(stored, options, given)
-    if has_several(options.source_lang, options.target_lang):
+    if len(options.source_lang) > 1 or len(options.target_lang) > 1:
         raise UserError("several languages need a multilingual --model", "give one of each")
     sources, lines, references = _read(options, policy_named(stored.policy_name if stored else StripSpans.NAME))
-    scorer, memory = Scorer(options.target_lang, options.lowercase, options.tokenize), _memory(stored, options, given)
+    scorer, memory = (
+        Scorer(_direction(options)[1], options.lowercase, options.tokenize),
+        _memory(stored, options, given),
+    )
     if stored:
         own = stored.load(BuiltIn(memory=memory))
         lines = [row.translation for row in _accepted(own.translate(sources), options)]
     return _scores(scorer, sources, lines, references, memory, options)
 
 
+def _direction(options: EvaluationOptions) -> tuple[str, str]:
+    return directions_of(options.source_lang, options.target_lang)[0]
+
+
 def _multilingual(stored: StoredModel, options: EvaluationOptions, given: Mapping[str, Any]) -> Scores:
     """Every direction that the test set has, among those that the flags leave."""
     stored.memory(given.get("memory"))  # which refuses one
-    choice, policy = ModelLanguages.among(stored.source_lang, stored.target_lang), policy_named(stored.policy_name)
+    choice, policy = ModelLanguages(stored.source_lang, stored.target_lang), policy_named(stored.policy_name)
     data = DataConfig.pick(vars(options))
     prefixes = {direction: choice.choosing(*direction).prefix for direction in data.directions}
     if options.test:
         found = read_sets(data, "test", policy.CORPUS_VIEW)
         sets = {direction: (pairs.sources, [pairs.targets]) for direction, pairs in found.items()}
-    elif has_several(data.target_lang):
+    elif len(data.target_lang) > 1:
         raise UserError("the model has several target languages", "give that of --references as --target_lang")
     else:
         sources, _, references = _read(options, policy)
@@ -96,7 +104,7 @@ def _scores(
 def _accepted(rows: list[Translated], options: EvaluationOptions) -> list[Translated]:
     for number, row in enumerate(rows, 1):
         if row.error:
-            where = f"{options.test}, pair" if options.test else f"{options.source}, line"
+            where = f"{as_flag(options.test)}, pair" if options.test else f"{options.source}, line"
             raise refusal(f"{where} {number}", row.error)
     return rows
 
@@ -104,9 +112,7 @@ def _accepted(rows: list[Translated], options: EvaluationOptions) -> list[Transl
 def _memory(stored: StoredModel | None, options: EvaluationOptions, given: Mapping[str, Any]) -> Pairs | None:
     if stored:
         return stored.memory(given.get("memory"))
-    return (
-        read_memory(options.memory, ReadOptions(options.source_lang, options.target_lang)) if options.memory else None
-    )
+    return read_memory(options.memory, ReadOptions(*_direction(options))) if options.memory else None
 
 
 def _with_checks(
@@ -148,16 +154,17 @@ def _read(options: EvaluationOptions, policy: type[TextPolicy]) -> tuple[list[st
     """The sources and the hypotheses, each empty if not given, and each set of references."""
     if options.references:
         given = [name for name in (options.hypotheses, options.source) if name]
-        files = read_aligned(*map(user_path, [*given, *filter(None, options.references.split(","))]))
+        files = read_aligned(*map(user_path, [*given, *options.references]))
         if not any(line.strip() for reference in files[len(given) :] for line in reference):
-            raise UserError(f"{options.references}: empty", "give one reference translation on each line")
+            raise UserError(f"{as_flag(options.references)}: empty", "give one reference translation on each line")
         return files[len(given) - 1] * bool(options.source), files[0] * bool(options.hypotheses), files[len(given) :]
     pairs = read_split(DataConfig.pick(vars(options)), "test", policy.CORPUS_VIEW)
     assert pairs  # an empty file is refused
     lines = read_lines(user_path(options.hypotheses)) if options.hypotheses else pairs.sources
     if len(lines) < len(pairs) or any(map(str.strip, lines[len(pairs) :])):
         raise UserError(
-            f"{options.hypotheses} has {len(lines):,} lines but {options.test} {len(pairs):,} pairs", "give one each"
+            f"{options.hypotheses} has {len(lines):,} lines but {as_flag(options.test)} {len(pairs):,} pairs",
+            "give one each",
         )
     return pairs.sources, lines[: len(pairs)], [pairs.targets]
 

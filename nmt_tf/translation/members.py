@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from nmt_tf.config.data import file_list
+from nmt_tf.config.lists import as_flag
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
-from nmt_tf.formats.languages import is_same
+from nmt_tf.formats.languages import are_same
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 
-def ensemble_runs(first: str, others: str) -> list[RunFolder]:
+def ensemble_runs(first: str, others: Sequence[str]) -> list[RunFolder]:
     """`first` is the value of --model or --run_dir, and may be empty. `others` is that of --ensemble."""
-    paths = [user_path(name) for name in [first] * bool(first) + file_list(others)]
+    paths = [user_path(name) for name in ([first, *others] if first else others)]
     runs = [RunFolder(path) for path in {path.resolve(): path for path in paths}.values()]
     if len(runs) < 2:
-        raise UserError(f"--ensemble={others} has only one run", "name two or more, separated by commas")
+        raise UserError(f"--ensemble={as_flag(others)} has only one run", "name two or more, separated by commas")
     check_members(runs)
     return runs
 
@@ -33,9 +33,10 @@ def check_members(runs: Sequence[RunFolder]) -> None:
     for run in runs[1:]:
         for side in ("source_lang", "target_lang"):
             ours, theirs = (getattr(each.config().data, side) for each in (first, run))
-            if ours and theirs and not is_same(ours, theirs):
+            if ours and theirs and not are_same(ours, theirs):
                 raise UserError(
-                    f"{first.path} has --{side}={ours} and {run.path} {theirs}", "give runs of one direction"
+                    f"{first.path} has --{side}={as_flag(ours)} and {run.path} {as_flag(theirs)}",
+                    "give runs of one direction",
                 )
         if not vocabulary.has_tokens_of(Vocabulary.of_run(run)):
             raise UserError(

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from nmt_tf.config.data import language_list
 from nmt_tf.errors import UserError
 from nmt_tf.formats import is_bilingual
 from nmt_tf.formats.catalogues.paths import stated_variant
@@ -19,10 +18,6 @@ class ModelLanguages:
     sources: Sequence[str] = ()  # that the model has, as far as they are known
     targets: Sequence[str] = ()  # the first is its default
     chosen: Languages = ("", "")
-
-    @classmethod
-    def among(cls, source_lang: str, target_lang: str) -> "ModelLanguages":
-        return cls(language_list(source_lang), language_list(target_lang))
 
     @property
     def languages(self) -> Languages:

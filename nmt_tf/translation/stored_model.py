@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from nmt_tf.config.data import has_several
+from nmt_tf.config.data import Codes, directions_of
+from nmt_tf.config.lists import split_at_commas
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION, Task
 from nmt_tf.corpus.memory import load_memory, read_memory
@@ -28,14 +29,14 @@ class StoredModel:
 
     location: RunFolder | Path
     search: SearchConfig
-    source_lang: str
-    target_lang: str
+    source_lang: Codes
+    target_lang: Codes
     task: Task
     policy_name: str
     others: Sequence[RunFolder] = ()  # the further members of an ensemble
 
     @classmethod
-    def find(cls, path: FilePath, search_options: Mapping[str, Any], ensemble: str = "") -> "StoredModel":
+    def find(cls, path: FilePath, search_options: Mapping[str, Any], ensemble: Sequence[str] = ()) -> "StoredModel":
         """With `ensemble`, which is the value of that flag, `path` may be empty."""
         if ensemble:
             from nmt_tf.translation.members import ensemble_runs
@@ -68,8 +69,8 @@ class StoredModel:
         return cls(
             location,
             search,
-            description["source_lang"],
-            description["target_lang"],
+            split_at_commas(description["source_lang"]),
+            split_at_commas(description["target_lang"]),
             task,
             description.get("text_policy", FORMAT_1_POLICY),
         )
@@ -77,6 +78,10 @@ class StoredModel:
     @property
     def name(self) -> str:
         return str(self.location.path if isinstance(self.location, RunFolder) else self.location)
+
+    @property
+    def is_multilingual(self) -> bool:
+        return len(self.source_lang) > 1 or len(self.target_lang) > 1
 
     def prefix_languages(self) -> list[str]:
         """Those that a text's prefix may name. An imported model may have more than its `target_lang`."""
@@ -101,17 +106,17 @@ class StoredModel:
         assert isinstance(self.location, RunFolder)
         return [run.trained_model_file() for run in (self.location, *self.others)]
 
-    def memory(self, names: str | None = None) -> Pairs | None:
-        """The pairs of the files `names`; none if that is ""; and the model's own memory if it is None."""
+    def memory(self, names: Sequence[str] | None = None) -> Pairs | None:
+        """The pairs of the files `names`; none if that is empty; and the model's own memory if it is None."""
         if names is None:
             return load_memory(
                 self.location.memory_file
                 if isinstance(self.location, RunFolder)
                 else self.location / exports.MEMORY_FILE
             )
-        if names and has_several(self.source_lang, self.target_lang):
+        if names and self.is_multilingual:
             raise UserError("--memory needs a model with one pair of languages", "remove it")
-        return read_memory(names, ReadOptions(self.source_lang, self.target_lang)) if names else None
+        return read_memory(names, ReadOptions(*directions_of(self.source_lang, self.target_lang)[0])) if names else None
 
     def refuse_memory(self) -> None:
         """Refuse --memory, unless this is a translator's run folder."""

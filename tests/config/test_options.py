@@ -2,7 +2,7 @@ import pytest
 
 from nmt_tf.cli import train
 from nmt_tf.config.architecture import MODEL_CONFIGS
-from nmt_tf.config.data import file_list
+from nmt_tf.config.lists import split_paths
 from nmt_tf.config.run import RunConfig
 from nmt_tf.errors import UserError
 from tests.support import ROOT, call_command, write_lines
@@ -79,4 +79,4 @@ def test_a_list_may_mix_absolute_and_relative_paths_and_an_absolute_one_may_hold
     for name in ("a", "b", "a,x.po"):
         (tmp_path / name).touch()
     names = [name.format(tmp_path) for name in names]
-    assert file_list(",".join(names)) == names
+    assert split_paths(",".join(names)) == tuple(names)

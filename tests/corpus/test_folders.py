@@ -43,7 +43,7 @@ def test_a_folder_with_several_languages_needs_a_choice(locale):
     with pytest.raises(UserError, match=r"into de, fr.*--target_lang"):
         with_languages(DataConfig(train=str(locale)))
     with pytest.raises(UserError, match="no file translates"):
-        read_memory(str(locale), ReadOptions("en", "it"))
+        read_memory([str(locale)], ReadOptions("en", "it"))
 
 
 def test_the_audit_of_many_files_fits_on_a_screen(tmp_path):
@@ -57,4 +57,4 @@ def test_the_audit_of_many_files_fits_on_a_screen(tmp_path):
 
 def test_relative_paths_start_at_the_data_dir(locale):
     config = RunConfig.from_options({"data_dir": str(locale), "train": "fr,/other.po", "memory": "fr/*/*.po"})
-    assert (config.data.train, config.memory.memory) == (f"{locale}/fr,/other.po", f"{locale}/fr/*/*.po")
+    assert (config.data.train, config.memory.memory) == ((f"{locale}/fr", "/other.po"), (f"{locale}/fr/*/*.po",))

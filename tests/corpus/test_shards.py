@@ -102,7 +102,8 @@ def test_a_prepared_folder_can_move_and_needs_no_input(tmp_path):
 def test_a_stored_prepared_folder_opens(tmp_path):
     shutil.unpack_archive(ROOT / "tests" / "stored" / "prepared_1.tar.xz", tmp_path, filter="data")
     corpus = load_corpus(DataConfig(prepared=str(tmp_path / "prepared")))
-    assert sorted([*corpus.train, *corpus.valid]) == sorted(PAIRS[:100]) and corpus.languages == ("fr", "en")
+    assert sorted([*corpus.train, *corpus.valid]) == sorted(PAIRS[:100])
+    assert (corpus.source_lang, corpus.target_lang) == (("fr",), ("en",))
 
 
 def test_prepare_takes_text_without_translations(tmp_path, capsys):

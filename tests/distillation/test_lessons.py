@@ -84,5 +84,5 @@ def test_the_text_is_all_that_a_glob_matches_and_a_folder_says_what_it_skips(
     (tmp_path / "one" / "two").mkdir(parents=True)
     for file, line in {"a.txt": "a", "one/b.txt": "b", "one/two/c.txt": "c", "one/d.en": "d", "e.tsv": "e\tf"}.items():
         write_lines(tmp_path / file, [line])
-    assert sorted(lessons.read_sources(str(tmp_path / name), ReadOptions("en", "fr"))) == list(expected)
+    assert sorted(lessons.read_sources([str(tmp_path / name)], ReadOptions("en", "fr"))) == list(expected)
     assert (".txt files are not read" in caplog.text) == is_warned

@@ -127,7 +127,7 @@ def read(tmp_path, name, content, **options):
 
 def entries(tmp_path, name, content, **options):
     config = config_for(tmp_path, name, content, **options)
-    found = read_entries(tmp_path / name, ReadOptions(config.source_lang, config.target_lang))
+    found = read_entries(tmp_path / name, ReadOptions(*config.direction))
     return [(source, target, reason) for _, source, target, reason in found]
 
 
@@ -155,7 +155,7 @@ def test_no_pair_is_silently_taken_for_a_header_or_a_title(tmp_path):
 def test_one_language_gives_the_direction_and_the_file_gives_the_other(tmp_path):
     assert read(tmp_path, "a.po", po(PAIRS), source_lang="fr", target_lang="") == REVERSED
     (path := tmp_path / "a.xlf").write_text(SAVED_AS["1.xlf"], encoding="utf-8")
-    assert with_languages(DataConfig(train=str(path), source_lang="fr")).target_lang == "en-US"
+    assert with_languages(DataConfig(train=str(path), source_lang="fr")).target_lang == ("en-US",)
     with pytest.raises(UserError, match="into fr, not into de"):
         read(tmp_path, "a.po", po(PAIRS), source_lang="", target_lang="de")
 

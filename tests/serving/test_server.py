@@ -22,6 +22,7 @@ from libretranslatepy import LibreTranslateAPI
 from prometheus_client.parser import text_string_to_metric_families
 
 import nmt_tf
+from nmt_tf.config.serving import ServeOptions
 from nmt_tf.server.models import model_for, named_folders
 from nmt_tf.server.refusals import Refused
 from tests.formats.sample_files import SAMPLES
@@ -311,10 +312,14 @@ def test_models_are_named_by_their_flag_or_their_folder(tmp_path):
         (tmp_path / name).mkdir(parents=True)
         (tmp_path / name / "saved_model.pb").touch()
     german, french = tmp_path / "en_de" / "export", tmp_path / "en_fr" / "3"
-    assert named_folders(str(german)) == {"nmt": german}
-    assert named_folders(f"{german},{french},best={french}") == {"en_de": german, "en_fr": french, "best": french}
+    assert named_folders([str(german)]) == {"nmt": german}
+    assert named_folders(ServeOptions(model=f"{german},{french},best={french}").model) == {
+        "en_de": german,
+        "en_fr": french,
+        "best": french,
+    }
     with pytest.raises(nmt_tf.UserError, match="give each model a name"):
-        named_folders(f"{french},{french}")
+        named_folders([str(french), str(french)])
 
 
 def test_a_model_is_chosen_by_its_languages():

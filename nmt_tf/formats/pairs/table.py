@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+from nmt_tf.config.lists import as_flag
 from nmt_tf.errors import UserError
 from nmt_tf.formats.direction import OtherLanguages
 from nmt_tf.formats.entries import Entry, Languages, ReadOptions, Reason
@@ -89,10 +90,11 @@ def _listed(cells: list[str]) -> str:
 
 def _header(path: Path, top: list[Row], options: ReadOptions) -> tuple[int, Columns | None]:
     """How many rows the title and header take, and the columns if the header or the flag tells."""
-    given = [name.strip() for name in options.columns.split(",")] if options.columns else []
+    given = [name.strip() for name in options.columns]
     if given and (len(given) != 2 or given[0] == given[1] or {"", "0"} & set(given)):
         raise UserError(
-            f"--columns={options.columns} does not name two columns", "give two names, or numbers from 1, as in 1,2"
+            f"--columns={as_flag(options.columns)} does not name two columns",
+            "give two names, or numbers from 1, as in 1,2",
         )
     if not all(name.isascii() and name.isdigit() for name in given):
         return _named_header(path, top, given, options)
