@@ -24,7 +24,7 @@ _EPOCHS, _FINE_TUNING_EPOCHS = 30, 10
 _FULL_EPOCHS_ON_CPU = 500_000  # the most tokens for which a CPU trains all the epochs; a larger corpus gets fewer
 _FINE_TUNING_RATE, _FINE_TUNING_WARMUP = 1 / 3, 100
 _ENOUGH_FOR_FULL_RATE = 100_000  # pairs
-# Chosen on t5-small; docs/benchmarks.md has the comparison.
+# Chosen on t5-small.
 _PRETRAINED: dict[str, Any] = {
     "freeze_embeddings": True,
     "batch_tokens": 1024,
