@@ -12,6 +12,7 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 from nmt_tf.errors import UserError
+from nmt_tf.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from nmt_tf.api import (
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
         tune_process,
     )
 
-__version__ = "0.1.0"
 __all__ = [
     "Report",
     "Run",

@@ -1,6 +1,7 @@
 """Rules that hold for all of the source."""
 
 import ast
+import graphlib
 
 import pytest
 
@@ -8,50 +9,81 @@ from tests.support import ROOT
 
 PACKAGE = ROOT / "nmt_tf"
 LAYERS = [
-    *("errors", "files", "config", "process", "formats", "corpus", "scoring", "runs"),
+    *("version", "errors", "files", "config", "process", "formats", "corpus", "scoring", "runs"),
     *("vocabulary", "text", "data", "layers", "models", "search", "graph", "export", "translation", "pretrained"),
     *("training", "distillation", "analysis", "server", "api", "cli"),
 ]
 STARTERS = {
-    "__main__",
-    "analyze",
-    "compare",
-    "convert",
-    "distill",
-    "evaluate",
-    "prepare",
-    "serve",
-    "train",
-    "translate",
+    *("__main__", "analyze", "compare", "convert", "distill", "evaluate", "prepare", "serve", "train", "translate"),
+    "export.__main__",  # `python -m nmt_tf.export` starts in that package
 }
 
 
-def nodes_of(name, kind):
-    for file in [PACKAGE / f"{name}.py"] if (PACKAGE / f"{name}.py").exists() else (PACKAGE / name).rglob("*.py"):
-        yield from (
-            (file, node) for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))) if isinstance(node, kind)
-        )
+def module_name(file):
+    return ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+FILES = {module_name(file): file for file in sorted(PACKAGE.rglob("*.py"))}
+
+
+def files_of(name):
+    """Of a starter, a module or a package. A starter is no part of the package that it lies in."""
+    if name in STARTERS:
+        return [FILES[f"nmt_tf.{name}"]]
+    starters = {f"nmt_tf.{starter}" for starter in STARTERS}
+    return [file for module, file in FILES.items() if module.split(".")[1:2] == [name] and module not in starters]
+
+
+def nodes_in(file, kind):
+    """Those inside functions and under TYPE_CHECKING too."""
+    return [node for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))) if isinstance(node, kind)]
+
+
+def imports_in(file):
+    """Full names: `from a.b import c` gives a.b.c."""
+    for node in nodes_in(file, ast.Import):
+        yield from (alias.name for alias in node.names)
+    for node in nodes_in(file, ast.ImportFrom):
+        assert node.level == 0, f"{file} has a relative import"
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def imports_of(name):
-    for file, node in nodes_of(name, ast.Import | ast.ImportFrom):
-        yield from ((file, f"{getattr(node, 'module', '')}.{alias.name}.".lstrip(".")) for alias in node.names)
+    return [(file, f"{imported}.") for file in files_of(name) for imported in imports_in(file)]
+
+
+def modules_imported_by(file):
+    """A name that is no module of ours stands for the module that it is taken from."""
+    names = (name if name in FILES else name.rpartition(".")[0] for name in imports_in(file))
+    return {name for name in names if name in FILES}
 
 
 def calls_of(name, function):
-    return [(file, node) for file, node in nodes_of(name, ast.Call) if ast.unparse(node.func) == function]
+    calls = ((file, node) for file in files_of(name) for node in nodes_in(file, ast.Call))
+    return [(file, node) for file, node in calls if ast.unparse(node.func) == function]
 
 
 def test_every_package_and_module_has_its_place():
     found = {path.stem for path in PACKAGE.iterdir() if path.suffix == ".py" or (path / "__init__.py").exists()}
-    assert found == {*LAYERS, *STARTERS, "__init__"}
+    assert found == {*LAYERS, *STARTERS, "__init__"} - {"export.__main__"}
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_package_imports_only_those_before_it(layer):
     barred = [f"nmt_tf.{later}." for later in (*LAYERS[LAYERS.index(layer) + 1 :], *STARTERS)]
-    barred += ["absl."] * (layer != "cli") + ["tensorflow", "keras"] * (LAYERS.index(layer) < LAYERS.index("text"))
+    if layer != "cli":
+        barred.append("absl.")
+    if LAYERS.index(layer) < LAYERS.index("vocabulary"):
+        barred += ["tensorflow", "keras"]
     assert [(file, name) for file, name in imports_of(layer) if name.startswith(tuple(barred))] == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    imports = {module: modules_imported_by(file) for module, file in FILES.items()}
+    try:
+        graphlib.TopologicalSorter(imports).prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(f"each imports the next: {', '.join(reversed(error.args[1]))}")
 
 
 @pytest.mark.parametrize("starter", sorted(STARTERS))

@@ -57,10 +57,11 @@ def _weights(inspected: InspectedRun, source: Tokens, target: Tokens) -> np.ndar
 
 
 def _labels(inspected: InspectedRun, tokens: Tokens) -> list[str]:
-    return [
-        (spelling.replace(" ", "▁") or "…") + " (unknown)" * int(token == inspected.vocabulary.ids.unknown)
-        for token, spelling in zip(tokens.ids, tokens.spellings, strict=True)
-    ]
+    labels = []
+    for token, spelling in zip(tokens.ids, tokens.spellings, strict=True):
+        label = spelling.replace(" ", "▁") or "…"
+        labels.append(f"{label} (unknown)" if token == inspected.vocabulary.ids.unknown else label)
+    return labels
 
 
 def _check_length(what: str, tokens: int) -> None:

@@ -24,8 +24,12 @@ def properties(pieces: Sequence[str]) -> np.ndarray:
     rows, quotes, depth = [], 0, 0
     for position, piece in enumerate(pieces):
         for character in piece:
-            quotes += character in _QUOTES
-            depth = max(0, depth + (character in _OPENING) - (character in _CLOSING))
+            if character in _QUOTES:
+                quotes += 1
+            if character in _OPENING:
+                depth += 1
+            elif character in _CLOSING:
+                depth = max(0, depth - 1)
         rows.append((position, quotes % 2, depth > 0))
     return np.array(rows, float).reshape(-1, len(PROPERTIES))
 

@@ -33,7 +33,8 @@ def _example(example: Example, names: list[str], is_open: bool) -> str:
     lines += [(f"{name} (chrF {attempt.chrf:.0f})", attempt.translation) for name, attempt in attempts]
     texts = "".join(f'<dt>{escape(label)}</dt><dd dir="auto">{escape(text)}</dd>' for label, text in lines)
     maps = "".join(_attention(name, attempt) for name, attempt in attempts)
-    details = f'<details{" open" * is_open}><summary>Attention</summary><div class="maps">{maps}</div></details>'
+    start_tag = "<details open>" if is_open else "<details>"
+    details = f'{start_tag}<summary>Attention</summary><div class="maps">{maps}</div></details>'
     return f"<article><dl>{texts}</dl>{details}</article>"
 
 

@@ -21,7 +21,9 @@ def _kept(comparison: Comparison) -> list[Table]:
 
 def _quality(comparison: Comparison) -> Table:
     def cells(paired: PairedScore) -> list[str]:
-        p = "" if paired.p_value is None else f"{'* ' * (paired.p_value < _SIGNIFICANT)}{paired.p_value:.3f}"
+        p = ""
+        if paired.p_value is not None:
+            p = f"* {paired.p_value:.3f}" if paired.p_value < _SIGNIFICANT else f"{paired.p_value:.3f}"
         return [f"{paired.score.value:.2f} ± {paired.score.margin:.2f}", p]
 
     first = comparison.systems[0]

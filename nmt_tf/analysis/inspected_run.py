@@ -86,12 +86,13 @@ class InspectedRun:
         cuts = dict(zip(distinct, tokenizer.encode(plain).to_list(), strict=True))
         spellings, found = {word: self._spellings(word, cut) for word, cut in cuts.items()}, []
         for line, (prefix, text, words) in enumerate(zip(prefixes, texts, seen, strict=True), 1):
-            pairs = [(prefix, NO_WORD)] * (prefix >= 0)
+            pairs = [(prefix, NO_WORD)] if prefix >= 0 else []
             pairs += [(token, number) for number, word in enumerate(words) for token in cuts[word]]
             if len(pairs) > MOST_TOKENS:
                 raise UserError(f"{name}, line {line}: over {MOST_TOKENS:,} tokens", "put one sentence on each line")
             ids, numbers = np.array(pairs, np.int32).reshape(-1, 2).T
-            spelled = [self.pieces[prefix]] * (prefix >= 0) + [part for word in words for part in spellings[word]]
+            spelled = [self.pieces[prefix]] if prefix >= 0 else []
+            spelled += [part for word in words for part in spellings[word]]
             found.append(Tokens(ids, numbers, spelled, text))
         return found
 

@@ -98,7 +98,7 @@ def _attention(
     folder = user_path(options.output_dir) / "runs"
     flags = _RECIPE | _training_files(folder, sources, targets)
     flags |= {"max_steps": options.steps, "validate_every": options.steps}
-    totals: list[Any] = [0] * len(sources)
+    totals = [np.zeros((), np.float32)] * len(sources)
     for seed in range(1, options.runs + 1):
         _log.info("Run %d of %d.", seed, options.runs)
         with (run := RunFolder(folder / f"steps-{options.steps}-seed-{seed}")).claimed():

@@ -73,7 +73,7 @@ def grow_diag(one: Links, other: Links) -> Links:
 def choose_rule(views: Sequence[PairAttention], gold: Sequence[Gold], layers: int, fixed: Mapping[str, Any]) -> Rule:
     """The rule with the lowest error rate. `fixed` gives the fields of `Rule` that may not vary."""
     methods = SYMMETRISATIONS[: 1 if views[0].reverse is None else None]
-    choices: dict[str, Sequence[Any]] = dict(
+    choices: dict[str, Sequence[object]] = dict(
         zip(Rule._fields, (range(1, layers + 1), (False, True), _THRESHOLDS, methods), strict=True)
     )
     choices |= {name: [value] for name, value in fixed.items()}

@@ -19,7 +19,7 @@ from nmt_tf.config.options import Options, Rules, flag_value, parsed, rules_of
 from nmt_tf.errors import DISK_FULL, UserError
 from nmt_tf.process import tune_command
 
-_DEFINE: dict[type, Callable[..., Any]] = {
+_DEFINE: dict[type, Callable[..., flags.FlagHolder]] = {
     bool: flags.DEFINE_boolean,
     float: flags.DEFINE_float,
     int: flags.DEFINE_integer,

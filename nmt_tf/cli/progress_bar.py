@@ -2,9 +2,11 @@
 
 import math
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from nmt_tf.training.pace import StepReport
 
 _FORMAT = "step {n_fmt}/{total_fmt} |{bar:16}| {remaining} left{postfix}"
@@ -14,7 +16,7 @@ class ProgressBar:
     """An `on_step` callback. It appears at the first step, and can serve one run after another."""
 
     def __init__(self) -> None:
-        self._bar: Any = None
+        self._bar: tqdm | None = None
 
     def __call__(self, report: "StepReport") -> None:
         from tqdm import tqdm

@@ -1,9 +1,8 @@
 """Files whose lines correspond."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.lines import corpus_lines
@@ -15,7 +14,7 @@ _MOST_SEARCHED = 1_000_000  # lines
 def stream_aligned(*paths: Path) -> Iterator[tuple[str, ...]]:
     """Each line of all the files. Blank lines past the end of the shortest file do not count."""
     files = list(map(corpus_lines, paths))
-    rows: Iterator[tuple[Any, ...]] = itertools.zip_longest(*files)
+    rows = itertools.zip_longest(*files)
     for row in rows:
         if None not in row:
             yield row
@@ -31,7 +30,7 @@ def read_aligned(*paths: Path) -> list[list[str]]:
     return [[row[number] for row in rows] for number in range(len(paths))]
 
 
-def _unequal(paths: tuple[Path, ...], files: list[Any], longer: int, shorter: int) -> UserError:
+def _unequal(paths: tuple[Path, ...], files: list[Iterable[str]], longer: int, shorter: int) -> UserError:
     from nmt_tf.corpus.slips import find_slips  # NumPy would slow every command's start
 
     more, fewer = (sum(1 for _ in files[number]) for number in (longer, shorter))

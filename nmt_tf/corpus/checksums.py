@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import nmt_tf
 from nmt_tf.config.data import SPLITS, DataConfig
 from nmt_tf.config.lists import as_flag
 from nmt_tf.corpus.audit import Audit, CorpusView
@@ -17,6 +16,7 @@ from nmt_tf.files import read_json, user_path, write_json
 from nmt_tf.formats.catalogues import source_catalogue
 from nmt_tf.formats.direction import OtherLanguages
 from nmt_tf.formats.folders import files_in, names_several
+from nmt_tf.version import __version__
 
 _FOR_TRAINING = {"text_policy", "vocab_type", "vocab_size", "max_length", "subword_sampling", "language_temperature"}
 _SIZES_FILE = "sizes.json"
@@ -53,7 +53,7 @@ def of_inputs(config: DataConfig, view: CorpusView, kind: type[Audit], avoided: 
     """Of all that the audit depends on. A file is known by its size and its times, and so is not read."""
     options = {name: value for name, value in config.as_flags().items() if name not in _FOR_TRAINING}
     view_names = [getattr(each, "__name__", each) for each in view]
-    facts: list[object] = [nmt_tf.__version__, options, view_names, kind.UNIT, avoided]
+    facts: list[object] = [__version__, options, view_names, kind.UNIT, avoided]
     for split in SPLITS:
         for path in (path for names in config.files(split) for path in _paths(names, config)):
             state = path.stat() if path.is_file() else None

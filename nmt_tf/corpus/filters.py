@@ -5,7 +5,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError, needing_extra
 from nmt_tf.formats.entries import Languages, Reason
 from nmt_tf.formats.languages import primary_code
+
+if TYPE_CHECKING:
+    from py3langid.langid import LanguageIdentifier
+    from unicode_rbnf import RbnfEngine
 
 _FEWEST_LETTERS = 20  # in UTF-8 bytes; a shorter text's language cannot be told
 _LANGUAGE_MARGIN = 0.3  # by which another language must be likelier, in the identifier's score for each byte
@@ -88,22 +92,23 @@ def _spellings(number: int, code: str) -> str:
     from unicode_rbnf import FormatPurpose
 
     found = set[str]()
-    for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL) if _speller(code) else ():
-        with contextlib.suppress(Exception):  # a language may have no rule for it
-            found.update(_speller(code).format_number(number, purpose).text_by_ruleset.values())
+    if speller := _speller(code):
+        for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL):
+            with contextlib.suppress(Exception):  # a language may have no rule for it
+                found.update(speller.format_number(number, purpose).text_by_ruleset.values())
     words = (re.sub(r"\\?[ -]", "[ -]?", re.escape(word.casefold())) for word in sorted(found) if word)
     return "|".join(rf"(?<![a-z]){word}" for word in words) or "(?!)"
 
 
 @functools.cache
-def _speller(code: str) -> Any:
+def _speller(code: str) -> "RbnfEngine | None":
     with needing_extra("filters", "--filters"):
         from unicode_rbnf import RbnfEngine
     return RbnfEngine.for_language(code) if code in RbnfEngine.get_supported_languages() else None
 
 
 @functools.cache
-def _identifier() -> Any:
+def _identifier() -> "LanguageIdentifier":
     with needing_extra("filters", "--filters"):
         from py3langid.langid import MODEL_FILE, LanguageIdentifier
     return LanguageIdentifier.from_model_file(MODEL_FILE)

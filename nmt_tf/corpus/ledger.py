@@ -119,10 +119,9 @@ class Ledger:
                 entries[name] = batch[name].to_numpy()
             yield batch["record"].to_pylist(), entries
 
-    def _batches(self, query: str) -> Iterator[Any]:
+    def _batches(self, query: str) -> Iterator[pa.RecordBatch]:
         with self._connection.cursor() as cursor:
-            reader: Any = cursor.sql(query).to_arrow_reader(_FETCHED)
-            yield from reader
+            yield from cursor.sql(query).to_arrow_reader(_FETCHED)
 
     def _define(self) -> None:
         self._connection.execute(

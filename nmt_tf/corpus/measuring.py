@@ -3,8 +3,7 @@
 import collections
 import contextlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
-from typing import Any
+from concurrent.futures import BrokenExecutor, Executor, Future
 
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus import sources
@@ -19,6 +18,7 @@ from nmt_tf.formats.entries import Reason
 _FED_BY_ONE_READER = 4  # processes; without a filter, more would only wait
 _IDLE_SECONDS = 20  # after which a process ends, as when the main one was killed
 
+_Result = tuple[Measures, list[Slip] | None]
 Measured = tuple[int, Reading, Measures, list[Slip] | None]  # the first is the number of the block's source
 
 
@@ -27,7 +27,7 @@ def measured_blocks(
 ) -> Iterator[Measured]:
     """In the order of reading. A small block is measured in this process, which is quicker than starting another."""
     processes = usable_cores() if filters else min(usable_cores(), _FED_BY_ONE_READER)
-    waiting: collections.deque[tuple[int, Reading, Future[Any]]] = collections.deque()
+    waiting: collections.deque[tuple[int, Reading, Future[_Result]]] = collections.deque()
     with contextlib.ExitStack() as stack:
         pool = None
         for number, block in _blocks(parts, kind):
@@ -53,7 +53,7 @@ def _blocks(parts: Sequence[Source], kind: type[Audit]) -> Iterator[tuple[int, R
         source.require_text(counts, kind)
 
 
-def _finished(number: int, block: Reading, future: Future[Any]) -> Measured:
+def _finished(number: int, block: Reading, future: Future[_Result]) -> Measured:
     try:
         measures, slips = future.result()
     except BrokenExecutor:
@@ -61,7 +61,7 @@ def _finished(number: int, block: Reading, future: Future[Any]) -> Measured:
     return number, block, measures, slips
 
 
-def _pool(processes: int, stack: contextlib.ExitStack) -> Any:
+def _pool(processes: int, stack: contextlib.ExitStack) -> Executor:
     """loky's, as the standard library's either forks TensorFlow's threads or runs the caller's script again."""
     import loky
 

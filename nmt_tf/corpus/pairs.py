@@ -78,10 +78,12 @@ def measure(pairs: Pairs, count: int) -> CorpusSize:
 def held_out_count(sources: int, sets: int = 1) -> int:
     """For a corpus with so many distinct `sources`. The `sets` of several directions share the usual size."""
     if sources < 2:
-        raise UserError(
-            "the corpus has too few distinct sentences to hold any out", "add more, or give a validation set"
-        )
+        raise too_few_to_hold_out()
     return max(1, min(max(_MAX_HELD_OUT // sets, _FEWEST_IN_A_SHARE), int(sources * _HELD_OUT_SHARE)))
+
+
+def too_few_to_hold_out() -> UserError:
+    return UserError("the corpus has too few distinct sentences to hold any out", "add more, or give a validation set")
 
 
 def choose_held_out(pairs: Pairs) -> Pairs:
@@ -89,7 +91,9 @@ def choose_held_out(pairs: Pairs) -> Pairs:
     distinct = pairs.where(pairs.is_first())
     _, groups, sizes = np.unique(_keys(distinct.targets), return_inverse=True, return_counts=True)
     candidates, sources = distinct.where(sizes[groups] == 1), len(np.unique(_keys(distinct.sources)))
-    count = held_out_count(sources * bool(candidates))
+    if not candidates:
+        raise too_few_to_hold_out()
+    count = held_out_count(sources)
     held = heapq.nsmallest(count, set(candidates.sources), key=lambda source: hashlib.sha256(source.encode()).digest())
     targets = dict(sorted(candidates.where(candidates.has_source_in(set(held)))))
     return Pairs(held, [targets[source] for source in held])

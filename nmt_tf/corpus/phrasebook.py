@@ -82,13 +82,15 @@ def _sentence(rng: random.Random) -> tuple[str, str]:
 
 
 def _agree(adjective: list[str], feminine: bool, plural: bool) -> str:
-    return adjective[feminine] + "s" * plural
+    singular = adjective[1] if feminine else adjective[0]
+    return f"{singular}s" if plural else singular
 
 
 def _thing(rng: random.Random, definite: bool = False) -> _Phrase:
     french, gender, english = rng.choice(_THINGS)
     feminine, plural = gender == "f", rng.random() < 0.4
-    french, english = french + "s" * plural, english + "s" * plural
+    if plural:
+        french, english = f"{french}s", f"{english}s"
     english = english.replace("scarfs", "scarves")
     if rng.random() < 0.6:
         adjective = rng.choice(_AFTER_NOUN)
@@ -136,7 +138,9 @@ def _clause(rng: random.Random, clitic: str, french_object: str, english_object:
         return _Phrase(f"{subject} ne {verb} pas{rest}.", f"{english_subject} {do} not {english_verb} {english_rest}.")
     if rng.random() < 0.3:
         return _Phrase(f"est-ce que {subject} {verb}{rest} ?", f"{do} {english_subject} {english_verb} {english_rest}?")
-    return _Phrase(f"{subject} {verb}{rest}.", f"{english_subject} {english_verb}{'s' * third_person} {english_rest}.")
+    if third_person:
+        english_verb += "s"
+    return _Phrase(f"{subject} {verb}{rest}.", f"{english_subject} {english_verb} {english_rest}.")
 
 
 def _action(rng: random.Random) -> _Phrase:

@@ -59,9 +59,12 @@ def prepare_corpus(
             )
             for number, (source, own) in enumerate(zip(sources, findings, strict=True))
         ]
-        for direction, numbers in directions.items() if on_pairs else ():
-            query = f"SELECT source, target FROM judged WHERE reason = 0 AND part IN {tuple(numbers)} ORDER BY number"
-            on_pairs(direction, ledger.rows(query))  # type: ignore[misc]
+        if on_pairs:
+            for direction, numbers in directions.items():
+                query = (
+                    f"SELECT source, target FROM judged WHERE reason = 0 AND part IN {tuple(numbers)} ORDER BY number"
+                )
+                on_pairs(direction, ledger.rows(query))
     digest.update(checksums.as_bytes(joined(valid.values())) + b"\n")
     files_checksum = checksums.of_files(config, [sources[0].whole().pairs] if config.corpus else [])
     languages = config.source_lang, config.target_lang
@@ -98,7 +101,7 @@ def _parts_by_direction(sources: Sequence[Source], config: DataConfig) -> dict[L
 
 def _enter(
     ledger: Ledger, sources: Sequence[Source], config: DataConfig, view: CorpusView, kind: type[Audit]
-) -> tuple[list[Findings], Any]:
+) -> tuple[list[Findings], "hashlib._Hash"]:
     """Gives what is known of each source so far, and the digest of their pairs."""
     findings = [
         Findings(source.name, kind.UNIT, [name.encode(errors="replace").decode() for name, _ in source.files])
@@ -111,7 +114,8 @@ def _enter(
         digest.update(b"\n" * (part - last) + checksums.as_bytes(block.having(Reason.NONE)))
         new = [slip for slip in slips or () if slip.start > _SEAM or slip.shift != shifts.get(part, 0)]
         findings[part].slips += describe_slips(new, sources[part], block)
-        findings[part].unaligned += len(block.pairs) * (slips is None)
+        if slips is None:
+            findings[part].unaligned += len(block.pairs)
         shifts[part], last, count = slips[-1].shift if slips else 0, part, count + len(block.pairs)
         if time.monotonic() - reported > _REPORT_EVERY:
             _log.info(f"{count:,} {kind.UNIT} read.")

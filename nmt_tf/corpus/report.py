@@ -57,7 +57,7 @@ class RefusedCorpus(UserError):
         super().__init__(error.cause, error.remedy)
         self.report, self._error = report, error
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["RefusedCorpus"], tuple[UserError, str]]:
         return RefusedCorpus, (self._error, self.report)
 
 
@@ -90,11 +90,12 @@ def _lines(findings: Sequence[Findings]) -> Iterator[str]:
     counts, first = _total(each.counts for each in findings), findings[0]
     counts.pop(Reason.NO_TEXT, None)
     files = sum(len(each.files) for each in findings)
-    yield (
-        f"Audit of {f'{first.name}, ' * (len(findings) == 1)}{files:,} files:"
-        if files > 1
-        else f"Audit of {first.name}:"
-    )
+    if files <= 1:
+        yield f"Audit of {first.name}:"
+    elif len(findings) == 1:
+        yield f"Audit of {first.name}, {files:,} files:"
+    else:
+        yield f"Audit of {files:,} files:"
     yield f"{sum(counts.values()):11,} {first.unit} read"
     yield from (f"{count:11,} dropped: {reason.text}" for reason, count in counts.items() if reason.is_dropped)
     if Reason.HELD_OUT in counts:
@@ -108,7 +109,7 @@ def _lines(findings: Sequence[Findings]) -> Iterator[str]:
         yield f"{unsampled:11,} of them are checked for length and spans only as training reads them"
     tables = [told for each in findings for told in each.columns]
     for name, description in tables[:_MOST_TABLES]:
-        yield f"  Columns{f' of {name}' * (files > 1)}: {description}."
+        yield f"  Columns of {name}: {description}." if files > 1 else f"  Columns: {description}."
     if len(tables) > _MOST_TABLES:
         yield f"  Columns of {len(tables) - _MOST_TABLES:,} more tables are not shown."
     if len(findings) > 1:
@@ -122,6 +123,8 @@ def _alignment(findings: Findings) -> list[str]:
     if findings.unaligned == sum(findings.counts.values()):
         return [f"not checked, {why}"]
     lines = findings.slips[:_SLIPS_LISTED]
-    lines += [f"{len(findings.slips) - _SLIPS_LISTED:,} more such places"] * (len(findings.slips) > _SLIPS_LISTED)
-    lines += [f"not checked for {findings.unaligned:,} pairs, {why}"] * bool(findings.unaligned)
+    if len(findings.slips) > _SLIPS_LISTED:
+        lines.append(f"{len(findings.slips) - _SLIPS_LISTED:,} more such places")
+    if findings.unaligned:
+        lines.append(f"not checked for {findings.unaligned:,} pairs, {why}")
     return lines or ["in step throughout"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from nmt_tf.corpus.audit import CorpusView, keys
 from nmt_tf.corpus.ledger import Ledger
-from nmt_tf.corpus.pairs import Pairs, held_out_count, joined
+from nmt_tf.corpus.pairs import Pairs, held_out_count, joined, too_few_to_hold_out
 from nmt_tf.formats.entries import Reason
 
 _ODD_RATIO = 3.0  # times the corpus's usual ratio
@@ -73,7 +73,8 @@ class Rules:
             f"SELECT source_key, number, source, target FROM pairs WHERE number IN (FROM {single}) ORDER BY ALL"
         ):
             by_source.setdefault(key, []).append((number, (source, target)))
-        held_out_count(sources * bool(by_source))  # which refuses a corpus without any
+        if not by_source:
+            raise too_few_to_hold_out()
         return [max(rows, key=lambda row: self._view.words_of(row[1][1])) for rows in by_source.values()]
 
     def _shares_a_side(self, words: Pairs) -> str:

@@ -37,11 +37,12 @@ def read_sets(
 
 
 def describe_slips(slips: Sequence[Slip], source: Source, reading: Reading) -> list[str]:
-    return [
-        f"in {source.files[reading.files[slip.start]][0]}, " * source.is_folder
-        + slip.describe(*source.side_names, int(reading.lines[slip.start]))
-        for slip in slips
-    ]
+    descriptions = []
+    for slip in slips:
+        description = slip.describe(*source.side_names, int(reading.lines[slip.start]))
+        file_name, _ = source.files[reading.files[slip.start]]
+        descriptions.append(f"in {file_name}, {description}" if source.is_folder else description)
+    return descriptions
 
 
 def refuse_slips(name: str, misaligned_share: float, slips: Sequence[str]) -> None:

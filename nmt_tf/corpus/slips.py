@@ -46,7 +46,8 @@ class Slip(NamedTuple):
         if self.shift is None:
             return f"{place}, {source} and {target} stop matching"
         if self.previous is None:
-            return f"{place}, {source} and {target} match again" + f", {abs(self.shift)} apart" * bool(self.shift)
+            apart = f", {abs(self.shift)} apart" if self.shift else ""
+            return f"{place}, {source} and {target} match again{apart}"
         shorter, longer = (source, target) if self.shift > self.previous else (target, source)
         return f"{place}, {shorter} lacks {abs(self.shift - self.previous)} line(s) of {longer}"
 
@@ -66,7 +67,7 @@ def find_slips(sources: list[str], targets: list[str]) -> list[Slip] | None:
         return None
     correlation = min(correlation, _MOST_CORRELATION)
     gains = [_block_sums(_length_evidence(x, _shifted(y, shift, len(x)), correlation)) for shift in shifts]
-    gains = [gain - _WIDE_COST * _BLOCK * (shift not in likely) for gain, shift in zip(gains, shifts, strict=True)]
+    gains = [gain if shift in likely else gain - _WIDE_COST * _BLOCK for gain, shift in zip(gains, shifts, strict=True)]
     states = [*shifts, None]
     path = [states[state] for state in _best_path(np.array([*gains, np.full_like(gains[0], -_LOST_COST * _BLOCK)]).T)]
     if set(path) == {0}:
@@ -98,7 +99,7 @@ def _standard_lengths(texts: list[str]) -> np.ndarray:
     """Each line's log length, less its neighbours' mean, scaled to unit variance. NaN for a blank line."""
     counts = lengths(texts)
     has_text, window = counts > 0, np.ones(_NEIGHBOURS)
-    logs = np.log(counts + 10.0) * has_text
+    logs = np.where(has_text, np.log(counts + 10.0), 0.0)
     deviations = logs - np.convolve(logs, window, "same") / np.maximum(np.convolve(has_text, window, "same"), 1)
     spread = max(0.01, math.sqrt(np.square(deviations[has_text]).sum() / max(1, has_text.sum())))
     return np.where(has_text, deviations / spread, np.nan).astype(np.float32)

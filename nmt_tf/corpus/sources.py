@@ -21,6 +21,9 @@ from nmt_tf.formats.folders import names_several
 BLOCK = 65_536  # pairs
 _BLOCK_CHARACTERS = 20_000_000
 _AT_ONCE = 1024
+_SIDE_NAMES = "the source", "the target"
+
+NamedReader = tuple[str, Callable[[ReadOptions], Iterable[Entry]]]  # a file's name, and what reads it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,9 +31,9 @@ class Source:
     name: str
     corpus: int  # its number among the corpora that the options name
     options: ReadOptions
-    files: Sequence[tuple[str, Callable[[ReadOptions], Iterable[Entry]]]]  # each one's name, and what reads it
+    files: Sequence[NamedReader]
     is_folder: bool = False
-    side_names: tuple[str, str] = ("the source", "the target")
+    side_names: tuple[str, str] = _SIDE_NAMES
     # Filled as it is read. For each table among the files: its name, and which columns were taken.
     columns: list[tuple[str, str]] = dataclasses.field(default_factory=list)
 
@@ -86,11 +89,16 @@ def sources_of(config: DataConfig, split: str, view: CorpusView, kind: type[Audi
 
     found, numbers = [], itertools.count()
 
-    def add(name: str, by_direction: Mapping[Languages, Sequence[tuple[str, Callable]]], **rest: object) -> None:
+    def add(
+        name: str,
+        by_direction: Mapping[Languages, Sequence[NamedReader]],
+        is_folder: bool = False,
+        side_names: tuple[str, str] = _SIDE_NAMES,
+    ) -> None:
         corpus = next(numbers)
         for direction, files in by_direction.items():
             label = f"{name} ({'-'.join(direction)})" if config.is_multilingual else name
-            found.append(Source(label, corpus, sorter.options(direction), files, **rest))  # type: ignore[arg-type]
+            found.append(Source(label, corpus, sorter.options(direction), files, is_folder, side_names))
 
     if config.corpus and (split == "train" or not (both or sources)):
         add(config.corpus, dict.fromkeys(config.directions, ((config.corpus, named),)))
@@ -102,7 +110,7 @@ def sources_of(config: DataConfig, split: str, view: CorpusView, kind: type[Audi
         add(str(path), readers, is_folder=names_several(str(path)))
     for sides in zip(sources, targets, strict=True):
         name, read = "{} and {}".format(*sides), functools.partial(_two_files, *sides)
-        add(name, {sorter.direction_of(*sides): [(name, read)]}, side_names=tuple(map(str, sides)))
+        add(name, {sorter.direction_of(*sides): [(name, read)]}, side_names=(str(sides[0]), str(sides[1])))
     return found
 
 

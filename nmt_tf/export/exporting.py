@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import nmt_tf
 from nmt_tf.config.outputs import ExportOptions
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import TRANSLATION
@@ -23,6 +22,7 @@ from nmt_tf.runs.exports import add_version, check_export_dir
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.translation.members import ensemble_runs
 from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.version import __version__
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 _log = logging.getLogger(__name__)
@@ -101,7 +101,7 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
     if vocabulary.policy.RESERVED_PIECES:
         _log.warning("CTranslate2 runs the bare model: placeholders, numbers and names are not protected there.")
     description = {
-        "nmt_tf": nmt_tf.__version__,
+        "nmt_tf": __version__,
         "source_lang": config.data.language_flags[0],
         "target_lang": config.data.language_flags[1],
         "language_prefix": vocabulary.source.default_prefix,

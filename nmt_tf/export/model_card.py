@@ -6,7 +6,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import nmt_tf
 from nmt_tf.config.distillation import DistillationOptions
 from nmt_tf.config.lists import as_flag
 from nmt_tf.config.options import flag_value
@@ -16,6 +15,7 @@ from nmt_tf.corpus.named import describe_corpus
 from nmt_tf.files import read_json
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.figures import LABELS
+from nmt_tf.version import __version__
 
 CARD_FILE = Path("assets.extra", "model_card.md")
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "sentencepiece", "sacrebleu")
@@ -68,7 +68,7 @@ def model_card(
         "Data": facts,
         "Scores": _scores(run, model_files[0].stem),
         "Flags": {f"--{name}": value for name, value in options.items() if value != "" and name != "data_dir"},
-        "Versions": {"nmt_tf": nmt_tf.__version__, **{name: metadata.version(name) for name in _LIBRARIES}},
+        "Versions": {"nmt_tf": __version__, **{name: metadata.version(name) for name in _LIBRARIES}},
     }
     return "# Model card\n" + "".join(f"\n## {title}\n\n{_as_text(facts)}" for title, facts in sections.items())
 

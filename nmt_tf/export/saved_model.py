@@ -9,7 +9,6 @@ from typing import Any
 
 import tensorflow as tf
 
-import nmt_tf
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.memory import save_memory
 from nmt_tf.corpus.pairs import Pairs
@@ -24,6 +23,7 @@ from nmt_tf.models.ensemble import load_models
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.translation.tasks import behaviour_of
+from nmt_tf.version import __version__
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 _log = logging.getLogger(__name__)
@@ -119,7 +119,7 @@ def _export(
         run, model_files, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes(), built_in.xla
     )
     description: dict[str, Any] = {
-        "nmt_tf": nmt_tf.__version__,
+        "nmt_tf": __version__,
         "tensorflow": tf.__version__,
         **_identity(run, model, search, built_in.memory),
         **built_in.sizes(),

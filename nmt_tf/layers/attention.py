@@ -36,7 +36,7 @@ Past = KeysValues | FixedPast
 def with_room(state: Any, steps: Tensor) -> Any:
     """A model's state in which nothing grows during so many further steps."""
 
-    def fixed(part: Any) -> FixedPast | None:
+    def fixed(part: object) -> FixedPast | None:
         if not isinstance(part, KeysValues):
             return None
         rows, _, time, _ = ops.shape(part.keys)
@@ -48,7 +48,8 @@ def with_room(state: Any, steps: Tensor) -> Any:
 
 def times_after(past: Past) -> Tensor:
     """How many positions the next step attends over."""
-    return ops.shape(past.keys)[2] + isinstance(past, KeysValues)
+    time = ops.shape(past.keys)[2]
+    return time + 1 if isinstance(past, KeysValues) else time
 
 
 def padding_bias(is_token: Tensor) -> Tensor:

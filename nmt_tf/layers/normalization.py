@@ -1,5 +1,6 @@
 """Layer normalisation (Ba et al. 2016). Its hand-written gradient passes over the data less often than autodiff."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -51,7 +52,7 @@ def _standardize(x: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @ops.custom_gradient
-def _standardize_for_training(x: Tensor) -> tuple[Tensor, Any]:
+def _standardize_for_training(x: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
     standard, inverse_deviation = _standardize(x)
 
     def gradient(upstream: Tensor) -> Tensor:

@@ -18,6 +18,8 @@ from nmt_tf.layers.normalization import LayerNorm
 from nmt_tf.layers.recurrent import RecurrentStack, states_over_time, swap_batch_and_time
 from nmt_tf.layers.scored_attention import ScoredAttention
 
+_Loop = tuple[tuple[CellState, ...], Tensor, Tensor]  # the cells, their output, and the context
+
 
 class Encoded(NamedTuple):
     summary: Tensor  # [batch, width]
@@ -175,7 +177,7 @@ class BahdanauDecoder(RecurrentDecoder):
         encoded, stack = self.project_source(encoder_output, summary, is_token), self.stack.stacked_cells(for_loop=True)
         feed = self._feed_into(stack)
 
-        def advance(loop: tuple[Any, ...], projected: Tensor, *masks: Tensor) -> tuple[Any, ...]:
+        def advance(loop: _Loop, projected: Tensor, *masks: Tensor) -> _Loop:
             context, _ = self.attention.attend(loop[0][-1][0], encoded.source)
             output, cells = stack.advance(loop[0], projected + feed(context), masks)
             return cells, output, context

@@ -59,7 +59,9 @@ class RecurrentEncoder(keras.layers.Layer):
         # The backward direction ends on the first token.
         return ops.concatenate([last[:, :half], states[:, 0, half:]], -1) if self.backward else last
 
-    def compute_output_spec(self, x: keras.KerasTensor, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    def compute_output_spec(
+        self, x: keras.KerasTensor, *args: Any, **kwargs: Any
+    ) -> tuple[keras.KerasTensor, keras.KerasTensor]:
         batch, time, _ = x.shape
         shapes = (batch, time, self.width), (batch, self.width)
         return keras.KerasTensor(shapes[0], self.compute_dtype), keras.KerasTensor(shapes[1], self.compute_dtype)

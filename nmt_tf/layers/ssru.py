@@ -5,6 +5,7 @@
 Its state is one vector, so a step costs the same at any position.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -64,7 +65,7 @@ def _cells(kept: Tensor, added: Tensor) -> Tensor:
 
 
 @ops.custom_gradient
-def _cells_for_training(kept: Tensor, added: Tensor) -> tuple[Tensor, Any]:
+def _cells_for_training(kept: Tensor, added: Tensor) -> tuple[Tensor, Callable[[Tensor], tuple[Tensor, Tensor]]]:
     cells = _cells(ops.stop_gradient(kept), ops.stop_gradient(added))
 
     def gradient(upstream: Tensor) -> tuple[Tensor, Tensor]:

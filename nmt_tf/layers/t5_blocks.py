@@ -24,7 +24,9 @@ def position_buckets(buckets: int, max_distance: int, is_causal: bool) -> np.nda
     exact = count // 2
     growth = np.log(np.maximum(distances, 1) / exact) / np.log(max_distance / exact)
     far = np.minimum(exact + (growth * (count - exact) + 1e-9).astype(int), count - 1)
-    return (np.where(distances < exact, distances, far) + (0 if is_causal else count * (offsets > 0))).astype(np.int32)
+    within_set = np.where(distances < exact, distances, far)
+    first_of_set = 0 if is_causal else np.where(offsets > 0, count, 0)
+    return (first_of_set + within_set).astype(np.int32)
 
 
 class RelativePositions(keras.layers.Layer):

@@ -12,6 +12,8 @@ from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_token
 from nmt_tf.layers.normalization import LayerNorm
 from nmt_tf.layers.ssru import Ssru
 
+LayerPast = Past | Tensor  # what a decoder layer keeps of the earlier positions: keys and values, or an SSRU's cell
+
 
 def _swish(x: Tensor) -> Tensor:
     """Keras's own swish has a custom gradient, which makes TensorFlow warn whenever an export is loaded."""
@@ -118,12 +120,12 @@ class DecoderLayer(_Block):
     def project_source(self, encoder_output: Tensor) -> KeysValues:
         return self.cross_attention.project_source(flatten_tokens(encoder_output), ops.shape(encoder_output)[:2])
 
-    def empty_past(self, rows: Tensor, time: Tensor = 0) -> Any:
+    def empty_past(self, rows: Tensor, time: Tensor = 0) -> LayerPast:
         return self.ssru.empty_past(rows) if self.is_recurrent else self.self_attention.empty_past(rows, time)
 
     def step(
-        self, x: Tensor, groups: tuple[Tensor, Tensor], past: Any, encoded: KeysValues, bias: Tensor
-    ) -> tuple[Tensor, Any, Tensor]:
+        self, x: Tensor, groups: tuple[Tensor, Tensor], past: LayerPast, encoded: KeysValues, bias: Tensor
+    ) -> tuple[Tensor, LayerPast, Tensor]:
         """Decode one position, [batch * beams, width].
 
         A sentence's beams attend to `encoded` as several queries, so it is not copied for each beam.

@@ -72,7 +72,7 @@ class TranslationModel(keras.Model):
         The table that the encoder reads is the first.
         """
         table, bias = self.output_weights()
-        return [("both", table), *[("target", bias)] * (bias is not None)]
+        return [("both", table)] if bias is None else [("both", table), ("target", bias)]
 
     def encode(self, source: Tensor) -> Any:
         """What the decoder reads of `source`, which is [batch, time] ids."""

@@ -4,7 +4,7 @@
 `ssru` gives the quick decoder of Kim et al. 2019, which the student presets have.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import keras
 from keras import ops
@@ -16,11 +16,11 @@ from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.embedding import AddPositions, tied_embedding
 from nmt_tf.layers.linear import Bias, Tensor, flatten_tokens
 from nmt_tf.layers.normalization import LayerNorm
-from nmt_tf.layers.transformer_blocks import DecoderLayer, EncoderLayer
+from nmt_tf.layers.transformer_blocks import DecoderLayer, EncoderLayer, LayerPast
 from nmt_tf.models.base import OutputWeights, Step, TranslationModel
 from nmt_tf.models.prefixes import behind, source_attention
 
-_State = tuple[Any, ...]  # what each decoder layer keeps of the earlier positions
+_State = tuple[LayerPast, ...]
 
 
 class Encoded(NamedTuple):

@@ -147,7 +147,9 @@ class RunFolder:
                 f"the training or validation text differs from what {self.path} was started with",
                 "give the same data or choose a new --run_dir",
             )
-        cause = "This release reads its files differently" + ", or they have changed" * (stored is None)
+        cause = "This release reads its files differently"
+        if stored is None:
+            cause += ", or they have changed"
         _log.warning(
             f"The pairs are not those that {self.path} was started with. {cause}. "
             "Validation scores from now on may not be comparable with the earlier ones."

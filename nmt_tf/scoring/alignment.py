@@ -58,7 +58,8 @@ def read_gold(path: Path, lengths: Sequence[tuple[int, int]], target_first: bool
             named.add(sentence)
             if min(link) >= 0:  # in a file that counts from 1, position 0 means a link to no word
                 gold[sentence].possible.add(link)
-                gold[sentence].sure.update([link] * is_sure)
+                if is_sure:
+                    gold[sentence].sure.add(link)
     if not any(each.sure for each in gold):
         raise UserError(f"{path} has no sure link", "give a gold alignment")
     start, end = min(named), max(named) + 1
@@ -69,7 +70,9 @@ def read_gold(path: Path, lengths: Sequence[tuple[int, int]], target_first: bool
 
 
 def _links_on(line: str, number: int, is_pharaoh: bool, where: str) -> list[tuple[int, int, int, bool]]:
-    pattern, parts = (_PHARAOH_LINK, line.split()) if is_pharaoh else (_LINK_ON_A_LINE, [line] * bool(line))
+    if not line:
+        return []
+    pattern, parts = (_PHARAOH_LINK, line.split()) if is_pharaoh else (_LINK_ON_A_LINE, [line])
     links = [match.groups() for match in map(pattern.fullmatch, parts) if match]
     if len(links) < len(parts):
         raise UserError(f"{where}: not a link", "write links either as 0-0 1p2, or one on each line as 1 1 1 S")

@@ -29,7 +29,7 @@ class Sentence:
         for order in _ORDERS:
             own = [ngram for ngram in self.ngrams if ngram.order == order]
             matches = " | ".join(
-                ngram.text + f" ({ngram.clipped} of {ngram.count})" * (ngram.count > 1)
+                f"{ngram.text} ({ngram.clipped} of {ngram.count})" if ngram.count > 1 else ngram.text
                 for ngram in own
                 if ngram.clipped
             )

@@ -16,8 +16,7 @@ def quality(figures: Mapping[str, Any], select_by: str) -> tuple[float, ...]:
 
 def in_words(figures: Figures) -> str:
     each = [f"{name.removeprefix('bleu/')} {value:.1f}" for name, value in figures.items() if name.startswith("bleu/")]
-    return ", ".join(
-        f"{label} {figures[name]:,.2f}" + f" ({', '.join(each)})" * (name == "bleu" and bool(each))
-        for name, label in LABELS.items()
-        if name in figures
-    )
+    words = {name: f"{label} {figures[name]:,.2f}" for name, label in LABELS.items() if name in figures}
+    if each and "bleu" in words:
+        words["bleu"] += f" ({', '.join(each)})"
+    return ", ".join(words.values())

@@ -44,7 +44,7 @@ class Perplexity(NamedTuple):
         return {"perplexity": self.per_word, "perplexity_per_token": self.per_token, **self._asdict()}
 
     def __str__(self) -> str:
-        skipped = f"; {self.skipped:,} longer than --max_output_length were left out" * bool(self.skipped)
+        skipped = f"; {self.skipped:,} longer than --max_output_length were left out" if self.skipped else ""
         return (
             f"perplexity {self.per_word:,.2f} per word, {self.per_token:,.2f} per token "
             f"({self.words:,} words with the ends of {self.lines:,} lines{skipped})"

@@ -3,7 +3,7 @@
 import itertools
 import unicodedata
 from collections.abc import Callable, Sequence, Set
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 Words = Sequence[str]
 
@@ -17,7 +17,7 @@ class FScore(NamedTuple):
 def score_segmentation(found: Sequence[Words], gold: Sequence[Words]) -> dict[str, FScore]:
     """Scores in percent. An utterance's two ends do not count as boundaries, as every system gets them right."""
     found, gold = ([[unicodedata.normalize("NFD", word) for word in line] for line in text] for text in (found, gold))
-    units: dict[str, Callable[[Sequence[Words]], Set[Any]]] = {
+    units: dict[str, Callable[[Sequence[Words]], Set[object]]] = {
         "boundaries": lambda text: {(line, start) for line, start, _ in _tokens(text) if start},
         "tokens": _tokens,
         "types": lambda text: set(itertools.chain.from_iterable(text)),
@@ -33,6 +33,6 @@ def _tokens(text: Sequence[Words]) -> set[tuple[int, int, int]]:
     }
 
 
-def _f_score(found: Set[Any], gold: Set[Any]) -> FScore:
+def _f_score(found: Set[object], gold: Set[object]) -> FScore:
     hits = 100 * len(found & gold)
     return FScore(hits / max(1, len(found)), hits / max(1, len(gold)), 2 * hits / max(1, len(found) + len(gold)))

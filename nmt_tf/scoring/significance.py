@@ -1,9 +1,10 @@
 """Whether systems differ by more than the choice of test sentences explains (Koehn 2004)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sacrebleu.significance import PairedTest
+from sacrebleu.metrics.base import Metric
+from sacrebleu.significance import PairedTest, Result
 
 from nmt_tf.scoring.metrics import Score, resamples_for
 
@@ -14,14 +15,14 @@ class PairedScore(NamedTuple):
 
 
 def paired_bootstrap(
-    metrics: Mapping[str, Any], systems: Sequence[Sequence[str]], references: Sequence[str]
+    metrics: Mapping[str, Metric], systems: Sequence[Sequence[str]], references: Sequence[str]
 ) -> list[dict[str, PairedScore]]:
     """For each system's translations, its result under each of sacrebleu's `metrics`."""
     named = [(str(number), translations) for number, translations in enumerate(systems)]
     signatures, columns = PairedTest(named, metrics, [references], "bs", resamples_for(len(references)))()
     rows: list[dict[str, PairedScore]] = [{} for _ in systems]
     for name, (key, signature) in zip(metrics, signatures.items(), strict=True):
-        results: list[Any] = columns[key]
+        results = [result for result in columns[key] if isinstance(result, Result)]
         for row, result in zip(rows, results, strict=True):
             p_value = None if result.p_value is None else float(result.p_value)
             if p_value is not None and result.score == results[0].score:

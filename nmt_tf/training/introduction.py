@@ -26,7 +26,9 @@ def introduce(
     """`chosen` are the flags that were chosen for this corpus and device."""
     corpus, statistics, architecture = text.corpora[0], trainer.statistics, config.architecture
     _log.info(text.report)
-    paths = [folder / DROPPED_FILE for folder in (run.path, *[corpus.folder] * bool(config.data.prepared))]
+    paths = [run.path / DROPPED_FILE]
+    if config.data.prepared:
+        paths.append(corpus.folder / DROPPED_FILE)
     if lists := [str(path) for path in paths if path.is_file() and path.stat().st_size]:
         _log.info(f"Dropped pairs are in {' and '.join(lists)}.")
     train, valid, test = sum(each.kept for each in text.sample.findings), len(corpus.valid), len(corpus.test or ())
@@ -37,7 +39,7 @@ def introduce(
     if chosen:
         flags = " ".join(f"--{name}={chosen[name]}" for name in defaults.SHOWN if name in chosen)
         _log.info(f"Chosen for this corpus and device: {flags}")
-    about = "about " * statistics.is_estimate
+    about = "about " if statistics.is_estimate else ""
     _log.info(f"Batches: {about}{statistics.batches:,} an epoch, {statistics.padding_share:.1%} padding.")
     _log.info(
         f"Model: {architecture.model} ({architecture.preset}), {trainer.model.ids.size:,} tokens, "

@@ -43,7 +43,7 @@ class Optimizer:
         ]
         self._factors = [_factor_under_muon(each) if is_muon else 1.0 for each in variables]
         self._moments = [
-            [tf.Variable(tf.zeros(variable.shape)) for _ in range(1 + (rule == "adam"))]
+            [tf.Variable(tf.zeros(variable.shape)) for _ in range(2 if rule == "adam" else 1)]
             for variable, rule in zip(self._variables, self._rules, strict=True)
         ]
         self._updates = tf.Variable(0, dtype=tf.int64)

@@ -52,7 +52,9 @@ class Progress:
 
     def validations_left(self, config: TrainingConfig) -> int:
         """How many more validations the run gets if none improves. A run's first always counts as an improvement."""
-        return config.patience - self.validations_without_gain(config.select_by) + (not self.validations)
+        if not self.validations:
+            return config.patience + 1
+        return config.patience - self.validations_without_gain(config.select_by)
 
     def limit_reached(self, config: TrainingConfig) -> str | None:
         """The flag that ends the run here, if one does."""

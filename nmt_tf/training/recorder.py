@@ -47,7 +47,8 @@ class Recorder:
             self._save_model("best")
         self._checkpoints.save_weights(progress.step)
         self._write_scores(self._run.scores().get("averaged"))
-        _log.info(f"step {result.step:,}: validation {in_words(result.figures)}{' (best)' * is_best}")
+        remark = " (best)" if is_best else ""
+        _log.info(f"step {result.step:,}: validation {in_words(result.figures)}{remark}")
         return result
 
     def is_checkpoint_due(self) -> bool:

@@ -17,7 +17,7 @@ from nmt_tf.training.devices import has_gpu
 _GATHERED = 2**18  # numbers in one message
 
 
-def copies(value: Any) -> Sequence[Any]:
+def copies(value: tf.Variable) -> Sequence[tf.Variable]:
     """A variable's copy on each device."""
     return value.values if isinstance(value, tf.distribute.DistributedValues) else (value,)
 
@@ -35,7 +35,8 @@ class Replicas:
 
     @property
     def description(self) -> str:
-        counts = {"workers": self.worker.of, "devices" + " each" * (self.worker.of > 1): self.devices}
+        devices = "devices each" if self.worker.of > 1 else "devices"
+        counts = {"workers": self.worker.of, devices: self.devices}
         return " with ".join(f"{count} {name}" for name, count in counts.items() if count > 1)
 
     def scope(self) -> contextlib.AbstractContextManager[None]:
@@ -104,7 +105,7 @@ class Replicas:
             ) from None
 
 
-def _strategy(worker: Worker) -> Any:
+def _strategy(worker: Worker) -> "tf.distribute.Strategy | None":
     if worker.of > 1:
         on_sigterm, ways = signal.getsignal(signal.SIGTERM), tf.distribute.experimental.CommunicationImplementation
         # Left to choose, TensorFlow sends GPUs' gradients around a ring of gRPC connections.

@@ -51,7 +51,7 @@ def places(tmp_path_factory):
 def test_a_command_starts_tensorflow_before_anything_imports_it(command, places, tmp_path):
     flags = [flag.format(**places, out=tmp_path / "out") for flag in command.split()]
     result = subprocess.run([sys.executable, "-c", WATCHER, *flags], capture_output=True, text=True, cwd=ROOT)
-    assert "start_tensorflow" in result.stdout.split(), result.stderr
+    assert result.returncode == 0 and "start_tensorflow" in result.stdout.split(), result.stderr
 
 
 @pytest.mark.parametrize(("tunes", "setting"), [(True, "1"), (False, "None")])
@@ -63,4 +63,4 @@ def test_load_makes_the_commands_settings_only_if_asked(tunes, setting, places):
     result = subprocess.run(
         [sys.executable, "-c", script, places["run"]], capture_output=True, text=True, cwd=ROOT, env={}
     )
-    assert result.stdout.strip() == setting, result.stderr
+    assert (result.returncode, result.stdout.strip()) == (0, setting), result.stderr

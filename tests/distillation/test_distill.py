@@ -179,5 +179,5 @@ def test_a_student_that_runs_out_of_time_names_no_limit_that_the_user_did_not_gi
     )
     flags = STUDENT | {"teacher": unpacked_run("format_2", tmp_path), "max_minutes": 0.001, "splices": 0}
     flags |= {"text": write_lines(tmp_path / "text", phrases("train", 100).sources), "run_dir": tmp_path / "student"}
-    call_command("distill", *(f"--{name}={value}" for name, value in flags.items()))
+    assert call_command("distill", *(f"--{name}={value}" for name, value in flags.items())) == 0
     assert "Reached training's share of --max_minutes at step" in capsys.readouterr().err

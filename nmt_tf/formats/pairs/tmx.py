@@ -5,7 +5,6 @@ from pathlib import Path
 
 from lxml import etree
 
-import nmt_tf
 from nmt_tf.formats.control_characters import as_xml_text
 from nmt_tf.formats.direction import require_both
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, Reason, TextPairs
@@ -14,6 +13,7 @@ from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.markup import XML, stream_elements
 from nmt_tf.formats.pairs.multilingual import LanguageChoice
 from nmt_tf.formats.segments import content_of
+from nmt_tf.version import __version__
 
 
 def read_tmx(path: Path, options: ReadOptions) -> Iterator[Entry]:
@@ -30,7 +30,7 @@ def read_tmx(path: Path, options: ReadOptions) -> Iterator[Entry]:
 
 def write_tmx(path: Path, pairs: TextPairs, languages: Languages) -> None:
     codes = [standard_tag(language, "-") for language in require_both(languages, "TMX")]
-    header = {"creationtool": "nmt_tf", "creationtoolversion": nmt_tf.__version__, "o-tmf": "nmt_tf"}
+    header = {"creationtool": "nmt_tf", "creationtoolversion": __version__, "o-tmf": "nmt_tf"}
     header |= {"segtype": "sentence", "adminlang": "en", "srclang": codes[0], "datatype": "plaintext"}
     with etree.xmlfile(str(path), encoding="utf-8") as file:
         file.write_declaration()
