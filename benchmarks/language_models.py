@@ -39,7 +39,7 @@ _TOKEN = re.compile(r"\w+|'\w+|[^\w\s]")
 def _write_text(folder: Path, data_dir: str) -> dict[str, Path]:
     """Lowercased, with punctuation split off, and with no sentence twice in one set or in two."""
     corpus = load_corpus(
-        DataConfig(corpus="tatoeba", source_lang="fr", target_lang="en", data_dir=data_dir), kind=Audit
+        DataConfig(corpus="tatoeba", source_lang=("fr",), target_lang=("en",), data_dir=data_dir), kind=Audit
     )
     seen: set[str] = set()
     files = {split: folder / f"{split}.txt" for split in ("test", "valid", "train")}

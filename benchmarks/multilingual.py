@@ -65,7 +65,9 @@ def count_languages(name: str, software: Path, folder: Path) -> None:
         return found.iso_code_639_1.name.lower() if found else ""
 
     for language in _LANGUAGES:
-        pairs = read_split(DataConfig(test=str(software / "test"), source_lang="en", target_lang=language), "test")
+        pairs = read_split(
+            DataConfig(test=(str(software / "test"),), source_lang=("en",), target_lang=(language,)), "test"
+        )
         assert pairs
         rows = list(zip(pairs, model.into(language).translate(pairs.sources), strict=True))
         sentences = [

@@ -24,11 +24,11 @@ class ModelConfig(Options):
         return True
 
 
-def _transformer(layers: int, width: int, heads: int, ffn_width: int, **others: float) -> dict[str, Any]:
+def _transformer(layers: int, width: int, heads: int, ffn_width: int, **others: float | str) -> dict[str, Any]:
     return dict(encoder_layers=layers, decoder_layers=layers, width=width, heads=heads, ffn_width=ffn_width, **others)
 
 
-def _stacks(encoder: int, decoder: int, width: int, embedding_width: int, **others: float) -> dict[str, Any]:
+def _stacks(encoder: int, decoder: int, width: int, embedding_width: int, **others: float | str) -> dict[str, Any]:
     return dict(encoder_layers=encoder, decoder_layers=decoder, width=width, embedding_width=embedding_width, **others)
 
 

@@ -85,9 +85,8 @@ class Lessons:
     def of(cls, run: RunFolder) -> "Lessons":
         if run.distillation_file.is_file():
             stored = read_json(run.distillation_file)
-            return cls(
-                run, **stored | {"flags": stored_options(stored["flags"], (DistillationOptions, *OPTION_GROUPS))}
-            )
+            stored["flags"] = stored_options(stored["flags"], (DistillationOptions, *OPTION_GROUPS))
+            return cls(run, **stored)
         if run.is_started() or run.distillation_dir.exists():
             raise UserError(f"{run.path} is not a student's folder", "choose a new --run_dir")
         return cls(run)

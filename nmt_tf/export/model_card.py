@@ -34,7 +34,7 @@ def model_card(
     config = dataclasses.replace(run.config(), search=search)
     data = config.data
     # An export gets passed on, so it names the user's files but not their folders.
-    options = {
+    options: dict[str, Any] = {
         name: _without_folders(value) if name in PATH_OPTIONS else flag_value(value)
         for name, value in config.options().items()
     }

@@ -24,6 +24,7 @@ def paired_bootstrap(
     for name, (key, signature) in zip(metrics, signatures.items(), strict=True):
         results = [result for result in columns[key] if isinstance(result, Result)]
         for row, result in zip(rows, results, strict=True):
+            assert result.ci is not None  # the bootstrap always gives one
             p_value = None if result.p_value is None else float(result.p_value)
             if p_value is not None and result.score == results[0].score:
                 p_value = 1.0  # sacrebleu would give equal systems its lowest p, as no resample differs by more than 0

@@ -45,10 +45,11 @@ class Replicas:
         A worker with one device gets plain variables. They stay equal across workers because all apply the same
         updates.
         """
-        return self._strategy.scope() if self.devices > 1 else contextlib.nullcontext()
+        return self._strategy.scope() if self._strategy and self.devices > 1 else contextlib.nullcontext()
 
     def run(self, function: Callable[..., Any], arguments: Sequence[Sequence[tf.Tensor]]) -> Sequence[Any]:
         """`function` on each of this worker's devices, with its own arguments. Only for use in a tf.function."""
+        assert self._strategy, "a lone device needs no strategy"
         own = self._strategy.experimental_distribute_values_from_function(
             lambda context: tuple(arguments[context.replica_id_in_sync_group % self.devices])
         )
