@@ -3,12 +3,16 @@
 import dataclasses
 import enum
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+from nmt_tf.formats.inline_codes import CodeKind as CodeKind
+from nmt_tf.formats.inline_codes import Fragment
 
 Languages = tuple[str, str]  # the codes of the source and the target language; "" where one is not known
 TextPairs = Iterable[tuple[str, str]]
+SegmentContent = Fragment
 
 
 class Reason(enum.IntEnum):
@@ -54,26 +58,6 @@ class Entry(NamedTuple):
     reason: Reason = Reason.NONE
 
 
-class CodeKind(enum.Enum):
-    OPENS = enum.auto()
-    CLOSES = enum.auto()
-    BREAKS_LINE = enum.auto()
-    STANDS_ALONE = enum.auto()
-    DELETED_TEXT = enum.auto()  # a tracked change, which is no longer part of the segment
-
-
-class InlineCode(NamedTuple):
-    """An element inside a TMX or XLIFF segment. One that encloses text to translate counts twice, once for each end."""
-
-    element: Any  # lxml's
-    kind: CodeKind
-    encloses: bool
-    parts: tuple[Any, ...] = ()  # the text and codes that it stands for, if it is more than its element
-
-
-SegmentContent = Sequence[str | InlineCode]
-
-
 @dataclasses.dataclass(frozen=True)
 class ReadOptions:
     source_lang: str = ""
@@ -81,7 +65,7 @@ class ReadOptions:
     columns: tuple[str, ...] = ()  # as the option of that name
     sheet: str = ""
     of_terms: bool = False  # the file is a glossary, in which a term may stand alone or have notes
-    drop_codes: Callable[[SegmentContent], str] | None = None  # gives a segment's text; by default codes become tags
+    drop_codes: Callable[[Fragment], str] | None = None  # gives a segment's text; by default codes become tags
     tell_columns: Callable[[str], object] = lambda description: None  # is told which columns of a table were taken
 
     @property

@@ -1,89 +1,154 @@
-"""The inline codes of TMX and XLIFF segments, written as numbered tags: Press <tag1>Start</tag1>.<br tag2/>"""
+"""Text with inline codes, which XLIFF, TMX, documents and Android's strings are all read into and written from.
+
+A format parses its markup into a fragment: a list of texts and codes, as in Okapi's TextFragment. `TaggedText` shows
+that to a model as `Press <tag1>Start</tag1>.<br tag2/>`, and turns the model's answer into a fragment again.
+"""
 
 import collections
+import dataclasses
+import enum
 import itertools
 import re
-from collections.abc import Iterator
-from pathlib import Path
-
-from nmt_tf.formats.control_characters import has_control, with_controls
-from nmt_tf.formats.entries import CodeKind, Entry, InlineCode, ReadOptions, Reason, SegmentContent
-from nmt_tf.formats.markup import Element, local_name
-from nmt_tf.formats.segments import content_of, sub_flows
-
-_TAGS = {CodeKind.OPENS: "<{}>", CodeKind.CLOSES: "</{}>", CodeKind.BREAKS_LINE: "<br {}/>"}
-_IDENTIFIED_BY = ("x", "id", "i", "mid")  # attributes that a code shares with its counterpart in the other language
-_PAIRED_BY = ("i", "rid", "startRef", "id")  # attributes that the two halves of a pair share
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 
-def entries_of(
-    path: Path, line: int, source: SegmentContent, target: SegmentContent, reason: Reason, options: ReadOptions
-) -> Iterator[Entry]:
-    """The pair, in which a code has the same number on both sides, and then a pair for each <sub> of its codes."""
-    tags = CodeTags(source, target)
-
-    def as_text(content: SegmentContent) -> str:
-        if all(isinstance(item, str) for item in content):
-            return "".join(map(str, content))
-        if options.drop_codes:
-            return options.drop_codes(content)
-        kept = [item for item in content if isinstance(item, str) or not _is_annotation(item)]
-        return "".join(tags.written(kept))
-
-    texts = as_text(source), as_text(target)
-    if any(map(has_control, texts)):
-        yield Entry(line, with_controls(texts[0]), with_controls(texts[1]), reason or Reason.CONTROL_CHARACTER)
-    else:
-        yield Entry(line, *texts, reason)
-    if len(source) > 1 and not options.of_terms and any(map(sub_flows, source)):
-        translations = dict(zip(tags.written(target), map(sub_flows, target), strict=True))
-        for tag, code in zip(tags.written(source), source, strict=True):
-            counterparts = iter(translations.get(tag, ()))
-            for flow in sub_flows(code):
-                sides = content_of(path, flow), content_of(path, next(counterparts, None))
-                yield from entries_of(path, line, *sides, reason, options)
+class CodeKind(enum.Enum):
+    OPENS = enum.auto()
+    CLOSES = enum.auto()
+    BREAKS_LINE = enum.auto()  # and so ends a sentence
+    WORD = enum.auto()  # has a part in the sentence, as the name of a function does
+    UNSEEN = enum.auto()  # has none, as a bookmark; attention places it
+    STANDS_ALONE = enum.auto()  # may be either, as its file does not say
+    DELETED_TEXT = enum.auto()  # a tracked change, which is no longer part of the text
 
 
-def _is_annotation(code: InlineCode) -> bool:
-    """A tracked change or a comment belongs to the work on one side, and is no part of the translation."""
-    return code.kind == CodeKind.DELETED_TEXT or (code.encloses and local_name(code.element) == "mrk")
+# Stored runs were trained on these tags, and their memories hold them.
+_TAGS = {
+    CodeKind.OPENS: "<{}>",
+    CodeKind.CLOSES: "</{}>",
+    CodeKind.BREAKS_LINE: "<br {}/>",
+    CodeKind.WORD: "{{{}}}",
+    CodeKind.UNSEEN: "<!--{}-->",
+    CodeKind.STANDS_ALONE: "<{}/>",
+    CodeKind.DELETED_TEXT: "<{}/>",
+}
 
 
-class CodeTags:
-    """Gives each code of one unit a tag of its own, under a name that the unit's text does not use."""
+@dataclasses.dataclass(eq=False, slots=True)
+class Code:
+    kind: CodeKind
+    data: Any = None  # whatever its format needs to write it
+    name: str = ""  # which an opening code shares with its closing code
+    id: str = ""  # which a code shares with its counterpart in a translation
+    parts: Sequence["Part"] = ()  # the texts and codes that it stands for, if it makes them move as one
+    own_tag: str = ""  # what a model sees in place of a numbered tag
+    may_overlap: bool = False  # its pair need not nest among other pairs
+    is_fixed: bool = False  # it may not change places with another fixed code
+    separates_words: bool = False  # as a picture does; a bookmark may stand inside a word
 
-    def __init__(self, *contents: SegmentContent) -> None:
-        literal = "".join(item for content in contents for item in content if isinstance(item, str))
-        self._name = next(
-            name for extra in itertools.count() if not re.search(rf"{(name := 'tag' + 'x' * extra)}\d", literal)
-        )
-        self._numbers: dict[tuple[object, int], int] = {}
+
+Part = str | Code
+Fragment = Sequence[Part]
+
+
+def text_of(parts: Iterable[Part]) -> str:
+    return "".join(part for part in parts if isinstance(part, str))
+
+
+def kind_of(part: Part) -> CodeKind | None:
+    return None if isinstance(part, str) else part.kind
+
+
+def joined(parts: Iterable[Part]) -> list[Part]:
+    """With no empty text, and no text next to another."""
+    runs = itertools.groupby(filter(None, parts), lambda part: isinstance(part, str))
+    return [part for is_text, run in runs for part in ([text_of(run)] if is_text else run)]
+
+
+def ungrouped(parts: Iterable[Part]) -> Iterator[Part]:
+    """With each code that stands for several parts replaced by them."""
+    for part in parts:
+        yield from ungrouped(part.parts) if isinstance(part, Code) and part.parts else [part]
+
+
+class Numbering:
+    """Numbers the codes of a fragment, or of a source and its translation, where counterparts get the same number."""
+
+    def __init__(self, *fragments: Fragment) -> None:
+        taken = set(re.findall(r"(tagx*)\d", text_of(itertools.chain(*fragments))))
+        self._stem = "tag"
+        while self._stem in taken:  # so that no text can be mistaken for a tag
+            self._stem += "x"
+        self._numbers: dict[tuple[CodeKind, str, int], int] = {}
 
     @property
     def pattern(self) -> str:
-        return rf"<(?:/|br )?{self._name}\d+/?>"
+        """Of any numbered tag, whether or not a code has it."""
+        return "|".join(re.escape(tag.format("N")).replace("N", rf"{self._stem}\d+") for tag in _TAGS.values())
 
-    def written(self, content: SegmentContent) -> list[str]:
-        """For each item of `content`, its text or its tag."""
-        seen = collections.Counter[object]()
-        still_open: dict[object, list[int]] = collections.defaultdict(list)
+    def written(self, fragment: Fragment) -> list[str]:
+        """For each part, its text or its tag."""
+        seen = collections.Counter[tuple[CodeKind, str]]()
+        still_open: dict[tuple[str, bool], list[int]] = collections.defaultdict(list)
         written = []
-        for item in content:
-            if isinstance(item, str):
-                written.append(item)
+        for part in fragment:
+            if isinstance(part, str):
+                written.append(part)
                 continue
-            pair = item.encloses, _first_attribute(item.element, _PAIRED_BY)
-            if item.kind == CodeKind.CLOSES and still_open[pair]:
+            pair, identity = (part.name, part.may_overlap), (part.kind, part.id)
+            if part.kind == CodeKind.CLOSES and still_open[pair]:
                 number = still_open[pair].pop()
             else:
-                identity = item.kind, _first_attribute(item.element, _IDENTIFIED_BY)
                 seen[identity] += 1
-                number = self._numbers.setdefault((identity, seen[identity]), len(self._numbers) + 1)
-            if item.kind == CodeKind.OPENS:
+                number = self._numbers.setdefault((*identity, seen[identity]), len(self._numbers) + 1)
+            if part.kind == CodeKind.OPENS:
                 still_open[pair].append(number)
-            written.append(_TAGS.get(item.kind, "<{}/>").format(f"{self._name}{number}"))
+            written.append(part.own_tag or _TAGS[part.kind].format(f"{self._stem}{number}"))
         return written
 
 
-def _first_attribute(element: Element, names: tuple[str, ...]) -> str:
-    return next(filter(None, map(element.get, names)), "")
+class TaggedText:
+    """A fragment as the `text` that a model translates."""
+
+    def __init__(self, fragment: Fragment) -> None:
+        self._numbering = Numbering(fragment)
+        written = self._numbering.written(fragment)
+        self.text = "".join(written)
+        self._codes = {tag: part for tag, part in zip(written, fragment, strict=True) if isinstance(part, Code)}
+
+    def parse(self, translation: str, may_repeat: bool = False) -> list[Part] | None:
+        """None unless the translation has the text's tags, well nested, and each as often unless they `may_repeat`."""
+        own_tags = sorted((tag for tag, code in self._codes.items() if code.own_tag), key=len, reverse=True)
+        pattern = re.compile("({})".format("|".join([*map(re.escape, own_tags), self._numbering.pattern])))
+        pieces = pattern.split(translation)
+        tags, wanted = pieces[1::2], pattern.findall(self.text)
+        is_complete = set(tags) == set(wanted) if may_repeat else sorted(tags) == sorted(wanted)
+        if not (is_complete and self._are_nested(tags) and self._fixed(tags) == self._fixed(wanted)):
+            return None
+        return joined(self._codes[piece] if place % 2 else piece for place, piece in enumerate(pieces))
+
+    def _fixed(self, tags: list[str]) -> list[str]:
+        return [tag for tag in dict.fromkeys(tags) if self._codes[tag].is_fixed]
+
+    def _are_nested(self, tags: list[str]) -> bool:
+        """Even a pair that may overlap must open before it closes."""
+        unopened = {self._pair(tag) for tag in tags if self._codes[tag].kind == CodeKind.OPENS}
+        still_open = []
+        for tag in tags:
+            code, pair = self._codes[tag], self._pair(tag)
+            if code.kind == CodeKind.OPENS:
+                unopened.discard(pair)
+                if not code.may_overlap:
+                    still_open.append(pair)
+            elif code.kind == CodeKind.CLOSES:
+                if pair in unopened:
+                    return False
+                if not code.may_overlap and (not still_open or still_open.pop() != pair):
+                    return False
+        return not still_open
+
+    def _pair(self, tag: str) -> str:
+        """What the two tags of a pair have in common."""
+        code = self._codes[tag]
+        return code.name if code.own_tag else tag.strip("</>")

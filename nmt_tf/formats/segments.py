@@ -1,4 +1,4 @@
-"""The content of a TMX or XLIFF segment: its text to translate, and its inline codes."""
+"""A TMX or XLIFF segment as a fragment. The data of a code is its element."""
 
 import collections
 import itertools
@@ -9,10 +9,9 @@ from pathlib import Path
 from lxml import etree
 
 from nmt_tf.errors import UserError
-from nmt_tf.formats.entries import CodeKind, InlineCode, SegmentContent
+from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part, text_of
 from nmt_tf.formats.markup import Element, local_name
 
-Item = str | InlineCode
 Spans = dict[str, bool]  # XLIFF 2's open <sm> marks by their ids, with whether their text is to be translated
 
 _BREAK = re.compile(r"(?:[\r\n\t]|\\[rnt]|<br ?/?>)+", re.IGNORECASE)
@@ -21,11 +20,13 @@ _HALVES = {
     **dict.fromkeys(("bpt", "bx", "sc", "sm"), CodeKind.OPENS),
     **dict.fromkeys(("ept", "ex", "ec", "em"), CodeKind.CLOSES),
 }
+_IDENTIFIED_BY = ("x", "id", "i", "mid")  # attributes that a code shares with its counterpart in the other language
+_PAIRED_BY = ("i", "rid", "startRef", "id")  # attributes that the two halves of a pair share
 _DEEPEST = 100  # elements inside one another
 _PHRASE_CODE = re.compile(r"(\{(?:\d+|j)\}|\{(?:\d+|[biu^_]{1,4})>|<(?:\d+|[biu^_]{1,4})\})")
 
 
-def content_of(path: Path, segment: Element | None, translates: bool = True, spans: Spans | None = None) -> list[Item]:
+def content_of(path: Path, segment: Element | None, translates: bool = True, spans: Spans | None = None) -> list[Part]:
     """The segment's text and inline codes, in order. Text that is not to be translated becomes part of a code.
 
     `translates` is what holds where no mark says otherwise. `spans` is updated, as a span may outlast its segment.
@@ -34,15 +35,15 @@ def content_of(path: Path, segment: Element | None, translates: bool = True, spa
         return []
     if not len(segment) and translates and not spans:
         return [segment.text or ""]
-    content: list[Item] = []
-    items = _items(path, segment, translates, {} if spans is None else spans, len(list(segment.iterancestors())))
-    for is_open, run in itertools.groupby(items, key=lambda pair: pair[1]):
-        own = [item for item, _ in run]
+    content: list[Part] = []
+    parts = _parts(path, segment, translates, {} if spans is None else spans, len(list(segment.iterancestors())))
+    for is_open, run in itertools.groupby(parts, key=lambda pair: pair[1]):
+        own = [part for part, _ in run]
         content += own if is_open else _kept(segment, own)
     return content
 
 
-def _items(path: Path, holder: Element, translates: bool, spans: Spans, depth: int) -> Iterator[tuple[Item, bool]]:
+def _parts(path: Path, holder: Element, translates: bool, spans: Spans, depth: int) -> Iterator[tuple[Part, bool]]:
     """Each with whether it stands in text that is to be translated."""
     if depth > _DEEPEST:
         raise UserError(f"{path}, line {holder.sourceline}: its elements are nested too deeply", "mend it")
@@ -56,37 +57,54 @@ def _items(path: Path, holder: Element, translates: bool, spans: Spans, depth: i
         if child.tag is etree.Entity:
             raise UserError(f"{path}, line {holder.sourceline}: {child.text} is not expanded", "write its text instead")
         if _is_tracked_deletion(child):
-            yield InlineCode(child, CodeKind.DELETED_TEXT, False), is_open()
+            yield _code(child, CodeKind.DELETED_TEXT), is_open()
         elif name in _AROUND_TEXT:
             says = _says_translate(child)
             inner, inner_spans = (translates, spans) if says is None else (says, {})
-            yield InlineCode(child, CodeKind.OPENS, True), is_open() if says is None else says
-            yield from _items(path, child, inner, inner_spans, depth + 1)
-            yield InlineCode(child, CodeKind.CLOSES, True), is_open() if says is None else says
+            yield _code(child, CodeKind.OPENS), is_open() if says is None else says
+            yield from _parts(path, child, inner, inner_spans, depth + 1)
+            yield _code(child, CodeKind.CLOSES), is_open() if says is None else says
         elif name:
             if name == "sm" and (says := _says_translate(child)) is not None:
                 spans[child.get("id")] = says
             kind = CodeKind.BREAKS_LINE if _is_break(child) else _HALVES.get(name, CodeKind.STANDS_ALONE)
-            yield InlineCode(child, kind, False), is_open()
+            yield _code(child, kind), is_open()
             if name == "em":
                 spans.pop(child.get("startRef"), None)
         yield child.tail or "", is_open()
+
+
+def _code(element: Element, kind: CodeKind, parts: Fragment = ()) -> Code:
+    return Code(
+        kind,
+        element,
+        name=next(filter(None, map(element.get, _PAIRED_BY)), ""),
+        id=next(filter(None, map(element.get, _IDENTIFIED_BY)), ""),
+        parts=parts,
+        may_overlap=local_name(element) not in _AROUND_TEXT,
+        is_fixed=element.get("canReorder") in ("no", "firstNo"),
+    )
+
+
+def encloses(code: Code) -> bool:
+    """Whether it is one end of an element with text to translate in it, such as <g>, and not a whole element."""
+    return code.kind in (CodeKind.OPENS, CodeKind.CLOSES) and not code.may_overlap
 
 
 def _says_translate(mark: Element) -> bool | None:
     return False if mark.get("mtype") == "protected" else {"yes": True, "no": False}.get(mark.get("translate"))
 
 
-def _kept(segment: Element, run: list[Item]) -> Iterator[Item]:
+def _kept(segment: Element, run: list[Part]) -> Iterator[Part]:
     """One code for the run. Where an element has only one of its ends in it, that end stays a code of its own."""
-    ends = collections.Counter(item.element for item in run if isinstance(item, InlineCode) and item.encloses)
+    ends = collections.Counter(part.data for part in run if isinstance(part, Code) and encloses(part))
 
-    def is_loose(item: Item) -> bool:
-        return isinstance(item, InlineCode) and item.encloses and ends[item.element] == 1
+    def is_loose(part: Part) -> bool:
+        return isinstance(part, Code) and encloses(part) and ends[part.data] == 1
 
     for stays, group in itertools.groupby(filter(None, run), is_loose):
         parts = list(group)
-        if stays or (len(parts) == 1 and isinstance(parts[0], InlineCode)):
+        if stays or (len(parts) == 1 and isinstance(parts[0], Code)):
             yield from parts
             continue
         before = after = ""  # the spaces at its ends separate it from words
@@ -94,10 +112,10 @@ def _kept(segment: Element, run: list[Item]) -> Iterator[Item]:
             before, parts[0] = first.removesuffix(first.lstrip()), first.lstrip()
         if isinstance(last := parts[-1], str):
             after, parts[-1] = last.removeprefix(last.rstrip()), last.rstrip()
-        element = next((part.element for part in parts if isinstance(part, InlineCode)), segment)
+        element = next((part.data for part in parts if isinstance(part, Code)), segment)
         yield before
         if any(parts):
-            yield InlineCode(element, CodeKind.STANDS_ALONE, False, tuple(parts))
+            yield _code(element, CodeKind.STANDS_ALONE, parts)
         yield after
 
 
@@ -113,37 +131,25 @@ def _is_break(code: Element) -> bool:
     return bool(is_break or _BREAK.fullmatch(code.text or code.get("equiv-text", "")))
 
 
-def with_phrase_codes(content: SegmentContent) -> list[Item]:
+def with_phrase_codes(content: Fragment) -> list[Part]:
     """Phrase, once Memsource, writes its codes as text: {1} alone, and {2>around text<2}."""
 
-    def code(text: str) -> InlineCode:
+    def code(text: str) -> Code:
         kind = CodeKind.OPENS if text[-1] == ">" else CodeKind.CLOSES if text[0] == "<" else CodeKind.STANDS_ALONE
-        return InlineCode(etree.Element("code", id=text[1:-1]), kind, False, (text,))
+        return _code(etree.Element("code", id=text[1:-1]), kind, [text])
 
-    pieces = (_PHRASE_CODE.split(item) if isinstance(item, str) else [item] for item in content)
+    pieces = (_PHRASE_CODE.split(part) if isinstance(part, str) else [part] for part in content)
     return [code(str(piece)) if number % 2 else piece for each in pieces for number, piece in enumerate(each)]
 
 
-def text_of(content: SegmentContent) -> str:
-    """The text to translate, without the codes."""
-    return "".join(item for item in content if isinstance(item, str))
-
-
-def has_text(content: SegmentContent) -> bool:
+def has_text(content: Fragment) -> bool:
     """Whether there is anything to translate, in the segment itself or in a <sub> of its codes."""
-    flows = (flow for item in content for flow in sub_flows(item))
+    flows = (flow for part in content for flow in sub_flows(part))
     return bool(text_of(content).strip()) or any("".join(flow.itertext()).strip() for flow in flows)
 
 
-def plain_codes(content: SegmentContent) -> Iterator[InlineCode]:
-    """The codes that are elements, those inside kept text included."""
-    for item in content:
-        if isinstance(item, InlineCode):
-            yield from plain_codes(item.parts) if item.parts else [item]
-
-
-def sub_flows(code: Item) -> list[Element]:
+def sub_flows(code: Part) -> list[Element]:
     """The <sub> elements of a code, which hold text to translate, such as a picture's description."""
-    if isinstance(code, str) or code.parts or code.encloses or code.kind == CodeKind.DELETED_TEXT:
+    if isinstance(code, str) or code.parts or encloses(code) or code.kind == CodeKind.DELETED_TEXT:
         return []
-    return code.element.findall("{*}sub")
+    return code.data.findall("{*}sub")

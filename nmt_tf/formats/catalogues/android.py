@@ -1,10 +1,9 @@
 """Android's strings.xml, with its string arrays and plurals."""
 
-import collections
 import functools
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from xml.sax.saxutils import escape, quoteattr
 
 from lxml import etree
@@ -13,6 +12,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue, Key
 from nmt_tf.formats.control_characters import as_xml_text
 from nmt_tf.formats.edits import Edit, insertion
+from nmt_tf.formats.inline_codes import Code, CodeKind, Part, TaggedText, joined, kind_of
 from nmt_tf.formats.markup import Element, local_name, parse_bytes
 from nmt_tf.formats.xml_editing import element_places
 
@@ -48,35 +48,31 @@ class AndroidCatalogue(Catalogue):
         raw = self.file.text[content_start:content_end]
         self._add_member(key, start, end, raw.strip() in ("", '""'))
         if is_wanted and not raw.lstrip().startswith(("@", "?")):  # which name another resource
-            tags: dict[str, str] = {}
-            text = _unescaped(list(self._content(element, tags)))
-            literal = functools.partial(_literal, text, tags, "<![CDATA[" in raw and not tags)
-            self._add_string(key, text, content_start, content_end, literal)
+            parts = _unescaped(self._content(element))
+            source = TaggedText(parts)
+            is_cdata = "<![CDATA[" in raw and not any(map(kind_of, parts))
+            literal = functools.partial(_literal, source, is_cdata)
+            self._add_string(key, source.text, content_start, content_end, literal)
 
-    def _content(self, element: Element, tags: dict[str, str]) -> Iterator[tuple[bool, str]]:
-        """Texts and tags, each with whether it is a tag. `tags` gets the file's markup for each that the model sees."""
-
-        def tag(shown: str, markup: str = "") -> tuple[bool, str]:
-            tags[shown] = markup or shown
-            return True, shown
-
-        yield False, element.text or ""
+    def _content(self, element: Element) -> Iterator[Part]:
+        """The data of a code is its markup. Models see that too, as they were trained on such strings."""
+        yield element.text or ""
         for child in element:
             if child.tag is etree.Entity:
-                sign = self._signs.get(child.name)
-                yield (False, sign) if sign else tag(child.text)
+                yield self._signs.get(child.name) or Code(CodeKind.STANDS_ALONE, child.text, own_tag=child.text)
             elif child in self._places:
                 start, content_start, content_end, end = self._places[child]
-                markup = self.file.text[start:end]
+                opening, closing = self.file.text[start:content_start], self.file.text[content_end:end]
                 if local_name(child) == "g":  # <xliff:g> marks what must not be translated
-                    yield tag(re.sub(r"^<[^\s>/]+", r'\g<0> translate="no"', markup), markup)
-                elif content_end == end:
-                    yield tag(markup)
+                    whole = self.file.text[start:end]
+                    yield Code(CodeKind.WORD, whole, own_tag=re.sub(r"^<[^\s>/]+", r'\g<0> translate="no"', whole))
+                elif not closing:
+                    yield Code(CodeKind.STANDS_ALONE, opening, own_tag=opening)
                 else:
-                    yield tag(self.file.text[start:content_start])
-                    yield from self._content(child, tags)
-                    yield tag(self.file.text[content_end:end])
-            yield False, child.tail or ""
+                    yield Code(CodeKind.OPENS, opening, child.tag, own_tag=opening)
+                    yield from self._content(child)
+                    yield Code(CodeKind.CLOSES, closing, child.tag, own_tag=closing)
+            yield child.tail or ""
 
     def indent_in(self, parent: Key) -> str:
         return super().indent_in(parent) if self.children[parent] else "    "
@@ -95,46 +91,44 @@ class AndroidCatalogue(Catalogue):
         if content_end == end:
             return Edit(end - 2, end, f">{text}{self.file.line_end}</resources>")
         place = content_start + len(self.file.text[content_start:content_end].rstrip())
-        return insertion(place, text + self.file.line_end * (place == content_end))
+        return insertion(place, text + self.file.line_end if place == content_end else text)
 
 
 def _is_translatable(element: Element) -> bool:
     return "false" not in (element.get("translatable"), element.get("translate"))
 
 
-def _unescaped(content: list[tuple[bool, str]]) -> str:
+def _unescaped(content: Iterable[Part]) -> list[Part]:
     """As Android reads it: outside quotes, a run of spaces is one space, and none at either end."""
-    texts: list[str] = []
-    is_quoted = has_space = False
-    for is_tag, text in content:
-        for token in [text] if is_tag else _TOKEN.findall(text):
+    parts: list[Part] = []
+    is_quoted, space = False, ""
+    for part in content:
+        for token in _TOKEN.findall(part) if isinstance(part, str) else [part]:
             if token == '"':
                 is_quoted = not is_quoted
-            elif token[0] in " \t\r\n" and not is_quoted:
-                has_space = bool(texts)
+            elif isinstance(token, str) and token[0] in " \t\r\n" and not is_quoted:
+                space = " " if parts else ""
             else:
-                if token[0] == "\\":
+                if isinstance(token, str) and token[0] == "\\":
                     token = chr(int(token[2:], 16)) if len(token) == 6 else _ESCAPES.get(token[1:], token[1:])
-                texts.append(" " * has_space + token)
-                has_space = False
-    return "".join(texts).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+                parts += space, token
+                space = ""
+    return [_with_surrogates_joined(part) if isinstance(part, str) else part for part in joined(parts)]
 
 
-def _literal(source: str, tags: dict[str, str], is_cdata: bool, translation: str) -> str | None:
-    pattern = "({})".format("|".join(map(re.escape, sorted(tags, key=len, reverse=True))) or "(?!)")
-    texts = re.split(pattern, translation)
-    if collections.Counter(texts[1::2]) != collections.Counter(re.findall(pattern, source)):
+def _with_surrogates_joined(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def _literal(source: TaggedText, is_cdata: bool, translation: str) -> str | None:
+    if (parts := source.parse(translation)) is None:
         return None
-    texts[1::2] = map(tags.__getitem__, texts[1::2])
-    texts[::2] = (_escaped(text) if is_cdata else escape(_escaped(text)) for text in texts[::2])
-    literal = re.sub(r"^ | $", r"\\u0020", re.sub(r"^[@?]", r"\\\g<0>", "".join(texts)))
     if is_cdata:
-        return "<![CDATA[{}]]>".format(literal.replace("]]>", "]]]]><![CDATA[>"))
-    try:
-        etree.fromstring("<a>{}</a>".format("".join(re.sub(r"[:&]", "", tag) for tag in texts[1::2])))
-    except etree.XMLSyntaxError:
-        return None
-    return literal
+        literal = _escaped(translation)
+    else:
+        literal = "".join(escape(_escaped(part)) if isinstance(part, str) else part.data for part in parts)
+    literal = re.sub(r"^ | $", r"\\u0020", re.sub(r"^[@?]", r"\\\g<0>", literal))
+    return "<![CDATA[{}]]>".format(literal.replace("]]>", "]]]]><![CDATA[>")) if is_cdata else literal
 
 
 def _escaped(text: str) -> str:

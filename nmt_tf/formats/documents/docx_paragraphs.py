@@ -13,15 +13,16 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from nmt_tf.formats.control_characters import as_xml_text
-from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part
+from nmt_tf.formats.documents.passages import LINE, Document
+from nmt_tf.formats.inline_codes import Code, CodeKind, Part, kind_of
 from nmt_tf.formats.markup import XML, Element, local_name
 
 _WRAPPERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
 _DROPPED = ("proofErr", "lastRenderedPageBreak", "softHyphen")  # Word works these out again
 _UNSEEN_PROPERTIES = ("lang", "noProof", "spacing", "kern", "bCs", "iCs", "szCs", "webHidden")
 _KINDS = {
-    **dict.fromkeys(("fldSimple", "oMath", "oMathPara", "sym", "ruby"), Kind.WORD),
-    **dict.fromkeys(("tab", "ptab", "br", "cr"), Kind.BREAK),
+    **dict.fromkeys(("fldSimple", "oMath", "oMathPara", "sym", "ruby"), CodeKind.WORD),
+    **dict.fromkeys(("tab", "ptab", "br", "cr"), CodeKind.BREAKS_LINE),
 }
 _CODE_STYLE = re.compile(r"(?i)^(?:html|source|inline)?code|verbatim|preformatted|typewriter|sourcetext")
 _VISIBLE = ("drawing", "pict", "object", "AlternateContent", "footnoteReference", "endnoteReference")
@@ -60,7 +61,7 @@ class Paragraph:
                 text.set(f"{XML}space", "preserve")
                 continue
             atoms, wrapper, run = part.data
-            if part.kind == Kind.CLOSES:
+            if part.kind == CodeKind.CLOSES:
                 del parents[-1], runs[-1]
             last_run = None
             for atom in atoms:
@@ -68,7 +69,7 @@ class Paragraph:
                     _new_run(parents[-1], atom.run)
                 (parents[-1] if atom.run is None else parents[-1][-1]).append(atom.element)
                 last_run = atom.run
-            if part.kind == Kind.OPENS:
+            if part.kind == CodeKind.OPENS:
                 parents.append(parents[-1] if wrapper is None else _emptied(wrapper))
                 runs.append(run)
         return True
@@ -139,12 +140,13 @@ def _parts(atoms: list[_Atom]) -> tuple[Element | None, list[Part]]:
     parts: list[Part] = []
     current = usual
     for item, look in zip([*items, []], [*looks, None], strict=True):
-        is_unseen = isinstance(item, list) and [getattr(each, "kind", None) for each in item] == [Kind.UNSEEN]
+        is_unseen = isinstance(item, list) and [kind_of(each) for each in item] == [CodeKind.UNSEEN]
         look = current if is_unseen else usual if look is None else look
         if look != current:
-            parts += [Code(Kind.CLOSES, _Markup(), "look")] * (current != usual)
+            if current != usual:
+                parts.append(Code(CodeKind.CLOSES, _Markup(), "look"))
             if look != usual and isinstance(item, _Atom):
-                parts.append(Code(Kind.OPENS, _Markup(run=item.run), "look"))
+                parts.append(Code(CodeKind.OPENS, _Markup(run=item.run), "look"))
             current = look
         parts += [_text(item) or ""] if isinstance(item, _Atom) else item
     runs = [item.run for item, look in zip(items, looks, strict=True) if isinstance(item, _Atom) and look == usual]
@@ -167,18 +169,19 @@ def _items(atoms: list[_Atom]) -> Iterator[_Atom | list[Part]]:
             if instruction.split()[:1] in (["HYPERLINK"], ["FORMTEXT"]) and middle < end:
                 yield _pair(atoms[place:middle], None, atoms[middle : end - 1], atoms[end - 1 : end])
             else:  # Word computes its text, such as the number of a page. An entry of an index has none.
-                yield [Code(Kind.WORD if middle < end else Kind.UNSEEN, _Markup(atoms[place:end]))]
+                yield [Code(CodeKind.WORD if middle < end else CodeKind.UNSEEN, _Markup(atoms[place:end]))]
         elif _text(atom) is not None and _is_code(atom.run):
             while end < len(atoms) and _text(atoms[end]) is not None and _is_code(atoms[end].run):
                 end += 1
-            yield [Code(Kind.WORD, _Markup(atoms[place:end]))]
+            yield [Code(CodeKind.WORD, _Markup(atoms[place:end]))]
         elif _text(atom) is not None:
             yield atom
         elif name in _WRAPPERS and (inner := _inside(atom.element)) is not None:
             yield _pair([atom], inner, _atoms(inner), [])
         else:
             is_line = name in ("br", "cr") and _value(atom.element, "type") in ("", "textWrapping")
-            yield [Code(_KINDS.get(name, Kind.UNSEEN), _Markup([atom]), LINE * is_line, name in _VISIBLE)]
+            kind = _KINDS.get(name, CodeKind.UNSEEN)
+            yield [Code(kind, _Markup([atom]), LINE if is_line else "", separates_words=name in _VISIBLE)]
         place = end
 
 
@@ -189,7 +192,7 @@ def _inside(wrapper: Element) -> Element | None:
 def _pair(before: list[_Atom], wrapper: Element | None, inside: list[_Atom], after: list[_Atom]) -> list[Part]:
     run, parts = _parts(inside)
     opening = _Markup(before, wrapper, _plain_run(before) if run is None else run)
-    return [Code(Kind.OPENS, opening, "wrapper"), *parts, Code(Kind.CLOSES, _Markup(after), "wrapper")]
+    return [Code(CodeKind.OPENS, opening, "wrapper"), *parts, Code(CodeKind.CLOSES, _Markup(after), "wrapper")]
 
 
 def _fields(atoms: list[_Atom]) -> dict[int, tuple[int, int]]:

@@ -18,9 +18,10 @@ from nmt_tf.formats.documents.html_tokens import (
     names,
     tokens_of,
 )
-from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part, Passage, has_letter, on_one_line
+from nmt_tf.formats.documents.passages import LINE, Document, Passage, has_letter, on_one_line
 from nmt_tf.formats.edits import Edit, edited_part, insertion
 from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.inline_codes import Code, CodeKind, Part
 from nmt_tf.formats.languages import is_right_to_left, is_same, standard_tag
 from nmt_tf.formats.text_file import TextFile, is_utf_8, read_whole
 
@@ -144,7 +145,7 @@ class HtmlText:
         for number, raw in enumerate(_TEMPLATE.split(self._text[start:end])):
             if number % 2:
                 is_value = raw.startswith(("{{", "<%=", "<?=", "<?php echo"))  # other code may choose among sentences
-                yield Code(Kind.WORD if is_value else Kind.BREAK, (start, start + len(raw)))
+                yield Code(CodeKind.WORD if is_value else CodeKind.BREAKS_LINE, (start, start + len(raw)))
             else:
                 yield re.sub(f"[{_SPACES}]+", " ", html.unescape(raw))
             start += len(raw)
@@ -209,11 +210,11 @@ def code_of(token: Token, data: object) -> Code:
     """For a tag, or for the whole element that it starts if that is kept."""
     if token.kept_by:
         is_word = token.role != Role.ALONE and token.name not in NOT_TEXT and not is_icon(token)
-        return Code(Kind.WORD if is_word else Kind.UNSEEN, data, parts_words=True)
+        return Code(CodeKind.WORD if is_word else CodeKind.UNSEEN, data, separates_words=True)
     if token.name == "br":
-        return Code(Kind.BREAK, data, LINE)
-    kind = {Role.START: Kind.OPENS, Role.END: Kind.CLOSES}.get(token.role, Kind.UNSEEN)
-    return Code(kind, data, token.name, parts_words=kind == Kind.UNSEEN and token.name not in ("", "wbr"))
+        return Code(CodeKind.BREAKS_LINE, data, LINE)
+    kind = {Role.START: CodeKind.OPENS, Role.END: CodeKind.CLOSES}.get(token.role, CodeKind.UNSEEN)
+    return Code(kind, data, token.name, separates_words=kind == CodeKind.UNSEEN and token.name not in ("", "wbr"))
 
 
 def _is_text(token: Token, attribute: str) -> bool:

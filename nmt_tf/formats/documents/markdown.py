@@ -10,12 +10,13 @@ from markdown_it.token import Token
 from nmt_tf.errors import UserError
 from nmt_tf.formats.documents import markdown_blocks, markdown_inline
 from nmt_tf.formats.documents.html import HtmlText, code_of, front_matter
-from nmt_tf.formats.documents.passages import LINE, Code, Document, Kind, Part, Passage, joined
+from nmt_tf.formats.documents.passages import LINE, Document, Passage
 from nmt_tf.formats.edits import Edit, edited
 from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.inline_codes import Code, CodeKind, Part, joined
 from nmt_tf.formats.text_file import LINE_END, MAX_DEPTH, TextFile, read_whole, too_deep
 
-_KINDS = {"code_inline": Kind.WORD, "word": Kind.WORD, "statement": Kind.BREAK}
+_KINDS = {"code_inline": CodeKind.WORD, "word": CodeKind.WORD, "statement": CodeKind.BREAKS_LINE}
 _ITS_OWN_LINE = ("own_line", "line_start")
 
 
@@ -94,26 +95,25 @@ class MarkdownDocument(Document):
                 is_kept = (
                     tokens[place - 1].type == "own_line" or tokens[(place + 1) % len(tokens)].type in _ITS_OWN_LINE
                 )
-                yield Code(Kind.BREAK, "\n") if is_kept else " "
+                yield Code(CodeKind.BREAKS_LINE, "\n") if is_kept else " "
             elif token.type == "hardbreak":
-                yield Code(Kind.BREAK, "  \n", LINE)
+                yield Code(CodeKind.BREAKS_LINE, "  \n", LINE)
             elif token.info == "auto":
-                yield Code(Kind.WORD, source) if source else ""
+                yield Code(CodeKind.WORD, source) if source else ""
             elif token.nesting:
                 markup = token.markup or token.meta.get("end", "[").replace("\n", " ")
-                yield Code(Kind.OPENS if token.nesting > 0 else Kind.CLOSES, markup, token.tag)
+                yield Code(CodeKind.OPENS if token.nesting > 0 else CodeKind.CLOSES, markup, token.tag)
             elif token.type == "image":
                 description = document.add(self._parts(token.children or [], line, document), line)
-                yield Code(
-                    Kind.UNSEEN, _Image(source, description, token.meta["end"].replace("\n", " ")), parts_words=True
-                )
+                image = _Image(source, description, token.meta["end"].replace("\n", " "))
+                yield Code(CodeKind.UNSEEN, image, separates_words=True)
             elif token.type == "html_inline":
                 html = HtmlText(document, token.content.replace("\n", " "), self._file.path, line, self._languages)
-                code = code_of(html.tokens[0], html) if html.tokens else Code(Kind.UNSEEN, html)
+                code = code_of(html.tokens[0], html) if html.tokens else Code(CodeKind.UNSEEN, html)
                 code.name = code.name if code.name == LINE else f"<{code.name}>"
                 yield code
             else:
-                yield Code(_KINDS.get(token.type, Kind.UNSEEN), source, parts_words=True)
+                yield Code(_KINDS.get(token.type, CodeKind.UNSEEN), source, separates_words=True)
 
     def to_bytes(self) -> bytes:
         edits = [self._edit(place, html.written()) for place, html in self._html_blocks if html.is_changed]
@@ -145,7 +145,7 @@ class MarkdownDocument(Document):
             return code.data.written() if isinstance(code.data, HtmlText) else code.data
         if not _is_changed(image.description):
             return image.source
-        as_link = [Code(Kind.OPENS, "[", "a"), *image.description.parts, Code(Kind.CLOSES, image.end, "a")]
+        as_link = [Code(CodeKind.OPENS, "[", "a"), *image.description.parts, Code(CodeKind.CLOSES, image.end, "a")]
         return f"!{self._markdown(as_link).strip()}"
 
 

@@ -1,13 +1,13 @@
 """The inside of a Markdown paragraph: from markdown-it's tokens to parts, and from translated parts to Markdown."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 
-from nmt_tf.formats.documents.passages import Code, Kind, Part, joined, on_one_line
+from nmt_tf.formats.documents.passages import on_one_line
+from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part, joined, kind_of
 from nmt_tf.formats.text_file import MAX_DEPTH
 
 EMPHASES = {"em": "*", "strong": "**", "s": "~~"}
@@ -75,12 +75,12 @@ def _keeping_source(rule: Rule) -> Rule:
     return keeping
 
 
-def shape(parts: Sequence[Part]) -> list[Any]:
+def shape(parts: Fragment) -> list[list[str] | tuple[CodeKind, str]]:
     """What must be the same when Markdown that was written is read again."""
     return [part.split() if isinstance(part, str) else (part.kind, part.name) for part in parts if str(part).strip()]
 
 
-def spellings(parts: Sequence[Part], written: Callable[[Code], str]) -> Iterator[str]:
+def spellings(parts: Fragment, written: Callable[[Code], str]) -> Iterator[str]:
     """Ways to write the parts, the plainest first. The last is always right, as it has HTML for emphasis."""
     parts = _with_spaces_outside(list(parts))
 
@@ -100,7 +100,7 @@ def spellings(parts: Sequence[Part], written: Callable[[Code], str]) -> Iterator
 
     for emphasis in (written, lambda code: EMPHASES[code.name]):
         yield from (spelled(escapes, emphasis) for escapes in (False, True))
-    yield spelled(True, lambda code: code.kind.value.format(code.name))
+    yield spelled(True, lambda code: f"<{code.name}>" if code.kind == CodeKind.OPENS else f"</{code.name}>")
 
 
 def _with_spaces_outside(parts: list[Part]) -> list[Part]:
@@ -109,12 +109,12 @@ def _with_spaces_outside(parts: list[Part]) -> list[Part]:
     for part in parts:
         if isinstance(part, str) and part.startswith(" "):
             at = len(moved)
-            while at and getattr(moved[at - 1], "kind", None) == Kind.OPENS:
+            while at and kind_of(moved[at - 1]) == CodeKind.OPENS:
                 at -= 1
             moved.insert(at, " ")
             moved.append(part.lstrip(" "))
-        elif moved and getattr(part, "kind", None) == Kind.CLOSES and isinstance(last := moved[-1], str):
-            moved[-1:] = last.rstrip(" "), part, " " * last.endswith(" ")
+        elif moved and kind_of(part) == CodeKind.CLOSES and isinstance(last := moved[-1], str):
+            moved[-1:] = last.rstrip(" "), part, " " if last.endswith(" ") else ""
         else:
             moved.append(part)
         moved[-3:] = filter(None, moved[-3:])

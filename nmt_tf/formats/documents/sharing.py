@@ -5,7 +5,8 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from nmt_tf.formats.documents.passages import Kind, Part, joined, partners
+from nmt_tf.formats.documents.passages import partners
+from nmt_tf.formats.inline_codes import CodeKind, Part, joined, kind_of
 
 _UNSPACED = re.compile(r"[\u0e01-\u0e2e\u3041-\u30fa\u3400-\u9fff]")  # a line may begin at any such letter
 _PAUSES = ",.;:!?…，。、；：！？"
@@ -43,6 +44,6 @@ def shared(parts: list[Part], sizes: Sequence[int], repeats: bool) -> list[list[
 
 def _may_cut(units: list[Part], place: int) -> bool:
     before, unit, after = units[place - 1], units[place], units[min(place + 1, len(units) - 1)]
-    if getattr(before, "kind", None) == Kind.OPENS or before in (" ", "«") or not isinstance(unit, str):
+    if kind_of(before) == CodeKind.OPENS or before in (" ", "«") or not isinstance(unit, str):
         return False
     return (str(after) not in f"{_PAUSES}» " and unit == " ") or bool(_UNSPACED.match(unit))

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt_tf.errors import UserError
-from nmt_tf.formats.documents.passages import Code, Document, Kind, Part, Passage, text_of
+from nmt_tf.formats.documents.passages import Document, Passage
 from nmt_tf.formats.documents.sharing import shared
 from nmt_tf.formats.edits import Edit, edited
 from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.inline_codes import Code, CodeKind, Part, text_of
 from nmt_tf.formats.text_file import LINE_END, TextFile, read_whole
 
 _MOST_CUES = 12  # or lines, of one sentence, as some subtitles have no punctuation
@@ -103,7 +104,7 @@ class _Subtitles(Document):
         bounds = [0, *itertools.chain(*sorted(set(kept))), len(raw)]
         for number, (start, end) in enumerate(itertools.pairwise(bounds)):
             if number % 2:
-                yield Code(Kind.UNSEEN, raw[start:end])
+                yield Code(CodeKind.UNSEEN, raw[start:end])
                 continue
             for place, text in enumerate(_MARKUP.split(raw[start:end])):
                 yield _code(text) if place % 2 else self._read(text)
@@ -127,8 +128,9 @@ class _Subtitles(Document):
 
 
 def _code(markup: str) -> Code:
-    tag = re.match(r"<(/?)([A-Za-z]+)", markup)
-    return Code(Kind.CLOSES if tag[1] else Kind.OPENS, markup, tag[2].lower()) if tag else Code(Kind.UNSEEN, markup)
+    if tag := re.match(r"<(/?)([A-Za-z]+)", markup):
+        return Code(CodeKind.CLOSES if tag[1] else CodeKind.OPENS, markup, tag[2].lower())
+    return Code(CodeKind.UNSEEN, markup)
 
 
 def _words(raw: str) -> str:

@@ -8,11 +8,12 @@ from lxml import etree
 from nmt_tf.formats.control_characters import as_xml_text
 from nmt_tf.formats.direction import require_both
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, Reason, TextPairs
-from nmt_tf.formats.inline_codes import entries_of
+from nmt_tf.formats.inline_codes import text_of
 from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.markup import XML, Element, local_name, stream_elements
 from nmt_tf.formats.pairs.multilingual import LanguageChoice
-from nmt_tf.formats.segments import content_of, text_of
+from nmt_tf.formats.pairs.segment_entries import entries_of
+from nmt_tf.formats.segments import content_of
 
 _STATUSES = ("administrativeStatus", "normativeAuthorization", "usageStatus", "termStatus")
 _NOT_TO_USE = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")

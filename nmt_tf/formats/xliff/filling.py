@@ -12,12 +12,12 @@ from lxml import etree
 from nmt_tf.errors import UserError
 from nmt_tf.formats.control_characters import has_control
 from nmt_tf.formats.direction import check_model
-from nmt_tf.formats.entries import CodeKind, InlineCode, Languages, SegmentContent
+from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.icu import has_choices
-from nmt_tf.formats.inline_codes import CodeTags
+from nmt_tf.formats.inline_codes import CodeKind, Fragment, Part, TaggedText, text_of
 from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.markup import XML, Element, local_name
-from nmt_tf.formats.segments import Item, content_of, has_text, plain_codes, sub_flows, text_of
+from nmt_tf.formats.segments import content_of, encloses, has_text, sub_flows
 from nmt_tf.formats.xliff.status import REVIEW_SUBSTATE
 from nmt_tf.formats.xliff.targets import open_segments
 from nmt_tf.formats.xliff.units import UNITS, Segment, inherited, languages, segment_of, sentence_marks
@@ -30,9 +30,8 @@ _FOR_REVIEW = {"state": "needs-review-translation", "state-qualifier": "mt-sugge
 class _Flow:
     """A text that is translated by itself: a segment, or a <sub> in one of its codes."""
 
-    tag_pattern: str
-    codes: dict[str, InlineCode]  # by the tags that stand for them
-    translation: SegmentContent | None = None
+    source: TaggedText
+    translation: Fragment | None = None
     note: str = ""
 
 
@@ -51,13 +50,10 @@ class FillableXliff:
             for segment in open_segments(path, unit):
                 self._segments.append((segment, list(self._add(segment.source, segment.source_content))))
 
-    def _add(self, holder: Element, content: SegmentContent) -> Iterator[_Flow]:
-        tags = CodeTags(content)
-        written = tags.written(content)
-        codes = {tag: item for tag, item in zip(written, content, strict=True) if isinstance(item, InlineCode)}
-        self._flows[holder] = flow = _Flow(tags.pattern, codes)
+    def _add(self, holder: Element, content: Fragment) -> Iterator[_Flow]:
+        self._flows[holder] = flow = _Flow(TaggedText(content))
         if text_of(content).strip():
-            text = "".join(written)
+            text = flow.source.text
             if inherited(holder, f"{XML}space") != "preserve":  # a line break is then only the file's layout
                 text = re.sub(r"[ \t\n]+", " ", text)
             self.texts.append(text)
@@ -76,12 +72,11 @@ class FillableXliff:
         flow = self._asked[number]
         if has_control(self.texts[number]):
             return "the source holds a control character, which XML does not allow; remove it"
-        pieces = re.split(f"({flow.tag_pattern})", translation)
-        tags = pieces[1::2]
-        written = set(tags) if has_choices(translation) else tags  # each branch of an ICU message has its own copy
-        if sorted(written) != sorted(flow.codes) or not _is_in_order(tags, flow.codes):
+        # Each branch of an ICU message has its own copy of a code.
+        parts = flow.source.parse(translation, may_repeat=has_choices(translation))
+        if parts is None:
             return "the translation does not have the source's inline codes; translate it by hand"
-        flow.translation = [flow.codes[piece] if place % 2 else piece for place, piece in enumerate(pieces)]
+        flow.translation = parts
         flow.note = note
         return ""
 
@@ -103,15 +98,15 @@ class FillableXliff:
     def _translated(self, holder: Element) -> str:
         return "".join(map(self._markup, self._flows[holder].translation or ()))
 
-    def _markup(self, item: Item, is_kept: bool = False) -> str:
+    def _markup(self, part: Part, is_kept: bool = False) -> str:
         editor = self._editor
-        if isinstance(item, str):
-            return escaped(item)
-        if item.parts:
-            return "".join(self._markup(part, is_kept=True) for part in item.parts)
-        if item.encloses:
-            return (editor.start_tag if item.kind == CodeKind.OPENS else editor.end_tag)(item.element)
-        return editor.copy(item.element, {} if is_kept else {flow: self._translated(flow) for flow in sub_flows(item)})
+        if isinstance(part, str):
+            return escaped(part)
+        if part.parts:
+            return "".join(self._markup(inner, is_kept=True) for inner in part.parts)
+        if encloses(part):
+            return (editor.start_tag if part.kind == CodeKind.OPENS else editor.end_tag)(part.data)
+        return editor.copy(part.data, {} if is_kept else {flow: self._translated(flow) for flow in sub_flows(part)})
 
     def _write_target(self, parent: Element, filled: list[Segment]) -> None:
         editor, first = self._editor, filled[0]
@@ -180,17 +175,3 @@ def _add_notes(editor: XmlEditor, unit: Element, texts: list[str]) -> None:
     else:
         first = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
         editor.add_before(first, new_element(unit, "notes", {}, markup))
-
-
-def _is_in_order(tags: list[str], codes: dict[str, InlineCode]) -> bool:
-    """Whether elements are nested, no pair closes before it opens, and codes that may not move keep their order."""
-    still_open = []
-    for code in (code for code in plain_codes([codes[tag] for tag in tags]) if code.encloses):
-        if code.kind == CodeKind.OPENS:
-            still_open.append(code.element)
-        elif not still_open or still_open.pop() is not code.element:
-            return False
-    places = {tag: place for place, tag in enumerate(dict.fromkeys(tags))}
-    fixed = [places[tag] for tag, code in codes.items() if code.element.get("canReorder") in ("no", "firstNo")]
-    is_reversed = any(places.get(f"</{tag[1:]}", place) < place for tag, place in places.items())
-    return not (still_open or is_reversed) and fixed == sorted(fixed)

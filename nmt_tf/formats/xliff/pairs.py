@@ -9,9 +9,9 @@ from lxml import etree
 from nmt_tf.formats.control_characters import as_xml_text
 from nmt_tf.formats.direction import is_reversed, require_both
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, Reason, TextPairs
-from nmt_tf.formats.inline_codes import entries_of
 from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.markup import stream_elements
+from nmt_tf.formats.pairs.segment_entries import entries_of
 from nmt_tf.formats.segments import content_of, has_text
 from nmt_tf.formats.xliff.filling import FillableXliff
 from nmt_tf.formats.xliff.status import status_of

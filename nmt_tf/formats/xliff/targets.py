@@ -4,9 +4,9 @@ import collections
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from nmt_tf.formats.entries import InlineCode, SegmentContent
+from nmt_tf.formats.inline_codes import Code, Fragment, Part, text_of, ungrouped
 from nmt_tf.formats.markup import Element, local_name
-from nmt_tf.formats.segments import Item, has_text, plain_codes, sub_flows, text_of
+from nmt_tf.formats.segments import has_text, sub_flows
 from nmt_tf.formats.xliff.status import state, status_of
 from nmt_tf.formats.xliff.units import Segment, segment_of, segments, sentence_marks
 
@@ -34,14 +34,19 @@ def _is_empty(segment: Segment) -> bool:
     source, target = _words(segment.source_content), _words(segment.target_content)
     if target:
         return target == source and state(segment.parent) in _NOT_STARTED
-    codes = (code.element for code in plain_codes(segment.target_content) if not _is_bookmark(code.element))
+    codes = (element for element in _elements(segment.target_content) if not _is_bookmark(element))
     return _identities(codes).keys() <= _identities(segment.source.iter("{*}*")).keys()
 
 
-def _words(content: SegmentContent) -> list[str]:
+def _elements(content: Fragment) -> list[Element]:
+    """Of its codes, those inside kept text included."""
+    return [part.data for part in ungrouped(content) if isinstance(part, Code)]
+
+
+def _words(content: Fragment) -> list[str]:
     """All that a person may have written: the text, what is kept untranslated, and each <sub>."""
-    kept = [text_of(item.parts) for item in content if isinstance(item, InlineCode)]
-    flows = ["".join(flow.itertext()) for item in content for flow in sub_flows(item)]
+    kept = [text_of(part.parts) for part in content if isinstance(part, Code)]
+    flows = ["".join(flow.itertext()) for part in content for flow in sub_flows(part)]
     return [words for text in (text_of(content), *kept, *flows) if (words := text.strip())]
 
 
@@ -50,16 +55,16 @@ def _is_bookmark(element: Element) -> bool:
     return local_name(element) == "mrk" and not "".join(element.itertext()).strip()
 
 
-def _without_placed_codes(sentence: Segment) -> list[Item]:
+def _without_placed_codes(sentence: Segment) -> list[Part]:
     """A code that the target already has outside the sentence's mark must not be written again."""
 
     def outside(name: str, mark: Element) -> collections.Counter[tuple[str, ...]]:
         return _identities(sentence.parent.find(name).iter("{*}*")) - _identities(mark.iter("{*}*"))
 
     placed = outside("{*}target", sentence.target) - outside("{*}seg-source", sentence.source)
-    own = [code.element for code in plain_codes(sentence.source_content)]
+    own = _elements(sentence.source_content)
     dropped = {element for element in own if any((identity := _identity(element))[1:]) and identity in placed}
-    return [item for item in sentence.source_content if isinstance(item, str) or item.element not in dropped]
+    return [part for part in sentence.source_content if isinstance(part, str) or part.data not in dropped]
 
 
 def _identities(elements: Iterable[Element]) -> collections.Counter[tuple[str, ...]]:

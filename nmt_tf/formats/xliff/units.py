@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.inline_codes import Part
 from nmt_tf.formats.markup import XML, Element, local_name
-from nmt_tf.formats.segments import Item, Spans, content_of, with_phrase_codes
+from nmt_tf.formats.segments import Spans, content_of, with_phrase_codes
 from nmt_tf.formats.xliff.status import PHRASE
 
 UNITS = ("trans-unit", "unit")  # of version 1, and of version 2
@@ -16,8 +17,8 @@ class Segment(NamedTuple):
     parent: Element  # what holds the <source> and the <target>
     source: Element  # the <source>, or a sentence's <mrk> in the <seg-source>
     target: Element | None
-    source_content: list[Item]
-    target_content: list[Item]
+    source_content: list[Part]
+    target_content: list[Part]
 
 
 def languages(unit: Element) -> Languages:
