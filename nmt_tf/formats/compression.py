@@ -6,9 +6,12 @@ import io
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from nmt_tf.errors import UserError
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 _MOST_RATIO = 200  # text shrinks about 4 times, and XML about 20
 _ALWAYS_ALLOWED = 2_000_000  # bytes
@@ -28,7 +31,7 @@ class _Unpacking(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         try:
             count = self._gzip.readinto(buffer)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:

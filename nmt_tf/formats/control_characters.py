@@ -7,13 +7,14 @@ import codecs
 import io
 import re
 
+from nmt_tf.formats.decoding import wide_codec
+
 _MARK = "nmt-tf-control-"
 _MARKED = re.compile(f"{_MARK}([0-9a-f]{{4}})")
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _REFERENCE = re.compile(r"&#(?:x0{0,8}([0-9a-fA-F]{1,4})|0{0,8}([0-9]{1,5}));")
 _IN_UTF_8 = {"\xef\xbf\xbe": 0xFFFE, "\xef\xbf\xbf": 0xFFFF}
 _UNFINISHED = re.compile(r"(?:&[#\w]{0,14}|\xef\xbf?)\Z")
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _CHUNK = 1 << 16
 
 
@@ -31,11 +32,6 @@ def with_controls(text: str) -> str:
     """Text that was parsed from a `MarkingStream`, as the file had it. Half a surrogate pair becomes U+FFFD."""
     restored = _MARKED.sub(lambda mark: chr(int(mark[1], 16)), text)
     return restored.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def wide_codec(start: bytes) -> str:
-    """The kind of UTF-16 or UTF-32 that an XML file's first bytes show; "" for other encodings."""
-    return next((codec for codec in _WIDE if start.startswith(("\ufeff".encode(codec), "<".encode(codec)))), "")
 
 
 class MarkingStream:

@@ -27,7 +27,7 @@ def names_several(name: str) -> bool:
 
 def files_in(name: str, languages: Languages, of_terms: bool = False) -> list[Path]:
     """In the order of their names. Files that state other languages are passed over, as a locale folder has many."""
-    files, catalogues = _candidates(name, languages, _NOT_IN_FOLDERS + (".tbx",) * (not of_terms))
+    files, catalogues = _candidates(name, languages, _NOT_IN_FOLDERS if of_terms else (*_NOT_IN_FOLDERS, ".tbx"))
     stated = {path: found if any(found := stated_languages(path)) else _named_direction(path) for path in files}
     stated |= {path: (languages[0], stated_variant(path, languages[1])) for path in catalogues}
     own = {path: found for path, found in stated.items() if _translates(path, found, languages)}

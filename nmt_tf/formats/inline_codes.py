@@ -33,6 +33,7 @@ _TAGS = {
     CodeKind.STANDS_ALONE: "<{}/>",
     CodeKind.DELETED_TEXT: "<{}/>",
 }
+_ANY_TAG = "|".join(re.escape(tag.format("NAME")) for tag in _TAGS.values())
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -85,7 +86,7 @@ class Numbering:
     @property
     def pattern(self) -> str:
         """Of any numbered tag, whether or not a code has it."""
-        return "|".join(re.escape(tag.format("N")).replace("N", rf"{self._stem}\d+") for tag in _TAGS.values())
+        return _ANY_TAG.replace("NAME", rf"{self._stem}\d+")
 
     def written(self, fragment: Fragment) -> list[str]:
         """For each part, its text or its tag."""

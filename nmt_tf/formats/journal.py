@@ -6,6 +6,7 @@ It grows in a hidden folder beside its file, with a record of how far it has com
 import contextlib
 import fcntl
 import hashlib
+import io
 import logging
 import os
 import shutil
@@ -24,7 +25,7 @@ _RECORD_EVERY = 1.0  # seconds
 
 
 class Journal:
-    def __init__(self, stream: Any, lines: int = 0, notes: list[Any] | None = None) -> None:
+    def __init__(self, stream: BinaryIO | io.BufferedIOBase, lines: int = 0, notes: list[Any] | None = None) -> None:
         self._stream, self.lines, self.notes = stream, lines, notes or []
 
     def add(self, lines: list[str], notes: list[Any]) -> None:

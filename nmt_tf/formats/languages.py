@@ -57,7 +57,8 @@ def are_same(ones: Sequence[str], others: Sequence[str]) -> bool:
 def tags_by_name(*languages: str) -> dict[str, str]:
     """Language tags by their lower-case names, in English and in each of `languages`. Variants have names too."""
     locales = [code for code in (*map(primary_code, languages), "en") if has_locale(code)]
-    locales += ["zh_Hant"] * ("zh" in locales)  # which has 英文, the usual heading in any Chinese
+    if "zh" in locales:
+        locales.append("zh_Hant")  # which has 英文, the usual heading in any Chinese
     names = ((name, tag) for code in locales for tag, name in Locale(code).languages.items())
     return {name.lower(): tag.lower().replace("_", "-") for name, tag in names if len(_subtags(tag)[0]) == 2}
 

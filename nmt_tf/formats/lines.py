@@ -1,5 +1,6 @@
 """Lines of UTF-8 text. Only LF ends a line, so a lone CR or U+2028 cannot shift one file against another."""
 
+import collections
 import dataclasses
 import io
 import itertools
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import open_bytes
+from nmt_tf.formats.decoding import decode
 from nmt_tf.formats.kinds import refuse_binary
 
 MAX_CORPUS_LINE_BYTES = 1_000_000
@@ -16,17 +18,13 @@ _MOST_HELD = 500_000  # bytes, which may be packed
 
 def decode_lines(stream: io.BufferedIOBase, name: str, max_bytes: int | None = None) -> Iterator[str]:
     """The lines of `stream` as they arrive, without BOM and line ends."""
-    number = 0
-    try:
-        while line := stream.readline(max_bytes + 1 if max_bytes else -1):
-            number += 1
-            if number == 1:
-                refuse_binary(name, line)
-            if max_bytes and len(line) > max_bytes:
-                raise UserError(f"{name}, line {number}: over {max_bytes:,} bytes", "put one sentence on each line")
-            yield line.decode().removeprefix("\ufeff").rstrip("\r\n")
-    except UnicodeDecodeError:
-        raise UserError(f"{name}, line {number}: not UTF-8", "save or convert the text as UTF-8") from None
+    limit = max_bytes + 1 if max_bytes else -1
+    for number, line in enumerate(iter(lambda: stream.readline(limit), b""), 1):
+        if number == 1:
+            refuse_binary(name, line)
+        if max_bytes and len(line) > max_bytes:
+            raise UserError(f"{name}, line {number}: over {max_bytes:,} bytes", "put one sentence on each line")
+        yield decode(line, name, first_line=number).removeprefix("\ufeff").rstrip("\r\n")
 
 
 def stream_lines(path: Path, max_bytes: int | None = None) -> Iterator[str]:
@@ -65,4 +63,5 @@ def _checked_lines(path: Path) -> Iterator[str]:
 
 def are_mostly_tabbed(lines: Iterable[str]) -> bool:
     """Whether what was given as plain text looks like tab-separated pairs."""
-    return sum(2 * ("\t" in line.strip()) - bool(line) for line in lines) > 0
+    counts = collections.Counter("\t" in line.strip() for line in lines if line)
+    return counts[True] > counts[False]

@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -14,17 +14,18 @@ from nmt_tf.formats.control_characters import MarkingStream
 from nmt_tf.formats.kinds import refuse_binary
 from nmt_tf.formats.text_file import MAX_DEPTH, too_deep
 
-Element = Any  # lxml's
+Element: TypeAlias = etree._Element
+Tree: TypeAlias = etree._ElementTree
 XML = "{http://www.w3.org/XML/1998/namespace}"
 # huge_tree admits an embedded document of over 10 MB as text. It leaves the limit on entities in force.
-_OPTIONS: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": True}
+_OPTIONS = {"resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": True}
 
 
 def local_name(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-def parse(path: Path, *root_names: str) -> Any:
+def parse(path: Path, *root_names: str) -> Tree:
     with _opened(path) as stream:
         tree = etree.parse(stream, etree.XMLParser(**_OPTIONS))
     _check_root(path, tree.getroot(), root_names)
@@ -45,7 +46,7 @@ def parse_bytes(path: Path, content: bytes) -> Element:
 def stream_elements(path: Path, root_names: Sequence[str], names: Sequence[str]) -> Iterator[Element]:
     """Each with its ancestors. It is discarded once the next is asked for."""
     with _opened(path) as stream:
-        events: Any = etree.iterparse(stream, tag=[f"{{*}}{name}" for name in names], **_OPTIONS)
+        events = etree.iterparse(stream, tag=[f"{{*}}{name}" for name in names], **_OPTIONS)
         for _, element in events:
             _check_root(path, element.getroottree().getroot(), root_names)
             yield element
@@ -63,7 +64,7 @@ def _check_root(path: Path, root: Element, names: Sequence[str]) -> None:
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path) -> Iterator[MarkingStream]:
     try:
         with open_bytes(path) as stream:
             refuse_binary(str(path), stream.peek(20))

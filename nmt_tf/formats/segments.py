@@ -23,7 +23,6 @@ _HALVES = {
 _IDENTIFIED_BY = ("x", "id", "i", "mid")  # attributes that a code shares with its counterpart in the other language
 _PAIRED_BY = ("i", "rid", "startRef", "id")  # attributes that the two halves of a pair share
 _DEEPEST = 100  # elements inside one another
-_PHRASE_CODE = re.compile(r"(\{(?:\d+|j)\}|\{(?:\d+|[biu^_]{1,4})>|<(?:\d+|[biu^_]{1,4})\})")
 
 
 def content_of(path: Path, segment: Element | None, translates: bool = True, spans: Spans | None = None) -> list[Part]:
@@ -57,24 +56,24 @@ def _parts(path: Path, holder: Element, translates: bool, spans: Spans, depth: i
         if child.tag is etree.Entity:
             raise UserError(f"{path}, line {holder.sourceline}: {child.text} is not expanded", "write its text instead")
         if _is_tracked_deletion(child):
-            yield _code(child, CodeKind.DELETED_TEXT), is_open()
+            yield code_of(child, CodeKind.DELETED_TEXT), is_open()
         elif name in _AROUND_TEXT:
             says = _says_translate(child)
             inner, inner_spans = (translates, spans) if says is None else (says, {})
-            yield _code(child, CodeKind.OPENS), is_open() if says is None else says
+            yield code_of(child, CodeKind.OPENS), is_open() if says is None else says
             yield from _parts(path, child, inner, inner_spans, depth + 1)
-            yield _code(child, CodeKind.CLOSES), is_open() if says is None else says
+            yield code_of(child, CodeKind.CLOSES), is_open() if says is None else says
         elif name:
             if name == "sm" and (says := _says_translate(child)) is not None:
                 spans[child.get("id")] = says
             kind = CodeKind.BREAKS_LINE if _is_break(child) else _HALVES.get(name, CodeKind.STANDS_ALONE)
-            yield _code(child, kind), is_open()
+            yield code_of(child, kind), is_open()
             if name == "em":
                 spans.pop(child.get("startRef"), None)
         yield child.tail or "", is_open()
 
 
-def _code(element: Element, kind: CodeKind, parts: Fragment = ()) -> Code:
+def code_of(element: Element, kind: CodeKind, parts: Fragment = ()) -> Code:
     return Code(
         kind,
         element,
@@ -115,7 +114,7 @@ def _kept(segment: Element, run: list[Part]) -> Iterator[Part]:
         element = next((part.data for part in parts if isinstance(part, Code)), segment)
         yield before
         if any(parts):
-            yield _code(element, CodeKind.STANDS_ALONE, parts)
+            yield code_of(element, CodeKind.STANDS_ALONE, parts)
         yield after
 
 
@@ -129,17 +128,6 @@ def _is_break(code: Element) -> bool:
     kinds = {code.get(name) for name in ("ctype", "type", "subType")}
     is_break = kinds & {"lb", "pb", "xlf:lb", "xlf:pb"}
     return bool(is_break or _BREAK.fullmatch(code.text or code.get("equiv-text", "")))
-
-
-def with_phrase_codes(content: Fragment) -> list[Part]:
-    """Phrase, once Memsource, writes its codes as text: {1} alone, and {2>around text<2}."""
-
-    def code(text: str) -> Code:
-        kind = CodeKind.OPENS if text[-1] == ">" else CodeKind.CLOSES if text[0] == "<" else CodeKind.STANDS_ALONE
-        return _code(etree.Element("code", id=text[1:-1]), kind, [text])
-
-    pieces = (_PHRASE_CODE.split(part) if isinstance(part, str) else [part] for part in content)
-    return [code(str(piece)) if number % 2 else piece for each in pieces for number, piece in enumerate(each)]
 
 
 def has_text(content: Fragment) -> bool:

@@ -1,13 +1,14 @@
-"""A document or a catalogue that is read whole, and written back in its own encoding."""
+"""A file that is read whole, and written back in its own encoding."""
 
 import bisect
+import codecs
 import functools
 import re
 from pathlib import Path
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import open_bytes
-from nmt_tf.formats.control_characters import wide_codec
+from nmt_tf.formats.decoding import decode, wide_codec
 from nmt_tf.formats.kinds import refuse_binary
 
 MAX_BYTES = 20_000_000
@@ -23,12 +24,9 @@ def read_whole(path: Path, limit: int = MAX_BYTES) -> bytes:
     return content
 
 
-def is_utf_8(content: bytes) -> bool:
-    return content.decode(errors="ignore").encode() == content
-
-
 def too_deep(path: Path, line: int = 0) -> UserError:
-    return UserError(f"{path}{f', line {line}' * bool(line)}: nested over {MAX_DEPTH} deep", "flatten it")
+    where = f"{path}, line {line}" if line else path
+    return UserError(f"{where}: nested over {MAX_DEPTH} deep", "flatten it")
 
 
 class TextFile:
@@ -38,14 +36,8 @@ class TextFile:
         """`codec` counts unless the file begins as UTF-16 or with a byte order mark."""
         refuse_binary(str(path), content)
         self.path = path
-        self.codec = wide_codec(content) or ("utf-8" if content.startswith(b"\xef\xbb\xbf") else codec)
-        try:
-            text = content.decode(self.codec)
-        except UnicodeDecodeError as error:
-            line = 1 + content.count(b"\n", 0, error.start)
-            raise UserError(
-                f"{path}, line {line}: not {self.codec.upper()}", "save or convert the text as UTF-8"
-            ) from None
+        self.codec = wide_codec(content) or ("utf-8" if content.startswith(codecs.BOM_UTF8) else codec)
+        text = decode(content, path, self.codec)
         self.text = text.removeprefix("\ufeff")
         self._bom = text[: len(text) - len(self.text)]
         self.line_end = found[0] if (found := LINE_END.search(text)) else "\n"

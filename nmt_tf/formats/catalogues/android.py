@@ -14,7 +14,7 @@ from nmt_tf.formats.control_characters import as_xml_text
 from nmt_tf.formats.edits import Edit, insertion
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part, TaggedText, joined, kind_of
 from nmt_tf.formats.markup import Element, local_name, parse_bytes
-from nmt_tf.formats.xml_editing import element_places
+from nmt_tf.formats.xml_places import element_places
 
 _TOKEN = re.compile(r'\\u[0-9a-fA-F]{4}|\\.?|"|[ \t\r\n]+|[^\\" \t\r\n]+', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t"}

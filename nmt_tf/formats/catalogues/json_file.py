@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import re
-from typing import Any
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue, Key
@@ -57,7 +56,7 @@ class JsonCatalogue(Catalogue):
                 if token[0].startswith('"'):
                     self._add_value(key, token)
 
-    def _content(self) -> Any:
+    def _content(self) -> dict[str, object] | list[object]:
         path = self.file.path
         try:
             content = json.loads(self.file.text, parse_int=str)

@@ -38,8 +38,12 @@ def source_beside(path: Path, languages: Languages) -> Path | None:
         before, _, after = found.groups()
         others = {other.name: _named(other.name, languages[0]) for other in own.parent.glob(f"{glob.escape(before)}*")}
         names = [name for name, other in others.items() if other and (other[1], other[3]) == (before, after)]
-        plain = ["Base.lproj"] if after == ".lproj" else [before[:-1] + after] * bool(before)
-        for name in [*sorted(names, key=lambda name: (len(name), name)), *plain]:
+        names.sort(key=lambda name: (len(name), name))
+        if after == ".lproj":
+            names.append("Base.lproj")
+        elif before:
+            names.append(before[:-1] + after)
+        for name in names:
             if (source := own.parent / name / path.relative_to(own)).is_file() and source != path:
                 return source
     return None

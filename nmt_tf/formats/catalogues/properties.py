@@ -8,9 +8,10 @@ import javaproperties
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue
+from nmt_tf.formats.decoding import is_utf_8
 from nmt_tf.formats.directives import with_java_quoting
 from nmt_tf.formats.edits import Edit
-from nmt_tf.formats.text_file import TextFile, is_utf_8
+from nmt_tf.formats.text_file import TextFile
 
 _JOINT = r"(?:[ \t\f]|\\(?:\r\n?|\n))*"
 _KEY = re.compile(rf"[ \t\f]*(?:\\(?:\r\n?|\n)[ \t\f]*|\\.|[^\\=: \t\f])*{_JOINT}[=:]?{_JOINT}")
@@ -41,7 +42,7 @@ class JavaCatalogue(Catalogue):
     def addition(self, parent: tuple[str | int, ...], members: list[str]) -> Edit:
         edit = super().addition(parent, members)
         is_open = self.file.text.rstrip("\r\n").endswith("\\")  # its last line would take in the next
-        return edit._replace(text=self.file.line_end * is_open + edit.text)
+        return edit._replace(text=self.file.line_end + edit.text) if is_open else edit
 
     def encoded(self, text: str) -> bytes:
         """A file in ASCII stays so, as every version of Java reads escapes."""

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import yaml
 
@@ -26,7 +25,7 @@ class _Container:
     is_list: bool
     is_flow: bool
     size: int = 0
-    name: Any = None  # the event of the key that is waiting for its value
+    name: yaml.Event | None = None  # the event of the key that is waiting for its value
 
 
 class YamlCatalogue(Catalogue):
@@ -39,7 +38,7 @@ class YamlCatalogue(Catalogue):
             outer = containers[-1] if containers else None
             if isinstance(event, yaml.CollectionEndEvent):
                 closed = containers.pop()
-                end = event.end_mark.index if closed.is_flow else end  # type: ignore[union-attr]
+                end = _span(event)[1] if closed.is_flow else end
                 if closed.key:
                     self._add_member(closed.key, closed.start, end, not closed.size)
             elif outer and not (outer.is_list or outer.name):
@@ -59,7 +58,7 @@ class YamlCatalogue(Catalogue):
                 elif getattr(event, "value", ""):
                     raise self._refusal(event, "holds one value, and no catalogue", "write keys, as in title: Home")
 
-    def _events(self) -> Iterator[Any]:
+    def _events(self) -> Iterator[yaml.Event]:
         """Aliases are not followed, so a file is never larger than it looks."""
         depth = documents = 0
         try:
@@ -80,15 +79,16 @@ class YamlCatalogue(Catalogue):
             cause = getattr(error, "problem", None) or getattr(error, "reason", error)
             raise UserError(f"{self.file.path}, line {line}: not YAML ({cause})", "mend it") from None
 
-    def _refusal(self, event: Any, cause: str, remedy: str) -> UserError:
+    def _refusal(self, event: yaml.Event, cause: str, remedy: str) -> UserError:
         return UserError(f"{self.file.path}, line {_line_of(event)}: {cause}", remedy)
 
-    def _sole_language(self, events: list[Any]) -> Any:
+    def _sole_language(self, events: list[yaml.Event]) -> yaml.Event | None:
         """Rails puts all strings under the code of their language. That key must change, and is no part of theirs."""
         depth, outermost = 0, []
         for event in events:
             depth -= isinstance(event, yaml.CollectionEndEvent)
-            outermost += [event] * (depth == 1 and isinstance(event, yaml.NodeEvent))
+            if depth == 1 and isinstance(event, yaml.NodeEvent):
+                outermost.append(event)
             depth += isinstance(event, yaml.CollectionStartEvent)
         if len(outermost) != 2 or not isinstance(events[0], yaml.MappingStartEvent):
             return None
@@ -100,10 +100,13 @@ class YamlCatalogue(Catalogue):
         if target and not is_same(name, target):
             tag = standard_tag(target, "-")
             literal = tag if _reads_as(tag, tag) else f'"{tag}"'  # Norwegian's no would be read as false
-            self.language_edits.append(Edit(key.start_mark.index, key.end_mark.index, literal))
+            self.language_edits.append(Edit(*_span(key), literal))
         return key
 
-    def _note_anchor(self, key: Key, event: Any) -> None:
+    def _note_anchor(self, key: Key, event: yaml.Event) -> None:
+        assert isinstance(event, yaml.NodeEvent)
+        if not event.anchor:
+            return
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self._refusal(event, f"*{event.anchor} has no anchor", f"add &{event.anchor}")
@@ -112,22 +115,25 @@ class YamlCatalogue(Catalogue):
                 self.inherited[group] |= self.inherited[merged] | {own[-1] for own in self.children[merged]}
         elif event.anchor in self._anchors:
             raise self._refusal(event, f"the anchor &{event.anchor} is set twice", "rename one")
-        elif event.anchor:
+        else:
             self._anchors[event.anchor] = key
 
-    def _next_member(self, outer: _Container, event: Any) -> tuple[Key, int]:
+    def _next_member(self, outer: _Container, event: yaml.Event) -> tuple[Key, int]:
         first, outer.name, outer.size = outer.name, None, outer.size + 1
         name = "" if first is self._language_key else getattr(first, "value", None) or getattr(first, "anchor", None)
-        return (*outer.key, name or "" if first else outer.size - 1), (first or event).start_mark.index
+        return (*outer.key, name or "" if first else outer.size - 1), _span(first or event)[0]
 
-    def _add_value(self, key: Key, member_start: int, event: Any, is_in_flow: bool) -> int:
+    def _add_value(self, key: Key, member_start: int, event: yaml.Event, is_in_flow: bool) -> int:
         """Gives where it ends."""
-        text, start = self.file.text, event.start_mark.index
-        end = start + len(text[start : event.end_mark.index].rstrip())
+        text, (start, end) = self.file.text, _span(event)
+        end = start + len(text[start:end].rstrip())
         tag = _tag_of(event)
-        self._add_member(key, member_start, end, tag == _NULL or (tag == _STRING and not event.value))
-        is_symbol = tag == _STRING and not event.style and re.fullmatch(r":\S+", event.value)  # Ruby's
-        if tag == _STRING and not is_symbol and (properties := _PROPERTIES.match(text, start, end)):
+        if tag != _STRING or not isinstance(event, yaml.ScalarEvent):
+            self._add_member(key, member_start, end, tag == _NULL)
+            return end
+        self._add_member(key, member_start, end, not event.value)
+        is_symbol = not event.style and re.fullmatch(r":\S+", event.value)  # Ruby's
+        if not is_symbol and (properties := _PROPERTIES.match(text, start, end)):
             raw = text[properties.end() : end]
             literal = functools.partial(_literal, raw, is_in_flow, self.file.line_end)
             self._add_string(key, event.value, properties.end(), end, literal)
@@ -149,11 +155,17 @@ class YamlCatalogue(Catalogue):
         return insertion(place, "".join(self.file.line_end + self.indent_in(parent) + member for member in members))
 
 
-def _line_of(event: Any) -> int:
+def _span(event: yaml.Event) -> tuple[int, int]:
+    assert event.start_mark and event.end_mark  # only an event that is to be written has none
+    return event.start_mark.index, event.end_mark.index
+
+
+def _line_of(event: yaml.Event) -> int:
+    assert event.start_mark
     return event.start_mark.line + 1
 
 
-def _tag_of(event: Any) -> str:
+def _tag_of(event: yaml.Event) -> str:
     if not isinstance(event, yaml.ScalarEvent):
         return ""
     if event.tag == "!":  # Ruby's older writer put it before strings that begin with a sign
@@ -163,10 +175,12 @@ def _tag_of(event: Any) -> str:
 
 def _reads_as(literal: str, text: str) -> bool:
     try:
-        scalars: list[Any] = list(yaml.parse(f"key: {literal}\n", yaml.SafeLoader))[4:-3]
+        scalars = list(yaml.parse(f"key: {literal}\n", yaml.SafeLoader))[4:-3]
     except (yaml.YAMLError, ValueError, OverflowError):
         return False
-    return len(scalars) == 1 and _tag_of(scalars[0]) == _STRING and scalars[0].value == text
+    if len(scalars) != 1 or not isinstance(scalars[0], yaml.ScalarEvent):
+        return False
+    return _tag_of(scalars[0]) == _STRING and scalars[0].value == text
 
 
 def _literal(raw: str, is_in_flow: bool, line_end: str, text: str) -> str:

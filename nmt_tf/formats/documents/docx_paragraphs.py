@@ -7,8 +7,8 @@ The commonest look is the paragraph's own, and each stretch with another look is
 import collections
 import copy
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -108,7 +108,7 @@ def _is_code(element: Element) -> bool:
     return any(_CODE_STYLE.search(_value(style, "val")) for style in styles)
 
 
-def _look(run: Element) -> tuple[Any, ...]:
+def _look(run: Element) -> Hashable:
     shown = (each for own in _properties(run) for each in own if local_name(each) not in _UNSEEN_PROPERTIES)
     values = ((each.tag, [item for item in sorted(each.items()) if not item[0].endswith("}hint")]) for each in shown)
     return tuple((tag, *own) for tag, own in values if own or not str(tag).endswith("}rFonts"))
@@ -133,7 +133,7 @@ def _parts(atoms: list[_Atom]) -> tuple[Element | None, list[Part]]:
     """A run with the commonest look, and the parts."""
     items = list(_items(atoms))
     looks = [_look(item.run) if isinstance(item, _Atom) else None for item in items]
-    sizes = collections.Counter[Any]()
+    sizes = collections.Counter[Hashable]()
     for item, look in zip(items, looks, strict=True):
         sizes[look] += len(_text(item) or "") if isinstance(item, _Atom) else 0
     usual = max((look for look in sizes if look is not None), key=lambda look: (look == (), sizes[look]), default=None)

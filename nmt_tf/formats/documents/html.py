@@ -1,13 +1,12 @@
 """HTML pages and fragments. The source is edited in place, so all that is not text keeps its bytes."""
 
-import codecs
 import html
 import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from nmt_tf.errors import UserError
+from nmt_tf.formats.decoding import declared_codec, is_utf_8_beyond_ascii
 from nmt_tf.formats.documents.html_tokens import (
     BLOCKS,
     NOT_TEXT,
@@ -23,7 +22,7 @@ from nmt_tf.formats.edits import Edit, edited_part, insertion
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part
 from nmt_tf.formats.languages import is_right_to_left, is_same, standard_tag
-from nmt_tf.formats.text_file import TextFile, is_utf_8, read_whole
+from nmt_tf.formats.text_file import TextFile, read_whole
 
 _SPACES = " \t\r\n\f"
 _TEXT_ATTRIBUTES = names("alt title placeholder aria-label aria-description")
@@ -57,9 +56,9 @@ class HtmlDocument(Document):
         super().__init__()
         content = read_whole(path)
         declared = _CHARSET.search(re.sub(rb"(?s)<!--.*?-->", b"", content[:4096]))
-        # Editors often save a page as UTF-8 and leave its declaration as it was.
-        is_resaved = not content.isascii() and is_utf_8(content)
-        codec = _codec(path, declared[1] or declared[2]) if declared and not is_resaved else "utf-8"
+        codec = "utf-8"
+        if declared and not is_utf_8_beyond_ascii(content):
+            codec = _codec(path, declared[1] or declared[2])
         self._file = TextFile(path, content, codec)
         if not declared and content.isascii() and self._file.codec == "utf-8" and b"<html" in content.lower():
             self._file.codec = "ascii"  # a browser would have to guess any other
@@ -79,11 +78,7 @@ def front_matter(text: str) -> str:
 
 def _codec(path: Path, charset: bytes) -> str:
     """As browsers read the name."""
-    try:
-        name = codecs.lookup(charset.decode()).name
-        "".encode(name)
-    except (LookupError, UnicodeError):
-        raise UserError(f"{path}: its charset, {charset.decode()}, is not known", "save it as UTF-8") from None
+    name = declared_codec(path, charset.decode())
     return "cp1252" if name in ("iso8859-1", "ascii") else "utf-8" if name.startswith("utf") else name
 
 

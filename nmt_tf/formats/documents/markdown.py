@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markdown_it.token import Token
 
@@ -44,7 +44,7 @@ class MarkdownDocument(Document):
     def __init__(self, path: Path, languages: Languages) -> None:
         super().__init__()
         self._file, self._languages = TextFile(path, read_whole(path)), languages
-        self._parser, self._environment = markdown_inline.parser(), dict[str, Any]()
+        self._parser, self._environment = markdown_inline.parser(), dict[str, object]()
         markdown_blocks.add_rules(self._parser)
         self._paragraphs: list[_Paragraph] = []
         self._html_blocks: list[tuple[_Place, HtmlText]] = []

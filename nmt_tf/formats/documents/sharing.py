@@ -1,6 +1,7 @@
 """Sharing a translation among the cues or lines that its source ran over."""
 
 import bisect
+import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -23,15 +24,15 @@ def shared(parts: list[Part], sizes: Sequence[int], repeats: bool) -> list[list[
     places = [
         place for place in range(1, len(units)) if 0 < lengths[place] < lengths[-1] - 1 and _may_cut(units, place)
     ]
-    cuts, first = [], 0
-    for number, share in enumerate(list(itertools.accumulate(sizes))[: min(len(sizes) - 1, len(places))]):
-        ideal, still_needed = lengths[-1] * share / max(1, sum(sizes)), min(len(sizes) - 1, len(places)) - number - 1
-        cuts.append(
-            min(
-                places[first : len(places) - still_needed],
-                key=lambda place: abs(lengths[place] - ideal) - _WORTH_OF_A_PAUSE * (str(units[place - 1]) in _PAUSES),
-            )
-        )
+
+    def miss(ideal: float, place: int) -> float:
+        distance = abs(lengths[place] - ideal)
+        return distance - _WORTH_OF_A_PAUSE if str(units[place - 1]) in _PAUSES else distance
+
+    cuts, first, count = [], 0, min(len(sizes) - 1, len(places))
+    for number, share in enumerate(itertools.accumulate(sizes[:count])):
+        ideal, still_needed = lengths[-1] * share / max(1, sum(sizes)), count - number - 1
+        cuts.append(min(places[first : len(places) - still_needed], key=functools.partial(miss, ideal)))
         first = bisect.bisect(places, cuts[-1])
     pairs = [(start, end) for start, end in sorted(partners(units).items()) if start < end]
     shares = []
@@ -39,7 +40,9 @@ def shared(parts: list[Part], sizes: Sequence[int], repeats: bool) -> list[list[
         opening = [units[one] for one, other in pairs if one < start <= other]
         closing = [units[other] for one, other in reversed(pairs) if one < end <= other]
         shares.append(joined([*opening, *units[start + (start > 0 and units[start] == " ") : end], *closing]))
-    return shares + shares[-1:] * (len(sizes) - len(shares)) * repeats
+    while repeats and len(shares) < len(sizes):
+        shares.append(shares[-1])
+    return shares
 
 
 def _may_cut(units: list[Part], place: int) -> bool:

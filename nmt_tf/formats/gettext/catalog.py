@@ -10,11 +10,11 @@ from typing import NamedTuple
 import polib
 
 from nmt_tf.errors import UserError
-from nmt_tf.formats.compression import open_bytes
+from nmt_tf.formats.decoding import decode, is_utf_8_beyond_ascii
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.gettext.syntax import Block, blocks, value_of
 from nmt_tf.formats.kinds import refuse_binary
-from nmt_tf.formats.text_file import is_utf_8
+from nmt_tf.formats.text_file import read_whole
 
 _log = logging.getLogger(__name__)
 _MAX_BYTES = 100_000_000  # the whole file is held in memory
@@ -46,17 +46,14 @@ class PoFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.content = path, _content(path)
-        self.bom = codecs.BOM_UTF8 * self.content.startswith(codecs.BOM_UTF8)
+        self.bom = codecs.BOM_UTF8 if self.content.startswith(codecs.BOM_UTF8) else b""
         data = self.content[len(self.bom) :]
         self.line_end = found[0].decode() if (found := re.search(rb"\r?\n", data) or re.search(rb"\r", data)) else "\n"
         if self.line_end == "\r":  # or the first comment would run to the end of the file
             data = data.replace(b"\r", b"\n")
         self.stated_charset = _stated_charset(path, data)
         self.charset = _charset(path, self.content, self.stated_charset)
-        try:
-            self.text = data.decode(self.charset, "surrogateescape")  # a comment may hold any bytes
-        except UnicodeError:
-            raise UserError(f"{path}: not {self.charset}", "save it as UTF-8, and say so in its Content-Type") from None
+        self.text = decode(data, path, self.charset, "surrogateescape")  # a comment may hold any bytes
         written = list(blocks(path, self.text))
         self.header_block = next((block for block in written if block.is_header), None)
         self.blocks = [block for block in written if not block.is_header]
@@ -85,10 +82,7 @@ class PoFile:
 
 
 def _content(path: Path) -> bytes:
-    with open_bytes(path) as stream:
-        content = stream.read(_MAX_BYTES + 1)
-    if len(content) > _MAX_BYTES:
-        raise UserError(f"{path}: over {_MAX_BYTES:,} bytes", "split it with msggrep")
+    content = read_whole(path, _MAX_BYTES)
     refuse_binary(str(path), content)
     if b"\0" in content:
         line = 1 + content.count(b"\n", 0, content.index(b"\0"))
@@ -103,11 +97,9 @@ def _stated_charset(path: Path, data: bytes) -> str:
 
 
 def _charset(path: Path, content: bytes, stated: str) -> str:
-    """Editors save a file as UTF-8 without changing its header. Text in another charset is hardly ever valid UTF-8."""
-    is_valid = is_utf_8(content)
-    if stated in ("CHARSET", "") or (is_valid and not content.isascii()):
+    if stated in ("CHARSET", "") or is_utf_8_beyond_ascii(content):
         return "utf-8"
-    if not (_codec(stated) or is_valid):
+    if not (_codec(stated) or content.isascii()):
         raise UserError(f"{path}: its charset, {stated}, is unknown", "correct its Content-Type")
     return _codec(stated) or "utf-8"
 

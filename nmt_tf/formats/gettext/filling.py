@@ -154,7 +154,7 @@ def _whole_lines(strings: list[Token]) -> Iterator[list[Token]]:
 
 def _strings(text: str) -> str:
     lines = quoted(text)
-    return "\n".join(['""'] * (len(lines) > 1) + lines)
+    return "\n".join(['""', *lines] if len(lines) > 1 else lines)
 
 
 def _fuzzy_mark(block: Block) -> Edit:

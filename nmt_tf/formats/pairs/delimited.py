@@ -6,12 +6,15 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.lines import corpus_lines
 from nmt_tf.formats.pairs.table import Row, header_for, read_table
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _QUOTED_CELL = re.compile(r'"[^"]*(""[^"]*)*"')
 _ANY_QUOTED_CELL = re.compile(r'(?<![^,;\t|\n]) *+"(?:[^"]++|"")*+"(?![^,;\t|\n])')
@@ -73,7 +76,9 @@ def read_csv(path: Path, options: ReadOptions) -> Iterator[Entry]:
 
 def _separator(path: Path, sample: list[str]) -> str:
     """The one that gives the most rows the same number of columns. csv.Sniffer is misled by the commas of prose."""
-    text = "\n".join(sample) + '"' * (len(sample) == _SAMPLE)  # which may end inside a cell
+    text = "\n".join(sample)
+    if len(sample) == _SAMPLE:  # it may end inside a cell
+        text += '"'
     rows = _ANY_QUOTED_CELL.sub("", text).split("\n")
     fits = {}
     for separator in _SEPARATORS:
@@ -88,7 +93,7 @@ def _separator(path: Path, sample: list[str]) -> str:
     return best[0] if best else ","
 
 
-def _reader(lines: Iterable[str], separator: str) -> Any:
+def _reader(lines: Iterable[str], separator: str) -> "Reader":
     return csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True)
 
 

@@ -38,7 +38,7 @@ class HeadingReader:
         role = next((_ROLES[word] for word in all_words if word in _ROLES), "")
         words = [word for word in all_words if word not in _ROLES and not _FILLER.fullmatch(word)]
         if not words:
-            return Heading(role or "text" * bool(all_words), "")
+            return Heading(role or ("text" if all_words else ""), "")
         for length in range(len(words), 0, -1):
             tag, rest = self._tags.get("-".join(words[:length])), "-".join(words[length:])
             if tag and (region := self._regions.get(rest, rest)) in ("", *self._regions.values()):

@@ -1,9 +1,8 @@
 """One JSON object on each line."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
@@ -25,7 +24,7 @@ def read_json_lines(path: Path, options: ReadOptions) -> Iterator[Entry]:
         yield Entry(number, _text(fields, keys[0], where), _text(fields, keys[1], where))
 
 
-def _fields(line: str, where: str) -> dict[str, Any]:
+def _fields(line: str, where: str) -> dict[str, object]:
     """An inner object counts as part of the outer one, as in {"translation": {"en": ..., "fr": ...}}."""
     if line.strip() in ("[", "{", "[{"):
         raise UserError(f"{where}: begins JSON that runs over several lines", "write one whole object a line")
@@ -40,13 +39,13 @@ def _fields(line: str, where: str) -> dict[str, Any]:
     inner = [
         (name, key, value) for name, part in record.items() if isinstance(part, dict) for key, value in part.items()
     ]
-    fields: dict[str, Any] = {}
+    fields: dict[str, object] = {}
     for name, key, value in inner:
         fields[f"{name}.{key}" if key in fields else key] = value
     return {key: value for key, value in record.items() if not isinstance(value, dict)} | fields
 
 
-def _text(fields: dict[str, Any], key: str, where: str) -> str:
+def _text(fields: dict[str, object], key: str, where: str) -> str:
     text = "" if fields.get(key) is None else fields[key]
     if not isinstance(text, str):
         raise UserError(f"{where}: {key!r} is not text", "give it one string")
@@ -57,7 +56,7 @@ def _text(fields: dict[str, Any], key: str, where: str) -> str:
     return text
 
 
-def write_records(path: Path, records: Iterable[dict[str, Any]]) -> None:
+def write_records(path: Path, records: Iterable[Mapping[str, object]]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     with path.open("w", encoding="utf-8") as stream:
         stream.writelines(encode(record) + "\n" for record in records)

@@ -37,7 +37,8 @@ class LanguageChoice:
         """After the last unit: each side must have had one language, and not the other side's."""
         path, used, wanted = self._path, self._used, self._options.languages
         # A glossary is read in the model's languages, so no flag can help.
-        as_table = "save the two that you need as a table, under the header source,target" * self._options.of_terms
+        of_terms = self._options.of_terms
+        as_table = "save the two that you need as a table, under the header source,target" if of_terms else ""
         for flag, language, taken in zip(("--source_lang", "--target_lang"), wanted, used, strict=True):
             if len(variants := sorted(variant for variant in taken if "-" in variant)) > 1:
                 raise UserError(
@@ -46,6 +47,6 @@ class LanguageChoice:
         if self._seen and (not all(used) or used[0] & used[1]):
             model = f", and the model's languages are {' and '.join(wanted) if all(wanted) else 'not known'}"
             raise OtherLanguages(
-                f"{path}: has {', '.join(sorted(self._seen))}{model * self._options.of_terms}",
+                f"{path}: has {', '.join(sorted(self._seen))}{model if of_terms else ''}",
                 as_table or "give two of those as --source_lang and --target_lang",
             )

@@ -54,7 +54,7 @@ def read_table(path: Path, rows: Iterator[Row], options: ReadOptions, separator:
 def _described(cells: list[str], columns: Columns, is_header: bool) -> str:
     """With the cells of the first row, by which a person can see a table that is read backwards."""
     source, target = (f"{column + 1} {''.join(cells[column : column + 1]).strip()[:30]!r}" for column in columns)
-    return f"{source} is the source and {target} the target" + WITHOUT_HEADER * (not is_header)
+    return f"{source} is the source and {target} the target" + ("" if is_header else WITHOUT_HEADER)
 
 
 def _is_term_with_note(cells: list[str]) -> bool:

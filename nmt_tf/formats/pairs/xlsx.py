@@ -7,13 +7,16 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import check_ratio
 from nmt_tf.formats.control_characters import as_xml_text
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.pairs.table import Row, header_for, read_table
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 _log = logging.getLogger(__name__)
 _ROWS_JUDGED = 100
@@ -52,7 +55,7 @@ def _sheet_rows(path: Path, sheets: dict[str, Iterator[Row]], options: ReadOptio
     return itertools.chain(tops[chosen[0]], sheets[chosen[0]]) if chosen else iter(())
 
 
-def _cells(sheet: Any) -> Iterator[Row]:
+def _cells(sheet: "ReadOnlyWorksheet") -> Iterator[Row]:
     from openpyxl.cell.cell import ERROR_CODES
     from openpyxl.utils.escape import unescape
 

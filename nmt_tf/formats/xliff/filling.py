@@ -18,10 +18,10 @@ from nmt_tf.formats.inline_codes import CodeKind, Fragment, Part, TaggedText, te
 from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.markup import XML, Element, local_name
 from nmt_tf.formats.segments import content_of, encloses, has_text, sub_flows
+from nmt_tf.formats.xliff.editor import XliffEditor, escaped, new_element
 from nmt_tf.formats.xliff.status import REVIEW_SUBSTATE
 from nmt_tf.formats.xliff.targets import open_segments
 from nmt_tf.formats.xliff.units import UNITS, Segment, inherited, languages, segment_of, sentence_marks
-from nmt_tf.formats.xml_editing import XmlEditor, escaped, new_element
 
 _FOR_REVIEW = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 
@@ -37,7 +37,7 @@ class _Flow:
 
 class FillableXliff:
     def __init__(self, path: Path, model_languages: Languages) -> None:
-        self._path, self._editor, self._target_lang = path, XmlEditor(path, "xliff"), model_languages[1]
+        self._path, self._editor, self._target_lang = path, XliffEditor(path), model_languages[1]
         self.texts: list[str] = []
         self.lines: list[int] = []
         self._asked: list[_Flow] = []  # for each of the texts
@@ -163,7 +163,7 @@ def _lacking_namespaces(source: Element, target: Element, *also_known: Element) 
     return {f"xmlns:{prefix}": uri for prefix, uri in source.nsmap.items() if prefix and (prefix, uri) not in known}
 
 
-def _add_notes(editor: XmlEditor, unit: Element, texts: list[str]) -> None:
+def _add_notes(editor: XliffEditor, unit: Element, texts: list[str]) -> None:
     """Each version has its own place for notes: after the target, or before a unit's other content."""
     is_old = local_name(unit) == "trans-unit"
     author = {"from" if is_old else "category": "nmt_tf"}

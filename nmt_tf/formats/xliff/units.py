@@ -1,16 +1,20 @@
 """The units of an XLIFF file, and the segments in them."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from lxml import etree
+
 from nmt_tf.formats.entries import Languages
-from nmt_tf.formats.inline_codes import Part
+from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part
 from nmt_tf.formats.markup import XML, Element, local_name
-from nmt_tf.formats.segments import Spans, content_of, with_phrase_codes
+from nmt_tf.formats.segments import Spans, code_of, content_of
 from nmt_tf.formats.xliff.status import PHRASE
 
 UNITS = ("trans-unit", "unit")  # of version 1, and of version 2
+_PHRASE_CODE = re.compile(r"(\{(?:\d+|j)\}|\{(?:\d+|[biu^_]{1,4})>|<(?:\d+|[biu^_]{1,4})\})")
 
 
 class Segment(NamedTuple):
@@ -55,8 +59,19 @@ def segment_of(
         content_of(path, side, translates, own) for side, own in zip((source, target), spans or ({}, {}), strict=True)
     ]
     if PHRASE[1:-1] in parent.nsmap.values():
-        contents = list(map(with_phrase_codes, contents))
+        contents = list(map(_with_phrase_codes, contents))
     return Segment(parent, source, target, *contents)
+
+
+def _with_phrase_codes(content: Fragment) -> list[Part]:
+    """Phrase, once Memsource, writes its codes as text: {1} alone, and {2>around text<2}."""
+
+    def code(text: str) -> Code:
+        kind = CodeKind.OPENS if text[-1] == ">" else CodeKind.CLOSES if text[0] == "<" else CodeKind.STANDS_ALONE
+        return code_of(etree.Element("code", id=text[1:-1]), kind, [text])
+
+    pieces = (_PHRASE_CODE.split(part) if isinstance(part, str) else [part] for part in content)
+    return [code(str(piece)) if number % 2 else piece for each in pieces for number, piece in enumerate(each)]
 
 
 def sentence_marks(element: Element | None) -> dict[str, Element]:

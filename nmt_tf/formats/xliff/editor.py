@@ -1,48 +1,30 @@
-"""Editing an XML file in place. Writing its tree anew would change quotes, line ends and character references."""
+"""Editing an XLIFF file in place. Writing its tree anew would change quotes, line ends and character references."""
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
-from lxml import etree
-
-from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import open_bytes
-from nmt_tf.formats.control_characters import as_xml_text, has_control, wide_codec, with_controls
+from nmt_tf.formats.control_characters import as_xml_text, has_control, with_controls
+from nmt_tf.formats.decoding import declared_codec
 from nmt_tf.formats.edits import Edit, edited, edited_part, insertion, require_same_bytes
 from nmt_tf.formats.markup import Element, local_name, parse
+from nmt_tf.formats.text_file import TextFile
+from nmt_tf.formats.xml_places import QUOTED, element_places
 
-# These need only find the tags of a file that lxml has accepted.
-_QUOTED = r""""[^"]*+"|'[^']*+'"""
-_MARKUP = re.compile(
-    rf"""<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<!(?:[^>\["']|{_QUOTED})*+|(?P<tag><(?:[^>"']++|{_QUOTED})*+>)""",
-    re.DOTALL,
-)
-_ATTRIBUTE = re.compile(rf"""\s(?P<name>[^\s=]+)\s*=\s*(?P<value>{_QUOTED})""")
+_ATTRIBUTE = re.compile(rf"""\s(?P<name>[^\s=]+)\s*=\s*(?P<value>{QUOTED})""")
 
 
-class _Place(NamedTuple):
-    start: int
-    content_start: int
-    content_end: int
-    end: int
-
-
-class XmlEditor:
+class XliffEditor:
     """`tree` stays as it was read. Changes are noted as edits of the file's text, and `to_bytes` applies them."""
 
-    def __init__(self, path: Path, root_name: str) -> None:
-        self.tree = parse(path, root_name)
+    def __init__(self, path: Path) -> None:
+        self.tree = parse(path, "xliff")
         with open_bytes(path) as stream:
             content = stream.read()
-        is_utf_8 = content.startswith(b"\xef\xbb\xbf")  # which outranks the declaration
-        self._codec = wide_codec(content) or ("utf-8" if is_utf_8 else self.tree.docinfo.encoding or "utf-8")
-        try:
-            self._text = content.decode(self._codec)
-        except (LookupError, UnicodeError):
-            raise UserError(f"{path}: cannot be written in {self._codec}", "save it as UTF-8") from None
-        require_same_bytes(path, self._codec, content, self._text.encode(self._codec))
+        self._file = TextFile(path, content, declared_codec(path, self.tree.docinfo.encoding or "utf-8"))
+        self._text = self._file.text
+        require_same_bytes(path, self._file.codec, content, self._file.encoded(self._text))
         self._places = element_places(self.tree, self._text)
         self.forget_edits()
 
@@ -91,7 +73,7 @@ class XmlEditor:
         edits = list(self._insertions)
         for element in self._attributes | self._contents:
             edits += self._edits_of(element, self._attributes.get(element, {}), self._contents.get(element))
-        return edited(self._text, edits).encode(self._codec, "xmlcharrefreplace")
+        return self._file.encoded(edited(self._text, edits), "xmlcharrefreplace")
 
     def _edits_of(self, element: Element, attributes: dict[str, str], content: str | None) -> list[Edit]:
         place, tag = self._places[element], _with_attributes(self.start_tag(element), attributes)
@@ -100,28 +82,6 @@ class XmlEditor:
         if tag.endswith("/>"):
             return [Edit(place.start, place.end, f"{tag[:-2].rstrip()}>{content}</{_name(element)}>")]
         return [Edit(place.start, place.content_end, tag + content)]
-
-
-def element_places(tree: Element, text: str) -> dict[Element, _Place]:
-    """Where each element of `tree` stands in the `text` that it was read from."""
-    return dict(zip(tree.iter(etree.Element), _places(text), strict=True))
-
-
-def _places(text: str) -> list[_Place]:
-    """Of every element, in the order of their start tags."""
-    places: list[_Place] = []
-    still_open: list[int] = []
-    for found in _MARKUP.finditer(text):
-        if not (tag := found["tag"]):
-            continue
-        if tag.startswith("</"):
-            number = still_open.pop()
-            places[number] = places[number]._replace(content_end=found.start(), end=found.end())
-        else:
-            if not tag.endswith("/>"):
-                still_open.append(len(places))
-            places.append(_Place(found.start(), *[found.end()] * 3))
-    return places
 
 
 def _with_attributes(tag: str, attributes: dict[str, str]) -> str:
@@ -135,7 +95,8 @@ def _with_attributes(tag: str, attributes: dict[str, str]) -> str:
 
 
 def _name(element: Element, name: str = "") -> str:
-    return f"{element.prefix}:" * bool(element.prefix) + (name or local_name(element))
+    name = name or local_name(element)
+    return f"{element.prefix}:{name}" if element.prefix else name
 
 
 def new_element(parent: Element, name: str, attributes: dict[str, str], content: str) -> str:
