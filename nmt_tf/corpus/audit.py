@@ -12,7 +12,8 @@ from nmt_tf.corpus.filters import Filters
 from nmt_tf.corpus.pairs import Pairs, lengths
 from nmt_tf.corpus.slips import Slip, find_slips
 from nmt_tf.formats import read_entries, read_text_entries
-from nmt_tf.formats.entries import Entry, ReadOptions, SegmentContent
+from nmt_tf.formats.entries import Entry, ReadOptions
+from nmt_tf.formats.inline_codes import Fragment
 
 _LONGEST_COPY = 3  # words
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]{2,}")
@@ -23,7 +24,7 @@ class CorpusView(NamedTuple):
 
     words_of: Callable[[str], str] = str  # gives what counts when texts are compared or measured
     # For a model that never sees a span. Its files then lose their inline codes, and its held-out pairs their spans.
-    drop_codes: Callable[[SegmentContent], str] | None = None
+    drop_codes: Callable[[Fragment], str] | None = None
     keeps_short_copies: bool = False  # such as Description, which is rightly the same in French
 
 
