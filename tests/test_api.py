@@ -7,7 +7,6 @@ import logging
 import math
 import pickle
 import re
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -33,9 +32,9 @@ def model(export):
     return nmt_tf.load(export)
 
 
-def test_the_page_of_examples_runs_in_a_thread_and_the_library_prints_nothing(run_dir, tmp_path, capfd):
-    """Its first example is the one that the session's run was trained by, so it finds that run finished."""
-    shutil.copytree(run_dir, tmp_path / "run")
+@pytest.mark.slow
+def test_the_page_of_examples_runs_in_a_thread_and_the_library_prints_nothing(tmp_path, capfd):
+    """The folder is empty, so the first example trains the model that the others use."""
     shown, names = io.StringIO(), {}
     names["print"] = functools.partial(print, file=shown)
     with contextlib.chdir(tmp_path):
@@ -43,6 +42,8 @@ def test_the_page_of_examples_runs_in_a_thread_and_the_library_prints_nothing(ru
             in_a_thread(exec, code, names)
             promised = re.findall(r"^print\(.*  # (.*)", code, re.MULTILINE)
             assert [text for text in promised if text not in shown.getvalue()] == []
+        assert "Resuming from step" not in Path("training.log").read_text()
+        assert in_a_thread(names["run"].train)["bleu"] == names["scores"]["bleu"]
     assert capfd.readouterr() == ("", "")
     assert "Resuming from step" in (tmp_path / "training.log").read_text()
     logging.getLogger("nmt_tf").removeHandler(names["handler"])
