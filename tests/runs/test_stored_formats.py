@@ -72,3 +72,8 @@ def test_a_newer_format_is_refused(tmp_path):
     config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 99}))
     with pytest.raises(nmt_tf.UserError, match="upgrade nmt_tf"):
         nmt_tf.load(config.parent)
+
+
+def test_a_format_3_run_has_the_file_names_that_it_was_given(tmp_path):
+    names = RunFolder(unpacked_run("format_3", tmp_path)).config().memory.memory
+    assert [name.rpartition("/")[2] for name in names] == ["signs, old.tsv", "menus.tsv"]
