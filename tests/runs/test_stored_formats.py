@@ -1,6 +1,8 @@
 """What released versions wrote must open for good.
 
 Each archive has a run folder with an export, and `expected.json`: some texts, and what the release made of them.
+A multilingual run's file has those under each target language. The text to train on is beside the run, as TMX, unless
+it is built in or in the run folder.
 """
 
 import json
@@ -24,8 +26,12 @@ def test_a_stored_run_and_its_export_translate_as_they_did(name, tmp_path):
     run = unpacked_run(name, tmp_path)
     expected = json.loads((run / "expected.json").read_text(encoding="utf-8"))
     for model in map(nmt_tf.load, (run, run / "export")):
-        written = model.sample(expected, seed=1) if "language_model" in name else model.translate(expected)
-        assert written == list(expected.values())
+        if "multilingual" in name:
+            for language, pairs in expected.items():
+                assert model.into(language).translate(pairs) == list(pairs.values())
+        else:
+            written = model.sample(expected, seed=1) if "language_model" in name else model.translate(expected)
+            assert written == list(expected.values())
 
 
 @pytest.mark.slow
