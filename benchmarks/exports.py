@@ -16,11 +16,12 @@ import sentencepiece
 from benchmarks.processes import run
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus.loading import load_corpus
-from nmt_tf.export.warmup import COMPILING
 from nmt_tf.process import start_tensorflow, tune_process
+from nmt_tf.runs.exports import COMPILING
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer
-from nmt_tf.translation.session_model import SessionModel
+from nmt_tf.translation.export_model import ExportModel
+from nmt_tf.translation.translator import Translator
 
 _BATCH, _ENGINES_BATCH = 256, 32  # sentences in a call, as `translate` sends them; and in each batch of CTranslate2's
 _SINGLY = 10  # one in so many sentences is also sent alone
@@ -41,11 +42,12 @@ def _exported(run_dir: Path, flags: str, work_dir: Path) -> Path:
 
 
 def _saved_model(export: Path) -> System:
-    began, model = time.perf_counter(), SessionModel(export)
-    for signature in {COMPILING, "serving_default"} & model.input_types.keys():
-        model.call(signature, text=["A dog runs."])
+    began, model = time.perf_counter(), ExportModel(export, {})
+    model.load(optimised=True)
+    for signature in {COMPILING, "serving_default"} & model.signatures.keys():
+        model.call(signature, {"text": ["A dog runs."]})
     seconds = time.perf_counter() - began
-    return System([lambda texts: [row.translation for row in model.translate(texts)]], seconds)
+    return System([Translator(model).translations], seconds)
 
 
 def _ctranslate2(export: Path, beams: int) -> System:

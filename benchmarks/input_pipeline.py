@@ -9,10 +9,10 @@ from pathlib import Path
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.store import Store
-from nmt_tf.data import sample
 from nmt_tf.process import start_tensorflow, tune_process
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.training.training_text import corpus_and_policy, training_text
+from nmt_tf.training import raw_corpus
+from nmt_tf.training.training_text import training_text
 
 _EPOCHS = 4  # the first is not timed
 
@@ -28,11 +28,11 @@ def main() -> None:
     from nmt_tf.data.batches import Position, TrainingBatches
 
     with tempfile.TemporaryDirectory() as folder:
-        corpus, policy = corpus_and_policy(config, RunFolder(Path(folder)), Store(), None)
+        corpus, policy = raw_corpus.corpus_and_policy(config, RunFolder(Path(folder)), Store(), None)
     vocabulary = None
     # With a tiny sample, the policy is applied as the pairs are read, as it is for most of a large corpus.
     for name, size in {"in the sample": 10**6, "outside the sample": 10}.items():
-        sample.PAIRS = size
+        raw_corpus.SAMPLE = size
         text = training_text(config, policy, vocabulary, corpus, None, Store())
         vocabulary = text.vocabulary
         batches = TrainingBatches(text.mixture, vocabulary, 16384, config.data.max_length, 1)

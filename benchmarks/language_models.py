@@ -52,7 +52,7 @@ def _write_text(folder: Path, data_dir: str) -> dict[str, Path]:
 
 def _kneser_ney(files: dict[str, Path], trained: RunFolder) -> float:
     """The 5-gram's perplexity. It reads the networks' token ids, so it also treats the unknown word as a token."""
-    words, folder = Vocabulary.of_run(trained).target.processor(), trained.path.parent
+    words, folder = Vocabulary.load(trained.vocabulary_dir).target.processor(), trained.path.parent
     for split in ("train", "test"):
         ids = (" ".join(str(words.encode(word)[0]) for word in line.split()) for line in read_lines(files[split]))
         write_lines(folder / f"{split}.ids", ids)

@@ -13,7 +13,7 @@ import nmt_tf
 from nmt_tf.config.data import DataConfig
 from nmt_tf.corpus.loading import load_corpus, read_split
 from nmt_tf.formats import write_pairs
-from nmt_tf.text.slot_policy import SlotPolicy
+from nmt_tf.text.policy import SLOTS
 
 _SPANISH_PAIRS = 5000
 _LANGUAGES = ("fr", "de", "es")
@@ -37,7 +37,7 @@ def train(name: str, software: Path, folder: Path, max_steps: int) -> None:
     if not spanish.exists():
         data = DataConfig.pick({name: str(path) for name, path in sets.items()} | {"train": str(software / "train")})
         config = DataConfig.pick(vars(data) | {"source_lang": "en", "target_lang": "es"})
-        pairs = list(load_corpus(config, SlotPolicy.CORPUS_VIEW).train)
+        pairs = list(load_corpus(config, SLOTS.corpus_view).train)
         write_pairs(spanish, random.Random(0).sample(pairs, _SPANISH_PAIRS), ("en", "es"))
     large = {"target_lang": _LANGUAGES, "vocab_size": 6000, "dropout": 0.05, "max_steps": 3000, "validate_every": 3000}
     small = {"target_lang": "es", "train": spanish, "vocab_size": 2000, "dropout": 0.25, "batch_tokens": 1024}
@@ -61,7 +61,7 @@ def count_languages(name: str, software: Path, folder: Path) -> None:
     model = nmt_tf.load(folder / name / "export")
 
     def language_of(text: str) -> str:
-        found = detector.detect_language_of(SlotPolicy.CORPUS_VIEW.words_of(text))
+        found = detector.detect_language_of(SLOTS.corpus_view.words_of(text))
         return found.iso_code_639_1.name.lower() if found else ""
 
     for language in _LANGUAGES:
@@ -70,9 +70,7 @@ def count_languages(name: str, software: Path, folder: Path) -> None:
         )
         assert pairs
         rows = list(zip(pairs, model.into(language).translate(pairs.sources), strict=True))
-        sentences = [
-            row for row in rows if len(_WORD.findall(SlotPolicy.CORPUS_VIEW.words_of(row[0][0]))) >= _FEWEST_WORDS
-        ]
+        sentences = [row for row in rows if len(_WORD.findall(SLOTS.corpus_view.words_of(row[0][0]))) >= _FEWEST_WORDS]
         for label, own in (("sentences", sentences), ("all strings", rows)):
             ours = sum(language_of(text) == language for _, text in own) / len(own)
             theirs = sum(language_of(pair[1]) == language for pair, _ in own) / len(own)

@@ -23,8 +23,9 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.process import start_tensorflow
-from nmt_tf.translation.loaded_model import LoadedModel
-from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.translation.model import Model
+from nmt_tf.translation.opening import find_model
+from nmt_tf.translation.translator import Translator
 
 _WORD = re.compile(r"\w+(?:[-']\w+)*")
 _SPANS = ("{name}", "{{count}}", "%s", "%1$d", "&amp;", "<br/>", "https://example.org/a?b=1", "ann@example.org", "👍🏽")
@@ -87,11 +88,11 @@ def _share(flags: Sequence[bool]) -> str:
     return f"{np.mean(flags):.1%} of {len(flags):,}"
 
 
-def _translate(model: LoadedModel, texts: Sequence[str]) -> list[str]:
-    return [row.translation for row in model.translate(texts)]
+def _translate(model: Model, texts: Sequence[str]) -> list[str]:
+    return Translator(model).translations(texts)
 
 
-def paragraphs(model: LoadedModel, valid: Pairs) -> Iterator[tuple[str, str]]:
+def paragraphs(model: Model, valid: Pairs) -> Iterator[tuple[str, str]]:
     stopped = [re.sub(r"(?<=\w)$", ".", source) for source in valid.sources]
     references = _in_fives(valid.targets)
     for name, sources in (("paragraphs of five", valid.sources), ("with missing full stops added", stopped)):
@@ -103,7 +104,7 @@ def _in_fives(lines: Sequence[str]) -> list[str]:
     return [" ".join(lines[start : start + 5]) for start in range(0, len(lines), 5)]
 
 
-def spans(model: LoadedModel, valid: Pairs) -> Iterator[tuple[str, str]]:
+def spans(model: Model, valid: Pairs) -> Iterator[tuple[str, str]]:
     rng, texts, inserted = random.Random(0), [], []
     for source in valid.sources:
         words = source.split()
@@ -115,7 +116,7 @@ def spans(model: LoadedModel, valid: Pairs) -> Iterator[tuple[str, str]]:
     yield "spans that come out once, unchanged", _share([text.count(span) == 1 for text, own in pairs for span in own])
 
 
-def tags(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
+def tags(model: Model, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
     """Put tags around one to three source words, and check which words they enclose in the translation.
 
     Only phrases whose translated words stand side by side in the model's plain output are used.
@@ -139,7 +140,7 @@ def tags(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Diction
         yield f"{name} that enclose exactly their phrase's translation", _share(exact)
 
 
-def terms(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
+def terms(model: Model, valid: Pairs, plain: list[str], dictionary: Dictionary) -> Iterator[tuple[str, str]]:
     """Use each sentence's rarest words as terms: first with the reference's translations, then with made-up words."""
     rng, drawn = random.Random(0), []
     for source, reference in valid:
@@ -154,7 +155,9 @@ def terms(model: LoadedModel, valid: Pairs, plain: list[str], dictionary: Dictio
             for reference, old, new in zip(valid.targets, drawn, glossaries, strict=True)
         ]
         lines = ["\n".join(map("\t".join, own.items())) for own in glossaries]
-        outputs = [row["translation"] for row in model.call("with_glossary", text=valid.sources, glossary=lines)]
+        outputs = [
+            row["translation"] for row in model.call("with_glossary", {"text": valid.sources, "glossary": lines})
+        ]
         pairs = zip(outputs, glossaries, strict=True)
         present = [bool(re.search(rf"\b{term}\b", output)) for output, own in pairs for term in own.values()]
         yield f"{name}: present", _share(present)
@@ -165,7 +168,7 @@ def _with_words(text: str, replacements: dict[str, str]) -> str:
     return _WORD.sub(lambda word: replacements.get(word[0], word[0]), text)
 
 
-def spellings(model: LoadedModel, valid: Pairs, plain: list[str]) -> Iterator[tuple[str, str]]:
+def spellings(model: Model, valid: Pairs, plain: list[str]) -> Iterator[tuple[str, str]]:
     """Change how every source is written, but not what it says."""
     yield "BLEU of the sources as they are", _bleu(plain, valid.targets)
     for name, change in _INVISIBLE.items():
@@ -192,12 +195,12 @@ def _ranks(values: list[float]) -> np.ndarray:
 def _measure(given: dict[str, Any]) -> None:
     options = _Options.pick(given)
     options.require("model")
-    stored = StoredModel.find(options.model, {})
-    languages = {"source_lang": stored.source_lang, "target_lang": stored.target_lang}
+    model = find_model(options.model)
+    languages = {"source_lang": model.languages[0], "target_lang": model.languages[1]}
     corpus = load_corpus(DataConfig.pick({"corpus": "multi30k", "data_dir": options.data_dir, **languages}))
     start_tensorflow()
-    model, valid, dictionary = stored.load(), corpus.valid, Dictionary(corpus.train)
-    rows = model.call("serving_default", text=valid.sources)
+    valid, dictionary = corpus.valid, Dictionary(corpus.train)
+    rows = model.call("serving_default", {"text": valid.sources})
     plain = [row["translation"] for row in rows]
     print("| measure | result |\n|---|---|")
     for name, result in itertools.chain(

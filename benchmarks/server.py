@@ -20,7 +20,7 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import add_version, read_description
-from nmt_tf.translation.session_model import SessionModel
+from nmt_tf.translation.export_model import ExportModel
 
 _TURNS = 5
 _HOST = "127.0.0.1"
@@ -90,11 +90,12 @@ def _metric(port: int, name: str) -> float:
 
 def _compare(options: _Options, port: int, publish: Callable[[], object]) -> None:
     start_tensorflow()
-    lines, model = read_lines(Path(options.input)), SessionModel(Path(options.model))
+    lines, model = read_lines(Path(options.input)), ExportModel(Path(options.model), {})
+    model.load(optimised=True)
 
     def in_batches(size: int) -> list[str]:
         calls = (
-            model.call("serving_default", text=lines[start : start + size]) for start in range(0, len(lines), size)
+            model.call("serving_default", {"text": lines[start : start + size]}) for start in range(0, len(lines), size)
         )
         return [row["translation"] for call in calls for row in call]
 

@@ -5,7 +5,6 @@ flag that takes several files takes a list. Input that cannot be used raises `Us
 and warnings go to the logger "nmt_tf".
 """
 
-import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -25,9 +24,11 @@ from nmt_tf.formats.glossary import Glossary
 from nmt_tf.process import tune_process
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer, Scores
-from nmt_tf.translation.engine import Engine, as_texts
-from nmt_tf.translation.file_translation import FileReport, text_of, translate_file
-from nmt_tf.translation.folder_translation import translate_folder
+from nmt_tf.translation import translator
+from nmt_tf.translation.files import FileReport, sampling_columns, text_of, translate_file
+from nmt_tf.translation.folders import translate_folder
+from nmt_tf.translation.model import Columns, Row
+from nmt_tf.translation.opening import model_of, reranker_of
 
 if TYPE_CHECKING:
     from nmt_tf.training.pace import StepReport
@@ -212,7 +213,7 @@ class PairScore(NamedTuple):
     tokens: int
 
 
-class Translator:
+class Translator(translator.Translator):
     """A trained model. `load` and `connect` are the usual ways to get one.
 
     Made directly, as `Translator(model="run")`, it checks its arguments at once, but loads the model at first use.
@@ -229,38 +230,36 @@ class Translator:
 
     def __init__(self, *, glossary: Glossary | None = None, **flags: Any) -> None:
         groups = translating.ModelOptions, translating.ServerOptions, SearchConfig
-        self._engine = Engine(keyword_options(flags, groups), glossary)
-        self._name_languages()
+        given = keyword_options(flags, groups)
+        options = translating.ModelOptions.pick(given)
+        super().__init__(model_of(given), glossary, (options.source_lang, options.target_lang), reranker_of(options))
 
-    def _name_languages(self) -> None:
-        self.source_lang, self.target_lang = (
-            chosen or as_flag(stated)
-            for chosen, stated in zip(self._engine.choice.chosen, self._engine.stated, strict=True)
-        )
+    @property
+    def source_lang(self) -> str:
+        return self.choice.chosen[0] or as_flag(self.model.languages[0])
+
+    @property
+    def target_lang(self) -> str:
+        return self.choice.chosen[1] or as_flag(self.model.languages[1])
 
     def __repr__(self) -> str:
-        return f"<Translator {self._engine.name}>"
+        return f"<Translator {self.model.name}>"
 
     def into(self, target_lang: str, *, source_lang: str = "") -> "Translator":
         """The same model for one of its several target languages, as in `model.into("de").translate(texts)`."""
-        translator = copy.copy(self)
-        translator._engine = self._engine.into(source_lang, target_lang)
-        translator._name_languages()
-        return translator
+        return self.for_languages(source_lang, target_lang)
 
     def translate(
         self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
     ) -> list[str]:
         """The best translation of each text."""
-        return [
-            row["translation"] for row in self._engine.request("", glossary).accepted(batch_size, text=as_texts(texts))
-        ]
+        return [row["translation"] for row in self._accepted("", {"text": as_texts(texts)}, glossary, batch_size)]
 
     def results(
         self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
     ) -> list[Result]:
         """As `translate`, with more about each translation. A refused text gets an `error`, and raises nothing."""
-        rows = self._engine.request("", glossary, reranks=False).in_batches(batch_size, text=as_texts(texts))
+        rows = self.with_glossary(glossary).without_reranker().in_batches("", {"text": as_texts(texts)}, batch_size)
         return [
             Result(row["translation"], row["confidence"], row.get("match", 0.0), row.get("warnings", ""), row["error"])
             for row in rows
@@ -270,14 +269,14 @@ class Translator:
         self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
     ) -> list[list[Alternative]]:
         """The best translations of each text, best first. The search option `n_best` says how many."""
-        rows = self._engine.request("alternatives", glossary).accepted(batch_size, text=as_texts(texts))
+        rows = self._accepted("alternatives", {"text": as_texts(texts)}, glossary, batch_size)
         return [list(map(Alternative, row["translations"], row["scores"])) for row in rows]
 
     def alignments(
         self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None
     ) -> list[Alignment]:
         """Each text's translation, with a link from each of its words to the source word that it comes from."""
-        rows = self._engine.request("align", glossary).accepted(batch_size, text=as_texts(texts))
+        rows = self._accepted("align", {"text": as_texts(texts)}, glossary, batch_size)
         return [Alignment(row["translation"], list(map(_link, row["alignment"].split()))) for row in rows]
 
     def scores(
@@ -285,10 +284,7 @@ class Translator:
     ) -> list[PairScore]:
         """How likely the model finds each of `translations` for the text with the same number."""
         columns = {"text": as_texts(texts), "translation": as_texts(translations)}
-        return [
-            PairScore(row["log_prob"], row["tokens"])
-            for row in self._engine.request("score").accepted(batch_size, **columns)
-        ]
+        return [PairScore(row["log_prob"], row["tokens"]) for row in self._accepted("score", columns, None, batch_size)]
 
     def sample(
         self, texts: Iterable[str], *, seed: int = 0, temperature: float = 1.0, batch_size: int | None = None
@@ -297,8 +293,8 @@ class Translator:
 
         Text number i, from 0, is drawn with `seed + i`. A lower `temperature` is closer to greedy search.
         """
-        texts, request = as_texts(texts), self._engine.request("sample", temperature=float(temperature))
-        return list(map(text_of, request.accepted(batch_size, text=texts, seed=range(seed, seed + len(texts)))))
+        columns = sampling_columns(as_texts(texts), seed, temperature)
+        return list(map(text_of, self._accepted("sample", columns, None, batch_size)))
 
     def translate_file(
         self, input: FilePath, output: FilePath, *, glossary: Glossary | None = None, **flags: Any
@@ -315,10 +311,22 @@ class Translator:
         Returns:
             How many `texts` were found, and the line and error of each that was `refused`. The others are written.
         """
-        flags = {"batch_size": self._engine.batch_size, **flags, "input": input, "output": output}
+        flags = {"batch_size": self.model.batch_size, **flags, "input": input, "output": output}
         options = translating.FileOptions(**keyword_options(flags, [translating.FileOptions]))
         is_folder = options.input not in ("", "-") and user_path(options.input).is_dir()
-        return (translate_folder if is_folder else translate_file)(self._engine, options, glossary)
+        return (translate_folder if is_folder else translate_file)(self.with_glossary(glossary), options)
+
+    def _accepted(self, mode: str, columns: Columns, glossary: Glossary | None, batch_size: int | None) -> list[Row]:
+        return list(translator.accepted(self.with_glossary(glossary).in_batches(mode, columns, batch_size)))
+
+
+def as_texts(texts: Iterable[Any]) -> list[str]:
+    if isinstance(texts, str | bytes):
+        raise TypeError("give a list of strings, not one string")
+    texts = list(texts)
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("every text must be a str")
+    return texts
 
 
 def _link(text: str) -> tuple[int, int]:
@@ -338,9 +346,9 @@ def load(path: FilePath, *, tune_process: bool = False, **options: Any) -> Trans
     """
     if tune_process:
         process.tune_process()
-    translator = Translator(model=path, **options)
-    translator._engine.load()
-    return translator
+    loaded = Translator(model=path, **options)
+    loaded.load_model(optimised=True)
+    return loaded
 
 
 def connect(url: str, **options: Any) -> Translator:

@@ -16,6 +16,7 @@ import pytest
 
 from nmt_tf.corpus import phrasebook
 from nmt_tf.process import start_tensorflow, tune_process
+from nmt_tf.translation.model import rows_of
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -73,6 +74,20 @@ def without_export():
         mock.patch("nmt_tf.training.job.score_export", return_value={}),
     ):
         yield
+
+
+class Signatures:
+    """Calls the signatures of a module that no run folder holds."""
+
+    def __init__(self, functions):
+        self._functions = functions
+
+    def call(self, signature, columns):
+        import tensorflow as tf
+
+        types = {"seed": tf.int64, "temperature": tf.float32}
+        inputs = {name: tf.constant(list(column), types.get(name, tf.string)) for name, column in columns.items()}
+        return rows_of({name: tensor.numpy() for name, tensor in self._functions[signature](**inputs).items()})
 
 
 def plain_session():

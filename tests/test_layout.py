@@ -10,8 +10,8 @@ from tests.support import ROOT
 PACKAGE = ROOT / "nmt_tf"
 LAYERS = [
     *("version", "errors", "files", "config", "process", "formats", "corpus", "scoring", "runs"),
-    *("vocabulary", "text", "data", "layers", "models", "search", "graph", "export", "translation", "pretrained"),
-    *("training", "distillation", "analysis", "server", "api", "cli"),
+    *("tensors", "vocabulary", "text", "data", "layers", "models", "search", "graph", "export", "translation"),
+    *("pretrained", "training", "distillation", "analysis", "server", "api", "cli"),
 ]
 STARTERS = {
     *("__main__", "analyze", "compare", "convert", "distill", "evaluate", "prepare", "serve", "train", "translate"),
@@ -73,9 +73,17 @@ def test_a_package_imports_only_those_before_it(layer):
     barred = [f"nmt_tf.{later}." for later in (*LAYERS[LAYERS.index(layer) + 1 :], *STARTERS)]
     if layer != "cli":
         barred.append("absl.")
-    if LAYERS.index(layer) < LAYERS.index("vocabulary"):
+    if LAYERS.index(layer) < LAYERS.index("tensors"):
         barred += ["tensorflow", "keras"]
     assert [(file, name) for file, name in imports_of(layer) if name.startswith(tuple(barred))] == []
+
+
+@pytest.mark.parametrize(
+    ("layer", "others"), {"search": ["text"], "server": ["text", "models", "search", "graph"]}.items()
+)
+def test_the_decoder_knows_no_text_and_the_server_no_graph(layer, others):
+    barred = tuple(f"nmt_tf.{other}." for other in others)
+    assert [(file, name) for file, name in imports_of(layer) if name.startswith(barred)] == []
 
 
 def test_no_files_import_each_other_in_a_circle():

@@ -11,7 +11,8 @@ from nmt_tf.analysis.report import Report, with_page_written
 from nmt_tf.config.analysis import AttentionOptions
 from nmt_tf.errors import UserError
 from nmt_tf.formats.streams import require_page_name
-from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.translation.opening import find_model
+from nmt_tf.translation.translator import Translator
 
 _MOST_TOKENS = 64  # of a side; a larger picture could not be read
 
@@ -29,7 +30,7 @@ def draw_attention(given: Mapping[str, Any]) -> Report:
 
 def _on_the_source(inspected: InspectedRun, options: AttentionOptions) -> Report:
     source = _tokens(inspected, options.text, "source", "--text")
-    written = options.translation or StoredModel.find(options.model, {}).load().translate([options.text])[0].translation
+    written = options.translation or Translator(find_model(options.model)).translations([options.text])[0]
     target = _tokens(inspected, written, "target", "the translation", [options.text])
     weights, columns = _weights(inspected, source, target), [*_labels(inspected, source), "</s>"]
     drawn = _page([options.text, written], weights, [*_labels(inspected, target), "</s>"], columns)

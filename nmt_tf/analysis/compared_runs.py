@@ -15,7 +15,7 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.policies import policy_named
+from nmt_tf.text.policy import policy_named
 
 _TIME_TOLERANCE = 1.1  # the longest training over the shortest
 
@@ -55,7 +55,7 @@ def find_runs(paths: Sequence[Path]) -> list[ComparedRun]:
 
 def common_pairs(runs: Sequence[ComparedRun], split: str, test_files: Mapping[str, Any]) -> Pairs:
     """The one set that all the runs have as `split`, or that `test_files` name instead."""
-    view = policy_named(runs[0].run.policy_name()).CORPUS_VIEW
+    view = policy_named(runs[0].run.policy_name()).corpus_view
     agreed: dict[str, Any] = {}
     for side in ("source_lang", "target_lang"):
         if len(languages := {code.lower() for compared in runs for code in getattr(compared.config.data, side)}) > 1:

@@ -14,18 +14,14 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 from nmt_tf.analysis.compared_runs import ComparedRun, inequalities
 from nmt_tf.corpus.memory import load_memory
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.formats.languages import primary_code
 from nmt_tf.graph.attention_maps import AttentionMap, AttentionMaps
-from nmt_tf.graph.built_in import BuiltIn
-from nmt_tf.graph.signatures import TranslationModule
-from nmt_tf.models import load_model
 from nmt_tf.scoring.checks import Rate, checks
 from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.scoring.significance import PairedScore, paired_bootstrap
 from nmt_tf.translation.baselines import baselines
-from nmt_tf.translation.loaded_model import LoadedModel, refusal
-from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.translation.run_model import RunModel
+from nmt_tf.translation.translator import Translator
 
 _log = logging.getLogger(__name__)
 _LENGTH_GROUPS = 5
@@ -125,29 +121,17 @@ class _Translated(NamedTuple):
     @classmethod
     def by(cls, compared: ComparedRun, sources: list[str]) -> "_Translated":
         _log.info(f"Translating {len(sources):,} sentences with {compared.name}.")
-        model, vocabulary = load_model(compared.run.trained_model_file()), Vocabulary.of_run(compared.run)
-        search = compared.config.search
-        rows = LoadedModel(
-            TranslationModule(
-                model,
-                vocabulary,
-                search,
-                BuiltIn(lexicon=Lexicon.of_run(compared.run), memory=load_memory(compared.run.memory_file)),
-            ).signature_functions(),
-            search.beam_size == 1,
-        )
-        translated = rows.translate(sources)
-        for number, row in enumerate(translated, 1):
-            if row.error:
-                raise refusal(f"sentence {number} of the test set", row.error)
+        model = RunModel.open([compared.run], {})
+        translator, network = Translator(model), model.network()
+        translations = translator.translations(sources, "the test set, sentence")
         timed = sources[:_TIMED_SENTENCES]
-        rows.translate(timed)  # compiles the kernels for these shapes
+        translator.translations(timed)  # compiles the kernels for these shapes
         began = time.perf_counter()
-        rows.translate(timed)
+        translator.translations(timed)
         decoding = len(timed) / (time.perf_counter() - began)
-        maps = AttentionMaps(model, vocabulary) if model.config.attends else None
+        maps = AttentionMaps(network, compared.run) if network.config.attends else None
         speeds = Speeds(_training_speed(compared), decoding)
-        return cls([row.translation for row in translated], model.count_params(), speeds, maps)
+        return cls(translations, network.count_params(), speeds, maps)
 
 
 def _training_speed(compared: ComparedRun) -> float | None:

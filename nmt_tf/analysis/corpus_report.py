@@ -22,8 +22,7 @@ from nmt_tf.formats import format_of, write_pairs
 from nmt_tf.formats.entries import Languages, TextPairs
 from nmt_tf.formats.kinds import foreign_kind
 from nmt_tf.formats.lines import corpus_lines
-from nmt_tf.text.policy import StripSpans
-from nmt_tf.text.slot_policy import SlotPolicy
+from nmt_tf.text.policy import SLOTS, STRIP_SPANS
 
 _log = logging.getLogger(__name__)
 _LOOKED_AT = 1000  # lines
@@ -56,8 +55,8 @@ def audit_corpus(given: Mapping[str, Any]) -> Report:
         _log.info("The lines have no TAB, so they are taken for text without translations.")
     config = with_languages(DataConfig.pick(_as_one_side(values) if is_monolingual else values))
     folder = new_folder(options.output_dir, "--output_dir") if options.output_dir else None
-    policy = StripSpans if is_monolingual or config.text_policy == StripSpans.NAME else SlotPolicy
-    view, kind = policy.CORPUS_VIEW._replace(drop_codes=None), Audit if is_monolingual else PairAudit
+    policy = STRIP_SPANS if is_monolingual or config.text_policy == STRIP_SPANS.name else SLOTS
+    view, kind = policy.corpus_view._replace(drop_codes=None), Audit if is_monolingual else PairAudit
     if folder:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with writing_to(folder), atomic(folder) as scratch:

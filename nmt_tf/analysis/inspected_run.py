@@ -12,11 +12,13 @@ from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.slots import legible
+from nmt_tf.text.policy import load_policy
+from nmt_tf.vocabulary.slots import legible
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
+    from nmt_tf.text.reader import Reader
     from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 Side = Literal["source", "target"]
@@ -45,7 +47,7 @@ class InspectedRun:
     def __init__(self, name: str) -> None:
         self.run = RunFolder(user_path(name))
         self._model_file, self.config = self.run.trained_model_file(), self.run.config()
-        self.vocabulary = Vocabulary.of_run(self.run)
+        self.vocabulary = Vocabulary.load(self.run.vocabulary_dir)
 
     @functools.cached_property
     def model(self) -> "TranslationModel":
@@ -63,6 +65,12 @@ class InspectedRun:
         return {"source": Tokenizer(source, self.vocabulary.ids), "target": Tokenizer(target, self.vocabulary.ids)}
 
     @functools.cached_property
+    def _reader(self) -> "Reader":
+        from nmt_tf.text.reader import Reader
+
+        return Reader(load_policy(self.run), self.config.search.protect, self.vocabulary.source)
+
+    @functools.cached_property
     def pieces(self) -> Sequence[str]:
         """By id, which both sides share."""
         return self.vocabulary.target.all_pieces()
@@ -76,11 +84,13 @@ class InspectedRun:
 
         import tensorflow as tf
 
+        from nmt_tf.text.pairs import words_as_seen
+
         tokenizer, prefixes = self._tokenizers[side], [NO_WORD] * len(texts)
         if side == "source" and tokenizer.has_prefixes:
             prefixes, rest = (part.numpy().tolist() for part in tokenizer.take_prefixes(tf.constant(texts)))
             texts = [text.decode() for text in rest]
-        seen = self.vocabulary.policy.words_as_seen(texts, sources, self.config.search.protect)
+        seen = words_as_seen(self._reader, texts, sources)
         distinct = list({word: None for words in seen for word in words})
         plain = tf.constant([word.encode(errors="replace") for word in distinct], tf.string)
         cuts = dict(zip(distinct, tokenizer.encode(plain).to_list(), strict=True))

@@ -12,7 +12,7 @@ import regex
 from nmt_tf.analysis.inspected_run import BYTE_PIECE, InspectedRun
 from nmt_tf.errors import UserError
 from nmt_tf.formats.lines import read_lines
-from nmt_tf.text.slots import legible
+from nmt_tf.vocabulary.slots import legible
 
 _LETTERS = regex.compile(r"(##)?[\p{L}\p{M}]+")
 _QUESTIONS_AT_ONCE = 256

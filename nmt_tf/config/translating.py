@@ -9,6 +9,7 @@ from nmt_tf.config.training import TOKENIZE_HELP, TOKENIZERS
 from nmt_tf.errors import UserError
 
 BATCH_SIZE = 256
+SET_BATCH_SIZE = 2048  # for a set that is scored or taught, of which nobody awaits the first line
 SERVER_BATCH_SIZE = 32  # a server gives up on a request after 30 seconds
 ENSEMBLE_HELP = "Run folders that share a vocabulary, separated by commas, to search as one model."
 MODES = ("sample", "alternatives", "align", "score")  # each is a flag and a signature

@@ -26,6 +26,8 @@ class CorpusView(NamedTuple):
     # For a model that never sees a span. Its files then lose their inline codes, and its held-out pairs their spans.
     drop_codes: Callable[[Fragment], str] | None = None
     keeps_short_copies: bool = False  # such as Description, which is rightly the same in French
+    # The checksum leaves out a held-out set's spans, which earlier runs of this policy stored without them.
+    hashes_held_out_words: bool = False
 
 
 AS_WRITTEN = CorpusView()

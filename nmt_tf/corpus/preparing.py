@@ -65,7 +65,10 @@ def prepare_corpus(
                     f"SELECT source, target FROM judged WHERE reason = 0 AND part IN {tuple(numbers)} ORDER BY number"
                 )
                 on_pairs(direction, ledger.rows(query))
-    digest.update(checksums.as_bytes(joined(valid.values())) + b"\n")
+    checked = joined(valid.values())
+    if view.hashes_held_out_words and any(Reason.HELD_OUT in own.counts for own in findings):
+        checked = checked.map(view.words_of)
+    digest.update(checksums.as_bytes(checked) + b"\n")
     files_checksum = checksums.of_files(config, [sources[0].whole().pairs] if config.corpus else [])
     languages = config.source_lang, config.target_lang
     corpus = Corpus(folder, *languages, parts, valid, test, digest.hexdigest(), files_checksum, config.corpus_weights)

@@ -10,6 +10,7 @@ import numpy as np
 
 from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.corpus.shards import Shards
+from nmt_tf.text.policy import TextPolicy
 
 BLOCK = 4096  # pairs that stay together. They were shuffled when they were written, so only blocks need shuffling now.
 
@@ -34,6 +35,7 @@ class Stretch(NamedTuple):
 class Mixture:
     texts: Sequence[Text]
     shares: Sequence[float]
+    policy: TextPolicy  # for the raw pairs
     protect: str = ""  # the user's own pattern for spans
 
     @functools.cached_property

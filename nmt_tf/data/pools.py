@@ -10,7 +10,8 @@ from nmt_tf.config.cluster import Worker
 from nmt_tf.config.training import usable_cores
 from nmt_tf.data.iteration import untuned_iterator
 from nmt_tf.data.mixture import Mixture, Stretch, within
-from nmt_tf.text.document import part_lengths
+from nmt_tf.tensors import row_lengths
+from nmt_tf.text.reader import Reader
 from nmt_tf.vocabulary.subwords import Vocabulary
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 
@@ -40,7 +41,7 @@ class Pools:
         sides = vocabulary.source, vocabulary.target
         with tf.device("CPU"):
             self._tokenizers = [Tokenizer(side, vocabulary.ids, sampling) for side in sides]
-            self._seen = vocabulary.policy.seen_in_graph(mixture.protect) if has_raw else None
+            self._reader = Reader(mixture.policy, mixture.protect, vocabulary.source) if has_raw else None
         self._tokenise = tf.function(self._tokenised, autograph=False)
 
     def stream(self, first: int, end: int = _NEVER) -> Generator[Tokens, None, None]:
@@ -63,11 +64,11 @@ class Pools:
         """For each side of a slice, all its ids and each sentence's length."""
         columns = tf.numpy_function(self._read, [number], [tf.string] * 3 + [tf.bool], stateful=False)
         prefixes, *sides, is_raw = (tf.ensure_shape(column, [None]) for column in columns)
-        if self._seen:
-            seen = self._seen(*(tf.boolean_mask(side, is_raw) for side in sides))
+        if self._reader:
+            seen = self._reader.pairs(*(tf.boolean_mask(side, is_raw) for side in sides))[:2]
             sides = [tf.tensor_scatter_nd_update(*own) for own in zip(sides, [tf.where(is_raw)] * 2, seen, strict=True)]
         source, target = self._tokenizers[0].encode_many(prefixes + sides[0]), self._tokenizers[1].encode_many(sides[1])
-        return source.values, part_lengths(source), target.values, part_lengths(target)
+        return source.values, row_lengths(source), target.values, row_lengths(target)
 
     def _read(self, number: int) -> tuple[np.ndarray, ...]:
         """A slice's prefixes, sources and targets, and which of its pairs the policy has yet to be applied to."""
@@ -82,7 +83,7 @@ class Pools:
         for text, start, stop in within(stretches, first, end):
             edge = min(stop, max(start, text.seen.size))
             middle, after = done + edge - start, done + stop - start
-            rows[done:after, 0] = f">>{text.language}<< ".encode() * bool(text.language)
+            rows[done:after, 0] = f">>{text.language}<< ".encode() if text.language else b""
             rows[done:middle, 1:] = _varied(Stretch(text, start, edge), luck[done:middle])
             rows[middle:after, 1:] = _as_array(text.raw.lines(edge, stop)).reshape(-1, 2)
             is_raw[middle:after], done = True, after

@@ -14,14 +14,15 @@ from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.prepared import Part, shards_as_json
 from nmt_tf.corpus.report import DROPPED_FILE, Findings
 from nmt_tf.corpus.shards import Shards
+from nmt_tf.data.variants import Variants, variants_of
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json, write_json
 from nmt_tf.formats.entries import Reason
 from nmt_tf.formats.pairs.json_lines import write_records
-from nmt_tf.text.policy import SeenPairs, Variants
+from nmt_tf.text.pairs import SeenPairs
+from nmt_tf.text.policy import TextPolicy
 from nmt_tf.vocabulary.subwords import Vocabulary
 
-PAIRS, PAIRS_FOR_A_MEMORY = 250_000, 500_000
 _MANIFEST = "sample.json"
 
 
@@ -44,7 +45,13 @@ class Sample:
 
 
 def write_sample(
-    folder: Path, parts: Sequence[Part], seen: Sequence[SeenPairs], vocabulary: Vocabulary, max_length: int, seed: int
+    folder: Path,
+    parts: Sequence[Part],
+    seen: Sequence[SeenPairs],
+    vocabulary: Vocabulary,
+    policy: TextPolicy,
+    max_length: int,
+    seed: int,
 ) -> None:
     """`seen` has the first pairs of each part."""
     fits = [~vocabulary.is_longer(each.pairs, max_length) for each in seen]
@@ -52,7 +59,7 @@ def write_sample(
     for direction in dict.fromkeys(part.direction for part in parts):
         numbers = [number for number, part in enumerate(parts) if part.direction == direction]
         rows = np.flatnonzero(flags := np.concatenate([fits[number] for number in numbers]))
-        found = vocabulary.policy.variants(joined(seen[number].pairs for number in numbers).where(flags), seed)
+        found = variants_of(joined(seen[number].pairs for number in numbers).where(flags), policy, seed)
         first = 0
         for number in numbers:
             variants[number] = [each._replace(originals=rows[each.originals] - first) for each in found]

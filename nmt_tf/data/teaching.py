@@ -16,8 +16,8 @@ import regex
 
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.model_one import model_one
-from nmt_tf.text import slots
 from nmt_tf.text.spans import UNSPACED
+from nmt_tf.vocabulary import slots
 
 _MOST_PAIRS, _MOST_WORDS = 15_000, 30
 _LONGEST_PHRASE = 3  # words
@@ -122,7 +122,9 @@ def _lesson(
             chosen.append(phrase)
     chosen.sort(key=lambda phrase: phrase.source.start)
     # Few sentences have many spans, so the later slots are taught by counting from a higher number.
-    shift = rng.randrange(slots.WORDS) * (rng.random() < _SHIFTED_SHARE)
+    shift = rng.randrange(slots.WORDS)
+    if rng.random() >= _SHIFTED_SHARE:
+        shift = 0
     digits, used = rng.sample(range(slots.DIGITS), len(chosen)), dict.fromkeys(lessons, shift)
     templates = []
     for kind in rng.choices(list(lessons), list(lessons.values()), k=len(chosen)):
@@ -154,7 +156,8 @@ def _template(kind: str, number: int, rng: random.Random) -> str:
     }[kind]
     # A number that always took a noun's place would teach that "Nous avons 2 chats" is "We have 2".
     counts = kind != "word" and rng.random() < 0.5
-    return slots.CHARACTERS[first + number % room] + " {}" * counts
+    slot = slots.CHARACTERS[first + number % room]
+    return slot + " {}" if counts else slot
 
 
 def _filled(text: str, places: list[slice], templates: list[str]) -> str:

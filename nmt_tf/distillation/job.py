@@ -14,26 +14,25 @@ from nmt_tf.config.lists import as_flag
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.loading import read_split
-from nmt_tf.corpus.memory import read_memory
+from nmt_tf.corpus.memory import load_memory, read_memory
 from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.sources import read_options
-from nmt_tf.data.lexicon import MOST_PAIRS, Lexicon, learn_lexicon
+from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.distillation.lessons import Lessons, in_teaching_order, read_sources
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError
+from nmt_tf.export.exporting import lexicon_from
 from nmt_tf.files import user_path, write_json
 from nmt_tf.formats import write_pairs
 from nmt_tf.formats.glossary import Glossary, terms_of
 from nmt_tf.formats.languages import are_same
-from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.training.job import HeadStart, Job, OnStep
+from nmt_tf.training.judging import scorer_for
 from nmt_tf.training.result import TrainingResult
 from nmt_tf.training.standing import standing
-from nmt_tf.translation.stored_model import StoredModel
-from nmt_tf.translation.tasks import behaviour_of
-from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.translation.run_model import RunModel
 
 _log = logging.getLogger(__name__)
 _ABOUT_FILES = {"columns", "sheet", *FILE_OPTIONS}  # training reads only the copies in the run folder
@@ -61,7 +60,7 @@ def distil(
             config = run.config().resumed_with(given := _for_training(new))
         if glossary is not None:
             lessons.terms = terms_of(glossary, config.data.direction)
-        behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
+        scorer_for(config)  # which may lack the language's tokeniser
         if config.training.xla:
             _log.warning("--xla compiles training, and is meant for GPUs. For a compiled search, use export --xla.")
         data = dataclasses.replace(
@@ -136,12 +135,12 @@ def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, An
 def _head_start(teacher: Teacher, given: Mapping[str, Any]) -> HeadStart | None:
     """A pretrained model's vocabulary is too large for a student, which then learns its own."""
     if (
-        teacher.vocabulary.policy.is_pretrained
+        teacher.policy.is_pretrained
         or teacher.vocabulary.source.pieces
         or given.keys() & {"vocab_size", "vocab_type", "text_policy"}
     ):
         return None
-    return HeadStart(teacher.vocabulary, teacher.initialise)
+    return HeadStart(teacher.vocabulary, teacher.policy, teacher.initialise)
 
 
 def _sets(
@@ -158,7 +157,7 @@ def _sets(
     if "memory" in given:
         sets["memory"] = read_memory(given["memory"], read_options(data)) if given["memory"] else None
     elif source:
-        sets["memory"] = source.stored.memory()
+        sets["memory"] = load_memory(source.runs[0].memory_file)
     if run.is_started() and "valid" in sets and sets.pop("valid") != read_split(run.config().data, "valid"):
         raise UserError(f"the validation text differs from what {run.path} was started with", "drop the flag")
     return sets
@@ -190,15 +189,14 @@ def _shortlist(job: Job, size: int) -> None:
     if not size:
         run.shortlist_file.unlink(missing_ok=True)
     elif not (stored := Lexicon.of_run(run)) or stored.size != size:
-        seen = job.policy.seen(joined(job.corpus.sample(MOST_PAIRS)), job.config.search.protect).pairs
-        learn_lexicon(seen, Vocabulary.of_run(run), size).save(run.shortlist_file)
+        lexicon_from(job.corpus, run, size).save(run.shortlist_file)
 
 
 def _compare(result: TrainingResult, teacher: Teacher | None, job: Job) -> None:
     run, pairs = job.run, job.corpus.test or job.corpus.valid
     if job.corpus.has_held_out and not job.corpus.test:
         _log.warning("The references are the teacher's own translations. For real scores, give --valid or --test.")
-    student, scorer = StoredModel.find(run.path, {}), behaviour_of(TRANSLATION).scorer(run.config())
-    theirs = [standing("teacher", teacher.stored, teacher.translator, pairs, scorer)] if teacher else []
-    result.standings = [*theirs, standing("student", student, student.load(BuiltIn()), pairs, scorer)]
+    student, scorer = RunModel.open([run], {}, memory=()).holding(terms={}), scorer_for(run.config())
+    theirs = [standing("teacher", teacher.model, pairs, scorer)] if teacher else []
+    result.standings = [*theirs, standing("student", student, pairs, scorer)]
     write_json(run.scores_file, run.scores() | {"distillation": [each._asdict() for each in result.standings]})

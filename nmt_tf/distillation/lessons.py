@@ -26,6 +26,7 @@ from nmt_tf.formats.kinds import ending, foreign_kind
 from nmt_tf.formats.lines import are_mostly_tabbed, read_lines
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.translation.rewording import texts_for_the_model
 
 _log = logging.getLogger(__name__)
 _LEAST_PART, _MOST_PART = 32, 1024  # lines
@@ -126,19 +127,20 @@ class Lessons:
         self.save()
         parts.mkdir(parents=True, exist_ok=True)
         sources = [*text, *spliced_lines(text, options.splices, scored, student.search.protect)]
-        spliced = f", and up to {len(sources) - len(text):,} spliced from them" * (len(sources) > len(text))
-        _log.info(
-            f"The teacher translates {len(text):,} lines{spliced}." + f" {self.lines:,} are done." * bool(self.lines)
-        )
+        spliced = f", and up to {len(sources) - len(text):,} spliced from them" if len(sources) > len(text) else ""
+        done = f" {self.lines:,} are done." if self.lines else ""
+        _log.info(f"The teacher translates {len(text):,} lines{spliced}.{done}")
         _log.info("Its translations are saved as they come. If you stop it, run the same command to go on.")
         began, reported = time.monotonic() - self.seconds, time.monotonic()
         start_tensorflow(student.training.cpu_stripes)  # with the settings for the training that follows
-        translator = teacher.translator_with(options.teacher_beam_size)
+        translator = teacher.translator(options.teacher_beam_size)
         with writing_to(self.run.path):
             while self.lines < len(sources) and self._has_time():
                 size = min(_MOST_PART, max(_LEAST_PART, int(_PART_SHARE * self.lines)))
                 part = sources[self.lines : self.lines + size]
-                pairs = zip(part, (row.translation for row in translator.translate(part)), strict=True)
+                # The student will be asked for the branches of an ICU message, and never for the whole message.
+                texts = [text for line in part for text in texts_for_the_model(line, student.data.direction)]
+                pairs = zip(texts, translator.translations(texts), strict=True)
                 write_pairs(parts / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
                 self.lines, self.seconds = self.lines + len(part), time.monotonic() - began
                 self.save()

@@ -44,7 +44,7 @@ def spliced_lines(lines: Sequence[str], per_line: int, scored: Collection[str] =
 
 def _plain_sentences(lines: Sequence[str], protect: str) -> Iterator[list[str]]:
     """A span must stay whole. A rare name must stay rare, or the student would no longer copy it."""
-    span = re2.compile(software_spans.SPAN + f"|(?:{protect})" * bool(protect))
+    span = re2.compile(f"{software_spans.SPAN}|(?:{protect})" if protect else software_spans.SPAN)
     spellings = [WORD.findall(line) for line in lines]
     counts = collections.Counter(word.lower() for words in spellings for word in words)
     for line, spelled in zip(lines, spellings, strict=True):

@@ -12,11 +12,11 @@ from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import user_path
-from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.graph.members import check_members
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.translation.loaded_model import LoadedModel
-from nmt_tf.translation.members import check_members
-from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.text.policy import TextPolicy, load_policy
+from nmt_tf.translation.run_model import RunModel
+from nmt_tf.translation.translator import Translator
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
@@ -41,25 +41,25 @@ class Teacher:
         return self.runs[0].config()
 
     @functools.cached_property
-    def stored(self) -> StoredModel:
+    def model(self) -> RunModel:
+        """Without its memory or glossary, so that the student learns what the model itself would write."""
         search = {} if self.protect is None else {"protect": self.protect}
-        return dataclasses.replace(StoredModel.find(self.runs[0].path, search), others=self.runs[1:])
+        return RunModel.open(self.runs, search, memory=()).holding(terms={})
+
+    def translator(self, beam_size: int) -> Translator:
+        """0 stands for its own beam."""
+        if beam_size in (0, self.model.search.beam_size):
+            return Translator(self.model)
+        search = dataclasses.replace(self.model.search, beam_size=beam_size)
+        return Translator(RunModel(self.runs, search, self.model.built_in))
 
     @functools.cached_property
-    def translator(self) -> LoadedModel:
-        """Without its memory, so that the student learns what the model itself would write."""
-        return self.stored.load(BuiltIn())
-
-    def translator_with(self, beam_size: int) -> LoadedModel:
-        """0 stands for its own beam."""
-        if beam_size in (0, self.stored.search.beam_size):
-            return self.translator
-        search = dataclasses.replace(self.stored.search, beam_size=beam_size)
-        return dataclasses.replace(self.stored, search=search).load(BuiltIn())
+    def policy(self) -> TextPolicy:
+        return load_policy(self.runs[0])
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.of_run(self.runs[0])
+        return Vocabulary.load(self.runs[0].vocabulary_dir)
 
     @functools.cached_property
     def corpus(self) -> Corpus | None:
@@ -67,7 +67,7 @@ class Teacher:
         if not self.config.data.has_training_text:
             return None
         try:
-            return load_corpus(self.config.data, self.vocabulary.policy.CORPUS_VIEW, store=self.runs[0].shards())
+            return load_corpus(self.config.data, self.policy.corpus_view, store=self.runs[0].shards())
         except (UserError, OSError) as error:
             _log.warning(f"The teacher's own text cannot be read ({cause_of(error)}).")
             return None

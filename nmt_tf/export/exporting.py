@@ -12,16 +12,17 @@ from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.pairs import joined
+from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.data.lexicon import MOST_PAIRS, Lexicon, learn_lexicon
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.files import user_path
 from nmt_tf.formats.glossary import Glossary, terms_of
-from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.graph.built_in import BuiltIn, memory_for
+from nmt_tf.graph.members import ensemble_runs
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import add_version, check_export_dir
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.translation.members import ensemble_runs
-from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.text.policy import load_policy
 from nmt_tf.version import __version__
 from nmt_tf.vocabulary.subwords import Vocabulary
 
@@ -34,7 +35,7 @@ _NOT_FOR = {
 
 def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) -> Path:
     """`given` has options of `ExportOptions` and `SearchConfig`. Gives the new version's folder."""
-    options, names = ExportOptions.pick(given), {*given, *["glossary"] * bool(glossary)}
+    options, names = ExportOptions.pick(given), {*given, "glossary"} if glossary else set(given)
     if unused := sorted(names & _NOT_FOR[options.format]):
         raise UserError(f"--{unused[0]} does not apply to --format={options.format}", "remove it")
     model_file, config = run.trained_model_file(options.weights), run.config()
@@ -50,7 +51,7 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
         return _ctranslate2(run, model_file, export_dir, options.quantization)
     search = dataclasses.replace(config.search, **SearchConfig.among(given))
     terms = run.distilled_terms() if glossary is None else terms_of(glossary, config.data.language_flags)
-    memory = StoredModel.find(run.path, {}).memory(given.get("memory"))
+    memory = memory_for(run, given.get("memory"))
     others = ensemble_runs(str(run.path), options.ensemble)[1:] if options.ensemble else []
     model_files = [model_file, *(other.trained_model_file(options.weights) for other in others)]
     lexicon = _lexicon(run, options.shortlist) if "shortlist" in given else Lexicon.of_run(run)
@@ -68,17 +69,26 @@ def _lexicon(run: RunFolder, size: int) -> Lexicon | None:
     data, need = run.config().data, "--shortlist is learned from the run's training text"
     if not data.has_training_text:
         raise UserError(f"{need}, which an imported model lacks", "drop the flag")
-    vocabulary = Vocabulary.of_run(run)
     try:
-        corpus = load_corpus(data, vocabulary.policy.CORPUS_VIEW, store=run.shards())
+        corpus = load_corpus(data, load_policy(run).corpus_view, store=run.shards())
         run.check_corpus(corpus.fingerprint, corpus.files_checksum)
     except (UserError, OSError) as error:
         raise UserError(f"{need}: {cause_of(error)}", "put it back, or drop the flag") from None
     if run.config().fine_tuning.init_from:
         _log.warning("The shortlist knows only the fine-tuning text, so words outside it will be mistranslated.")
+    return lexicon_from(corpus, run, size)
+
+
+def lexicon_from(corpus: Corpus, run: RunFolder, size: int) -> Lexicon:
+    """Learned from `corpus` as the run's model sees it."""
     start_tensorflow()
-    seen = vocabulary.policy.seen(joined(corpus.sample(MOST_PAIRS)), run.config().search.protect)
-    return learn_lexicon(seen.pairs, vocabulary, size)
+
+    from nmt_tf.text.pairs import seen_pairs
+    from nmt_tf.text.reader import Reader
+
+    vocabulary = Vocabulary.load(run.vocabulary_dir)
+    reader = Reader(load_policy(run), run.config().search.protect, vocabulary.source)
+    return learn_lexicon(seen_pairs(reader, joined(corpus.sample(MOST_PAIRS))).pairs, vocabulary, size)
 
 
 def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantization: str) -> Path:
@@ -97,8 +107,8 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
     from nmt_tf.export.ctranslate2_export import task_tokens, write_ctranslate2
     from nmt_tf.models import load_model
 
-    model, vocabulary = load_model(model_file), Vocabulary.of_run(run)
-    if vocabulary.policy.RESERVED_PIECES:
+    model, vocabulary = load_model(model_file), Vocabulary.load(run.vocabulary_dir)
+    if load_policy(run).has_slots:
         _log.warning("CTranslate2 runs the bare model: placeholders, numbers and names are not protected there.")
     description = {
         "nmt_tf": __version__,
@@ -106,7 +116,7 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
         "target_lang": config.data.language_flags[1],
         "language_prefix": vocabulary.source.default_prefix,
         **task_tokens(vocabulary),
-        "text_policy": vocabulary.policy.NAME,
+        "text_policy": run.policy_name(),
         "quantization": quantization,
     }
     return add_version(export_dir, lambda path: write_ctranslate2(model, vocabulary, quantization, path), description)

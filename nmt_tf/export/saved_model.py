@@ -10,6 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.tasks import LANGUAGE_MODELLING
 from nmt_tf.corpus.memory import save_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon
@@ -17,12 +18,15 @@ from nmt_tf.export.model_card import CARD_FILE, model_card
 from nmt_tf.export.warmup import write_warmup
 from nmt_tf.files import read_json, write_json
 from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.graph.modules import Module, module_of
+from nmt_tf.graph.portions import Signature
+from nmt_tf.graph.signatures import TEXT
 from nmt_tf.models import load_model
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.models.ensemble import load_models
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.translation.tasks import behaviour_of
+from nmt_tf.text.policy import load_policy
 from nmt_tf.version import __version__
 from nmt_tf.vocabulary.subwords import Vocabulary
 
@@ -113,7 +117,7 @@ def _export(
     built_in: BuiltIn,
     by_training: bool,
 ) -> Path:
-    vocabulary, behaviour = Vocabulary.of_run(run), behaviour_of(model.config.TASK)
+    vocabulary, policy = Vocabulary.load(run.vocabulary_dir), load_policy(run)
     # The card is made now, as the run's scores may change if it is still training.
     card = model_card(
         run, model_files, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes(), built_in.xla
@@ -123,14 +127,15 @@ def _export(
         "tensorflow": tf.__version__,
         **_identity(run, model, search, built_in.memory),
         **built_in.sizes(),
-        "text_policy": vocabulary.policy.NAME,
+        "text_policy": policy.name,
         "language_prefixes": vocabulary.source.prefixes(),
         "by_training": by_training,
         "members": len(model_files),
         "xla": built_in.xla,
-        **behaviour.EXPORT_FACTS,
     }
-    module = behaviour.module(model, vocabulary, search, built_in)
+    if model.config.TASK == LANGUAGE_MODELLING:
+        description["language_model"] = True
+    module = module_of(model, vocabulary, policy, search, built_in)
 
     def write(folder: Path) -> None:
         save_module(module, folder, (description["source_lang"], description["target_lang"]))
@@ -142,17 +147,17 @@ def _export(
     return exports.add_version(export_dir, write, description)
 
 
-def _languages_signature(source_lang: str, target_lang: str) -> Any:
+def _languages_signature(source_lang: str, target_lang: str) -> Signature:
     """TF Serving hands out no file of an export, so a client can learn the languages only by a request."""
 
     def languages(text: tf.Tensor) -> dict[str, tf.Tensor]:
         values = {"source_lang": source_lang, "target_lang": target_lang, "error": ""}
         return {name: tf.fill(tf.shape(text), value) for name, value in values.items()}
 
-    return tf.function(languages, input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)
+    return tf.function(languages, input_signature=[TEXT], autograph=False)
 
 
-def save_module(module: Any, folder: Path, languages: tuple[str, str] = ("", "")) -> None:
+def save_module(module: Module, folder: Path, languages: tuple[str, str] = ("", "")) -> None:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     signatures = module.signature_functions() | {"languages": _languages_signature(*languages)}
     tf.saved_model.save(module, str(folder), signatures, options)

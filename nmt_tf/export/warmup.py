@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-COMPILING = "compile"  # the signature by which an export with XLA compiles its search for every shape
 _FILE = Path("assets.extra", "tf_serving_warmup_requests")
 # This text is in no language, and has nothing from the user's corpus. Its tags and its term take the request through
 # every stage.

@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from nmt_tf.formats.inline_codes import CodeKind as CodeKind
 from nmt_tf.formats.inline_codes import Fragment
 
 Languages = tuple[str, str]  # the codes of the source and the target language; "" where one is not known
 TextPairs = Iterable[tuple[str, str]]
-SegmentContent = Fragment
 
 
 class Reason(enum.IntEnum):

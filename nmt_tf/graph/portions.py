@@ -2,27 +2,28 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_ROW_BYTES
 
-_Outputs = dict[str, tf.Tensor]
+Outputs = dict[str, tf.Tensor]
+Signature: TypeAlias = tf.types.experimental.PolymorphicFunction
 
 
-def in_portions(method: Callable[..., _Outputs], inputs: Sequence[tf.TensorSpec]) -> Any:
+def in_portions(method: Callable[..., Outputs], inputs: Sequence[tf.TensorSpec]) -> Signature:
     """A signature that calls `method` on consecutive rows whose first input, the text, is no more than one row's limit.
 
     Text that is taken apart into tokens needs many times its size.
     """
     traced = tf.function(method, input_signature=inputs, autograph=False)
 
-    def signature(*columns: tf.Tensor) -> _Outputs:
+    def signature(*columns: tf.Tensor) -> Outputs:
         sizes = tf.cast(tf.minimum(tf.strings.length(columns[0]), MAX_ROW_BYTES), tf.int64)
         ends, outputs = tf.cumsum(sizes), traced.get_concrete_function().structured_outputs
 
-        def add_portion(start: tf.Tensor, done: _Outputs) -> tuple[tf.Tensor, _Outputs]:
+        def add_portion(start: tf.Tensor, done: Outputs) -> tuple[tf.Tensor, Outputs]:
             stop = tf.searchsorted(ends, [ends[start] - sizes[start] + MAX_ROW_BYTES], side="right")[0]
             portion = traced(*(column[start:stop] for column in columns))
             return stop, {name: tf.concat([done[name], portion[name]], 0) for name in done}

@@ -12,7 +12,7 @@ from typing import Any
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.text import slots
+from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import SENTENCEPIECE, Subwords, Vocabulary, lossless_normalizer
 
 _PIECE = SENTENCEPIECE.ModelProto.SentencePiece

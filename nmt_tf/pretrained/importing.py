@@ -23,7 +23,7 @@ from nmt_tf.pretrained.opus_mt import OpusMt
 from nmt_tf.pretrained.t5 import T5Family
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import Credit, RunFolder
-from nmt_tf.text.policy import StandIns
+from nmt_tf.text.policy import STAND_INS
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Pretrained:
 
     def vocabulary(self) -> Vocabulary:
         with _needing_entries(self.family.files):
-            return dataclasses.replace(self.family.vocabulary(self.languages), policy=StandIns())
+            return self.family.vocabulary(self.languages)
 
     def model(self) -> "TranslationModel":
         weights = self.family.files.read_weights()
@@ -100,7 +100,7 @@ class Pretrained:
         with atomic(folder) as scratch:
             scratch.mkdir()
             run = RunFolder(scratch)
-            run.save_config(self.config, vocabulary.policy.NAME, "", imported_from=credit.model, credit=credit)
+            run.save_config(self.config, STAND_INS.name, "", imported_from=credit.model, credit=credit)
             vocabulary.save(run.vocabulary_dir)
             model.save(run.model_file("best"))
 

@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 FORMATS = {"saved_model": "saved_model.pb", "ctranslate2": "model.bin"}  # each with the file that marks it
 MEMORY_FILE = Path("assets.extra", "memory_pairs.json")  # for the baseline of `evaluate`; the graph has its own copy
 GLOSSARY_FILE = Path("assets.extra", "glossary.json")  # for the next export that training writes
+COMPILING = "compile"  # the signature by which an export with XLA compiles its search for every shape
 _DESCRIPTION = Path("assets.extra", "nmt_tf.json")
 
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from nmt_tf.config.search import LANES
 from nmt_tf.search.common import Hypotheses, Limits, penalized
-from nmt_tf.text.ops import divide_up, starts
+from nmt_tf.tensors import divide_up, starts
 
 _GROUP_HYPOTHESES, _USUAL_WEIGHT = 128, 16  # in a group of sentences that have so many tokens
 _USUAL_LENGTH = 128  # a sentence whose translation may be longer counts as several, as its state takes more memory

@@ -12,7 +12,7 @@ import tensorflow as tf
 from nmt_tf.models.base import Step
 from nmt_tf.search.common import Stepper
 from nmt_tf.search.repeats import without
-from nmt_tf.text import slots
+from nmt_tf.vocabulary import slots
 
 GUARDED = slots.FIRST_TOKEN + slots.COUNT + len(slots.GUARDED_SIGNS)  # the rules are about the ids below this
 _END = slots.FIRST_TOKEN - 1

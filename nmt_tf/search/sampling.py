@@ -106,3 +106,9 @@ def _follow(model: Stepper, source: tf.Tensor, limits: Limits, choose: Callable[
     start = _Loop(tf.constant(0), empty, batching.all_live(), first_tokens, state, encoded)
     end = while_true(lambda loop: batching.goes_on(loop.live, loop.position), advance, start)
     return batching.final(end.result, end.live)
+
+
+def hash_rows(tokens: tf.Tensor, pad: int) -> tf.Tensor:
+    """A number for each row of [batch, time] that padding does not change, for use as half of its seed."""
+    spelled = tf.where(tokens == pad, "", tf.strings.as_string(tokens) + " ")
+    return tf.strings.to_hash_bucket_fast(tf.strings.reduce_join(spelled, 1), 2**62)

@@ -6,7 +6,6 @@ import contextlib
 import hashlib
 from collections.abc import AsyncIterator, Mapping
 from importlib import resources
-from typing import Any
 
 import prometheus_client
 from starlette.applications import Starlette
@@ -16,30 +15,31 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from nmt_tf.config.lists import as_flag
 from nmt_tf.server import deepl_api, libretranslate_api, tf_serving_api
-from nmt_tf.server.endpoints import Endpoints
+from nmt_tf.server.directions import directions
+from nmt_tf.server.endpoints import Endpoints, Json
 from nmt_tf.server.metrics import Metrics
-from nmt_tf.server.models import ServedModel, translators
+from nmt_tf.server.models import ServedModel
 
 
 def application(endpoints: Endpoints, models: Mapping[str, ServedModel], figures: Metrics) -> Starlette:
     markup, policy = _page()
 
-    async def page(*_: Any) -> Any:
+    async def page(*_: object) -> Response:
         return HTMLResponse(markup, headers={"Content-Security-Policy": policy})
 
-    async def health(*_: Any) -> Any:
+    async def health(*_: object) -> Json:
         described = [
             {
                 "name": model.name,
                 "version": model.version.number,
                 **dict(zip(("source_lang", "target_lang"), map(as_flag, model.languages), strict=True)),
-                "translates": bool(translators([model])),
+                "translates": bool(directions([model])),
             }
             for model in models.values()
         ]
         return {"status": "ok", "needs_key": bool(endpoints.api_key), "models": described}
 
-    async def metrics(*_: Any) -> Any:
+    async def metrics(*_: object) -> Response:
         content = prometheus_client.generate_latest(figures.registry)
         return Response(content, media_type=prometheus_client.CONTENT_TYPE_LATEST)
 
@@ -59,7 +59,8 @@ def application(endpoints: Endpoints, models: Mapping[str, ServedModel], figures
     return Starlette(routes=routes, lifespan=lifespan, exception_handlers={HTTPException: _no_such_endpoint})
 
 
-async def _no_such_endpoint(request: Request, error: Any) -> Response:
+async def _no_such_endpoint(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
     return JSONResponse(dict.fromkeys(("error", "message"), error.detail), error.status_code, error.headers)
 
 

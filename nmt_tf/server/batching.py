@@ -5,13 +5,11 @@ import collections
 import concurrent.futures
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.translation.loaded_model import Caller, Outputs
-
-Columns = Mapping[str, Sequence[Any]]
+from nmt_tf.translation.model import Columns, Model, Row
 
 MOST_ROWS = 128  # in one call; a larger request takes turns with the others
 _MOST_CHARACTERS = MAX_ROW_BYTES // 5
@@ -19,11 +17,11 @@ _PATIENCE, _LONGEST_WAIT = 0.25, 0.05  # for clients to return: a share of the l
 
 
 class _Job(NamedTuple):
-    model: Caller
+    model: Model
     signature: str
     columns: Columns
     characters: int
-    rows: asyncio.Future[list[Outputs]]
+    rows: asyncio.Future[list[Row]]
 
 
 class Batcher:
@@ -36,10 +34,10 @@ class Batcher:
         self._jobs = collections.deque[_Job]()
         self._arrival = asyncio.Event()
 
-    async def call(self, model: Caller, signature: str, columns: Columns) -> list[Outputs]:
+    async def call(self, model: Model, signature: str, columns: Columns) -> list[Row]:
         left = len(columns["text"])
         self.waiting += left
-        rows: list[Outputs] = []
+        rows: list[Row] = []
         try:
             for start, end, characters in _portions(columns["text"]):
                 own = {name: column[start:end] for name, column in columns.items()}
@@ -74,7 +72,7 @@ class Batcher:
         jobs = self._take()
         columns = {name: [value for job in jobs for value in job.columns[name]] for name in jobs[0].columns}
         self._on_call(len(columns["text"]))
-        call = asyncio.wrap_future(thread.submit(jobs[0].model.call, jobs[0].signature, **columns))
+        call = asyncio.wrap_future(thread.submit(jobs[0].model.call, jobs[0].signature, columns))
         await asyncio.wait([call])
         start = 0
         for job in jobs:
@@ -102,7 +100,7 @@ class Batcher:
         return taken
 
 
-def _portions(texts: Sequence[Any]) -> Iterator[tuple[int, int, int]]:
+def _portions(texts: Sequence[str | bytes]) -> Iterator[tuple[int, int, int]]:
     """The start, the end and the characters of each."""
     start = characters = 0
     for place, text in enumerate(texts):

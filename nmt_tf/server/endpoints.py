@@ -9,7 +9,7 @@ import logging
 import time
 import traceback
 import urllib.parse
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from starlette.datastructures import UploadFile
@@ -25,7 +25,8 @@ from nmt_tf.server.metrics import Metrics
 from nmt_tf.server.refusals import Refused
 
 Fields = dict[str, Any]  # of a form, a name that is repeated has a list, and a file has its name and its bytes
-Handler = Callable[[Request, Fields], Awaitable[Any]]  # gives a response, or what to send as JSON
+Json = Mapping[str, object] | Sequence[object]
+Handler = Callable[[Request, Fields], Awaitable[Response | Json]]
 
 _MOST_FIELDS = 10_000
 _SILENCE_SECONDS = 30  # of a client in the middle of its request
@@ -35,7 +36,7 @@ _log = logging.getLogger(__name__)
 
 class Endpoints:
     def __init__(self, options: ServeOptions, api_key: str, metrics: Metrics) -> None:
-        self.api_key = api_key
+        self.api_key, self.answers_weblate = api_key, options.weblate
         self._options, self._metrics = options, metrics
         self._is_private = is_loopback(options.host) and not api_key
         self._held_bytes = 0

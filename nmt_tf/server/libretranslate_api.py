@@ -9,8 +9,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from nmt_tf.formats.languages import english_name, standard_tag
-from nmt_tf.server.endpoints import Endpoints, Fields, text_field, texts_field
-from nmt_tf.server.models import Direction, ServedModel, is_weblates_probe, model_for, translators
+from nmt_tf.server.directions import Direction, direction_for, directions, is_weblates_probe
+from nmt_tf.server.endpoints import Endpoints, Fields, Json, text_field, texts_field
+from nmt_tf.server.models import ServedModel
 from nmt_tf.server.refusals import Refused
 from nmt_tf.server.uploads import Uploads
 
@@ -22,45 +23,47 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
         """`model` is a field of our own, for a server that has several models for one pair of languages."""
         name, source = text_field(fields, "model", ""), text_field(fields, "source", "auto")
         named = [model for model in models.values() if name in ("", model.name)]
-        return model_for(named, "" if source == "auto" else source, text_field(fields, "target", "" if name else None))
+        return direction_for(
+            named, "" if source == "auto" else source, text_field(fields, "target", "" if name else None)
+        )
 
-    async def translate(_: Request, fields: Fields) -> Any:
+    async def translate(_: Request, fields: Fields) -> Json:
         texts = texts_field(fields, "q")
-        if is_weblates_probe(
-            models.values(), text_field(fields, "source", ""), text_field(fields, "target", ""), texts
-        ):
+        source, target = text_field(fields, "source", ""), text_field(fields, "target", "")
+        if endpoints.answers_weblate and is_weblates_probe(models.values(), source, target, texts):
             return {"translatedText": fields["q"]}
-        model, count = chosen(fields), str(fields.get("alternatives") or 0)
+        direction, count = chosen(fields), str(fields.get("alternatives") or 0)
         if text_field(fields, "format", "text") not in ("text", "html"):
             raise Refused(400, "that format is not known", "give text or html")
         if not (count.isdecimal() and len(count) < 10):
             raise Refused(400, "alternatives is not a count", "give a number such as 3")
-        best = [row["translation"] for row in await model.translate(texts)]
+        translator = direction.translator()
+        best = [row["translation"] for row in await translator.answer(texts)]
         answer: dict[str, list[Any]] = {"translatedText": best}
         if int(count):
-            rows = zip(best, await model.translate(texts, "alternatives"), strict=True)
+            rows = zip(best, await translator.answer(texts, "alternatives"), strict=True)
             answer["alternatives"] = [
                 [*dict.fromkeys([own, *row["translations"]])][1 : 1 + int(count)] for own, row in rows
             ]
         if text_field(fields, "source", "auto") == "auto":  # nothing is detected, so there is no confidence
-            answer["detectedLanguage"] = [{"language": model.languages[0], "confidence": 0}] * len(texts)
+            answer["detectedLanguage"] = [{"language": direction.languages[0], "confidence": 0}] * len(texts)
         return answer if isinstance(fields["q"], list) else {name: values[0] for name, values in answer.items()}
 
-    async def languages(*_: Any) -> Any:
-        pairs = [[standard_tag(code, "-") for code in model.languages] for model in translators(models.values())]
+    async def languages(*_: object) -> Json:
+        pairs = [[standard_tag(code, "-") for code in each.languages] for each in directions(models.values())]
         targets = {
             code: sorted({pair[1] for pair in pairs if pair[0] == code}) for own in pairs if all(own) for code in own
         }
         return [{"code": code, "name": english_name(code), "targets": own} for code, own in targets.items()]
 
-    async def translate_file(request: Request, fields: Fields) -> Any:
+    async def translate_file(request: Request, fields: Fields) -> Json:
         if not isinstance(fields.get("file"), tuple):
             raise Refused(400, "file is missing", "send one, as multipart/form-data")
-        token, report = await uploads.translate(chosen(fields).engine(), *fields["file"])
+        token, report = await uploads.translate(chosen(fields).translator(), *fields["file"])
         refused = [{"line": refusal.line, "error": refusal.error} for refusal in report.refused]
         return {"translatedFileUrl": str(request.url_for("download_file", token=token)), "refused": refused}
 
-    async def download_file(request: Request, _: Fields) -> Any:
+    async def download_file(request: Request, _: Fields) -> Response:
         name, content = uploads.result(request.path_params["token"])
         headers = {
             "Content-Disposition": f"attachment; filename*=UTF-8''{urllib.parse.quote(name, safe='')}",

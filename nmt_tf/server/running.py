@@ -6,13 +6,12 @@ import threading
 
 import uvicorn
 
-from nmt_tf.config.serving import API_KEY_VARIABLE, ServeOptions
+from nmt_tf.config.serving import API_KEY_VARIABLE, ServeOptions, api_key
 from nmt_tf.errors import UserError
 from nmt_tf.server.app import application
 from nmt_tf.server.endpoints import Endpoints, is_loopback
 from nmt_tf.server.metrics import Metrics
 from nmt_tf.server.models import ServedModel, named_folders
-from nmt_tf.translation.client import api_key
 
 _IDLE_SECONDS = 75  # before a connection is closed; longer than proxies keep theirs
 _log = logging.getLogger(__name__)

@@ -1,14 +1,18 @@
-"""TF Serving's REST API: predict, in row and in column form, and a model's status and metadata."""
+"""TF Serving's REST API: predict, in row and in column form, and a model's status and metadata.
+
+As in TF Serving, predict calls the bare signature. Every other way in goes through a `Translator`.
+"""
 
 import base64
 import math
 from collections.abc import Mapping
 from typing import Any
 
+from google.protobuf.json_format import MessageToDict
 from starlette.requests import Request
 from starlette.routing import Route
 
-from nmt_tf.server.endpoints import Endpoints, Fields, text_field
+from nmt_tf.server.endpoints import Endpoints, Fields, Json, text_field
 from nmt_tf.server.models import ServedModel, Version
 from nmt_tf.server.refusals import Refused
 
@@ -24,25 +28,29 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
             raise Refused(404, f"only version {version.number} of {model.name} is served", "ask for no version")
         return model, version
 
-    async def predict(request: Request, fields: Fields) -> Any:
+    async def predict(request: Request, fields: Fields) -> Json:
         model, version = named(request)
-        signature, known = text_field(fields, "signature_name", "serving_default"), version.model.input_types
+        signature, known = text_field(fields, "signature_name", "serving_default"), version.model.signatures
         if signature not in known:
             raise Refused(400, "the export has no signature of that name", f"it has {', '.join(sorted(known))}")
-        rows = await model.call(version, signature, _columns(fields, known[signature]))
+        rows = await model.call(version.model, signature, _columns(fields, known[signature].input_types))
         if "instances" in fields:
             return {"predictions": rows}
-        return {"outputs": {name: [row[name] for row in rows] for name in version.model.output_names(signature)}}
+        return {"outputs": {name: [row[name] for row in rows] for name in known[signature].outputs}}
 
-    async def status(request: Request, _: Fields) -> Any:
+    async def status(request: Request, _: Fields) -> Json:
         state = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
         return {"model_version_status": [{"version": str(named(request)[1].number), **state}]}
 
-    async def metadata(request: Request, _: Fields) -> Any:
+    async def metadata(request: Request, _: Fields) -> Json:
         model, version = named(request)
+        definitions = {
+            name: MessageToDict(each, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
+            for name, each in version.model.definitions.items()
+        }
         return {
             "model_spec": {"name": model.name, "signature_name": "", "version": str(version.number)},
-            "metadata": {"signature_def": {"signature_def": version.model.definitions}},
+            "metadata": {"signature_def": {"signature_def": definitions}},
         }
 
     return [

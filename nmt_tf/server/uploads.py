@@ -11,8 +11,8 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.kinds import ending
 from nmt_tf.server.batching import MOST_ROWS
 from nmt_tf.server.refusals import Refused
-from nmt_tf.translation.engine import Engine
-from nmt_tf.translation.file_translation import FileReport, translate_file
+from nmt_tf.translation.files import FileReport, translate_file
+from nmt_tf.translation.translator import Translator
 
 _MOST_AT_ONCE = 4
 _KEPT_SECONDS = 600
@@ -24,7 +24,7 @@ class Uploads:
         self._running = 0
         self._results: dict[str, tuple[str, bytes]] = {}
 
-    async def translate(self, engine: Engine, name: str, content: bytes) -> tuple[str, FileReport]:
+    async def translate(self, translator: Translator, name: str, content: bytes) -> tuple[str, FileReport]:
         """Gives the token of the result."""
         if self._running >= _MOST_AT_ONCE or sum(len(kept) for _, kept in self._results.values()) > _KEPT_BYTES:
             raise Refused(429, "too many files are being translated", "try again soon")
@@ -33,7 +33,7 @@ class Uploads:
             raise Refused(400, f"{name} is packed", "unpack it")
         self._running += 1
         try:
-            translated, report = await asyncio.to_thread(_translated, engine, name, content)
+            translated, report = await asyncio.to_thread(_translated, translator, name, content)
         finally:
             self._running -= 1
         self._results[token := secrets.token_urlsafe(24)] = name, translated
@@ -49,13 +49,13 @@ class Uploads:
         return self._results[token]
 
 
-def _translated(engine: Engine, name: str, content: bytes) -> tuple[bytes, FileReport]:
+def _translated(translator: Translator, name: str, content: bytes) -> tuple[bytes, FileReport]:
     """Of the client's name for the file, only a plain ending reaches the disk."""
     own_ending = ending(name) if re.fullmatch(r"\.[a-z0-9]{1,20}", ending(name)) else ""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, f"file{own_ending}")).write_bytes(content)
         try:
-            report = translate_file(engine, FileOptions(str(path), str(path), batch_size=MOST_ROWS))
+            report = translate_file(translator, FileOptions(str(path), str(path), batch_size=MOST_ROWS))
         except UserError as error:
             raise Refused(400, error.cause.replace(str(path), name), error.remedy) from None
         return path.read_bytes(), report

@@ -1,1 +1,1 @@
-"""What a model sees of a text. Training, validation, serving and analysis all come in through `policy.py`."""
+"""What a model sees of a text, and how what it writes becomes text again. Begin with `policy.py` and `reader.py`."""

@@ -75,3 +75,12 @@ def put_accelerators(text: tf.Tensor, accelerators: Accelerators) -> tf.Tensor:
     in_brackets = tf.strings.join([label, "(", markers, tf.strings.upper(keys, "utf-8"), ")", ending])
     needs_brackets = tf.strings.regex_full_match(labels, rf"(?s)\PL*|.*{_WITHOUT_LETTER_KEYS}.*")
     return tf.where(markers == "", text, tf.where(needs_brackets, in_brackets, rewrite(marked, (" $", ""))))
+
+
+def without_accelerators(targets: tf.Tensor, accelerators: Accelerators) -> tf.Tensor:
+    """Human translations, each without the accelerator that has the marker of its source's."""
+    for marker in "_&~":
+        has_marker = accelerators.markers == marker
+        rules = (rf" ?\({marker}\w\)", ""), (rf"(?s)^(.*?){marker}([\pL\pN])", r"\1\2")
+        targets = tf.where(has_marker, rewrite(tf.where(has_marker, targets, ""), *rules), targets)
+    return targets

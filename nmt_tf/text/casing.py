@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.text.ops import counts_of, rewrite, running_counts
+from nmt_tf.tensors import counts_of, running_counts
+from nmt_tf.text.ops import rewrite
 from nmt_tf.text.tables import StringTable
 from nmt_tf.text.word_list import LONGEST_ENDING, SHORT_WORD, SHORTEST_STEM, WordList
 
@@ -19,7 +20,7 @@ class KnownWords(tf.Module):
     def __init__(self, words: WordList) -> None:
         super().__init__()
         self._usual = StringTable(words.usual | {f"={spelling}": spelling for spelling in words.other_spellings})
-        uncased = r"\p{Lo}\p{Lm}" * words.has_uncased_script
+        uncased = r"\p{Lo}\p{Lm}" if words.has_uncased_script else ""
         self._native, self._copies_names = rf"[a-zA-Z\pM{words.letters}{uncased}]*", words.copies_names
 
     def knows(self, words: tf.Tensor) -> tf.Tensor:

@@ -6,34 +6,24 @@ stands for a span which the model does not see. An offset is a position in the t
 before it, counted through the whole batch.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.text import slots
+from nmt_tf.tensors import row_lengths, starts, value_rows
+from nmt_tf.text.accelerators import Accelerators
 from nmt_tf.text.masking import unmask, without_marks
-from nmt_tf.text.ops import rewrite, starts, visible_bytes
+from nmt_tf.text.ops import join, rewrite, split_into_parts, visible_bytes
 from nmt_tf.text.spans import KEPT_DOT, SPACES, WORD
-from nmt_tf.vocabulary.tokenizer import Tokenizer, words_of
-
-
-class Sentences(NamedTuple):
-    """The first stage of reading, in which a glossary's terms are looked for."""
-
-    errors: tf.Tensor  # [batch]; a row with an error is read as empty
-    spans: tf.Tensor  # one for each mark in the segments
-    segments: tf.Tensor
-    segment_rows: tf.Tensor
-    is_translated: tf.Tensor  # for each segment; the others are copied
-    notes: Any = ()  # what the reader took out of each row, and needs again later
-    prefixes: tf.Tensor | None = None  # [batch]: the token of each row's target language, if the model has several
+from nmt_tf.vocabulary import slots
+from nmt_tf.vocabulary.tokenizer import Tokenizer, with_prefixes, words_of
 
 
 class Slots(NamedTuple):
     """Each field but the last has a value for each slot, in the order of the text."""
 
     segments: tf.Tensor
-    indices: tf.Tensor  # see slots.py
+    indices: tf.Tensor  # see vocabulary/slots.py
     texts: tf.Tensor
     translations: tf.Tensor  # the same, except for a number's separators
     is_ordered: tf.Tensor  # it must keep its order, as a bare %s must
@@ -41,21 +31,95 @@ class Slots(NamedTuple):
     is_in_capitals: tf.Tensor  # for each segment
 
 
-class Document(NamedTuple):
-    errors: tf.Tensor  # [batch]
-    text: tf.Tensor  # [batch]: the segments joined
+class StandIns(NamedTuple):
+    """Each field but the last has a value for each span, in the order of the text."""
+
+    segments: tf.Tensor
+    numbers: tf.Tensor  # of its stand-in within the segment, from 0; -1 if it stays a mark
+    is_ordered: tf.Tensor  # it has a stand-in, and must keep its order as a bare %s must
+    text: tf.Tensor  # [batch], with a mark after each stand-in
+
+
+class Outlined(NamedTuple):
+    """Texts with marks and slots, and what those stand for."""
+
+    text: tf.Tensor  # [batch]
     spans: tf.Tensor  # one for each mark
+    slot_texts: tf.Tensor | None = None  # one for each slot
+
+    def with_all_words(self) -> tf.Tensor:
+        """The text with as many words as it had with its spans: each word of a span becomes a mark.
+
+        A span that has a slot keeps the slot for its first word.
+        """
+
+        def as_marks(texts: tf.Tensor) -> tf.Tensor:
+            return rewrite(texts, (f"[{SPACES}]+", " "), ("[^ ]+", WORD))
+
+        text = unmask(self.text, as_marks(self.spans))
+        if self.slot_texts is None:
+            return text
+        return unmask(rewrite(text, (f"[{slots.ANY}]", rf"\0{KEPT_DOT}")), as_marks(self.slot_texts), KEPT_DOT)
+
+
+class Sentences(NamedTuple):
+    """The text of a batch as the model sees it. The last three fields are None where the policy has no such thing."""
+
+    errors: tf.Tensor  # [batch]; a row with an error is read as empty
+    spans: tf.Tensor  # one for each mark and stand-in in the segments
     segments: tf.Tensor
     segment_rows: tf.Tensor
+    is_translated: tf.Tensor  # for each segment; the others are copied
+    accelerators: Accelerators | None = None
+    stand_ins: StandIns | None = None
+    slots: Slots | None = None
+
+    def outlined(self) -> Outlined:
+        if self.stand_ins is not None:
+            return Outlined(self.stand_ins.text, self.spans)
+        text = join(self.segments, self.segment_rows, tf.size(self.errors))
+        return Outlined(text, self.spans, None if self.slots is None else self.slots.texts)
+
+
+class SeenSides(NamedTuple):
+    """A batch of pairs as the model learns from them. Each field but the last is [batch]."""
+
+    sources: tf.Tensor
+    targets: tf.Tensor
+    disagrees: tf.Tensor  # a tag or placeholder is on one side only, and so was left out
+    errors: tf.Tensor
+    outlined_targets: Outlined
+
+
+class Document(NamedTuple):
+    """Sentences with their tokens."""
+
+    sentences: Sentences
     parts: tf.RaggedTensor  # [parts, (tokens)]
     part_segments: tf.Tensor
-    inputs: tf.RaggedTensor  # what the model reads: each part, and then its match in the memory if it has one
-    slots: Any = None  # `Slots`, if the policy has them
-    notes: Any = ()
+    part_rows: tf.Tensor
+
+    @classmethod
+    def of(
+        cls, sentences: Sentences, tokenizer: Tokenizer, longest: int, prefixes: tf.Tensor | None = None
+    ) -> "Document":
+        """No part has over `longest` tokens. `prefixes`, [batch], are the tokens of each row's target language."""
+        tokens = tokenizer.encode(tf.where(sentences.is_translated, without_marks(sentences.segments), ""))
+        parts, part_segments = split_into_parts(tokens, tokenizer, longest)
+        part_rows = tf.gather(sentences.segment_rows, part_segments)
+        if prefixes is not None:
+            parts = with_prefixes(parts, tf.gather(prefixes, part_rows))
+        return cls(sentences, parts, part_segments, part_rows)
 
     @property
-    def part_rows(self) -> tf.Tensor:
-        return tf.gather(self.segment_rows, self.part_segments)
+    def segments(self) -> tf.Tensor:
+        return self.sentences.segments
+
+
+def sentence_tokens(text: tf.Tensor, tokenizer: Tokenizer, most: int, name: str) -> tuple[tf.RaggedTensor, tf.Tensor]:
+    """The tokens of each row as one sentence, and the error of a row with over `most`, which calls it `name`."""
+    tokens = tokenizer.encode(rewrite(text, (f"^[{SPACES}]+|[{SPACES}]+$", "")))
+    return tokens, tf.where(row_lengths(tokens) > most, f"the {name} has over {most:,} tokens; send one sentence", "")
 
 
 def token_offsets(
@@ -64,7 +128,7 @@ def token_offsets(
     """The offset at which each token starts. It is kept inside its segment, even if the tokens do not spell the segment
     exactly.
     """
-    owners, lengths = tf.gather(part_segments, token_parts(parts)), tokenizer.visible_bytes(parts.values)
+    owners, lengths = tf.gather(part_segments, value_rows(parts)), tokenizer.visible_bytes(parts.values)
     if tokenizer.is_by_words:  # the unknown token does not say how long its word was
         words = words_of(without_marks(segments))
         ranks = tf.range(tf.size(owners)) - tf.searchsorted(owners, owners)
@@ -75,28 +139,3 @@ def token_offsets(
     )
     sizes = visible_bytes(segments)
     return tf.gather(starts(sizes), owners) + tf.clip_by_value(inside, 0, tf.maximum(tf.gather(sizes, owners) - 1, 0))
-
-
-def token_parts(parts: tf.RaggedTensor) -> tf.Tensor:
-    """The part of each token."""
-    splits = tf.cast(parts.row_splits, tf.int32)
-    return tf.searchsorted(splits, tf.range(splits[-1]), side="right") - 1
-
-
-def part_lengths(parts: tf.RaggedTensor) -> tf.Tensor:
-    return tf.cast(parts.row_lengths(), tf.int32)
-
-
-def outlined(text: tf.Tensor, spans: tf.Tensor, slot_texts: tf.Tensor | None) -> tf.Tensor:
-    """Give `text` back the number of words that it had with its spans, by writing a mark for each word of a span.
-
-    A span that has a slot keeps the slot for its first word.
-    """
-
-    def outlines(texts: tf.Tensor) -> tf.Tensor:
-        return rewrite(texts, (f"[{SPACES}]+", " "), ("[^ ]+", WORD))
-
-    text = unmask(text, outlines(spans))
-    if slot_texts is None:
-        return text
-    return unmask(rewrite(text, (f"[{slots.ANY}]", rf"\0{KEPT_DOT}")), outlines(slot_texts), KEPT_DOT)

@@ -5,10 +5,16 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.text.ops import Fragments, counts_of, cut, join, rewrite, true_places
-from nmt_tf.text.spans import CUT, KINDS, MARKS, REMOVE_MARKS, SPAN, WORD, cut_around
+from nmt_tf.tensors import counts_of, true_places
+from nmt_tf.text import software_spans
+from nmt_tf.text.normalizing import Normalizer
+from nmt_tf.text.ops import Fragments, cut, join, rewrite
+from nmt_tf.text.spans import CUT, KINDS, MARKS, REMOVE_MARKS, SPAN, WORD, cut_around, own_kind_first
+from nmt_tf.text.tables import is_among, keys_of
+from nmt_tf.vocabulary import slots
 
 MAX_ROW_SPANS = 10_000
+_matches = tf.strings.regex_full_match
 
 
 class Masked(NamedTuple):
@@ -19,24 +25,40 @@ class Masked(NamedTuple):
 
 def mask(text: tf.Tensor, protect: str = "") -> Masked:
     """Replace the spans of `spans.py`, and the matches of the user's pattern `protect`, with marks."""
-    return masked(cut(rewrite(text, *cut_around(SPAN, protect))), tf.size(text), KINDS, protect)
+    fragments = cut(rewrite(text, *cut_around(SPAN, protect)))
+    return _masked(fragments, fragments.places % 2 == 1, tf.size(text), own_kind_first(protect, KINDS))
 
 
-def masked(
-    fragments: Fragments,
-    batch: tf.Tensor,
-    kinds: Sequence[tuple[str, str]],
-    protect: str,
-    is_span: tf.Tensor | None = None,
-) -> Masked:
-    """`fragments` are text and spans in turn, unless `is_span` says otherwise. `kinds` gives each span its mark."""
-    is_span = fragments.places % 2 == 1 if is_span is None else is_span
+def mask_software(text: tf.Tensor, normalizer: Normalizer, protect: str = "") -> Masked:
+    """As `mask`, for the spans of `software_spans.py`. An entity inside a word becomes its character."""
+    text = rewrite(text, (f"[{slots.ANY_RESERVED}]", "\ufffd"))
+    is_icu = _matches(text, f"(?s).*{software_spans.ICU_HEAD}.*")
+    plain = rewrite(tf.where(is_icu, "", text), *cut_around(software_spans.SPAN, protect))
+    messages = rewrite(tf.where(is_icu, text, ""), *cut_around(software_spans.ICU_SPAN, protect))
+    fragments = cut(plain + messages)
+    is_match = fragments.places % 2 == 1
+    is_ours = is_match & ~_matches(fragments.text, protect) if protect else is_match  # the user's are never text
+    spans, around = tf.where(is_ours, fragments.text, ""), tf.pad(fragments.text, [[1, 1]], constant_values="")
+
+    touches_word = _matches(around[:-2], r"(?s).*[\pL\pM]") | _matches(around[2:], r"(?s)\pL.*")
+    characters = normalizer.character_of(tf.where(touches_word, spans, ""))
+    names = tf.strings.as_string(fragments.owners) + " " + rewrite(spans, (r"(?s)^</?([^\s>]*).*", r"\1"))
+    names = keys_of(tf.strings.lower(names))
+    is_text = _matches(spans, software_spans.MAY_BE_TEXT) & ~_matches(spans, software_spans.HTML_TAG)
+    is_text &= ~is_among(names, tf.boolean_mask(names, _matches(spans, "(?s)</.*")))
+    fragments = fragments._replace(text=tf.where(characters == "", fragments.text, characters))
+    is_span = is_match & ~is_text & (characters == "")
+    return _masked(fragments, is_span, tf.size(text), own_kind_first(protect, software_spans.KINDS))
+
+
+def _masked(fragments: Fragments, is_span: tf.Tensor, batch: tf.Tensor, kinds: Sequence[tuple[str, str]]) -> Masked:
+    """Each span gets the mark of the first of `kinds` whose pattern it fits."""
     is_over = counts_of(is_span, fragments.owners, batch) > MAX_ROW_SPANS
     places = true_places(is_span & ~tf.gather(is_over, fragments.owners))
     spans = tf.gather(fragments.text, places)
     marks = tf.fill(tf.shape(spans), WORD)
-    for mark, pattern in reversed([(WORD, protect)] * bool(protect) + list(kinds)):
-        marks = tf.where(tf.strings.regex_full_match(spans, pattern), mark, marks)
+    for mark, pattern in reversed(kinds):
+        marks = tf.where(_matches(spans, pattern), mark, marks)
     text = join(tf.tensor_scatter_nd_update(fragments.text, places[:, None], marks), fragments.owners, batch)
     message = f"the text has over {MAX_ROW_SPANS:,} tags and other protected spans; send less at a time"
     return Masked(tf.where(is_over, "", text), spans, tf.where(is_over, message, ""))
@@ -53,3 +75,7 @@ def unmask(text: tf.Tensor, spans: tf.Tensor, marks: str = MARKS) -> tf.Tensor:
 def without_marks(text: tf.Tensor) -> tf.Tensor:
     """The text as the model reads it: without marks, and with its spaces tidied."""
     return rewrite(text, *REMOVE_MARKS)
+
+
+def mark_counts(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.length(rewrite(text, (f"[^{MARKS}]+", "")), unit="UTF8_CHAR")

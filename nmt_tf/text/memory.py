@@ -9,10 +9,11 @@ import tensorflow as tf
 
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.reading import as_one_line
-from nmt_tf.text import slots
-from nmt_tf.text.ops import counts_of, join, rewrite, running_counts, true_places
+from nmt_tf.tensors import item_counts, running_counts, true_places
+from nmt_tf.text.ops import join, rewrite, single_spaced
 from nmt_tf.text.spans import SPACES, UNSPACED
 from nmt_tf.text.tables import StringTable, is_among, keys_of, stored
+from nmt_tf.vocabulary import slots
 
 MOST_WORDS = 63  # of a sentence that is looked up or found
 _MOST_BYTES = 1000
@@ -125,7 +126,7 @@ def _features(spaced: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     owners, hashes = tf.cast(indices[:, 0], tf.int32), tf.strings.to_hash_bucket_fast(words, _FEATURES)
     firsts = true_places(owners[:-1] == owners[1:])
     pairs = (tf.gather(hashes, firsts) * 1_000_003 + tf.gather(hashes, firsts + 1) * 31) % _FEATURES
-    lengths = counts_of(tf.ones_like(owners), owners, tf.size(spaced))
+    lengths = item_counts(owners, tf.size(spaced))
     return tf.concat([hashes, pairs], 0), tf.concat([owners, tf.gather(owners, firsts)], 0), lengths
 
 
@@ -141,7 +142,7 @@ class SentenceMatches(NamedTuple):
     is_reused: tf.Tensor  # the model sees no difference between the two sources, so the match is the translation
 
 
-class Memory(tf.Module):
+class TranslationMemory(tf.Module):
     """A row that the memory holds gets its human translation. Other rows are looked up sentence by sentence."""
 
     def __init__(self, pairs: Pairs, seen: Pairs, threshold: float) -> None:
@@ -167,17 +168,13 @@ class Memory(tf.Module):
 
     def near(self, sentences: tf.Tensor) -> SentenceMatches:
         assert self._near
-        same = self._reusable.look_up(as_key(sentences))
+        same = self._reusable.look_up(single_spaced(sentences))
         entries, similarities = self._near.best(tf.where(same == "", sentences, ""))
         is_near = similarities >= self._threshold
         targets = tf.where(is_near, tf.gather(self._targets.read_value(), entries), same)
         differences = tf.where(is_near, self._near.differences(sentences, entries), f"{slots.REMOVED} {slots.ADDED}")
         similarities = tf.where(same != "", 1.0, tf.where(is_near, similarities, 0.0))
         return SentenceMatches(targets, differences, similarities, same != "")
-
-
-def as_key(sentences: tf.Tensor) -> tf.Tensor:
-    return rewrite(sentences, (" +", " "), ("^ | $", ""))
 
 
 def shown(matches: SentenceMatches) -> tf.Tensor:
@@ -188,7 +185,7 @@ def shown(matches: SentenceMatches) -> tf.Tensor:
         slots.SEPARATORS, tf.searchsorted(slots.SEPARATOR_BOUNDS, matches.similarities, side="right")
     )
     return tf.where(
-        matches.targets == "", "", " " + as_key(separators + " " + matches.targets + " " + matches.differences)
+        matches.targets == "", "", " " + single_spaced(separators + " " + matches.targets + " " + matches.differences)
     )
 
 

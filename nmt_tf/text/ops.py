@@ -5,7 +5,8 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.text.spans import CUT, KEPT_DOT, MARKS, OPEN
+from nmt_tf.tensors import divide_up, true_places, updated
+from nmt_tf.text.spans import BREAKS, CUT, KEPT_DOT, MARKS, OPEN
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 
@@ -15,6 +16,25 @@ class Fragments(NamedTuple):
     text: tf.Tensor
     owners: tf.Tensor  # the number of the string that each came from
     places: tf.Tensor  # its number within that string
+
+
+class Items(NamedTuple):
+    """The matches of a pattern in some strings. Each field but the first has a value for each match."""
+
+    fragments: Fragments  # the strings, cut around the matches
+    places: tf.Tensor  # among the fragments
+    texts: tf.Tensor
+    owners: tf.Tensor
+
+    @classmethod
+    def find(cls, text: tf.Tensor, pattern: str) -> "Items":
+        fragments = cut(rewrite(text, (pattern, rf"{CUT}\0{CUT}")))
+        places = true_places(fragments.places % 2 == 1)
+        return cls(fragments, places, tf.gather(fragments.text, places), tf.gather(fragments.owners, places))
+
+    def replaced(self, texts: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+        """The `count` strings, with `texts` in the place of the matches."""
+        return join(updated(self.fragments.text, self.places, texts), self.fragments.owners, count)
 
 
 def size_errors(text: tf.Tensor, name: str = "text") -> tf.Tensor:
@@ -39,6 +59,14 @@ def rewrite(text: tf.Tensor, *rules: tuple[str, str]) -> tf.Tensor:
     return text
 
 
+def on_one_line(text: tf.Tensor) -> tf.Tensor:
+    return rewrite(text, (f"[{BREAKS}]", " "))
+
+
+def single_spaced(text: tf.Tensor) -> tf.Tensor:
+    return rewrite(text, (" +", " "), ("^ | $", ""))
+
+
 def cut(text: tf.Tensor, separator: str = CUT) -> Fragments:
     """Split each string at the separator. A string with n separators gives n + 1 fragments, empty ones included."""
     indices, values, _ = tf.raw_ops.StringSplitV2(input=text, sep=separator)
@@ -52,28 +80,6 @@ def join(text: tf.Tensor, owners: tf.Tensor, count: tf.Tensor, separator: str = 
 def visible_bytes(text: tf.Tensor) -> tf.Tensor:
     """Count the bytes that tokens spell out, so not spaces or marks. Such counts locate a token in its text."""
     return tf.strings.length(tf.strings.regex_replace(text, f"[ ▁{MARKS}]", ""))
-
-
-def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:
-    return (dividend + divisor - 1) // divisor
-
-
-def true_places(mask: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.where(mask)[:, 0], tf.int32)
-
-
-def starts(lengths: tf.Tensor) -> tf.Tensor:
-    return tf.cumsum(lengths, exclusive=True)
-
-
-def counts_of(flags: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-    """For each of `count` owners, how many of its flags are set."""
-    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), owners, count)
-
-
-def running_counts(flags: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-    """For each item, how many earlier items of the same owner have their flag set. `owners` must be sorted."""
-    return starts(tf.cast(flags, tf.int32)) - tf.gather(starts(counts_of(flags, owners, count)), owners)
 
 
 def tag_partners(opens: tf.Tensor, closes: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:

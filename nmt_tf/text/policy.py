@@ -1,28 +1,31 @@
-"""A run's text policy: what becomes of raw text before the model reads it.
+"""A run's text policy: the settings by which raw text is read for its model.
 
-The policy is chosen when a run starts, is stored in its folder, and never changes. `StripSpans` is that of
-format 1 and of language models, and `StandIns` that of imported models. New translators have the `SlotPolicy` of
-slot_policy.py.
+The policy is chosen when a run starts, is stored in its folder, and never changes. This file needs no TensorFlow.
 """
 
-import abc
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
-
-import numpy as np
+import dataclasses
+import enum
+import re
+from typing import Any
 
 from nmt_tf.corpus.audit import CorpusView
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.formats.entries import CodeKind, Languages, SegmentContent
-from nmt_tf.runs.folder import FORMAT_1_POLICY
+from nmt_tf.errors import UserError
+from nmt_tf.files import read_json, write_json
+from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.inline_codes import CodeKind, Fragment
+from nmt_tf.runs.folder import FORMAT_1_POLICY, RunFolder
 from nmt_tf.text import spans
+from nmt_tf.text.word_list import WordList
+from nmt_tf.vocabulary import slots
 
-if TYPE_CHECKING:
-    from nmt_tf.config.search import SearchConfig
-    from nmt_tf.text.memory import Memory
-    from nmt_tf.text.reader import Reader
-    from nmt_tf.vocabulary.subwords import Vocabulary
-
+# The least similarity of a match that the model is shown. A run that is trained for a memory sees most of its matches.
+# Any other run sees a few close ones, which costs little and lets it take a memory later.
+MATCH_FOR_A_MEMORY, MATCH_FOR_LATER = 0.6, 0.7
+# Made-up tags alone do not teach a model to place tags as well as attention places them.
+_TAGGED_PAIRS_FOR_TAGS = 1_000
+_ACCELERATOR = re.compile(r"[^_&~]*(?:&[& ][^_&~]*)*([_&~])[^\W_][^_&~]*(?:&[& ][^_&~]*)*")
+_DIGITS = re.compile(r"\d")
 _MARK_OF_CODE = {
     CodeKind.OPENS: spans.OPEN,
     CodeKind.CLOSES: spans.CLOSE,
@@ -32,116 +35,141 @@ _MARK_OF_CODE = {
 }
 
 
-class SeenPairs(NamedTuple):
-    pairs: Pairs
-    disagrees: np.ndarray  # for each pair: a span is on one side only, so the model does not see it
+class Spans(enum.Enum):
+    """Which spans are known."""
+
+    COMMON = enum.auto()  # those of spans.py: tags, entities, usual placeholders, addresses and emoji
+    SOFTWARE = enum.auto()  # also those of software_spans.py, and keyboard accelerators
 
 
-class Variants(NamedTuple):
-    """Other versions of some training pairs. In each epoch, a version replaces its pair with the given chance."""
+class Normalised(enum.Enum):
+    """What gets one spelling in the source."""
 
-    pairs: Pairs
-    originals: np.ndarray  # for each version, the number of the pair that it replaces
-    chance: float
+    NOTHING = enum.auto()
+    LETTERS = enum.auto()  # accents, spaces and invisible characters
+    LETTERS_AND_PUNCTUATION = enum.auto()  # also quotation marks, apostrophes and hyphens
 
 
-class TextPolicy(abc.ABC):
-    """`protect`, wherever it is an argument, is the user's own pattern for spans."""
+class Substitute(enum.Enum):
+    """What the model reads in the place of a span."""
 
-    NAME: ClassVar[str]
-    CORPUS_VIEW: ClassVar[CorpusView]  # how the audit compares texts
-    RESERVED_PIECES: ClassVar[Sequence[str]] = ()  # pieces that the vocabulary must have
-    is_pretrained = False  # whether it was set up for fine-tuning a pretrained model
+    NOTHING = enum.auto()  # attention puts the span back; see placing.py
+    STAND_IN = enum.auto()  # a code such as X1, which a pretrained model copies; see stand_ins.py
+    SLOT = enum.auto()  # a reserved token, as for a number or a name; see slotting.py
 
-    @staticmethod
-    def suits(pairs: Pairs) -> bool:
-        """Whether a model could learn these raw pairs under this policy."""
-        return True
+
+@dataclasses.dataclass(frozen=True)
+class TextPolicy:
+    name: str
+    spans: Spans
+    normalised: Normalised
+    substitute: Substitute
+    # The rest matters only for slots, and is learned from the run's text.
+    words: WordList = dataclasses.field(default_factory=WordList, repr=False)
+    languages: Languages = ("", "")
+    match_threshold: float = MATCH_FOR_LATER
+    writes_tags: bool = True  # whether tags get slots too
+    is_pretrained: bool = False  # then a word that the corpus lacks need not be a name
+
+    @property
+    def has_slots(self) -> bool:
+        return self.substitute is Substitute.SLOT
+
+    @property
+    def reserved_pieces(self) -> list[str]:
+        """The pieces that the vocabulary must have."""
+        return slots.RESERVED_PIECES if self.has_slots else []
+
+    @property
+    def corpus_view(self) -> CorpusView:
+        """How the audit compares texts."""
+        if self.has_slots:
+            return CorpusView(_words_of, keeps_short_copies=True)
+        if self.substitute is Substitute.STAND_IN:
+            return CorpusView(spans.without_spans, hashes_held_out_words=True)
+        return CorpusView(spans.without_spans, _without_codes)
+
+    def suits(self, pairs: Pairs) -> bool:
+        """Slots do not suit a task that changes numbers, as in spelling them out, sorting digits or rewriting dates."""
+        if not self.has_slots:
+            return True
+        sample = list(pairs)[:: 1 + len(pairs) // 2000]
+        changed = sum(
+            _DIGITS.findall(source) != _DIGITS.findall(target) or not any(map(str.isalpha, source))
+            for source, target in sample
+            if _DIGITS.search(source)
+        )
+        return changed < len(sample) / 2
 
     def for_corpus(self, pairs: Pairs) -> "TextPolicy":
-        """With the choices that are made once, by the first run that has it, on these raw pairs."""
-        return self
+        """With the choices that are made once, by the first run that has this policy, on its raw pairs."""
+        if not self.has_slots:
+            return self
+        tagged = sum("</" in source for source in pairs.sources)
+        return dataclasses.replace(self, writes_tags=tagged >= _TAGGED_PAIRS_FOR_TAGS)
 
-    def learned(self, words: Pairs, languages: Languages, has_memory: bool) -> "TextPolicy":
-        """This policy with what it needs to know of a training corpus, whose spans were removed from `words`."""
-        return self
+    def learned(self, pairs: Pairs, languages: Languages, has_memory: bool) -> "TextPolicy":
+        """With the words of these raw training pairs added."""
+        if not self.has_slots:
+            return self
+        known = self.words.extended(pairs.map(_words_of))
+        known = dataclasses.replace(known, copies_names=known.copies_names and not self.is_pretrained)
+        threshold = MATCH_FOR_A_MEMORY if has_memory else self.match_threshold
+        return dataclasses.replace(self, words=known, languages=languages, match_threshold=threshold)
 
     def as_json(self) -> dict[str, Any]:
-        return {}
+        """What it has learned. The run's config.json holds its name."""
+        return {
+            "words": self.words.as_json(),
+            "languages": self.languages,
+            "match_threshold": self.match_threshold,
+            "writes_tags": self.writes_tags,
+            "is_pretrained": self.is_pretrained,
+        }
 
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> "TextPolicy":
-        return cls()
-
-    @abc.abstractmethod
-    def seen(self, pairs: Pairs, protect: str = "") -> SeenPairs:
-        """Raw pairs as the model learns from them."""
-
-    @abc.abstractmethod
-    def seen_in_graph(self, protect: str) -> Callable[[Any, Any], Sequence[Any]]:
-        """The same for tf.data: a function from tensors of sources and targets to what the model sees of them."""
-
-    def variants(self, seen: Pairs, seed: int) -> list[Variants]:
-        return []
-
-    @abc.abstractmethod
-    def memory(self, pairs: Pairs, protect: str) -> "Memory":
-        """A translation memory of raw pairs, to be built into the graph."""
-
-    @abc.abstractmethod
-    def words_as_seen(self, texts: Sequence[str], sources: Sequence[str] | None, protect: str) -> list[list[str]]:
-        """What the model reads for each word between spaces, which is "" for a word that it never sees.
-
-        The texts are translations of `sources`; or they are sources themselves, if that is None.
-        """
-
-    @abc.abstractmethod
-    def reader(self, vocabulary: "Vocabulary", config: "SearchConfig") -> "Reader":
-        """The same policy as graph code, for the signatures."""
+    def with_json(self, content: dict[str, Any]) -> "TextPolicy":
+        source_lang, target_lang = content["languages"]
+        return dataclasses.replace(
+            self,
+            words=WordList.from_json(content["words"]),
+            languages=(source_lang, target_lang),
+            match_threshold=content["match_threshold"],
+            writes_tags=content.get("writes_tags", True),
+            is_pretrained=content.get("is_pretrained", False),
+        )
 
 
-def _without_codes(content: SegmentContent) -> str:
+# For new translators, and for pretrained models that are fine-tuned.
+SLOTS = TextPolicy("slots", Spans.SOFTWARE, Normalised.LETTERS_AND_PUNCTUATION, Substitute.SLOT)
+# For a pretrained model that keeps its own vocabulary.
+STAND_INS = TextPolicy("stand_ins", Spans.SOFTWARE, Normalised.LETTERS, Substitute.STAND_IN)
+# For language models, and for weights that were trained without slots.
+STRIP_SPANS = TextPolicy(FORMAT_1_POLICY, Spans.COMMON, Normalised.NOTHING, Substitute.NOTHING)
+
+
+def policy_named(name: str) -> TextPolicy:
+    for policy in (SLOTS, STAND_INS, STRIP_SPANS):
+        if policy.name == name:
+            return policy
+    raise UserError(f"this nmt_tf has no text policy {name!r}", "upgrade nmt_tf")
+
+
+def load_policy(run: RunFolder) -> TextPolicy:
+    policy = policy_named(run.policy_name())
+    return policy.with_json(read_json(run.policy_file)) if policy.has_slots else policy
+
+
+def save_policy(policy: TextPolicy, run: RunFolder) -> None:
+    if policy.has_slots:  # the others learn nothing
+        write_json(run.policy_file, policy.as_json())
+
+
+def _words_of(text: str) -> str:
+    """Without its spans, and without the marker of any accelerator."""
+    words = spans.without_spans(text)
+    label = ("_" in words or "&" in words or "~" in words) and _ACCELERATOR.fullmatch(words)
+    return words[: label.start(1)] + words[label.end(1) :] if label else words
+
+
+def _without_codes(content: Fragment) -> str:
     return spans.without_marks("".join(item if isinstance(item, str) else _MARK_OF_CODE[item.kind] for item in content))
-
-
-class StripSpans(TextPolicy):
-    """The model never sees a protected span. Serving puts each one back where the model's attention suggests."""
-
-    NAME = FORMAT_1_POLICY
-    CORPUS_VIEW = CorpusView(spans.without_spans, _without_codes)
-
-    def seen(self, pairs: Pairs, protect: str = "") -> SeenPairs:
-        return SeenPairs(pairs.map(lambda text: spans.without_spans(text, protect)), np.zeros(len(pairs), bool))
-
-    def seen_in_graph(self, protect: str) -> Callable[[Any, Any], Sequence[Any]]:
-        from nmt_tf.text.masking import mask, without_marks
-
-        return lambda *sides: [without_marks(mask(side, protect).text) for side in sides]
-
-    def memory(self, pairs: Pairs, protect: str) -> "Memory":
-        """Such a model was never shown a near match, so only exact ones are used."""
-        from nmt_tf.text.memory import Memory
-
-        return Memory(pairs, Pairs([], []), 1.0)
-
-    def words_as_seen(self, texts: Sequence[str], sources: Sequence[str] | None, protect: str) -> list[list[str]]:
-        return [[spans.without_spans(word, protect) for word in text.split()] for text in texts]
-
-    def reader(self, vocabulary: "Vocabulary", config: "SearchConfig") -> "Reader":
-        from nmt_tf.text.reader import Reader
-
-        return Reader(vocabulary, config)
-
-    def __repr__(self) -> str:
-        return self.NAME
-
-
-class StandIns(StripSpans):
-    """In serving, a pretrained model reads and copies a short code in place of each placeholder."""
-
-    NAME = "stand_ins"
-
-    def reader(self, vocabulary: "Vocabulary", config: "SearchConfig") -> "Reader":
-        from nmt_tf.text.stand_in_reader import StandInReader
-
-        return StandInReader(vocabulary, config)

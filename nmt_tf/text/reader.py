@@ -1,134 +1,112 @@
-"""Reading the text of a request, as graph code."""
+"""From raw text to the text that a model sees, by the settings of its policy.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+This is graph code. Training runs the same ops that the export holds, so both show the model the same text.
+"""
 
 import tensorflow as tf
 
-from nmt_tf.config.search import SearchConfig
-from nmt_tf.text.document import Document, Sentences, part_lengths
-from nmt_tf.text.masking import mask, unmask, without_marks
-from nmt_tf.text.ops import first_error, join, rewrite, size_errors, split_into_parts, valid_text
-from nmt_tf.text.sentences import join_text, split_text
-from nmt_tf.text.spans import BREAKS, MARKS, SPACES
-from nmt_tf.vocabulary.subwords import Vocabulary
-from nmt_tf.vocabulary.tokenizer import Tokenizer, with_prefixes
+from nmt_tf.text import masking
+from nmt_tf.text.accelerators import take_accelerators, without_accelerators
+from nmt_tf.text.casing import KnownWords
+from nmt_tf.text.document import Outlined, SeenSides, Sentences
+from nmt_tf.text.masking import Masked, without_marks
+from nmt_tf.text.normalizing import Normalizer
+from nmt_tf.text.ops import first_error, valid_text
+from nmt_tf.text.policy import Normalised, Spans, Substitute, TextPolicy
+from nmt_tf.text.sentences import split_text
+from nmt_tf.text.slot_pairs import slot_pairs
+from nmt_tf.text.slotting import SlottedTerms, TargetRows, slotted
+from nmt_tf.text.spans import MARKS
+from nmt_tf.text.stand_ins import copied_pattern, stand_in_pairs, with_stand_ins
+from nmt_tf.text.word_list import WordList
+from nmt_tf.vocabulary.subwords import Subwords
 
-# A segment without a letter is copied. A row that is only a number is not, as a model may have been trained on those.
-_NUMBER = rf"[^\pL{MARKS}]*\pN[^\pL{MARKS}]*"
-
-
-class ReadTerms(NamedTuple):
-    bounds: tf.Tensor  # [terms, 2]: the offsets in the document at which each begins and ends
-    is_kept: tf.Tensor
+_ONLY_A_NUMBER = rf"[^\pL{MARKS}]*\pN[^\pL{MARKS}]*"
+_matches = tf.strings.regex_full_match
 
 
 class Reader(tf.Module):
-    """Takes the protected spans out, and gives the tokens of what is left. Other policies' readers extend it.
-
-    A request goes through `sentences` and `document`, then the search, and then `completed`, `written` and
-    `translation`.
-    """
-
-    def __init__(self, vocabulary: Vocabulary, config: SearchConfig) -> None:
+    def __init__(self, policy: TextPolicy, protect: str = "", subwords: Subwords | None = None) -> None:
+        """`protect` is the user's own pattern for spans. Only stand-ins need the source's `subwords`."""
         super().__init__()
-        self.source_tokenizer = Tokenizer(vocabulary.source, vocabulary.ids)
-        self.target_tokenizer = Tokenizer(vocabulary.target, vocabulary.ids)
-        self.banned_tokens: Sequence[int] = ()  # tokens that no search may write
-        self.slot_tokens = range(0)  # tokens that a translation copies from its source
-        self.spare_repeats = 0  # how much more than usual a search may repeat itself
-        self._config = config
+        self.policy, self.protect, words = policy, protect, policy.words
+        if policy.substitute is Substitute.STAND_IN:
+            assert subwords, "what gets a stand-in depends on what the vocabulary can spell"
+            words, self._copied = WordList.of_pieces(subwords.all_pieces()), copied_pattern(subwords)
+        if policy.spans is Spans.SOFTWARE:
+            self._normalizer, self._known = Normalizer(), KnownWords(words)
+
+    def mask(self, text: tf.Tensor) -> Masked:
+        """`text`, [batch], with a mark for each span."""
+        if self.policy.spans is Spans.SOFTWARE:
+            return masking.mask_software(valid_text(text), self._normalizer, self.protect)
+        return masking.mask(valid_text(text), self.protect)
 
     def normalised(self, text: tf.Tensor) -> tf.Tensor:
         """Source text, such as a glossary's terms, in the spelling that `sentences` gives."""
-        return text
+        if self.policy.normalised is Normalised.NOTHING:
+            return text
+        return self._normalizer(text, keeps_punctuation=self.policy.normalised is Normalised.LETTERS)
 
-    def sentences(self, text: tf.Tensor, errors: tf.Tensor) -> Sentences:
-        """`errors` has a message for each row that was already refused, and "" for the others."""
-        prefixes, text, errors = self.checked(text, errors)
-        masked = mask(text, self._config.protect)
-        segments, rows = self.split(masked.text)
-        is_number = tf.gather(tf.strings.regex_full_match(masked.text, _NUMBER), rows)
-        is_number &= tf.strings.regex_full_match(segments, _NUMBER)
-        is_translated = ~tf.strings.regex_full_match(segments, r"\PL*") | is_number
-        errors = first_error(errors, masked.errors)
-        return Sentences(errors, masked.spans, segments, rows, is_translated, prefixes=prefixes)
+    def sentences(self, text: tf.Tensor, errors: tf.Tensor, splits_sentences: bool) -> Sentences:
+        """The first stage of reading a request, after which a glossary's terms can be looked for.
 
-    def checked(self, text: tf.Tensor, errors: tf.Tensor) -> tuple[tf.Tensor | None, tf.Tensor, tf.Tensor]:
-        return _checked(text, first_error(size_errors(text), errors), self.source_tokenizer)
+        `errors` has a message for each row that was already refused, and "" for the others. Line breaks always end a
+        sentence.
+        """
+        rows = self._whole_rows(text, errors)
+        segments, segment_rows, _ = split_text(rows.segments, splits_sentences)
+        is_translated = _has_letter(segments)
+        if self.policy.substitute is Substitute.NOTHING:  # such a model may have been trained on rows of digits
+            is_number = tf.gather(_matches(rows.segments, _ONLY_A_NUMBER), segment_rows)
+            is_translated |= is_number & _matches(segments, _ONLY_A_NUMBER)
+        sentences = rows._replace(segments=segments, segment_rows=segment_rows, is_translated=is_translated)
+        if self.policy.substitute is Substitute.STAND_IN:
+            return with_stand_ins(sentences, self._copied, self.protect)
+        return sentences
 
-    def without_prefix(self, text: tf.Tensor) -> tf.Tensor:
-        return self.source_tokenizer.take_prefixes(text)[1] if self.source_tokenizer.has_prefixes else text
+    def with_slots(
+        self, sentences: Sentences, term_bounds: tf.Tensor, targets: TargetRows | None = None
+    ) -> tuple[Sentences, SlottedTerms]:
+        """The second stage, which changes nothing unless the policy has slots. The arguments are as for `slotted`."""
+        if self.policy.has_slots:
+            return slotted(sentences, term_bounds, self._known, self.policy, targets=targets)
+        return sentences, SlottedTerms(term_bounds, tf.ones_like(term_bounds[:, 0], tf.bool))
 
-    def split(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The segments, and the row of each."""
-        return split_text(text, self._config.split_sentences)[:2]
-
-    def document(self, sentences: Sentences, term_bounds: tf.Tensor) -> tuple[Document, ReadTerms]:
-        """`term_bounds` is [terms, 2]: the offsets in `sentences` at which each glossary term begins and ends."""
-        errors, spans, segments, rows, is_translated, _, prefixes = sentences
-        tokens = self.source_tokenizer.encode(tf.where(is_translated, without_marks(segments), ""))
-        parts, part_segments = split_into_parts(tokens, self.source_tokenizer, self._config.max_source_length)
-        if prefixes is not None:
-            parts = with_prefixes(parts, tf.gather(prefixes, tf.gather(rows, part_segments)))
-        document = Document(
-            errors, join(segments, rows, tf.size(errors)), spans, segments, rows, parts, part_segments, parts
+    def pairs(self, sources: tf.Tensor, targets: tf.Tensor) -> SeenSides:
+        """Both sides, [batch], as the model learns from them. Each row is read as one sentence."""
+        source, target = self._whole_rows(sources, tf.fill(tf.shape(sources), "")), self.mask(targets)
+        if source.accelerators is not None:
+            target = target._replace(text=without_accelerators(target.text, source.accelerators))
+        if self.policy.has_slots:
+            no_terms = tf.zeros([0, 2], tf.int32)
+            return slot_pairs(slotted(source, no_terms, self._known, self.policy, keeps_capitals=True)[0], target)
+        if self.policy.substitute is Substitute.STAND_IN:
+            return stand_in_pairs(source, target, self._copied, self.protect)
+        return SeenSides(
+            without_marks(source.segments),
+            without_marks(target.text),
+            tf.zeros_like(sources, tf.bool),
+            first_error(source.errors, target.errors),
+            Outlined(target.text, target.spans),
         )
-        return document, ReadTerms(term_bounds, tf.ones_like(term_bounds[:, 0], tf.bool))
 
-    def ordered_slots(self, document: Document) -> tf.Tensor | None:
-        """What a search must know of each part's slots; None if the policy has none."""
-        return None
+    def outlined_sources(self, sources: tf.Tensor) -> Outlined:
+        """Each row as one sentence, with all that stands for its spans. For counting its words."""
+        rows = self._whole_rows(sources, tf.fill(tf.shape(sources), ""))
+        if self.policy.substitute is Substitute.STAND_IN:
+            rows = with_stand_ins(rows, self._copied, self.protect)
+        return self.with_slots(rows, tf.zeros([0, 2], tf.int32))[0].outlined()
 
-    def completed(self, document: Document, targets: tf.RaggedTensor, size: int) -> tf.RaggedTensor:
-        """The tokens found for each part, with any unwritten slots added. `size` is the vocabulary's."""
-        return targets
-
-    def written(self, document: Document, segments: tf.Tensor, targets: tf.RaggedTensor) -> Document:
-        """The translation, taken apart as `document` is. `segments` spell `targets`, and have their marks."""
-        text = join_text(segments, document.segment_rows, tf.size(document.errors))
-        return document._replace(text=text, segments=segments, parts=targets, inputs=targets)
-
-    def was_completed(self, written: Document) -> tf.Tensor:
-        """For each row, whether `written` had to add a span that the model left out."""
-        return tf.zeros_like(written.errors, tf.bool)
-
-    def copied(self, text: tf.Tensor, document: Document) -> tf.Tensor:
-        """The output for a row that has nothing to translate: its own text, without any language prefix."""
-        return unmask(document.text, document.spans)
-
-    def translation(self, written: Document) -> tf.Tensor:
-        return unmask(written.text, written.spans)
-
-    def pair(self, text: tf.Tensor, translation: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor, tf.Tensor]:
-        """The tokens of both sides, each read as one sentence, and each row's error."""
-        source, source_errors = self._sentence(text, "text", self.source_tokenizer, self._config.max_source_length)
-        target, target_errors = self.target_sentence(translation, "translation")
-        return source, target, first_error(source_errors, target_errors)
-
-    def target_sentence(self, text: tf.Tensor, name: str) -> tuple[tf.RaggedTensor, tf.Tensor]:
-        """The tokens of a text in the target language, and each row's error. `name` is what errors call the text."""
-        return self._sentence(text, name, self.target_tokenizer, self._config.max_output_length)
-
-    def _sentence(
-        self, text: tf.Tensor, name: str, tokenizer: Tokenizer, most: int
-    ) -> tuple[tf.RaggedTensor, tf.Tensor]:
-        prefixes, text, errors = _checked(text, size_errors(text, name), tokenizer)
-        masked = mask(text, self._config.protect)
-        tokens = tokenizer.encode(
-            rewrite(without_marks(masked.text), (f"[{BREAKS}]", " "), (f"^[{SPACES}]+|[{SPACES}]+$", ""))
-        )
-        tokens = tokens if prefixes is None else with_prefixes(tokens, prefixes)
-        too_long = tf.where(part_lengths(tokens) > most, f"the {name} has over {most:,} tokens; send one sentence", "")
-        return tokens, first_error(errors, masked.errors, too_long)
+    def _whole_rows(self, text: tf.Tensor, errors: tf.Tensor) -> Sentences:
+        """Each row as one segment: masked, normalised, and without its accelerator."""
+        masked = self.mask(tf.where(errors == "", text, ""))
+        segments, accelerators = self.normalised(masked.text), None
+        if self.policy.spans is Spans.SOFTWARE:
+            segments, accelerators = take_accelerators(segments, self._known.knows)
+        errors, rows = first_error(errors, masked.errors), tf.range(tf.size(text))
+        return Sentences(errors, masked.spans, segments, rows, _has_letter(segments), accelerators)
 
 
-def _checked(text: tf.Tensor, errors: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor | None, tf.Tensor, tf.Tensor]:
-    """Each row's language prefix if the model has any, the rest of its text as valid UTF-8, and its error."""
-    text = valid_text(tf.where(errors == "", text, ""))
-    if not tokenizer.has_prefixes:
-        return None, text, errors
-    prefixes, text = tokenizer.take_prefixes(text)
-    is_unknown = tokenizer.is_unknown(prefixes)
-    message = "the model does not know this >>language<< prefix; its model card lists those it does"
-    return prefixes, tf.where(is_unknown, "", text), first_error(errors, tf.where(is_unknown, message, ""))
+def _has_letter(segments: tf.Tensor) -> tf.Tensor:
+    return _matches(segments, r"(?s).*\pL.*")

@@ -48,7 +48,9 @@ def split_text(text: tf.Tensor, sentences: bool) -> Fragments:
 
     If `sentences` is false, only line breaks and BLOCK marks end a sentence.
     """
-    return cut(rewrite(text, *_SENTENCE_RULES * sentences, *_GAP_RULES))
+    if sentences:
+        text = rewrite(text, *_SENTENCE_RULES)
+    return cut(rewrite(text, *_GAP_RULES))
 
 
 def join_text(segments: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:

@@ -5,7 +5,7 @@ Serving applies the same RE2 patterns in its graph, so training and serving see 
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import re2
 
@@ -68,6 +68,11 @@ def cut_around(pattern: str, protect: str = "") -> tuple[tuple[str, str], ...]:
     )
 
 
+def own_kind_first(protect: str, kinds: Sequence[tuple[str, str]]) -> Sequence[tuple[str, str]]:
+    """What the user's own pattern matches is like a word, whatever else it looks like."""
+    return [(WORD, protect), *kinds] if protect else kinds
+
+
 _WORD_END = rf"(?:[^\PL{UNSPACED}]|[\pN\pM])[{MARKS}]*"
 _BETWEEN_WORDS = (rf"({_WORD_END}[{WORD}{GLUE}][{MARKS}]*)([\pL\pN])", r"\1 \2")
 REMOVE_MARKS = (
@@ -116,7 +121,7 @@ def without_marks(text: str) -> str:
 
 @functools.cache
 def _rules_with(protect: str) -> tuple[Callable[[str], str], list[tuple[str, re.Pattern[str]]]]:
-    kinds = [(WORD, protect)] * bool(protect) + list(KINDS)
+    kinds = own_kind_first(protect, KINDS)
     return _rewriter(cut_around(SPAN, protect)), [(mark, re2.compile(pattern)) for mark, pattern in kinds]
 
 

@@ -24,6 +24,21 @@ def is_among(keys: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
     return tf.unique(tf.concat([distinct, keys], 0)).idx[tf.size(distinct) :] < tf.size(distinct)
 
 
+def places_in(distinct: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+    """For each of `keys`, its place in `distinct`, or -1."""
+    places = tf.unique(tf.concat([distinct, keys], 0)).idx[tf.size(distinct) :]
+    return tf.where(places < tf.size(distinct), places, -1)
+
+
+def occurrence_keys(texts: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """A number for each text. The second %s of a source gets the same one as the second %s of that row's target."""
+    kinds = tf.unique(keys_of(tf.strings.as_string(rows) + " " + texts))
+    by_kind = tf.argsort(kinds.idx, stable=True)
+    sorted_kinds = tf.gather(kinds.idx, by_kind)
+    repeats = tf.range(tf.size(texts)) - tf.searchsorted(sorted_kinds, sorted_kinds)
+    return tf.gather(kinds.y, kinds.idx) + tf.cast(tf.gather(repeats, tf.math.invert_permutation(by_kind)), tf.int64)
+
+
 class StringTable(tf.Module):
     """A table from strings to strings, in two variables. TensorFlow's own tables would hold all their text in the
     graph.

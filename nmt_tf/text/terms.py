@@ -6,22 +6,12 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_TERM_BYTES, MAX_TERM_UNITS
-from nmt_tf.text import slots
-from nmt_tf.text.document import Document, Sentences, part_lengths, token_offsets
+from nmt_tf.tensors import item_counts, row_lengths, starts, true_places
+from nmt_tf.text.document import Document, Sentences, token_offsets
 from nmt_tf.text.masking import without_marks
-from nmt_tf.text.ops import (
-    Fragments,
-    cut,
-    first_error,
-    join,
-    rewrite,
-    size_errors,
-    starts,
-    true_places,
-    valid_text,
-    visible_bytes,
-)
+from nmt_tf.text.ops import Fragments, cut, first_error, join, rewrite, size_errors, valid_text, visible_bytes
 from nmt_tf.text.spans import BLOCK, BREAKS, CUT, SPACES, UNSPACED
+from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 # A unit is a word, or any other character, with the spaces after it. Terms match whole units.
@@ -47,7 +37,7 @@ class Glossaries(NamedTuple):
         return cls(
             tf.concat([tf.gather(keys, order), [_NO_KEY]], 0),
             tf.concat([tf.gather(targets, order), [""]], 0),
-            tf.unique(_counts(units.owners, tf.size(sources))).y,
+            tf.unique(item_counts(units.owners, tf.size(sources))).y,
         )
 
     @classmethod
@@ -85,6 +75,10 @@ class FoundTerms(NamedTuple):
         fields = tf.strings.as_string(nothing), nothing, tf.zeros([0, 2], tf.int32)
         return cls(*(tf.raw_ops.PlaceholderWithDefault(input=x, shape=[None, *x.shape[1:]]) for x in fields))
 
+    def where(self, flags: tf.Tensor) -> "FoundTerms":
+        places = true_places(flags)
+        return FoundTerms(*(tf.gather(field, places) for field in self))
+
 
 class PlacedTerms(NamedTuple):
     targets: tf.Tensor
@@ -114,7 +108,7 @@ def read_glossaries(text: tf.Tensor, normalised: _Change = tf.identity) -> Reque
         tf.strings.regex_full_match(lines.text, f"[^\t]*\t[^\t]*[{SPACES}]*")
         & (sources != "")
         & (tf.maximum(tf.strings.length(sources), tf.strings.length(targets)) <= MAX_TERM_BYTES)
-        & (_counts(_units(sources).owners, tf.size(sources)) <= MAX_TERM_UNITS)
+        & (item_counts(_units(sources).owners, tf.size(sources)) <= MAX_TERM_UNITS)
     )
     bad_line = tf.math.unsorted_segment_min(tf.where(is_good, tf.int32.max, lines.places), lines.owners, tf.size(text))
     limits = f"each of at most {MAX_TERM_BYTES} bytes, and the source of at most {MAX_TERM_UNITS} words and signs"
@@ -159,10 +153,11 @@ def find_terms(sentences: Sentences, built_in: Glossaries, requested: RequestGlo
     return FoundTerms(tf.gather(found, matches), tf.gather(rows, matches), bounds)
 
 
-def place_terms(document: Document, targets: tf.Tensor, bounds: tf.Tensor, tokenizer: Tokenizer) -> PlacedTerms:
-    """Find the tokens of terms whose `bounds` are offsets in `document`."""
+def place_terms(document: Document, terms: FoundTerms, tokenizer: Tokenizer) -> PlacedTerms:
+    """Find the tokens of terms whose bounds are offsets in `document`."""
+    targets, _, bounds = terms
     of_tokens = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
-    first_tokens = starts(part_lengths(document.parts))
+    first_tokens = starts(row_lengths(document.parts))
     parts = tf.searchsorted(tf.gather(of_tokens, first_tokens), bounds[:, 0], side="right") - 1
     tokens = tf.reshape(tf.searchsorted(of_tokens, tf.reshape(bounds, [-1])), [-1, 2])
     return PlacedTerms(targets, parts, tokens - tf.gather(first_tokens, parts)[:, None])
@@ -192,7 +187,3 @@ def _bare(units: tf.Tensor) -> tf.Tensor:
 
 def _keys(phrases: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
     return tf.strings.to_hash_bucket_fast(tf.strings.as_string(numbers) + " " + phrases, _NO_KEY)
-
-
-def _counts(owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-    return tf.math.unsorted_segment_sum(tf.ones_like(owners), owners, count)

@@ -31,6 +31,12 @@ class WordList:
     has_uncased_script: bool = False  # such as Arabic or Chinese
     copies_names: bool = True  # whether a rare capitalised word is usually the same in the translation
 
+    @classmethod
+    def of_pieces(cls, pieces: Iterable[str]) -> "WordList":
+        """The whole words of a pretrained vocabulary."""
+        words = (piece[1:] for piece in pieces if piece[0] == "▁" and piece[1:].isalpha())
+        return cls({word.lower(): word for word in words})
+
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"usual": list(self.usual.values()), "other_spellings": sorted(self.other_spellings)}
 

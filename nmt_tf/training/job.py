@@ -21,18 +21,18 @@ from nmt_tf.errors import UserError, writing_to
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import check_export_dir
 from nmt_tf.runs.folder import Credit, RunFolder
-from nmt_tf.text.policies import save_policy
-from nmt_tf.text.policy import TextPolicy
+from nmt_tf.text.policy import TextPolicy, save_policy
+from nmt_tf.training.judging import scorer_for
 from nmt_tf.training.origin import Origin
 from nmt_tf.training.pace import StepReport
+from nmt_tf.training.raw_corpus import corpus_and_policy, size_of
 from nmt_tf.training.result import TrainingResult, score_export
-from nmt_tf.training.training_text import TrainingText, corpus_and_policy, size_of, training_text
-from nmt_tf.translation.tasks import behaviour_of
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
     from nmt_tf.training.replicas import Replicas
+    from nmt_tf.training.training_text import TrainingText
 
 _log = logging.getLogger(__name__)
 
@@ -83,6 +83,7 @@ class HeadStart(NamedTuple):
     """What a new run takes from a model that it is not fine-tuned from, as a student does from its teacher."""
 
     vocabulary: Vocabulary
+    policy: TextPolicy
     initialise: "Callable[[TranslationModel], None]"
 
 
@@ -126,10 +127,10 @@ class Job:
             given = origin.completed(given) if origin else given
             config = RunConfig.from_options(given)
         config = dataclasses.replace(config, data=with_languages(config.data))
-        behaviour_of(config.task).scorer(config)  # which may lack the language's tokeniser
+        scorer_for(config)  # which may lack the language's tokeniser
         origin = origin.between(config.data.source_lang, config.data.target_lang) if origin else None
         memory = _memory(config, run, is_given="memory" in options)
-        inherited = head_start.vocabulary.policy if head_start else None
+        inherited = head_start.policy if head_start else None
         corpus, policy = corpus_and_policy(config, run, store, origin, inherited)
         if run.is_started():
             run.check_corpus(corpus.fingerprint, corpus.files_checksum)
@@ -159,6 +160,8 @@ class Job:
         """`cores` are the chief's, where this is another worker. Gives the limit that was reached, and when."""
         from nmt_tf.training.introduction import introduce
         from nmt_tf.training.trainer import Trainer
+        from nmt_tf.training.training_text import training_text
+        from nmt_tf.training.validation import TextValidator
 
         run, corpus, worker, cores = self.run, self.corpus, replicas.worker, cores or usable_cores()
         chosen = {} if run.is_started() else self._choose_defaults(cores)
@@ -170,27 +173,30 @@ class Job:
         replicas.require_same({"--model": config.architecture.model})  # which decides how many options follow
         replicas.require_same(
             {f"--{name}": value for name, value in config.options().items() if name not in PATH_OPTIONS | {"shards"}}
-            | {"their text": (corpus.fingerprint, text.mixture.draws), "their vocabulary": text.vocabulary}
+            | {
+                "their text": (corpus.fingerprint, text.mixture.draws),
+                "their vocabulary": (text.vocabulary, self.policy),
+            }
         )
         initialise = functools.partial(self._initialise, text.vocabulary, config.training.seed)
-        trainer = Trainer(run, config, text.mixture, corpus.valid, text.vocabulary, initialise, replicas)
+        trainer = Trainer(run, config, text.mixture, text.vocabulary, initialise, replicas)
         replicas.require_same({"their checkpoint": trainer.progress, "their precision": trainer.precision})
         if not worker.is_chief:
-            return trainer.train(on_step)
+            return trainer.train(None, on_step)
         if worker.of == 1:
             self._save(config, text)
         introduce(run, config, text, trainer, chosen, self.memory)
         if replicas.description:
             _log.info(f"Each batch is shared among {replicas.description}.")
-        limit = trainer.train(on_step)
+        limit = trainer.train(TextValidator(run, config, corpus.valid, trainer.model), on_step)
         if run.distillation_file.is_file() and limit.startswith("--max_minutes"):  # the user gave a larger value
             limit = "training's share of --max_minutes"
         return f"{limit} at step {trainer.progress.step:,}"
 
-    def _save(self, config: RunConfig, text: TrainingText) -> None:
+    def _save(self, config: RunConfig, text: "TrainingText") -> None:
         run, corpus = self.run, self.corpus
         run.save_config(
-            config, self.policy.NAME, corpus.fingerprint, files_checksum=corpus.files_checksum, credit=self.credit
+            config, self.policy.name, corpus.fingerprint, files_checksum=corpus.files_checksum, credit=self.credit
         )
         if not run.vocabulary_dir.is_dir():
             save_policy(self.policy, run)

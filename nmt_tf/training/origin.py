@@ -21,7 +21,7 @@ from nmt_tf.formats.entries import Reason
 from nmt_tf.formats.languages import are_same
 from nmt_tf.pretrained.importing import Pretrained
 from nmt_tf.runs.folder import Credit, RunFolder
-from nmt_tf.text.policies import save_policy
+from nmt_tf.text.policy import STAND_INS, TextPolicy, load_policy, save_policy
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Origin:
 
     @property
     def _view(self) -> CorpusView:
-        return self.vocabulary().policy.CORPUS_VIEW
+        return self.policy().corpus_view
 
     def completed(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """`given`, with the options that a new run takes over."""
@@ -105,7 +105,10 @@ class Origin:
     def vocabulary(self) -> Vocabulary:
         if isinstance(self.source, Pretrained):
             return self.source.vocabulary()
-        return Vocabulary.of_run(self.source).into(self.target_lang)
+        return Vocabulary.load(self.source.vocabulary_dir).into(self.target_lang)
+
+    def policy(self) -> TextPolicy:
+        return STAND_INS if isinstance(self.source, Pretrained) else load_policy(self.source)
 
     def model(self) -> "TranslationModel":
         from nmt_tf.models import load_model
@@ -125,7 +128,7 @@ class Origin:
             copy, vocabulary = RunFolder(scratch), self.vocabulary()
             shutil.copyfile(self.source.config_file, copy.config_file)
             shutil.copyfile(self.source.trained_model_file(), copy.model_file("best"))
-            save_policy(vocabulary.policy, copy)
+            save_policy(self.policy(), copy)
             vocabulary.save(copy.vocabulary_dir)
 
     def corpus_to_mix(self, config: RunConfig, new: Corpus, old_test: Pairs | None, store: Store) -> Corpus:
@@ -146,7 +149,7 @@ class Origin:
         scored = [(Reason.IN_THE_VALIDATION_SET, joined(new.valid_sets.values()))]
         tests = [*new.test_sets.values(), *filter(None, [old_test])]
         try:
-            avoided = [*scored, (Reason.IN_THE_TEST_SET, joined(tests))] * config.data.clean
+            avoided = [*scored, (Reason.IN_THE_TEST_SET, joined(tests))] if config.data.clean else []
             return load_corpus(old, self._view, store=store, avoided=avoided)
         except (UserError, OSError) as error:
             raise UserError(

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.files import write_json
-from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scores
+from nmt_tf.training.judging import Evaluation, full_scores, quick_scores, scorer_for
 from nmt_tf.training.standing import Standing
-from nmt_tf.translation.loaded_model import LoadedModel
-from nmt_tf.translation.stored_model import StoredModel
-from nmt_tf.translation.tasks import Evaluation, behaviour_of
+from nmt_tf.translation.export_model import ExportModel
+from nmt_tf.translation.model import Model
+from nmt_tf.translation.run_model import RunModel
+from nmt_tf.translation.translator import Translator
 
 
 class Change(NamedTuple):
@@ -53,40 +55,39 @@ def score_export(
 ) -> TrainingResult:
     """The scores also go into the run's scores.json."""
     split, pairs = ("test", corpus.test) if corpus.test else ("validation", corpus.valid)
-    stored = StoredModel.find(export, {})
-    behaviour, about_memory = behaviour_of(stored.task), ""
-    may_be_held_out = corpus.has_held_out or run.distillation_dir.is_dir()  # a student's, by its teacher
+    model: Model = ExportModel(export, {})
+    may_be_held_out, about_memory = (
+        corpus.has_held_out or run.distillation_dir.is_dir(),
+        "",
+    )  # a student's, by its teacher
     if memory and split == "validation" and may_be_held_out:  # the memory would simply return these pairs
         others = memory.where(~memory.map(as_one_line).shares_a_side_with(pairs))
         model, about_memory = (
-            StoredModel.find(run.path, {}).load(BuiltIn(memory=others)),
+            RunModel.open([run], {}).holding(memory=others),
             ", which were taken out of the memory for this",
         )
-    else:
-        model = stored.load()
-        if memory:
-            about_memory = (
-                f", of which the memory holds {pairs.has_source_in(set(map(as_one_line, memory.sources))).sum():,}"
-            )
-    evaluation = behaviour.evaluate(model, pairs, behaviour.scorer(run.config()))
+    elif memory:
+        held = pairs.has_source_in(set(map(as_one_line, memory.sources))).sum()
+        about_memory = f", of which the memory holds {held:,}"
+    translator = Translator(model)
+    evaluation = full_scores(translator, pairs, scorer_for(run.config()))
     result = TrainingResult({"split": split, **evaluation.scores}, str(evaluation.scores))
-    result.export, result.examples = export, evaluation.examples
-    result.text_to_try, result.flags_to_try = behaviour.text_to_try(pairs), behaviour.TRY_FLAGS
-    result.scored_on = f"{len(pairs):,} {split} {behaviour.AUDIT.UNIT}{about_memory}"
-    result.changes = _changes(run, stored, model, evaluation, pairs, old_test) if run.origin.is_started() else []
+    result.export, result.examples, result.text_to_try = export, evaluation.examples, evaluation.text_to_try
+    result.flags_to_try = "" if model.task == TRANSLATION else " --sample"
+    result.scored_on = f"{len(pairs):,} {split} {corpus.unit}{about_memory}"
+    result.changes = _changes(run, translator, evaluation, pairs, old_test) if run.origin.is_started() else []
     changes = {"fine_tuning": [change._asdict() for change in result.changes]} if result.changes else {}
     write_json(run.scores_file, run.scores() | {"export": result} | changes)
     return result
 
 
 def _changes(
-    run: RunFolder, stored: StoredModel, after: LoadedModel, new: Evaluation, new_test: Pairs, old_test: Pairs | None
+    run: RunFolder, after: Translator, new: Evaluation, new_test: Pairs, old_test: Pairs | None
 ) -> list[Change]:
-    before = StoredModel.find(run.origin.path, vars(stored.search)).load()
-    scorer = behaviour_of(stored.task).scorer(run.config())
+    before, scorer = Translator(RunModel.open([run.origin], vars(after.model.search))), scorer_for(run.config())
 
-    def scores(model: LoadedModel, pairs: Pairs) -> tuple[float, float]:
-        figures, _ = behaviour_of(stored.task).validate(model, pairs, scorer)
+    def scores(translator: Translator, pairs: Pairs) -> tuple[float, float]:
+        figures, _ = quick_scores(translator, pairs, scorer)
         return figures["bleu"], figures["chrf"]
 
     changes = [Change("new", len(new_test), *scores(before, new_test), new.scores["bleu"], new.scores["chrf"])]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.scoring.metrics import Scorer
-from nmt_tf.translation.loaded_model import LoadedModel
-from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.translation.run_model import RunModel
+from nmt_tf.translation.translator import Translator
 
 _WARM_UP = 64  # sentences
 
@@ -19,10 +19,11 @@ class Standing(NamedTuple):
     megabytes: float  # of its weights
 
 
-def standing(name: str, stored: StoredModel, model: LoadedModel, pairs: Pairs, scorer: Scorer) -> Standing:
-    model.translate(pairs.sources[:_WARM_UP])
+def standing(name: str, model: RunModel, pairs: Pairs, scorer: Scorer) -> Standing:
+    translator = Translator(model)
+    translator.translations(pairs.sources[:_WARM_UP])
     began = time.perf_counter()
-    translations = [row.translation for row in model.translate(pairs.sources)]
+    translations = translator.translations(pairs.sources)
     speed = len(pairs) / (time.perf_counter() - began)
-    size = sum(path.stat().st_size for path in stored.model_files())
+    size = sum(path.stat().st_size for path in model.model_files())
     return Standing(name, *scorer.bleu_and_chrf(translations, pairs.targets), speed, size / 1e6)

@@ -14,7 +14,6 @@ import keras
 import tensorflow as tf
 
 from nmt_tf.config.run import RunConfig
-from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.batches import Batch, Position, TrainingBatches
 from nmt_tf.data.mixture import Mixture
 from nmt_tf.errors import UserError, disk_full_code
@@ -46,7 +45,6 @@ class Trainer:
         run: RunFolder,
         config: RunConfig,
         mixture: Mixture,
-        valid: Pairs,
         vocabulary: Vocabulary,
         initialise: Callable[[TranslationModel], None],
         replicas: Replicas,
@@ -79,14 +77,16 @@ class Trainer:
         if not restored:
             initialise(self.model)
         self.progress = restored or Progress(loss_scale=training.initial_loss_scale)
-        self._validator = Validator(self.model, vocabulary, config, valid)
         self._recorder: Recorder | None = None
 
-    def train(self, on_step: Callable[[StepReport], object] | None = None) -> str:
-        """Train until a limit is reached, leave the best and the averaged model, and give that limit's flag."""
-        if self._replicas.worker.is_chief:
+    def train(self, validator: Validator | None, on_step: Callable[[StepReport], object] | None = None) -> str:
+        """Train until a limit is reached, leave the best and the averaged model, and give that limit's flag.
+
+        The chief needs a `validator` of `self.model`. The other workers have none, and write nothing.
+        """
+        if validator:
             self._recorder = Recorder(
-                self._run, self._run_config, self.model, self._checkpoints, self._validator, self.progress
+                self._run, self._run_config, self.model, self._checkpoints, validator, self.progress
             )
         try:
             if not self.progress.limit_reached(self._config):

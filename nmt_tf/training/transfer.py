@@ -6,7 +6,7 @@ import numpy as np
 
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.pretrained.adapting import old_tokens
-from nmt_tf.text import slots
+from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 _NOISE = 0.3  # times the table's deviation, so that an added token differs from the old token that it starts as

@@ -1,33 +1,55 @@
-"""Scoring the model during training, on raw text and through the signatures that the export will have."""
+"""Scoring the model during training, on raw text and by the path that every translation takes."""
+
+import dataclasses
+import functools
+from typing import Protocol
 
 from nmt_tf.config.run import RunConfig
+from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.graph.attention_maps import AttentionMaps
 from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.models.base import TranslationModel
+from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.figures import Figures
+from nmt_tf.training.judging import Example, quick_scores, scorer_for
 from nmt_tf.training.summaries import Summaries
-from nmt_tf.translation.loaded_model import LoadedModel
-from nmt_tf.translation.tasks import Example, behaviour_of
-from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.translation.run_model import RunModel
+from nmt_tf.translation.translator import Translator
 
 
-class Validator:
-    def __init__(self, model: TranslationModel, vocabulary: Vocabulary, config: RunConfig, pairs: Pairs) -> None:
-        self._behaviour, self._pairs = behaviour_of(config.task), pairs
-        self._scorer = self._behaviour.scorer(config)
-        module = self._behaviour.module(model, vocabulary, config.search, BuiltIn())
-        self._model = LoadedModel(module.signature_functions(), greedy=True)
-        self._maps = AttentionMaps(model, vocabulary) if model.config.attends else None
-        self._examples: list[Example] = []
+class Validator(Protocol):
+    """What a `Trainer` is given to judge its model by."""
 
     def measure(self) -> Figures:
-        figures, self._examples = self._behaviour.validate(self._model, self._pairs, self._scorer)
-        return figures
+        """The task's metrics, for the model's present weights."""
 
     def show(self, summaries: Summaries, step: int) -> None:
         """Give TensorBoard some of what the model wrote when it was last measured."""
-        summaries.texts(step, self._behaviour.EXAMPLES_TAG, self._examples)
-        if self._maps:
+
+
+class TextValidator:
+    """Greedy search, without any memory, glossary or shortlist, so that the scores are the weights' own."""
+
+    def __init__(self, run: RunFolder, config: RunConfig, pairs: Pairs, model: TranslationModel) -> None:
+        """The run's vocabulary and policy must have been saved."""
+        self._run, self._config, self._pairs, self._model = run, config, pairs, model
+        search = dataclasses.replace(config.search, beam_size=1)
+        self._translator, self._scorer = Translator(RunModel([run], search, BuiltIn(), model)), scorer_for(config)
+        self._examples: list[Example] = []
+
+    def measure(self) -> Figures:
+        figures, self._examples = quick_scores(self._translator, self._pairs, self._scorer)
+        return figures
+
+    def show(self, summaries: Summaries, step: int) -> None:
+        summaries.texts(
+            step, "valid/translations" if self._config.task == TRANSLATION else "valid/samples", self._examples
+        )
+        if self._model.config.attends:
             maps = (self._maps.of(example["source"], example["translation"]) for example in self._examples)
             summaries.attention(step, (each.weights for each in maps))
+
+    @functools.cached_property
+    def _maps(self) -> AttentionMaps:
+        return AttentionMaps(self._model, self._run)

@@ -1,1 +1,1 @@
-"""The one path from a text, a file or a folder to its translation."""
+"""The one path from a text, a file or a folder to its translation. Begin with `translator.py`."""

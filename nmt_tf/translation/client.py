@@ -1,133 +1,112 @@
-"""Translating through the REST API of a running TF Serving, or of our own server."""
+"""Calling a signature through the REST API of a running TF Serving, or of our own server."""
 
-import http.client
 import json
-import logging
-import os
 import re
-import urllib.error
-import urllib.request
-from collections.abc import Sequence
-from time import sleep
 from typing import Any
 
-from nmt_tf.config.serving import API_KEY_VARIABLE
-from nmt_tf.errors import UserError
+import requests
+import urllib3
 
-_log = logging.getLogger(__name__)
+from nmt_tf.config.serving import api_key
+from nmt_tf.errors import UserError
+from nmt_tf.translation.model import Columns, Row
+
 _MODEL_URL = re.compile(r"(https?://[^/@?#]+[^?#]*/v1/models/[^/:?#]+(/(versions|labels)/[^/:?#]+)?)(:predict|/)?")
-_BUSY = {429, 502, 503, 504}
-_LONGEST_PAUSE = 30
+_TOO_LARGE, _TIMED_OUT = 413, 504
+_BUSY = {429, 502, 503, _TIMED_OUT}
+_LONGEST_PAUSE = 30  # seconds
 _TEXT_OUTPUTS = {"alternatives": [], "score": [], "languages": ["source_lang", "target_lang"]}
 _QUOTED_CHARACTERS = 300
-
-
-class _TransientError(Exception):
-    """The request may succeed if it is sent again."""
-
-
-class _TimedOut(_TransientError):
-    """The client's time limit has passed, or the server's, for which it answers 504."""
 
 
 class Unreachable(UserError):
     """The server has failed every attempt."""
 
 
-class _TooLarge(UserError):
-    """HTTP 413."""
-
-
-class _UnexpectedAnswer(UserError):
+class UnexpectedAnswer(UserError):
     """Other outputs than those asked for; or HTTP 400, which is the answer to a signature that the export lacks."""
 
 
-def api_key() -> str:
-    key = os.environ.get(API_KEY_VARIABLE, "").strip()
-    if not re.fullmatch("[!-~]*", key):
-        raise UserError(f"{API_KEY_VARIABLE} cannot be sent in a header", "use only ASCII letters, digits and signs")
-    return key
+class _RetryUnlessSlow(urllib3.Retry):
+    """A batch that takes too long would do so again."""
+
+    def increment(self, *arguments: Any, **named: Any) -> "_RetryUnlessSlow":
+        if isinstance(error := named.get("error"), urllib3.exceptions.ReadTimeoutError):
+            raise error
+        return super().increment(*arguments, **named)
 
 
-class ServingClient:
-    """A `Caller`. A request changes nothing on the server, so any can be sent again."""
+class Client:
+    """A request changes nothing on the server, so any can be sent again."""
 
     def __init__(self, url: str, timeout: float, retries: int) -> None:
         match = _MODEL_URL.fullmatch(url)
         if not match or not re.fullmatch("[!-~]+", url):
             raise UserError("--server must name a model", "write it as in http://localhost:8501/v1/models/nmt")
         self._url, self._timeout, self._retries = match[1], timeout, retries
-        self._key = api_key()
+        self._for_one_text = self._session(urllib3.Retry, _BUSY)
+        self._for_batches = self._session(_RetryUnlessSlow, _BUSY - {_TIMED_OUT})
 
-    def call(self, signature: str, **columns: Sequence[Any]) -> list[dict[str, Any]]:
+    def call(self, signature: str, columns: Columns) -> list[Row]:
         """A batch that times out, or is too large for the server, is sent again in two halves."""
         inputs = {name: list(column) for name, column in columns.items()}
         half = len(inputs["text"]) // 2
-        body = json.dumps({"signature_name": signature, "inputs": inputs}, ensure_ascii=False).encode()
+        body = json.dumps({"signature_name": signature, "inputs": inputs}, ensure_ascii=False).encode(errors="replace")
+        response = self._post(self._for_batches if half else self._for_one_text, body)
+        if response is None or (half and response.status_code in (_TOO_LARGE, _TIMED_OUT)):
+            first = self.call(signature, {name: column[:half] for name, column in inputs.items()})
+            return first + self.call(signature, {name: column[half:] for name, column in inputs.items()})
+        if response.status_code != 200:
+            raise self._refusal(response)
         try:
-            reply = self._post_with_retries(body, can_be_halved=half > 0)
-        except (_TimedOut, _TooLarge):
-            if not half:
-                raise
-            first, rest = (
-                {name: own[part] for name, own in inputs.items()} for part in (slice(half), slice(half, None))
-            )
-            return self.call(signature, **first) + self.call(signature, **rest)
-        try:
-            outputs = json.loads(reply)["outputs"]
+            outputs = json.loads(response.content)["outputs"]
             rows = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
             names = ["error", *_TEXT_OUTPUTS.get(signature, ["translation"])]
-            texts = [row[name] for row in rows for name in names]
-            if len(rows) == len(inputs["text"]) and all(isinstance(text, str) for text in texts):
+            if len(rows) == len(inputs["text"]) and all(isinstance(row[name], str) for row in rows for name in names):
                 return rows
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
-        raise _UnexpectedAnswer(f"{self._url} did not answer as an nmt_tf export does", "check --server")
+        raise UnexpectedAnswer(f"{self._url} did not answer as an nmt_tf export does", "check --server")
 
-    def languages(self) -> tuple[str, str]:
-        """The codes of the model's source and target language; "" where they are not known."""
+    def _session(self, kind: type[urllib3.Retry], statuses: set[int]) -> requests.Session:
+        retry = kind(
+            self._retries,
+            allowed_methods=None,
+            status_forcelist=statuses,
+            backoff_factor=1,
+            backoff_max=_LONGEST_PAUSE,
+            raise_on_status=False,
+            respect_retry_after_header=False,
+        )
+        session = requests.Session()
+        session.mount(self._url.partition(":")[0] + "://", requests.adapters.HTTPAdapter(max_retries=retry))
+        session.headers["Content-Type"] = "application/json"
+        if key := api_key():
+            session.headers["Authorization"] = f"Bearer {key}"
+        session.auth = lambda request: request  # or a password from ~/.netrc would replace the key
+        return session
+
+    def _post(self, session: requests.Session, body: bytes) -> requests.Response | None:
+        """None if a batch took too long."""
         try:
-            (row,) = self.call("languages", text=[""])
-        except _UnexpectedAnswer:
-            _log.warning("%s does not tell its languages, so the file's are not checked. Export it again.", self._url)
-            return "", ""
-        return row["source_lang"], row["target_lang"]
+            return session.post(f"{self._url}:predict", body, timeout=self._timeout, allow_redirects=False)
+        except requests.ReadTimeout:
+            return None
+        except ValueError as error:
+            raise UserError(f"--server is not a valid address ({error})", "correct it") from None
+        except requests.RequestException as error:
+            raise self._unreachable(str(getattr(error.args[0], "reason", error))) from None
 
-    def _post_with_retries(self, body: bytes, can_be_halved: bool) -> bytes:
-        for attempt in range(self._retries + 1):
-            if attempt:
-                sleep(min(2 ** (attempt - 1), _LONGEST_PAUSE))
-            try:
-                return self._post(body)
-            except _TransientError as error:
-                if can_be_halved and isinstance(error, _TimedOut):
-                    raise
-                cause = str(error)
-        raise Unreachable(
+    def _refusal(self, response: requests.Response) -> UserError:
+        text = " ".join(response.content[:_QUOTED_CHARACTERS].decode(errors="replace").split())
+        cause = f"HTTP {response.status_code} {''.join(filter(str.isprintable, text))}"
+        if response.status_code in _BUSY:
+            return self._unreachable(cause)
+        kind = UnexpectedAnswer if response.status_code == 400 else UserError
+        return kind(f"{self._url} answered {cause}", "check --server and the server's log")
+
+    def _unreachable(self, cause: str) -> Unreachable:
+        return Unreachable(
             f"{self._url} failed {self._retries + 1} time(s), last with {cause}",
             "check that the server runs, or raise --timeout and the server's --rest_api_timeout_in_ms",
         )
-
-    def _post(self, body: bytes) -> bytes:
-        try:
-            request = urllib.request.Request(f"{self._url}:predict", body, {"Content-Type": "application/json"})
-            if self._key:
-                request.add_unredirected_header("Authorization", f"Bearer {self._key}")
-            try:
-                with urllib.request.urlopen(request, timeout=self._timeout) as response:
-                    return response.read()
-            except urllib.error.HTTPError as error:
-                with error:
-                    text = " ".join(error.read(_QUOTED_CHARACTERS).decode(errors="replace").split())
-                cause = f"HTTP {error.code} {''.join(filter(str.isprintable, text))}"
-                if error.code in _BUSY:
-                    raise (_TimedOut if error.code == 504 else _TransientError)(cause) from None
-                kind = {400: _UnexpectedAnswer, 413: _TooLarge}.get(error.code, UserError)
-                raise kind(f"{self._url} answered {cause}", "check --server and the server's log") from None
-        except UserError:  # which is a ValueError too
-            raise
-        except (http.client.InvalidURL, ValueError) as error:
-            raise UserError(f"--server is not a valid address ({error})", "correct it") from None
-        except (OSError, http.client.HTTPException) as error:
-            reason = getattr(error, "reason", error)
-            raise (_TimedOut if isinstance(reason, TimeoutError) else _TransientError)(repr(reason)) from None

@@ -20,9 +20,6 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, read_json, write_json
 from nmt_tf.formats.languages import LANGUAGE_PREFIX, matching
-from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.policies import load_policy
-from nmt_tf.text.policy import StripSpans, TextPolicy
 
 SENTENCEPIECE: Any = sentencepiece_model_pb2  # its classes are made at run time
 LANGUAGE_TOKEN = r"__\w+__|[a-z]{3}_[A-Z][a-z]{3}"  # M2M-100's and NLLB-200's
@@ -30,7 +27,7 @@ _CONTROL = re.compile(rf"(?!<0x..>)▁?<[^<>]+>|{LANGUAGE_PREFIX}|{LANGUAGE_TOKE
 _MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
 _RESERVED = 4 + 256  # special tokens and bytes
 _MAX_SENTENCE_CHARACTERS = 2000  # the trainer's positions are 16 bits wide
-_SMALLEST_WITH_RESERVED = 500  # in a smaller vocabulary, a policy's reserved pieces come on top
+_SMALLEST_WITH_RESERVED = 500  # in a smaller vocabulary, any reserved pieces come on top
 _INDEX = "vocabulary.json"
 
 
@@ -91,8 +88,6 @@ class Vocabulary:
     source: Subwords
     target: Subwords
     ids: TokenIds
-    # The policy that prepared the text which these tokens spell.
-    policy: TextPolicy = dataclasses.field(default_factory=StripSpans)
 
     def into(self, language: str) -> "Vocabulary":
         """With the default prefix for `language`, if this model has several target languages."""
@@ -115,13 +110,12 @@ class Vocabulary:
         for language in languages:
             proto.pieces.add(piece=f">>{language}<<", type=SENTENCEPIECE.ModelProto.SentencePiece.CONTROL)
         subwords, ids = Subwords(proto.SerializeToString()), dataclasses.replace(self.ids, size=len(proto.pieces))
-        return Vocabulary(subwords, subwords, ids, self.policy).into(languages[0])
+        return Vocabulary(subwords, subwords, ids).into(languages[0])
 
     def has_tokens_of(self, other: "Vocabulary") -> bool:
         """Whether every id means the same in both."""
         own, others = (
-            (each.ids, each.policy.NAME, list(each.source.all_pieces()), list(each.target.all_pieces()))
-            for each in (self, other)
+            (each.ids, list(each.source.all_pieces()), list(each.target.all_pieces())) for each in (self, other)
         )
         return own == others
 
@@ -132,7 +126,7 @@ class Vocabulary:
         """
         flags = np.zeros(len(pairs), bool)
         for subwords, texts in ((self.source, pairs.sources), (self.target, pairs.targets)):
-            encode, most = subwords.processor().encode, tokens - bool(subwords.default_prefix)
+            encode, most = subwords.processor().encode, tokens - 1 if subwords.default_prefix else tokens
             flags |= np.fromiter((len(text.encode()) >= most and len(encode(text)) > most for text in texts), bool)
         return flags
 
@@ -147,12 +141,7 @@ class Vocabulary:
             write_json(scratch / _INDEX, index)
 
     @classmethod
-    def of_run(cls, run: RunFolder) -> "Vocabulary":
-        return dataclasses.replace(cls.load(run.vocabulary_dir), policy=load_policy(run))
-
-    @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
-        """Without its policy, which `of_run` adds."""
         index = read_json(folder / _INDEX)
         source, target = (
             Subwords(
@@ -165,18 +154,20 @@ class Vocabulary:
         return cls(source, target, TokenIds(**index["ids"]))
 
 
-def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", policy: TextPolicy | None = None) -> Vocabulary:
-    """At most `size` pieces for both sides. Text is not normalised, and only a vocabulary of words loses any."""
+def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", reserved: Sequence[str] = ()) -> Vocabulary:
+    """At most `size` pieces for both sides. Text is not normalised, and only a vocabulary of words loses any.
+
+    The `reserved` pieces follow the special tokens, and are never merged.
+    """
     chosen = sorted(random.Random(0).sample(range(len(pairs)), min(len(pairs), _MAX_SAMPLE)))
     sample = [side[index][:_MAX_SENTENCE_CHARACTERS] for side in (pairs.sources, pairs.targets) for index in chosen]
-    policy, written = policy or StripSpans(), io.BytesIO()
-    reserved = list(policy.RESERVED_PIECES)
+    written = io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sample),
             model_writer=written,
             model_type=kind,
-            vocab_size=size + len(reserved) * (size < _SMALLEST_WITH_RESERVED),
+            vocab_size=size + len(reserved) if size < _SMALLEST_WITH_RESERVED else size,
             hard_vocab_limit=False,
             character_coverage=1.0 if kind == "word" else _character_coverage(sample, size),
             byte_fallback=kind != "word",
@@ -195,12 +186,12 @@ def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", policy: TextPol
     subwords = Subwords(written.getvalue())
     learned = subwords.processor()
     ids = TokenIds(learned.vocab_size(), learned.pad_id(), learned.unk_id(), learned.bos_id(), learned.eos_id())
-    return Vocabulary(subwords, subwords, ids, policy)
+    return Vocabulary(subwords, subwords, ids)
 
 
-def _reserving(pieces: list[str]) -> dict[str, Any]:
-    """Reserved pieces follow the special tokens. Numbers are slots then, so digits are too rare to be merged."""
-    return {"user_defined_symbols": pieces, "split_digits": True} if pieces else {}
+def _reserving(pieces: Sequence[str]) -> dict[str, Any]:
+    """With reserved pieces, numbers are slots, so digits are too rare to be merged."""
+    return {"user_defined_symbols": list(pieces), "split_digits": True} if pieces else {}
 
 
 def lossless_normalizer() -> sentencepiece.SentencePieceNormalizer:

@@ -8,14 +8,13 @@ import re
 import shlex
 import subprocess
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
 
 from nmt_tf.analysis.cell_roles import Cell, activations, correlations, properties
 from nmt_tf.analysis.inspected_run import InspectedRun
-from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.translation.opening import find_model
 from tests.support import ROOT, call_command, opened_in_browser, phrases, without_export, write_lines
 
 pytestmark = pytest.mark.slow
@@ -90,11 +89,10 @@ def test_perplexity_is_that_of_the_networks_own_probabilities(lm, tmp_path, caps
 def test_reranking_adds_the_weighted_mean_log_probability(run_dir, lm, tmp_path):
     from nmt_tf.translation.reranking import Reranker
 
-    judge, texts = StoredModel.find(lm, {}).load(), ["We seek the", "zebra", "Where is the station?"]
-    means = np.array([row["log_prob"] / row["tokens"] for row in judge.call("score", text=texts)])
+    judge, texts = find_model(lm), ["We seek the", "zebra", "Where is the station?"]
+    means = np.array([row["log_prob"] / row["tokens"] for row in judge.call("score", {"text": texts})])
     texts, means = [texts[n] for n in means.argsort()], np.sort(means)  # the translator likes the least likely best
-    translator = mock.Mock(call=lambda *_, **__: [{"translations": texts, "scores": [-1.0, -1.1, -1.2], "error": ""}])
-    (row,) = Reranker(translator, judge, 50).call("alternatives", text=["x"])
+    (row,) = Reranker(judge, 50).reranked([{"translations": texts, "scores": [-1.0, -1.1, -1.2], "error": ""}])
     assert dict(zip(row["translations"], row["scores"], strict=True)) == pytest.approx(
         dict(zip(texts, [-1.0, -1.1, -1.2] + 50 * means, strict=True))
     )

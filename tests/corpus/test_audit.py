@@ -10,7 +10,7 @@ from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.slips import find_slips
 from nmt_tf.errors import UserError
 from nmt_tf.text.masking import mask, without_marks
-from nmt_tf.text.slot_policy import SlotPolicy
+from nmt_tf.text.policy import SLOTS
 from nmt_tf.text.spans import without_spans
 from tests.support import SHARED, SPANS, call_command, phrases, write_lines
 
@@ -74,9 +74,7 @@ def test_the_split_ignores_order_files_and_tags_and_shares_no_source(tmp_path):
     whole = write_lines(tmp_path / "whole", map("\t".join, pairs))
     random.Random(0).shuffle(pairs)
     halves = [str(write_lines(tmp_path / f"half{n}", map("\t".join, pairs[n::2]))) for n in (0, 1)]
-    one, other = (
-        load_corpus(DataConfig(train=names), SlotPolicy.CORPUS_VIEW) for names in (str(whole), ",".join(halves))
-    )
+    one, other = (load_corpus(DataConfig(train=names), SLOTS.corpus_view) for names in (str(whole), ",".join(halves)))
     assert one.valid == other.valid and (len(one.valid), len(one.train)) == (10, 380)
     assert not set(map(without_spans, one.valid.sources)) & set(
         map(without_spans, one.train.sources + other.train.sources)

@@ -10,7 +10,7 @@ from nmt_tf.corpus.report import report
 from nmt_tf.errors import UserError
 from nmt_tf.formats import write_pairs
 from nmt_tf.formats.entries import ReadOptions
-from nmt_tf.text.slot_policy import SlotPolicy
+from nmt_tf.text.policy import SLOTS
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def locale(tmp_path):
 @pytest.mark.parametrize("pattern", ["", "/fr", "/*/LC_MESSAGES/*.?o", "/**/*.[pm]o"])
 def test_a_folder_or_a_glob_gives_the_pairs_of_the_wanted_languages(locale, pattern):
     config = DataConfig(train=f"{locale}{pattern}", source_lang="en", target_lang="fr")
-    corpus = load_corpus(config, SlotPolicy.CORPUS_VIEW)
+    corpus = load_corpus(config, SLOTS.corpus_view)
     expected = [("Description", "Description"), ("Open", "Ouvrir"), ("Save %s", "Enregistrer %s")]
     assert (
         sorted([*corpus.train, *corpus.valid]) == sorted(read_memory(config.train, ReadOptions("en", "fr"))) == expected
@@ -51,7 +51,7 @@ def test_the_audit_of_many_files_fits_on_a_screen(tmp_path):
         write_pairs(
             tmp_path / f"{number}.po", [(f"Open {'a' * number}", f"Ouvrir {'b' * number}"), ("%s", "%s")], ("", "")
         )
-    printed = report(load_corpus(DataConfig(train=str(tmp_path)), SlotPolicy.CORPUS_VIEW).findings)
+    printed = report(load_corpus(DataConfig(train=str(tmp_path)), SLOTS.corpus_view).findings)
     assert len(printed.splitlines()) < 24 and "81 files" in printed and "162 pairs read" in printed
 
 

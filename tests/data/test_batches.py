@@ -15,8 +15,10 @@ from nmt_tf.data import batches, mixture, pools, sample
 from nmt_tf.data.batches import Position, TrainingBatches
 from nmt_tf.data.shapes import fixed_length, further_padding
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.text.slot_policy import SlotPolicy
-from nmt_tf.training.training_text import corpus_and_policy, training_text
+from nmt_tf.text.pairs import seen_pairs
+from nmt_tf.text.reader import Reader
+from nmt_tf.training import raw_corpus
+from nmt_tf.training.training_text import training_text
 from tests.support import phrases, write_lines
 
 PAIRS = phrases("train", 600)
@@ -27,7 +29,7 @@ def text_of(folder, *corpora, **options):
     valid = write_lines(folder / "valid.tsv", map("\t".join, phrases("valid", 2)))
     given = {"train": ",".join(map(str, names)), "valid": str(valid), "vocab_size": 500, "text_policy": "strip_spans"}
     config = RunConfig.from_options(given | options)
-    corpus, policy = corpus_and_policy(config, RunFolder(folder / "run"), Store(), None)
+    corpus, policy = raw_corpus.corpus_and_policy(config, RunFolder(folder / "run"), Store(), None)
     return training_text(config, policy, None, corpus, None, Store())
 
 
@@ -40,7 +42,7 @@ def text(tmp_path_factory):
 def in_small_pieces(monkeypatch):
     """600 pairs then take the path of many millions: several shards, pools and slices, and a partial sample."""
     sizes = [(shards, "SHARD", 128), (mixture, "BLOCK", 32), (batches, "_POOL", 250), (pools, "_SLICE", 50)]
-    for module, name, size in [*sizes, (sample, "PAIRS", 200), (batches, "_PAIRS_A_BATCH_TOKEN", 0)]:
+    for module, name, size in [*sizes, (raw_corpus, "SAMPLE", 200), (batches, "_PAIRS_A_BATCH_TOKEN", 0)]:
         monkeypatch.setattr(module, name, size)
     mixture._blocks.cache_clear()
     yield
@@ -79,11 +81,11 @@ def test_an_epoch_holds_each_pair_that_fits_once_within_the_token_budget(request
 
 @pytest.mark.parametrize("policy", ["slots", "strip_spans"])
 def test_pairs_outside_the_sample_go_through_the_same_policy(in_small_pieces, tmp_path, monkeypatch, policy):
-    monkeypatch.setattr(SlotPolicy, "variants", lambda *_: [])
+    monkeypatch.setattr(sample, "variants_of", lambda *_: [])
     pairs = [(f"{source} <b>%s</b> QX{n}", f"{target} <b>%s</b> QX{n}") for n, (source, target) in enumerate(PAIRS)]
     text = text_of(tmp_path, pairs, text_policy=policy, protect=r"QX\d+")
     seen = as_pairs(text, epochs(pipeline(text, 400, 100, seed=1)))
-    assert sorted(seen) == sorted(text.vocabulary.policy.seen(type(PAIRS).of(pairs), r"QX\d+").pairs)
+    assert sorted(seen) == sorted(seen_pairs(Reader(text.mixture.policy, r"QX\d+"), type(PAIRS).of(pairs)).pairs)
     assert not any("%s" in side or "QX" in side for pair in seen for side in pair)
     assert "400 of them are checked for length" in text.report
 

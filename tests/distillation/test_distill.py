@@ -10,7 +10,7 @@ from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.distillation import lessons
 from nmt_tf.distillation.splicing import spliced_lines
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.translation.loaded_model import LoadedModel
+from nmt_tf.translation.translator import Translator
 from tests.servable import assert_servable
 from tests.support import call_command, last_checkpoint, phrases, taught_pairs, unpacked_run, write_lines
 
@@ -106,7 +106,7 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
         sizes.append(len(texts))
         if sizes == [40, 40]:
             raise KeyboardInterrupt
-        return [mock.Mock(translation=known.get(text, "none")) for text in texts]
+        return [known.get(text, "none") for text in texts]
 
     def stop(report):
         if report.step == 2:
@@ -114,7 +114,7 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
 
     known = dict(phrases("train", 100))
     rows = [f'"{target}","{source}"' for source, target in known.items()]
-    monkeypatch.setattr(LoadedModel, "translate", translate)
+    monkeypatch.setattr(Translator, "translations", translate)
     flags = STUDENT | {"teacher": teacher, "text": write_lines(tmp_path / "text.csv", rows), "max_steps": 4}
     flags |= {"columns": "2,1", "valid": write_lines(tmp_path / "valid.csv", rows[:5]), "splices": 1}
     flags |= {"consistency": 1.0, "precision": "prefer_bfloat16"}
@@ -174,9 +174,7 @@ def test_a_student_that_runs_out_of_time_names_no_limit_that_the_user_did_not_gi
     tmp_path, no_export, monkeypatch, capsys
 ):
     monkeypatch.setattr("nmt_tf.distillation.job._compare", lambda *_: None)
-    monkeypatch.setattr(
-        LoadedModel, "translate", lambda _, texts: [mock.Mock(translation=text[::-1]) for text in texts]
-    )
+    monkeypatch.setattr(Translator, "translations", lambda _, texts: [text[::-1] for text in texts])
     flags = STUDENT | {"teacher": unpacked_run("format_2", tmp_path), "max_minutes": 0.001, "splices": 0}
     flags |= {"text": write_lines(tmp_path / "text", phrases("train", 100).sources), "run_dir": tmp_path / "student"}
     assert call_command("distill", *(f"--{name}={value}" for name, value in flags.items())) == 0

@@ -17,7 +17,7 @@ from nmt_tf.corpus.report import report
 from nmt_tf.errors import UserError
 from nmt_tf.formats import FORMATS, read_entries, write_pairs
 from nmt_tf.formats.entries import ReadOptions, Reason
-from nmt_tf.text.policy import StripSpans
+from nmt_tf.text.policy import STRIP_SPANS
 from tests.support import SHARED
 
 PAIRS = [('Say "where", then go.', "Dites « où », puis partez."), ("a < b & c; d", "a < b & c ; d"), ("007", "1,50")]
@@ -166,7 +166,7 @@ def test_inline_codes_read_as_the_tags_that_they_stand_for(tmp_path):
     )
     config = config_for(tmp_path, "a.tmx", tmx([{"en": segment, "fr": "x"}]))
     assert read_split(config, "test").sources == ["Press <tag1>Start</tag1>.<br tag2/>Now<tag3/><tag4>go</tag4>!"]
-    assert list(read_split(config, "test", StripSpans.CORPUS_VIEW)) == [("Press Start. Now go!", "x")]
+    assert list(read_split(config, "test", STRIP_SPANS.corpus_view)) == [("Press Start. Now go!", "x")]
 
 
 def test_an_inline_code_has_one_number_on_both_sides_whatever_their_order(tmp_path):
@@ -345,7 +345,7 @@ def test_xml_opens_no_other_file(tmp_path, declaration):
 @pytest.mark.skipif(not (SHARED / "formats").is_dir(), reason="needs the sample files in ../shared/formats")
 class TestFilesFromTranslationTools:
     def reading(self, name, target_lang):
-        config = ReadOptions("en", target_lang, drop_codes=StripSpans.CORPUS_VIEW.drop_codes)
+        config = ReadOptions("en", target_lang, drop_codes=STRIP_SPANS.corpus_view.drop_codes)
         return Reading.of(read_entries(SHARED / "formats" / name, config))
 
     @pytest.mark.parametrize(

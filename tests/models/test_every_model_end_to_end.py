@@ -8,10 +8,10 @@ import tensorflow as tf
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
 from nmt_tf.export.saved_model import save_module
-from nmt_tf.graph.links import link
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Limits
-from nmt_tf.text.document import part_lengths
+from nmt_tf.search.links import link
+from nmt_tf.tensors import row_lengths
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
 from nmt_tf.vocabulary.tokenizer import with_end
@@ -51,7 +51,7 @@ def test_it_learns_to_reverse_unseen_sentences(options):
 
 @every_variant
 def test_its_export_meets_tf_servings_contract(options, tmp_path):
-    """The search and the pass for links are all that a model adds to a graph. tests/serving checks the rest."""
+    """The search and the pass for links are all that a model adds to a graph. tests/export checks the rest."""
     keras.utils.set_random_seed(0)
     model, module = new_model(IDS, **options), tf.Module()
     module.model_variables = [variable.value for variable in model.weights]
@@ -60,7 +60,7 @@ def test_its_export_meets_tf_servings_contract(options, tmp_path):
     def translate(text):
         source = tf.strings.unicode_decode(text, "UTF-8") % IDS.end
         target = beam_search(model, with_end(source, IDS), Limits(tf.fill(tf.shape(text), 8)), 4, 1.0).tokens_of()
-        log_probs = link(model, source, part_lengths(source), target, tf.ones_like(text, tf.bool)).log_probs
+        log_probs = link(model, source, row_lengths(source), target, tf.ones_like(text, tf.bool)).log_probs
         return {"tokens": target.to_tensor(shape=[None, 8]), "log_prob": log_probs}
 
     module.signature_functions = lambda: {"serving_default": translate}

@@ -7,12 +7,12 @@ from nmt_tf.config.training import TrainingConfig
 from nmt_tf.export.saved_model import save_module
 from nmt_tf.graph.language_model import LanguageModelModule
 from nmt_tf.models import build_model, load_model
+from nmt_tf.text.policy import STRIP_SPANS
 from nmt_tf.training.gradients import GradientComputer
-from nmt_tf.translation.loaded_model import LoadedModel
 from nmt_tf.vocabulary.subwords import learn_vocabulary
 from nmt_tf.vocabulary.tokenizer import after_start
 from tests.servable import assert_servable
-from tests.support import phrases
+from tests.support import Signatures, phrases
 from tests.toy_models import BATCH, by_the_book, toy_config, toy_model
 
 VARIANTS = {
@@ -76,19 +76,19 @@ def test_keras_file_round_trips(model, tmp_path):
 def test_the_export_continues_and_scores_each_row_on_its_own(name, tmp_path):
     vocabulary = learn_vocabulary(phrases("train", 200), 400)
     model = build_model(toy_config(**VARIANTS[name]), vocabulary.ids)
-    save_module(LanguageModelModule(model, vocabulary, SearchConfig(max_output_length=12)), tmp_path)
+    save_module(LanguageModelModule(model, vocabulary, STRIP_SPANS, SearchConfig(max_output_length=12)), tmp_path)
     loaded = tf.saved_model.load(str(tmp_path))
-    rows, texts = LoadedModel(loaded.signatures), ["Where is", "", "a " * 13, "北京"]
+    rows, texts = Signatures(loaded.signatures), ["Where is", "", "a " * 13, "北京"]
 
     def sample(texts, seed):
         return rows.call(
-            "serving_default", text=texts, seed=range(seed, seed + len(texts)), temperature=[1] * len(texts)
+            "serving_default", {"text": texts, "seed": range(seed, seed + len(texts)), "temperature": [1] * len(texts)}
         )
 
-    together, scored = sample(texts, 7), rows.call("score", text=texts)
+    together, scored = sample(texts, 7), rows.call("score", {"text": texts})
     assert [bool(row["error"]) for row in together] == [bool(row["error"]) for row in scored] == [0, 0, 1, 0]
     for number in (0, 1, 3):
         assert together[number]["text"].startswith(texts[number])
         assert sample([texts[number]], 7 + number) == [together[number]]
-        assert rows.call("score", text=[texts[number]]) == [pytest.approx(scored[number], abs=1e-4)]
+        assert rows.call("score", {"text": [texts[number]]}) == [pytest.approx(scored[number], abs=1e-4)]
     assert_servable(tmp_path)

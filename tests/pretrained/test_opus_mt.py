@@ -10,7 +10,7 @@ import sentencepiece
 import tensorflow as tf
 
 from nmt_tf.models import load_model
-from nmt_tf.translation.stored_model import StoredModel
+from nmt_tf.translation.opening import find_model
 from nmt_tf.vocabulary.subwords import Vocabulary
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 from tests.pretrained.seeded_models import WIDTH, learn, pieces_of, transformer_config, transformer_weights, write
@@ -88,11 +88,11 @@ def test_the_export_translates_greedily_as_marian_with_a_prefix_for_each_sentenc
 
     limits = ["--min_output_length=6", "--max_output_length=6"]
     assert call_command("export", f"--run_dir={converted}", f"--export_dir={tmp_path}", *limits) == 0
-    model, first, second = StoredModel.find(tmp_path, {}).load(), "Où est le sac ?", "Je vois la gare."
-    rows = model.call("greedy", text=[first, f">>deu<< {first}\n{second}", ">>xyz<< Oui."])
+    model, first, second = find_model(tmp_path), "Où est le sac ?", "Je vois la gare."
+    rows = model.call("greedy", {"text": [first, f">>deu<< {first}\n{second}", ">>xyz<< Oui."]})
     assert rows[0]["translation"] == greedy(">>eng<<", first)
     assert rows[1]["translation"] == f"{greedy('>>deu<<', first)}\n{greedy('>>deu<<', second)}"
-    assert rows[0]["confidence"] != model.call("greedy", text=[f">>deu<< {first}"])[0]["confidence"]
+    assert rows[0]["confidence"] != model.call("greedy", {"text": [f">>deu<< {first}"]})[0]["confidence"]
     assert "prefix" in rows[2]["error"] and ">>deu<< >>eng<<" in (tmp_path / "1/assets.extra/model_card.md").read_text()
     assert_servable(tmp_path / "1")
 
@@ -109,9 +109,7 @@ def test_an_imported_model_is_fine_tuned_in_a_new_folder(converted, tmp_path, no
     before, after = (
         sum(
             row["log_prob"]
-            for row in StoredModel.find(path, {})
-            .load()
-            .call("score", text=validation.sources, translation=validation.targets)
+            for row in find_model(path).call("score", {"text": validation.sources, "translation": validation.targets})
         )
         for path in (converted, run)
     )

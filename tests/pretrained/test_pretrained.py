@@ -127,10 +127,13 @@ def test_one_command_fine_tunes_a_pretrained_model_and_it_resumes_without_the_or
     assert "pretrained model: tiny-t5" in card and "its licence: apache-2.0" in card and str(tmp_path) not in card
     assert_servable(run.export_dir / "1")
     (old_table, old), (table, new) = (
-        (load_model(each.model_file("best")).embedding.embeddings.numpy(), Vocabulary.of_run(each).source.all_pieces())
+        (
+            load_model(each.model_file("best")).embedding.embeddings.numpy(),
+            Vocabulary.load(each.vocabulary_dir).source.all_pieces(),
+        )
         for each in (run.origin, run)
     )
-    frozen = Vocabulary.of_run(run).ids.added
+    frozen = Vocabulary.load(run.vocabulary_dir).ids.added
     np.testing.assert_array_equal(table[frozen:], old_table[[old.index(piece) for piece in new[frozen:]]])
 
     shutil.rmtree(original)

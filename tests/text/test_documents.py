@@ -6,19 +6,20 @@ import re
 import pytest
 import tensorflow as tf
 
-from nmt_tf.config.search import SearchConfig
-from nmt_tf.graph.links import Links
-from nmt_tf.graph.placement import find_marks, write_segments
 from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM, FREE
-from nmt_tf.text.document import token_parts
+from nmt_tf.tensors import value_rows
 from nmt_tf.text.masking import mask, unmask, without_marks
+from nmt_tf.text.placing import Targets, find_marks, write_segments
+from nmt_tf.text.policy import STRIP_SPANS
 from nmt_tf.text.reader import Reader
 from nmt_tf.text.sentences import join_text, split_text
 from nmt_tf.text.spans import BLOCK
 from nmt_tf.text.terms import Glossaries, find_terms, read_glossaries
+from nmt_tf.text.writing import write
 from nmt_tf.vocabulary.subwords import learn_vocabulary
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 from tests.support import SPANS, phrases
+from tests.text.stages import stages_for
 
 VOCABULARY = learn_vocabulary(phrases("train", 500), 600)
 
@@ -33,8 +34,15 @@ def tokenizer():
 
 
 def read(rows, **options):
-    reader = Reader(VOCABULARY, SearchConfig(**options))
-    return reader.document(reader.sentences(tf.constant(rows), tf.fill([len(rows)], "")), tf.zeros([0, 2], tf.int32))[0]
+    return stages_for(STRIP_SPANS, VOCABULARY, **options).read(tf.constant(rows)).document
+
+
+def placed(document, tokens, roles, link_sources, tokenizer):
+    """The translation that `tokens` spell, where each has one link."""
+    sources = link_sources[:, None]
+    targets = Targets(tokens, roles == BEGINS_TERM, roles == CONTINUES_TERM, sources, tf.ones_like(sources, tf.float32))
+    segments = write_segments(document, find_marks(document, tokenizer), targets, tokenizer)
+    return texts(write(document, segments, tokens).translation)
 
 
 @pytest.mark.parametrize("frame", ["See {} now", "({}).", "«{}», so", "请看{}。"])
@@ -108,12 +116,8 @@ def test_a_model_that_copies_gives_the_text_back(tokenizer):
     ]
     document = read(rows, max_source_length=32)
     places = tf.range(tf.size(document.parts.values))
-    places -= tf.gather(tf.cast(document.parts.row_starts(), tf.int32), token_parts(document.parts))
-    links = Links(None, places[:, None], tf.ones_like(places, tf.float32)[:, None])
-    segments = write_segments(
-        document, find_marks(document, tokenizer), document.parts, places * FREE, links, tokenizer
-    )
-    written = texts(unmask(join_text(segments, document.segment_rows, len(rows)), document.spans))
+    places -= tf.gather(tf.cast(document.parts.row_starts(), tf.int32), value_rows(document.parts))
+    written = placed(document, document.parts, places * FREE, places, tokenizer)
     assert written[:4] == rows[:4]
     assert written[4].replace(" ", "") == rows[4].replace(" ", "")
 
@@ -125,24 +129,20 @@ def test_a_pair_moves_with_its_words_but_never_into_a_term(is_term, expected, to
     document, target = read(["la <b>valise</b> rouge"]), tokenizer.encode(tf.constant(["the red suitcase"]))
     la, valise, _ = tokenizer.encode(tf.constant(["la", "valise", "rouge"])).row_lengths().numpy()
     counts = tokenizer.encode(tf.constant(["the", "red", "suitcase"])).row_lengths()
-    sources = tf.repeat(tf.constant([0, la + valise, la], tf.int32), counts)[:, None]
-    links = Links(None, sources, tf.ones_like(sources, tf.float32))
+    sources = tf.repeat(tf.constant([0, la + valise, la], tf.int32), counts)
     roles = tf.repeat([FREE, BEGINS_TERM, CONTINUES_TERM], [counts[0], 1, counts[1] + counts[2] - 1]) * int(is_term)
-    segments = write_segments(document, find_marks(document, tokenizer), target, roles, links, tokenizer)
-    assert texts(unmask(join_text(segments, document.segment_rows, 1), document.spans)) == [expected]
+    assert placed(document, target, roles, sources, tokenizer) == [expected]
 
 
 def test_a_term_follows_an_opening_quote_without_a_space(tokenizer):
     runs = tokenizer.encode(tf.constant(['"', 'bag"', "map"])).to_list()
     roles = tf.concat([[BEGINS_TERM if n else FREE] + [FREE] * (len(run) - 1) for n, run in enumerate(runs)], 0)
     document, target = read(["sac"]), tokenizer.encode(tf.constant(['" bag" map']))
-    links = Links(None, roles[:, None] * 0, tf.ones_like(roles, tf.float32)[:, None])
-    segments = write_segments(document, find_marks(document, tokenizer), target, roles, links, tokenizer)
-    assert "".join(texts(segments)) == '"bag" map'
+    assert placed(document, target, roles, roles * 0, tokenizer) == ['"bag" map']
 
 
 def matches(text, sent, built_in=None):
-    sentences = Reader(VOCABULARY, SearchConfig()).sentences(tf.constant([text]), tf.constant([""]))
+    sentences = Reader(STRIP_SPANS).sentences(tf.constant([text]), tf.constant([""]), splits_sentences=True)
     return texts(find_terms(sentences, Glossaries.built_in(built_in or {}), read_glossaries([sent])).targets)
 
 

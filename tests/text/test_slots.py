@@ -8,20 +8,24 @@ import unicodedata
 import pytest
 import tensorflow as tf
 
-from nmt_tf.config.search import SearchConfig
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.text import slots
+from nmt_tf.data.variants import variants_of
 from nmt_tf.text.accelerators import Accelerators, put_accelerators
 from nmt_tf.text.masking import without_marks
 from nmt_tf.text.normalizing import Normalizer
-from nmt_tf.text.slot_policy import SlotPolicy
+from nmt_tf.text.pairs import seen_pairs
+from nmt_tf.text.policy import SLOTS
+from nmt_tf.text.reader import Reader
+from nmt_tf.text.writing import write
+from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import learn_vocabulary
 from tests.support import SOFTWARE_SPANS, SPANS, phrases
+from tests.text.stages import stages_for
 
 _WORDS = "open the a file files of to window name rename options with in is café don't none exit save and at it costs"
 _CORPUS = Pairs([_WORDS, "we save it as PDF"] * 3, ["ouvrir", "en PDF"] * 3)
-POLICY = SlotPolicy().learned(_CORPUS, ("en", "de"), has_memory=False)
-VOCABULARY = learn_vocabulary(_CORPUS, 400, policy=POLICY)
+POLICY = SLOTS.learned(_CORPUS, ("en", "de"), has_memory=False)
+VOCABULARY = learn_vocabulary(_CORPUS, 400, reserved=POLICY.reserved_pieces)
 
 
 def texts(tensor):
@@ -29,19 +33,18 @@ def texts(tensor):
 
 
 def read(rows, **options):
-    reader = POLICY.reader(VOCABULARY, SearchConfig(**options))
-    sentences = reader.sentences(tf.constant(rows), tf.fill([len(rows)], ""))
-    return reader, reader.document(sentences, tf.zeros([0, 2], tf.int32))[0]
+    return stages_for(POLICY, VOCABULARY, **options).read(tf.constant(rows)).document
 
 
 def seen(rows, **options):
-    return [slots.legible(text).strip() for text in texts(without_marks(read(rows, **options)[1].text))]
+    outline = read(rows, **options).sentences.outlined()
+    return [slots.legible(text).strip() for text in texts(without_marks(outline.text))]
 
 
 def copied(rows):
     """The translations of a model that writes what it reads."""
-    reader, document = read(rows)
-    return texts(reader.translation(reader.written(document, document.segments, document.parts)))
+    document = read(rows)
+    return texts(write(document, document.segments, document.parts).translation)
 
 
 def test_the_model_sees_a_slot_for_each_placeholder_number_and_name():
@@ -69,13 +72,13 @@ def test_the_model_sees_a_slot_for_each_placeholder_number_and_name():
 
 
 def test_each_syntax_of_software_strings_is_one_span():
-    _, document = read([f"Open {span} in a window" for span in SOFTWARE_SPANS])
-    assert texts(document.slots.texts) == SOFTWARE_SPANS
+    document = read([f"Open {span} in a window" for span in SOFTWARE_SPANS])
+    assert texts(document.sentences.slots.texts) == SOFTWARE_SPANS
 
 
 def test_ordinary_text_has_no_span():
-    _, document = read(["it costs 5% of it", "name: a file", "open & save", "a < the > of", "open :)", "a 50%-window"])
-    assert not document.slots.is_span.numpy().any() and not tf.size(document.spans)
+    document = read(["it costs 5% of it", "name: a file", "open & save", "a < the > of", "open :)", "a 50%-window"])
+    assert not document.sentences.slots.is_span.numpy().any() and not tf.size(document.sentences.spans)
 
 
 def test_the_users_own_pattern_goes_before_all_others():
@@ -157,7 +160,7 @@ def test_a_targets_spans_get_the_slots_of_the_same_text_and_strays_are_counted()
         ("Open 2 files in Munich", "Zwei in München"): ("Open 2 files in Munich", "Zwei in München"),
         ("Open {a} files", "Dateien {b} öffnen"): ("Open files", "Dateien öffnen"),
     }
-    pairs, disagrees = POLICY.seen(Pairs.of(expected))
+    pairs, disagrees = seen_pairs(Reader(POLICY), Pairs.of(expected))
     assert list(pairs.map(slots.legible)) == list(expected.values())
     assert disagrees.tolist() == [False, False, False, True]
 
@@ -166,13 +169,13 @@ def test_training_and_serving_show_the_model_the_same_source():
     rng = random.Random(0)
     words = [*_WORDS.split(), "Open", "Öztürk", "42", "7", "A4", *SOFTWARE_SPANS, *SPANS[7:22]]
     rows = [" ".join(["open", *rng.choices(words, k=6)]) for _ in range(200)]
-    trained_on = POLICY.seen(Pairs(rows, rows)).pairs.map(slots.legible).sources
+    trained_on = seen_pairs(Reader(POLICY), Pairs(rows, rows)).pairs.map(slots.legible).sources
     assert trained_on == [" ".join(text.split()) for text in seen(rows, split_sentences=False)]
 
 
 def test_a_corpus_without_spans_teaches_each_kind_of_slot_in_the_place_of_a_word_and_its_translation():
     pairs = phrases("train", 1500)
-    taught = POLICY.variants(pairs, seed=1)[1]
+    taught = variants_of(pairs, POLICY, seed=1)[1]
     own_slots = taught.pairs.map(lambda text: "".join(sorted(re.findall(f"[{slots.ANY}]", text))))
     assert own_slots.sources == own_slots.targets and set("".join(own_slots.sources)) == set(slots.CHARACTERS)
     replaced = [
@@ -181,7 +184,7 @@ def test_a_corpus_without_spans_teaches_each_kind_of_slot_in_the_place_of_a_word
         if "valise " in pairs.sources[number]
     ]
     assert (False, False) in replaced and all(in_source == in_target for in_source, in_target in replaced)
-    assert taught.pairs == POLICY.variants(pairs, seed=1)[1].pairs != POLICY.variants(pairs, seed=2)[1].pairs
+    assert taught.pairs == variants_of(pairs, POLICY, seed=1)[1].pairs != variants_of(pairs, POLICY, seed=2)[1].pairs
 
 
 def test_no_lesson_replaces_a_verb_and_leaves_its_auxiliary_without_a_translation():
@@ -193,14 +196,14 @@ def test_no_lesson_replaces_a_verb_and_leaves_its_auxiliary_without_a_translatio
         for who, did, what in itertools.product(subjects, verbs, things)
     ]
     rows += [(f"{did} {what}.", f"{verbs[did]} {things[what]}.") for did, what in itertools.product(verbs, things)]
-    taught = POLICY.variants(Pairs.of(rows * 5), seed=1)[1].pairs
+    taught = variants_of(Pairs.of(rows * 5), POLICY, seed=1)[1].pairs
     with_auxiliary = [source for source in taught.sources if " a " in source]
     assert len(with_auxiliary) > 100 and not any(re.search(f" a [{slots.WORD_LIKE}]", text) for text in with_auxiliary)
 
 
 def test_a_taught_number_may_count_a_word_that_stays_on_both_sides():
     pairs = phrases("train", 1500)
-    taught = POLICY.variants(pairs, seed=1)[1]
+    taught = variants_of(pairs, POLICY, seed=1)[1]
     number = f"[{''.join(slots.CHARACTERS[slots.FIRST_NUMBER : slots.FIRST_OPENING])}] "
     stays = [
         (source == pairs.sources[n], target == pairs.targets[n])
@@ -212,20 +215,20 @@ def test_a_taught_number_may_count_a_word_that_stays_on_both_sides():
 
 
 def test_a_corpus_whose_task_is_to_change_numbers_does_not_get_slots():
-    assert not SlotPolicy.suits(Pairs(["12 March 2020", "3 1 2"], ["2020-03-12", "1 2 3"]))
-    assert SlotPolicy.suits(Pairs(["Page 12", "Open"], ["Seite 12", "Öffnen"]))
+    assert not SLOTS.suits(Pairs(["12 March 2020", "3 1 2"], ["2020-03-12", "1 2 3"]))
+    assert SLOTS.suits(Pairs(["Page 12", "Open"], ["Seite 12", "Öffnen"]))
 
 
 def test_tags_get_slots_only_where_the_corpus_has_enough_of_its_own():
     plain, tagged = ("open it", "öffnen"), ("<b>open</b> it", "<b>öffnen</b>")
     corpora = [tagged] * 1000, [plain] * 30_000 + [tagged] * 999
-    policies = [SlotPolicy().for_corpus(Pairs.of(pairs)).learned(_CORPUS, ("en", "de"), False) for pairs in corpora]
-    stored = [SlotPolicy.from_json(policy.as_json()) for policy in policies]
-    sources = [policy.seen(Pairs.of([tagged])).pairs.sources[0] for policy in stored]
+    policies = [SLOTS.for_corpus(Pairs.of(pairs)).learned(_CORPUS, ("en", "de"), False) for pairs in corpora]
+    stored = [SLOTS.with_json(policy.as_json()) for policy in policies]
+    sources = [seen_pairs(Reader(policy), Pairs.of([tagged])).pairs.sources[0] for policy in stored]
     assert sources[0] != sources[1] == "open it"
 
 
 def test_a_slot_that_comes_after_the_full_stop_moves_before_it():
-    reader, document = read(["Open {a} in a window.", "Open it at no.{a}"])
+    document = read(["Open {a} in a window.", "Open it at no.{a}"])
     written = tf.constant([text and f"Offen.{slots.CHARACTERS[0]}." for text in texts(document.segments)])
-    assert texts(reader.translation(reader.written(document, written, document.parts))) == ["Offen {a}.", "Offen.{a}."]
+    assert texts(write(document, written, document.parts).translation) == ["Offen {a}.", "Offen.{a}."]

@@ -1,4 +1,4 @@
-"""How a pretrained model that was never fine-tuned reads spans, and how they return to what it wrote."""
+"""How a pretrained model that keeps its vocabulary reads spans, and how they return to what it wrote."""
 
 import random
 import re
@@ -7,11 +7,16 @@ import pytest
 import tensorflow as tf
 from lxml import etree
 
-from nmt_tf.config.search import SearchConfig
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.pretrained.importing import Pretrained
 from nmt_tf.text.masking import without_marks
+from nmt_tf.text.pairs import seen_pairs, words_as_seen
+from nmt_tf.text.policy import STAND_INS
+from nmt_tf.text.reader import Reader
+from nmt_tf.text.writing import write
+from tests.graph.test_untrained import BARE, NAMED, TAGS, loaded, random_text, translations
 from tests.pretrained import seeded_models
-from tests.serving.test_untrained import BARE, NAMED, TAGS, loaded, random_text, translations
+from tests.text.stages import stages_for
 
 
 @pytest.fixture(scope="module")
@@ -19,13 +24,8 @@ def vocabulary(tmp_path_factory):
     return Pretrained.find(str(seeded_models.t5(tmp_path_factory.mktemp("t5"))[0])).between("fr", "en").vocabulary()
 
 
-@pytest.fixture(scope="module")
-def reader(vocabulary):
-    return vocabulary.policy.reader(vocabulary, SearchConfig())
-
-
-def read(reader, text):
-    return reader.document(reader.sentences(tf.constant([text]), tf.constant([""])), tf.zeros([0, 2], tf.int32))[0]
+def read(vocabulary, text):
+    return stages_for(STAND_INS, vocabulary).read(tf.constant([text])).document
 
 
 @pytest.mark.parametrize(
@@ -41,8 +41,8 @@ def read(reader, text):
         ("le sa\xadc de Ou\u0300", "le sac de Où"),
     ],
 )
-def test_what_the_model_reads(reader, text, seen):
-    assert " ".join(without_marks(read(reader, text).segments).numpy().sum().decode().split()) == seen
+def test_what_the_model_reads(vocabulary, text, seen):
+    assert " ".join(without_marks(read(vocabulary, text).segments).numpy().sum().decode().split()) == seen
 
 
 @pytest.mark.parametrize(
@@ -56,16 +56,47 @@ def test_what_the_model_reads(reader, text, seen):
         ("le X2 _Sac", "X1 bag is", "X2 bag i_s", False),
     ],
 )
-def test_each_span_returns_once_where_its_stand_in_was_written(reader, text, written, translation, is_completed):
-    document = read(reader, text)
-    result = reader.written(document, tf.where(document.segments == "", "", written), document.parts)
-    assert reader.translation(result)[0].numpy().decode() == translation
-    assert reader.was_completed(result)[0] == is_completed
+def test_each_span_returns_once_where_its_stand_in_was_written(vocabulary, text, written, translation, is_completed):
+    document = read(vocabulary, text)
+    result = write(document, tf.where(document.segments == "", "", written), document.parts)
+    assert result.translation[0].numpy().decode() == translation
+    assert result.was_completed[0] == is_completed
+
+
+def test_a_training_pair_has_the_same_stand_in_on_both_sides_or_on_neither(vocabulary):
+    expected = {
+        ("le {a} de {b}", "{b} de {a}"): ("le X1 de X2", "X2 de X1"),
+        ("_Le %s de <b>%s</b>", "<b>%s</b> _de %s"): ("Le X1 de X2", "X2 de X1"),
+        ("le <b>sac</b> de 北京", "北京 <b>sac</b>"): ("le sac de X1", "X1 sac"),
+        ("le sac de 北京", "le sac de Łodz"): ("le sac de 北京", "le sac de Łodz"),
+        ("le {a} de {b}", "le {b} de {c}"): ("le de X2", "le X2 de"),
+    }
+    pairs, disagrees = seen_pairs(Reader(STAND_INS, subwords=vocabulary.source), Pairs.of(expected))
+    assert list(pairs) == list(expected.values())
+    assert disagrees.tolist() == [False] * 4 + [True]
+
+
+def test_training_and_serving_show_the_model_the_same_source(vocabulary):
+    rng = random.Random(0)
+    rows = [random_text(rng) + rng.choice(["", " ~ 北京", "²", " X1", " $4.99"]) for _ in range(100)]
+    trained_on = seen_pairs(Reader(STAND_INS, subwords=vocabulary.source), Pairs(rows, rows)).pairs
+    served = [b"".join(without_marks(read(vocabulary, row).segments).numpy()).decode() for row in rows]
+    assert trained_on.sources == trained_on.targets == [" ".join(text.split()) for text in served]
+    assert sum("X1" in text for text in served) > 50
+
+
+def test_analysis_gives_each_word_what_the_model_reads_for_it(vocabulary):
+    reader, source = Reader(STAND_INS, subwords=vocabulary.source), "le {a} de <b>sac</b> {b}"
+    assert words_as_seen(reader, [source]) == [["le", "X1", "de", "sac", "X2"]]
+    assert words_as_seen(reader, ["{b} 北京 {a}"], [source]) == [["X2", "北京", "X1"]]
 
 
 @pytest.mark.slow
 def test_an_untrained_model_loses_no_span_and_no_unknown_character(vocabulary):
-    rng, model = random.Random(0), loaded("transformer", vocabulary, max_source_length=40, max_output_length=16)
+    rng, model = (
+        random.Random(0),
+        loaded("transformer", vocabulary, STAND_INS, max_source_length=40, max_output_length=16),
+    )
     texts = [random_text(rng) + rng.choice(["", " ~ 北京", "²", " X1", ". Le %s."]) for _ in range(80)]
     together = translations(model, "greedy", texts)
     for text, translation in zip(texts, together, strict=True):
@@ -75,5 +106,5 @@ def test_an_untrained_model_loses_no_span_and_no_unknown_character(vocabulary):
         assert sorted(re.findall(TAGS, translation)) == sorted(re.findall(TAGS, text))
         etree.fromstring(f"<all>{''.join(re.findall(TAGS, translation))}</all>")  # raises unless they are well nested
     assert translations(model, "greedy", texts[5:9]) == together[5:9]
-    rows = model.call("with_glossary", text=["le sac de %s"] * 2, glossary=["sac\tbag", "sac\tŊ"])
+    rows = model.call("with_glossary", {"text": ["le sac de %s"] * 2, "glossary": ["sac\tbag", "sac\tŊ"]})
     assert "bag" in rows[0]["translation"] and "this model lacks" in rows[1]["error"]

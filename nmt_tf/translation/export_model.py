@@ -1,0 +1,113 @@
+"""An export in a graph session, as TF Serving holds it. Unlike one that is loaded eagerly, it can be freed again."""
+
+import contextlib
+import dataclasses
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nmt_tf.config.lists import split_at_commas
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
+from nmt_tf.errors import UserError
+from nmt_tf.process import start_tensorflow
+from nmt_tf.runs import exports
+from nmt_tf.translation.model import Columns, Model, Row, as_array, file_states, lacking_signature, rows_of
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+    from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
+
+_TYPES = {"string": str, "int64": int, "float32": float}
+_QUOTED_CHARACTERS = 300
+
+
+class _Tensors(NamedTuple):
+    """Of one signature, each by the name that callers use."""
+
+    inputs: dict[str, str]  # the names in the graph
+    outputs: dict[str, str]
+    input_types: dict[str, type]
+
+
+class ExportModel(Model):
+    def __init__(self, export: Path, search_options: Mapping[str, Any]) -> None:
+        """An export has its search built in, so of the options only --beam_size=1 may differ from that."""
+        self.path, self.name, self.description = export, str(export), exports.read_description(export)
+        self.task = LANGUAGE_MODELLING if self.description.get("language_model") else TRANSLATION
+        self.task.refuse_idle(search_options)
+        sources, targets = (split_at_commas(self.description[side]) for side in ("source_lang", "target_lang"))
+        built_in = SearchConfig.pick(self.description["search"])
+        self.languages, self.search = (sources, targets), dataclasses.replace(built_in, **search_options)
+        self.is_made_greedy = self.search.beam_size != built_in.beam_size
+        for name, value in search_options.items():
+            if value != getattr(built_in, name) and (name, value) != ("beam_size", 1):
+                raise UserError(
+                    f"--{name}={value} cannot be honoured, as {export} was exported with "
+                    f"--{name}={getattr(built_in, name)}",
+                    "export again, or use the run folder",
+                )
+        self._session: tf.compat.v1.Session | None = None
+        self.definitions: Mapping[str, SignatureDef] = {}  # both are filled by `load`
+        self.signatures: dict[str, _Tensors] = {}
+
+    def call(self, signature: str, columns: Columns) -> list[Row]:
+        self.load()
+        if signature not in self.signatures:
+            raise lacking_signature(signature)
+        assert self._session
+        inputs, outputs, types = self.signatures[signature]
+        feeds = {inputs[name]: as_array(column, types[name] is str) for name, column in columns.items()}
+        return rows_of(self._session.run(outputs, feeds))
+
+    def load(self, optimised: bool = False) -> None:
+        if self._session:
+            return
+        start_tensorflow(optimises=optimised)
+
+        import tensorflow as tf
+        from tensorflow.python.eager import context
+
+        config = context.context().config  # a copy of the caller's settings, such as which GPUs are visible
+        if not optimised:  # a function that is not inlined would be optimised all the same
+            config.graph_options.rewrite_options.disable_meta_optimizer = True
+            config.graph_options.optimizer_options.do_function_inlining = True
+            config.graph_options.place_pruned_graph = True
+        session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        with _loading(self.path) as path, session.graph.as_default():
+            self.definitions = tf.compat.v1.saved_model.load(session, ["serve"], path).signature_def
+        self.signatures = {
+            name: _Tensors(
+                {key: tensor.name for key, tensor in definition.inputs.items()},
+                {key: tensor.name for key, tensor in sorted(definition.outputs.items())},
+                {key: _TYPES[tf.as_dtype(tensor.dtype).name] for key, tensor in sorted(definition.inputs.items())},
+            )
+            for name, definition in self.definitions.items()
+            if definition.inputs
+        }
+        self._session = session
+
+    def identity(self) -> object:
+        return self.search, file_states([self.path / "saved_model.pb"])
+
+    def prefix_languages(self) -> list[str]:
+        return [prefix[2:-2] for prefix in self.description.get("language_prefixes", [])]
+
+
+@contextlib.contextmanager
+def _loading(export: Path) -> Iterator[str]:
+    """The path to load it from: a link whose name has no [ ], * or ?, as TensorFlow takes the path for a glob."""
+    import tensorflow as tf
+    import tensorflow_text  # noqa: F401  (registers the SentencePiece ops)
+    from google.protobuf.message import DecodeError
+
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, "export")).symlink_to(export.absolute())
+        try:
+            yield str(link)
+        except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError) as error:
+            cause = " ".join(str(error).replace(str(link), str(export)).split())[:_QUOTED_CHARACTERS]
+            raise UserError(
+                f"{export} cannot be loaded ({cause})", "if it is damaged, copy or export it again"
+            ) from None

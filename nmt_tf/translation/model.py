@@ -1,0 +1,87 @@
+"""What a `Translator` needs of a model, whether that is a run, an export or a remote server."""
+
+import abc
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmt_tf.config.data import Codes
+from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.tasks import TRANSLATION, Task
+from nmt_tf.config.translating import BATCH_SIZE
+from nmt_tf.errors import UserError
+
+Columns = Mapping[str, Sequence[Any]]  # a signature's inputs by their names, each with a value for each text
+Row = dict[str, Any]  # a signature's outputs for one text, as JSON would give them
+
+
+class Model(abc.ABC):
+    """Making one checks its options. TensorFlow and the weights are loaded only when they are first needed."""
+
+    name: str  # for messages
+    task: Task
+    search: SearchConfig
+    languages: tuple[Codes, Codes]  # that it reads and writes; a server's are known only after `ask_languages`
+    own_terms: Mapping[str, str] = {}  # that a translator must add to any glossary, as a student's run folder has
+    is_made_greedy = False  # --beam_size=1 was asked of an export, which has that only for plain translation
+    is_remote = False
+    batch_size, calls_at_once = BATCH_SIZE, 1
+
+    @abc.abstractmethod
+    def call(self, signature: str, columns: Columns) -> list[Row]: ...
+
+    @abc.abstractmethod
+    def load(self, optimised: bool = False) -> None:
+        """Load it now. Optimising a signature takes some seconds at its first call, and speeds up only small calls."""
+
+    @abc.abstractmethod
+    def identity(self) -> object:
+        """What changes whenever its results do, as far as that can be known."""
+
+    def with_terms(self, terms: Mapping[str, str]) -> "Model | None":
+        """The same model with this glossary built in; or None, where terms can only be sent with a request."""
+        return None
+
+    def ask_languages(self) -> tuple[Codes, Codes]:
+        return self.languages
+
+    def prefix_languages(self) -> list[str]:
+        """Those that a text's prefix may name. An imported model may have more than its `languages`."""
+        return []
+
+    @property
+    def usual_signature(self) -> str:
+        """For plain translation, or for a language model's sampling."""
+        return "greedy" if self.task == TRANSLATION and self.search.beam_size == 1 else "serving_default"
+
+    @property
+    def is_multilingual(self) -> bool:
+        return any(len(codes) > 1 for codes in self.languages)
+
+
+def file_states(files: Sequence[Path]) -> list[tuple[int, int]]:
+    return [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
+def lacking_signature(signature: str) -> UserError:
+    return UserError(f"this export has no {signature} signature", "export the run again")
+
+
+def as_array(column: Sequence[Any], is_text: bool) -> Sequence[Any] | np.ndarray:
+    """An input for TensorFlow. A text may be a string, even one with a lone surrogate, or bytes."""
+    if not is_text:
+        return list(column)
+    return np.array([text.encode(errors="replace") if isinstance(text, str) else text for text in column], object)
+
+
+def rows_of(arrays: Mapping[str, np.ndarray]) -> list[Row]:
+    outputs = {name: _decoded(array.tolist()) for name, array in arrays.items()}
+    return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_decoded, value))
+    return value.decode() if isinstance(value, bytes) else value

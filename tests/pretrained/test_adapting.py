@@ -1,0 +1,76 @@
+"""A pretrained vocabulary, rebuilt for a corpus."""
+
+import dataclasses
+
+import pytest
+
+from nmt_tf.config.data import TokenIds
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.pretrained.adapting import adapted_vocabulary, old_tokens
+from nmt_tf.vocabulary import slots
+from nmt_tf.vocabulary.subwords import Subwords, Vocabulary
+from tests.pretrained.seeded_models import both_sides, learn, pieces_of
+from tests.support import phrases
+
+OTHER_WORDS = [f"{stem}{ending}" for stem in ("вокзал", "statio") for ending in ("", *"abcdefghijkl")] * 30
+CORPUS = Pairs.of([*phrases("train", 2000), ("Êtes-vous {sûr}\xa0?", "…sure?")])
+
+
+@pytest.fixture(scope="module", params=["unigram", "bpe"])
+def old(request):
+    proto = learn(both_sides() + OTHER_WORDS, 300, model_type=request.param, hard_vocab_limit=False)
+    subwords = Subwords(proto, (*pieces_of(proto), "<pad>", "fra_Latn", "eng_Latn"))
+    size = len(subwords.pieces)
+    return Vocabulary(subwords, subwords, TokenIds(size, size - 3, 0, size - 1, 2, [size - 2], [2]))
+
+
+@pytest.fixture(scope="module")
+def new(old):
+    return adapted_vocabulary(old, CORPUS, trims=True)
+
+
+def test_the_corpus_is_cut_as_in_pretraining_and_any_text_is_spelled_exactly(old, new):
+    before, after = old.source.processor(), new.source.processor()
+    for text in phrases("train", 300).sources:
+        if before.decode(before.encode(text)) == text:
+            assert after.encode(text, out_type=str) == before.encode(text, out_type=str)
+    assert after.encode("Ê\xa0{", out_type=str) == ["▁", "Ê", "\xa0", "{"]
+    assert after.decode(after.encode("Где ½ 北 ﬁ")) == "Где ½ 北 ﬁ"
+    assert new.source.all_pieces()[slots.FIRST_TOKEN :][: len(slots.RESERVED_PIECES)] == slots.RESERVED_PIECES
+
+
+def test_trimming_drops_other_languages_but_not_words_that_the_corpus_merely_lacks(old, new):
+    assert not any("statio" in text.split() for text in CORPUS.targets)
+    assert {"▁statio", "▁вокзал"} & set(new.source.all_pieces()) == {"▁statio"}
+    assert "▁вокзал" in adapted_vocabulary(old, CORPUS, trims=False).source.all_pieces()
+
+
+def test_trimming_keeps_the_words_of_another_domain_however_large_the_corpus():
+    seen = Pairs(["open the window to manage a command"] * 5000, ["two more"] * 5000)
+    subwords = Subwords(learn([*seen.sources[:50], *["a woman"] * 50], 40, hard_vocab_limit=False))
+    old = Vocabulary(subwords, subwords, TokenIds(len(subwords.all_pieces()), 1, 0, 1, 2))
+    assert "▁woman" in subwords.all_pieces()
+    assert (
+        "▁woman"
+        in adapted_vocabulary(old, Pairs([*seen.sources, "word"], [*seen.targets, "a"]), True).source.all_pieces()
+    )
+
+
+def test_each_token_starts_from_itself_or_its_like(old, new):
+    names, pieces = old.source.all_pieces(), new.source.all_pieces()
+    starts = {piece: [names[n] for n in own] for piece, own in zip(pieces, old_tokens(old, new, "both"), strict=True)}
+    assert all(starts[piece] == [piece] for piece in pieces[new.ids.added :])
+    assert [starts[piece] for piece in ("\xa0", "…", "<s>", "</s>")] == [["▁"], ["."] * 3, ["eng_Latn"], ["</s>"]]
+    assert [pieces[token] for token in (*new.ids.source_prefix, *new.ids.target_prefix)] == ["fra_Latn", "</s>"]
+
+
+def test_each_side_keeps_its_own_way_of_cutting(old):
+    pairs = phrases("train", 500)
+    sides = [Subwords(learn(lines)) for lines in (pairs.sources, pairs.targets)]
+    pieces = tuple(dict.fromkeys(piece for side in sides for piece in side.all_pieces()))
+    sides = [dataclasses.replace(side, pieces=pieces) for side in sides]
+    new = adapted_vocabulary(Vocabulary(*sides, TokenIds(len(pieces), 1, 0, 1, 2)), pairs, trims=False)
+    assert new.source.all_pieces() == new.target.all_pieces()
+    for before, after in zip(sides, (new.source, new.target), strict=True):
+        text = "the station et la valise"
+        assert after.processor().encode(text, out_type=str) == before.processor().encode(text, out_type=str)

@@ -1,0 +1,61 @@
+"""The server's batcher, with a model that only records its calls."""
+
+import asyncio
+import random
+import time
+
+from nmt_tf.server.batching import MOST_ROWS, Batcher
+
+
+class Recorder:
+    def __init__(self):
+        self.calls = []
+
+    def call(self, signature, columns):
+        text = columns["text"]
+        self.calls.append((signature, list(text)))
+        time.sleep(0.002)
+        if "fails" in text:
+            raise RuntimeError
+        return [{"own": (id(self), signature, each)} for each in text]
+
+
+def answers(requests):
+    """To requests that all arrive at once."""
+
+    async def send():
+        batcher = Batcher(lambda rows: None)
+        running = asyncio.create_task(batcher.run())
+        calls = (batcher.call(model, signature, {"text": texts}) for model, signature, texts in requests)
+        results = await asyncio.gather(*calls, return_exceptions=True)
+        results.append(await batcher.call(requests[0][0], "last", {"text": ["a"]}))
+        running.cancel()
+        assert batcher.waiting == 0
+        return results[:-1]
+
+    return asyncio.run(send())
+
+
+def test_each_request_gets_its_own_rows_from_its_own_model_and_signature():
+    rng, models = random.Random(0), [Recorder(), Recorder()]
+    requests = [
+        (rng.choice(models), rng.choice("ab"), [f"{number} {row}" for row in range(rng.choice([0, 1, 1, 1, 5, 300]))])
+        for number in range(100)
+    ]
+    assert answers(requests) == [[{"own": (id(model), own, text)} for text in texts] for model, own, texts in requests]
+    assert max(len(texts) for model in models for _, texts in model.calls) == MOST_ROWS
+
+
+def test_requests_that_wait_together_share_a_call():
+    answers([(model := Recorder(), "a", ["0"]), *((model, "a", [str(number)]) for number in range(1, 32))])
+    assert model.calls[:-1] == [("a", list(map(str, range(32))))]
+
+
+def test_a_large_request_takes_turns_with_a_small_one():
+    answers([(model := Recorder(), "a", ["large"] * 10 * MOST_ROWS), (model, "a", ["small"])])
+    assert ["small" in texts for _, texts in model.calls].index(True) == 1
+
+
+def test_a_call_that_fails_does_not_stop_the_others():
+    failed, answered = answers([(model := Recorder(), "a", ["fails"]), (model, "b", ["x"])])
+    assert isinstance(failed, RuntimeError) and len(answered) == 1
