@@ -222,10 +222,6 @@ class Translator(translator.Translator):
     sentences, tags and placeholders. All but `results` raise `UserError` for a text that the model refuses, such as one
     of over 100,000 bytes. `glossary` is a file, or a mapping from source terms to their translations, and adds to any
     that the model was loaded with. `batch_size` is how many texts go to the model at once.
-
-    Attributes:
-        source_lang: The code of the language that it reads; "" if the run names none, or the model is on a server.
-        target_lang: The code of the language that it writes. A multilingual model's may be a list, as in "fr,de".
     """
 
     def __init__(self, *, glossary: Glossary | None = None, **flags: Any) -> None:
@@ -236,10 +232,12 @@ class Translator(translator.Translator):
 
     @property
     def source_lang(self) -> str:
+        """The code of the language that it reads; "" if the run names none, or a server has not been asked."""
         return self.choice.chosen[0] or as_flag(self.model.languages[0])
 
     @property
     def target_lang(self) -> str:
+        """The code of the language that it writes. A multilingual model's may be a list, as in "fr,de"."""
         return self.choice.chosen[1] or as_flag(self.model.languages[1])
 
     def __repr__(self) -> str:

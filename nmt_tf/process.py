@@ -51,6 +51,8 @@ def start_tensorflow(jobs: int = LANES, kernels: int = 16384, optimises: bool = 
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
     with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
         tensorflow = importlib.import_module("tensorflow")
+    if _is_command:  # which shows no traceback of bad input, and filtering slows every op that is traced
+        tensorflow.debugging.disable_traceback_filtering()
     if _is_command and not optimises:
         tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     if not wants_logs:  # it takes the tracing of several models for a mistake

@@ -1,8 +1,32 @@
-"""Counting and indexing over flat tensors, whose items each belong to an owner, such as a row of a batch."""
+"""Counting and indexing over flat tensors, whose items each belong to an owner, such as a row of a batch.
+
+Some of these do what one call of TensorFlow does, in a fraction of its ops. Every op costs time to trace, to load and
+to run.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import tensorflow as tf
 
-traced = tf.function(autograph=False)  # a decorator, for graph code that several callers share
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def traced(method: Callable[Concatenate[Any, _Arguments], _Result]) -> Callable[Concatenate[Any, _Arguments], _Result]:
+    """For a method of graph code: all the graphs that call it share one trace. Outside a graph, it runs op by op."""
+
+    @functools.wraps(method)
+    def call(self: object, /, *arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        if tf.executing_eagerly():
+            return method(self, *arguments, **named)
+        functions = vars(self).setdefault("_traced_methods", {})
+        if method not in functions:
+            functions[method] = tf.function(method.__get__(self), autograph=False)
+        return functions[method](*arguments, **named)
+
+    return call
 
 
 def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:
@@ -11,6 +35,24 @@ def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:
 
 def true_places(mask: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)
+
+
+def selected(values: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    return tf.gather(values, true_places(mask))
+
+
+def count_below(ascending: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """For each of `values`, how many of `ascending` are less. Both have one axis."""
+    return tf.squeeze(tf.raw_ops.LowerBound(sorted_inputs=_as_row(ascending), values=_as_row(values)), 0)
+
+
+def count_up_to(ascending: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """For each of `values`, how many of `ascending` are less or equal. Both have one axis."""
+    return tf.squeeze(tf.raw_ops.UpperBound(sorted_inputs=_as_row(ascending), values=_as_row(values)), 0)
+
+
+def _as_row(values: tf.Tensor) -> tf.Tensor:
+    return tf.expand_dims(values, 0)
 
 
 def updated(values: tf.Tensor, places: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
@@ -43,5 +85,15 @@ def row_lengths(rows: tf.RaggedTensor) -> tf.Tensor:
 
 def value_rows(rows: tf.RaggedTensor) -> tf.Tensor:
     """The row of each value."""
-    splits = tf.cast(rows.row_splits, tf.int32)
-    return tf.searchsorted(splits, tf.range(splits[-1]), side="right") - 1
+    return count_up_to(tf.cast(rows.row_splits, tf.int32), tf.range(tf.size(rows.values))) - 1
+
+
+def appended(first: tf.RaggedTensor, second: tf.RaggedTensor) -> tf.RaggedTensor:
+    """Each row of `first`, and then that row of `second`."""
+    first_splits, second_splits = (tf.cast(side.row_splits, tf.int32) for side in (first, second))
+    places = [
+        tf.range(tf.size(first.values)) + tf.gather(second_splits, value_rows(first)),
+        tf.range(tf.size(second.values)) + tf.gather(first_splits, value_rows(second) + 1),
+    ]
+    values = tf.dynamic_stitch(places, [first.values, second.values])
+    return tf.RaggedTensor.from_row_splits(values, first.row_splits + second.row_splits, validate=False)

@@ -76,6 +76,37 @@ def without_export():
         yield
 
 
+@contextlib.contextmanager
+def exporting_only(*names):
+    """Each further signature takes an export a second to trace."""
+    from nmt_tf.export import saved_model
+
+    def save_module(module, *others, save=saved_model.save_module):
+        functions = {name: own for name, own in module.signature_functions().items() if name in names}
+        with mock.patch.object(type(module), "signature_functions", lambda _: functions):
+            save(module, *others)
+
+    with mock.patch.object(saved_model, "save_module", save_module):
+        yield
+
+
+class WeightsValidator:
+    """For tests of the training loop, which it spares tracing a search. Its figures follow from the weights alone."""
+
+    def __init__(self, run, config, pairs, model):
+        self._metrics, self._model = config.task.metrics, model
+
+    def measure(self):
+        return dict.fromkeys(self._metrics, float(sum(np.abs(weight).mean() for weight in self._model.get_weights())))
+
+    def show(self, summaries, step):
+        pass
+
+
+def without_text_validation():
+    return mock.patch("nmt_tf.training.validation.TextValidator", WeightsValidator)
+
+
 class Signatures:
     """Calls the signatures of a module that no run folder holds."""
 
@@ -96,6 +127,8 @@ def plain_session():
 
     config = tf.compat.v1.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True
+    config.graph_options.optimizer_options.do_function_inlining = True  # or each function is optimised all the same
+    config.graph_options.place_pruned_graph = True
     return tf.compat.v1.Session(graph=tf.Graph(), config=config)
 
 

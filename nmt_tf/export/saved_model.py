@@ -14,6 +14,7 @@ from nmt_tf.config.tasks import LANGUAGE_MODELLING
 from nmt_tf.corpus.memory import save_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon
+from nmt_tf.export.constants import merge_constants
 from nmt_tf.export.model_card import CARD_FILE, model_card
 from nmt_tf.export.warmup import write_warmup
 from nmt_tf.files import read_json, write_json
@@ -161,4 +162,5 @@ def save_module(module: Module, folder: Path, languages: tuple[str, str] = ("", 
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     signatures = module.signature_functions() | {"languages": _languages_signature(*languages)}
     tf.saved_model.save(module, str(folder), signatures, options)
+    merge_constants(folder)
     write_warmup(folder, signatures)

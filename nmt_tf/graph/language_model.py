@@ -10,7 +10,7 @@ from nmt_tf.search.common import Hypotheses, Limits
 from nmt_tf.search.groups import search_in_groups
 from nmt_tf.search.prompted import Prompted
 from nmt_tf.search.sampling import hash_rows, sample
-from nmt_tf.tensors import row_lengths, true_places
+from nmt_tf.tensors import row_lengths, true_places, value_rows
 from nmt_tf.text.document import sentence_tokens
 from nmt_tf.text.masking import without_marks
 from nmt_tf.text.ops import first_error, join, on_one_line, rewrite, size_errors, valid_text
@@ -64,7 +64,7 @@ class LanguageModelModule(tf.Module):
         new_lengths = tf.maximum(found.lengths - lengths[:, None], 0)
         new = found._replace(starts=found.starts + lengths, lengths=new_lengths).tokens_of()
         spelled = self.tokenizer.spell(new.values)
-        added = rewrite(valid_text(join(spelled, new.value_rowids(), tf.size(text))), (" +", " "), (" $", ""))
+        added = rewrite(valid_text(join(spelled, value_rows(new), tf.size(text))), (" +", " "), (" $", ""))
         prompt = valid_text(tf.where(errors == "", text, ""))
         is_spaced = tf.strings.regex_full_match(prompt, r"(?s)(.*\s)?")
         return {"text": prompt + tf.where(is_spaced, rewrite(added, ("^ ", "")), added), "error": errors}

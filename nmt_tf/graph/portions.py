@@ -20,6 +20,8 @@ def in_portions(method: Callable[..., Outputs], inputs: Sequence[tf.TensorSpec])
     traced = tf.function(method, input_signature=inputs, autograph=False)
 
     def signature(*columns: tf.Tensor) -> Outputs:
+        if tf.executing_eagerly():  # which only a small request is
+            return method(*columns)
         sizes = tf.cast(tf.minimum(tf.strings.length(columns[0]), MAX_ROW_BYTES), tf.int64)
         ends, outputs = tf.cumsum(sizes), traced.get_concrete_function().structured_outputs
 

@@ -22,7 +22,15 @@ from nmt_tf.search.decoder import Sources
 from nmt_tf.search.groups import Found
 from nmt_tf.search.links import Links
 from nmt_tf.search.rules import TokenRules
-from nmt_tf.tensors import counts_of, item_counts, row_lengths, starts, traced
+from nmt_tf.tensors import (
+    count_below,
+    counts_of,
+    item_counts,
+    row_lengths,
+    starts,
+    traced,
+    value_rows,
+)
 from nmt_tf.text import slot_writing, writing
 from nmt_tf.text.checks import warnings_about
 from nmt_tf.text.document import Document, Sentences, sentence_tokens
@@ -228,14 +236,14 @@ class TextStages:
         message = f"the glossary's terms in one sentence have over {most:,} tokens; use fewer or shorter ones"
         errors = tf.where(tf.math.unsorted_segment_max(room, part_rows, tf.size(errors)) > most, message, errors)
         if tokenizer.has_unknowns:
-            rows = tf.gather(part_rows, tf.gather(placed.parts, tokens.value_rowids()))
+            rows = tf.gather(part_rows, tf.gather(placed.parts, value_rows(tokens)))
             unit = "word" if tokenizer.is_by_words else "character"
             message = f"a term's translation has a {unit} that this model lacks; remove it"
             errors = tf.where(
                 counts_of(tokenizer.is_unknown(tokens.values), rows, tf.size(errors)) > 0, message, errors
             )
         is_good = tf.gather(errors == reading.errors, part_rows)
-        splits = tf.searchsorted(placed.parts, tf.range(count + 1), out_type=tf.int64)
+        splits = tf.cast(count_below(placed.parts, tf.range(count + 1)), tf.int64)
         fields = (tf.RaggedTensor.from_row_splits(field, splits, validate=False) for field in (tokens, placed.sources))
         return reading._replace(
             errors=errors,

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from nmt_tf.config.search import LANES
 from nmt_tf.search.common import Hypotheses, Limits, penalized
-from nmt_tf.tensors import divide_up, starts
+from nmt_tf.tensors import count_up_to, divide_up, starts, value_rows
 
 _GROUP_HYPOTHESES, _USUAL_WEIGHT = 128, 16  # in a group of sentences that have so many tokens
 _USUAL_LENGTH = 128  # a sentence whose translation may be longer counts as several, as its state takes more memory
@@ -29,7 +29,7 @@ class Found(NamedTuple):
         """Each sentence's hypothesis of the given rank."""
         ranks = tf.zeros_like(self.starts) + ranks
         places = tf.ragged.range(self.starts, self.starts + tf.gather(self.lengths, ranks, batch_dims=1))
-        indices = tf.stack([places.values, tf.gather(ranks, places.value_rowids())], 1)
+        indices = tf.stack([places.values, tf.gather(ranks, value_rows(places))], 1)
         return places.with_values(tf.gather_nd(self.tokens, indices))
 
     def scores(self, length_penalty: float) -> tf.Tensor:
@@ -77,7 +77,7 @@ def search_in_groups(
     empty = [tf.zeros([tf.reduce_sum(room), n_best], tf.int32), nothing, tf.cast(nothing, tf.float32)]
 
     def add_group(start: tf.Tensor, results: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        first, end = tf.unstack(tf.searchsorted(ends, [start, start + size], side="right"))
+        first, end = tf.unstack(count_up_to(ends, tf.stack([start, start + size])))
         members = order[first:end]
         found = search(members)
         times = tf.range(tf.shape(found.tokens)[2])
@@ -88,9 +88,10 @@ def search_in_groups(
         return start + LANES * size, [tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, rows, new in fields]
 
     # Each lane is its own loop, as one loop's iterations would run in turn, whatever its parallel_iterations.
-    @tf.function(autograph=False)
     def lane(first: tf.Tensor) -> list[tf.Tensor]:
         return tf.while_loop(lambda start, _: start < count, add_group, (first, empty), parallel_iterations=1)[1]
 
-    tokens, *others = map(tf.add_n, map(list, zip(*(lane(number * size) for number in range(LANES)), strict=True)))
+    shared = lane if tf.executing_eagerly() else tf.function(lane, autograph=False)  # so that it is traced once
+    lanes = [shared(number * size) for number in range(LANES)]
+    tokens, *others = (tf.add_n(list(field)) for field in zip(*lanes, strict=True))
     return Found(tokens, first_places, *others)

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from nmt_tf.tensors import row_lengths, starts, true_places, value_rows
+from nmt_tf.tensors import count_up_to, row_lengths, starts, true_places, value_rows
 from nmt_tf.text.document import Document, Outlined, token_offsets
 from nmt_tf.text.ops import cut, join, rewrite, visible_bytes
 from nmt_tf.text.placing import Targets
@@ -54,5 +54,5 @@ def _words_at(offsets: tf.Tensor, outlined: Outlined) -> tf.Tensor:
     numbers = starts(is_word) - tf.gather(
         starts(tf.math.unsorted_segment_sum(is_word, words.owners, batch)), words.owners
     )
-    found = tf.searchsorted(tf.cumsum(visible_bytes(words.text)), offsets, side="right")
+    found = count_up_to(tf.cumsum(visible_bytes(words.text)), offsets)
     return tf.gather(numbers, tf.minimum(found, tf.size(numbers) - 1))

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from nmt_tf.tensors import counts_of, item_counts, true_places
+from nmt_tf.tensors import counts_of, item_counts, selected, true_places
 from nmt_tf.text.ops import cut, rewrite
 from nmt_tf.text.software_spans import NUMBER
 from nmt_tf.text.spans import CUT, ENTITY
@@ -24,9 +24,7 @@ def warnings_about(
     places = true_places(numbers.places % 2 == 1)
     digits, owners = rewrite(tf.gather(numbers.text, places), (r"\P{Nd}", "")), tf.gather(numbers.owners, places)
     keys, in_source = keys_of(tf.strings.as_string(owners % tf.maximum(batch, 1)) + " " + digits), owners < batch
-    lacks_number = (
-        counts_of(in_source & ~is_among(keys, tf.boolean_mask(keys, ~in_source)), owners, 2 * batch)[:batch] > 0
-    )
+    lacks_number = counts_of(in_source & ~is_among(keys, selected(keys, ~in_source)), owners, 2 * batch)[:batch] > 0
 
     indices, words, _ = tf.raw_ops.StringSplitV2(input=rewrite(sides, (r"[^\pL\pN\pM]+", " ")), sep="")
     owners = tf.cast(indices[:, 0], tf.int32)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import row_lengths, starts, value_rows
+from nmt_tf.tensors import count_below, row_lengths, starts, value_rows
 from nmt_tf.text.accelerators import Accelerators
 from nmt_tf.text.masking import unmask, without_marks
 from nmt_tf.text.ops import join, rewrite, split_into_parts, visible_bytes
@@ -131,7 +131,7 @@ def token_offsets(
     owners, lengths = tf.gather(part_segments, value_rows(parts)), tokenizer.visible_bytes(parts.values)
     if tokenizer.is_by_words:  # the unknown token does not say how long its word was
         words = words_of(without_marks(segments))
-        ranks = tf.range(tf.size(owners)) - tf.searchsorted(owners, owners)
+        ranks = tf.range(tf.size(owners)) - count_below(owners, owners)
         places = tf.gather(tf.cast(words.row_starts(), tf.int32), owners) + ranks
         lengths = tf.gather(tf.pad(visible_bytes(words.values), [[0, 1]]), tf.minimum(places, tf.size(words.values)))
     inside = starts(lengths) - tf.gather(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import counts_of, true_places
+from nmt_tf.tensors import counts_of, selected, true_places
 from nmt_tf.text import software_spans
 from nmt_tf.text.normalizing import Normalizer
 from nmt_tf.text.ops import Fragments, cut, join, rewrite
@@ -45,7 +45,7 @@ def mask_software(text: tf.Tensor, normalizer: Normalizer, protect: str = "") ->
     names = tf.strings.as_string(fragments.owners) + " " + rewrite(spans, (r"(?s)^</?([^\s>]*).*", r"\1"))
     names = keys_of(tf.strings.lower(names))
     is_text = _matches(spans, software_spans.MAY_BE_TEXT) & ~_matches(spans, software_spans.HTML_TAG)
-    is_text &= ~is_among(names, tf.boolean_mask(names, _matches(spans, "(?s)</.*")))
+    is_text &= ~is_among(names, selected(names, _matches(spans, "(?s)</.*")))
     fragments = fragments._replace(text=tf.where(characters == "", fragments.text, characters))
     is_span = is_match & ~is_text & (characters == "")
     return _masked(fragments, is_span, tf.size(text), own_kind_first(protect, software_spans.KINDS))

@@ -9,7 +9,13 @@ import tensorflow as tf
 
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.reading import as_one_line
-from nmt_tf.tensors import item_counts, running_counts, true_places
+from nmt_tf.tensors import (
+    count_below,
+    count_up_to,
+    item_counts,
+    running_counts,
+    true_places,
+)
 from nmt_tf.text.ops import join, rewrite, single_spaced
 from nmt_tf.text.spans import SPACES, UNSPACED
 from nmt_tf.text.tables import StringTable, is_among, keys_of, stored
@@ -91,7 +97,7 @@ class NearIndex(tf.Module):
         own = tf.cast(tf.gather(lengths, owners), tf.int64)[:, None]
         bounds = tf.concat([(own + 1) // 2, own, tf.minimum(2 * own, MOST_WORDS) + 1], 1)  # others cannot be half alike
         keys = tf.reshape(features[:, None] * (MOST_WORDS + 1) + bounds, [-1])
-        first, middle, end = tf.unstack(tf.reshape(tf.searchsorted(self._keys.read_value(), keys), [-1, 3]), axis=1)
+        first, middle, end = tf.unstack(tf.reshape(count_below(self._keys.read_value(), keys), [-1, 3]), axis=1)
         places = tf.maximum(first, tf.minimum(middle - _WINDOW // 4, end - _WINDOW))[:, None] + tf.range(_WINDOW)
         found = tf.where(places < end[:, None])
         entries = tf.gather(self._entries.read_value(), tf.gather_nd(places, found))
@@ -181,9 +187,7 @@ def shown(matches: SentenceMatches) -> tf.Tensor:
     """What follows each sentence in the model's input: a separator that says how close the match is, the match, and
     how the two sources differ.
     """
-    separators = tf.gather(
-        slots.SEPARATORS, tf.searchsorted(slots.SEPARATOR_BOUNDS, matches.similarities, side="right")
-    )
+    separators = tf.gather(slots.SEPARATORS, count_up_to(slots.SEPARATOR_BOUNDS, matches.similarities))
     return tf.where(
         matches.targets == "", "", " " + single_spaced(separators + " " + matches.targets + " " + matches.differences)
     )

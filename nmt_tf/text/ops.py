@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.tensors import divide_up, true_places, updated
+from nmt_tf.tensors import divide_up, selected, true_places, updated, value_rows
 from nmt_tf.text.spans import BREAKS, CUT, KEPT_DOT, MARKS, OPEN
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 
@@ -106,7 +106,7 @@ def split_into_parts(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int
     words unless a word is very long.
     """
     slack = longest // 4  # how far a part may run over to finish its word
-    rows = tf.cast(tokens.value_rowids(), tf.int32)
+    rows = value_rows(tokens)
     lengths = tf.cast(tokens.row_lengths(), tf.int32)
     places = tf.range(tf.size(rows)) - tf.gather(tf.cast(tokens.row_starts(), tf.int32), rows)
 
@@ -121,4 +121,4 @@ def split_into_parts(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int
 
 def _latest(values: tf.Tensor, marked: tf.Tensor) -> tf.Tensor:
     """At each place, the value at the latest marked place."""
-    return tf.gather(tf.boolean_mask(values, marked), tf.cumsum(tf.cast(marked, tf.int32)) - 1)
+    return tf.gather(selected(values, marked), tf.cumsum(tf.cast(marked, tf.int32)) - 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import row_lengths, starts, true_places, value_rows
+from nmt_tf.tensors import count_below, count_up_to, row_lengths, starts, true_places, value_rows
 from nmt_tf.text.document import Document, token_offsets
 from nmt_tf.text.ops import cut, join, rewrite, tag_partners, valid_text, visible_bytes
 from nmt_tf.text.spans import BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
@@ -72,7 +72,7 @@ def find_marks(document: Document, tokenizer: Tokenizer) -> Marks:
     right = tf.where(is_attached, _NO_SPACE, right)
 
     offsets = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
-    tokens_before = tf.searchsorted(offsets, tf.gather(tf.cumsum(visible_bytes(chunks.text)), ends))
+    tokens_before = count_below(offsets, tf.gather(tf.cumsum(visible_bytes(chunks.text)), ends))
     first, end = (tf.gather(bounds, tf.gather(chunks.owners, ends)) for bounds in (starts(counts), tf.cumsum(counts)))
     tokens_before = tf.clip_by_value(tokens_before, first, end)
     parts = tf.gather(owners, tf.minimum(tokens_before, end - 1))
@@ -89,13 +89,13 @@ def write_segments(document: Document, marks: Marks, targets: Targets, tokenizer
     is_break = tokenizer.is_between_words(tf.pad(tokens, [[1, 0]])[:-1], tokens)
     places = _places(marks, lengths, is_break & ~targets.continues_term, targets)
     positions = _running_maximum(tf.gather(first_positions, marks.parts) + places)
-    chunk_of_token = owners + tf.searchsorted(positions, tf.range(tf.size(owners)) + owners, side="right")
+    chunk_of_token = owners + count_up_to(positions, tf.range(tf.size(owners)) + owners)
     spelled = tf.where(targets.begins_term, _BEFORE_TERM, "") + tokenizer.spell(tokens)
     chunks = join(spelled, chunk_of_token, tf.size(parts) + count)
     chunks = rewrite(valid_text(chunks), (f"[{BREAKS}]", " "))
 
     # Each chunk begins a part or follows a mark.
-    beginnings = [parts + tf.searchsorted(marks.parts, parts), marks.parts + tf.range(count) + 1]
+    beginnings = [parts + count_below(marks.parts, parts), marks.parts + tf.range(count) + 1]
     prefixes = tf.dynamic_stitch(beginnings, [tf.fill(tf.shape(parts), " "), marks.spaced])
     segments = tf.gather(document.part_segments, tf.dynamic_stitch(beginnings, [parts, marks.parts]))
     written = rewrite(join(prefixes + chunks, segments, tf.size(document.segments)), *_SPACING_RULES)

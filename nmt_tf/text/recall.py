@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import counts_of, item_counts, row_lengths
+from nmt_tf.tensors import appended, counts_of, item_counts, row_lengths, value_rows
 from nmt_tf.text.document import Document
 from nmt_tf.text.masking import without_marks
 from nmt_tf.text.memory import TranslationMemory, shown
@@ -35,7 +35,7 @@ def exact_matches(memory: TranslationMemory | None, text: tf.Tensor, terms: Foun
     )
     sizes = tf.strings.length(wanted)
     places = tf.ragged.range(tf.maximum(tf.strings.length(translations) - sizes + 1, 0))
-    owners = places.value_rowids()
+    owners = value_rows(places)
     windows = tf.strings.substr(tf.gather(translations, owners), places.values, tf.gather(sizes, owners))
     is_missing = counts_of(windows == tf.gather(wanted, owners), owners, tf.size(wanted)) == 0
     return tf.where(counts_of(is_missing, terms.rows, tf.size(text)) > 0, "", exact)
@@ -64,7 +64,7 @@ def recall(
         for field in (similarities * lengths, lengths)
     )
     return Recalled(
-        tf.concat([document.parts, tokenizers[0].encode(shown(to_edit))], 1),
+        appended(document.parts, tokenizers[0].encode(shown(to_edit))),
         tokenizers[1].encode(tf.where(matches.similarities >= _LEAST_SUGGESTED, to_edit.targets, "")),
         is_reused,
         tokenizers[1].encode(tf.where(is_reused, matches.targets, "")),

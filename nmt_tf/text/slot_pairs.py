@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from nmt_tf.tensors import counts_of, true_places, updated
+from nmt_tf.tensors import counts_of, selected, true_places, updated
 from nmt_tf.text import software_spans
 from nmt_tf.text.document import Outlined, SeenSides, Sentences, Slots
 from nmt_tf.text.masking import Masked, mark_counts, unmask, without_marks
@@ -34,7 +34,7 @@ def slot_pairs(source: Sentences, target: Masked) -> SeenSides:
         single_spaced(without_marks(written)),
         strays > 0,
         first_error(source.errors, target.errors),
-        Outlined(written, tf.boolean_mask(texts, is_mark & ~has_slot), tf.boolean_mask(texts, has_slot)),
+        Outlined(written, selected(texts, is_mark & ~has_slot), selected(texts, has_slot)),
     )
 
 

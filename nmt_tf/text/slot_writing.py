@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from nmt_tf.tensors import item_counts, true_places, value_rows
+from nmt_tf.tensors import appended, count_below, item_counts, true_places, value_rows
 from nmt_tf.text.document import Document, Slots
 from nmt_tf.text.ops import rewrite
 from nmt_tf.text.software_spans import LETTER
@@ -65,7 +65,7 @@ def completed(parts: tf.RaggedTensor, targets: tf.RaggedTensor, size: int, space
     order = tf.argsort(tf.reduce_min(tf.where(is_inside, source_places[:, closing], part_ends), 1), stable=True)
     added = tf.stack([tf.fill(tf.shape(order), space), slots.FIRST_TOKEN + tf.gather(indices, order)], 1)
     lengths = 2 * tf.cast(item_counts(owners, count), tf.int64)
-    return tf.concat([targets, tf.RaggedTensor.from_row_lengths(tf.reshape(added, [-1]), lengths, validate=False)], 1)
+    return appended(targets, tf.RaggedTensor.from_row_lengths(tf.reshape(added, [-1]), lengths, validate=False))
 
 
 def tidied(segments: tf.Tensor, sources: tf.Tensor, own: Slots) -> tf.Tensor:
@@ -89,7 +89,7 @@ def texts_in_order(targets: tf.RaggedTensor, part_segments: tf.Tensor, own: Slot
     wanted = tf.gather(part_segments, tf.gather(value_rows(targets), places)) * slots.COUNT + indices
     keys = own.segments * slots.COUNT + own.indices
     order = tf.argsort(keys)
-    return tf.gather(own.translations, tf.gather(order, tf.searchsorted(tf.gather(keys, order), wanted)))
+    return tf.gather(own.translations, tf.gather(order, count_below(tf.gather(keys, order), wanted)))
 
 
 def _slots_among(tokens: tf.RaggedTensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import counts_of, running_counts, starts, true_places, updated
+from nmt_tf.tensors import (
+    count_below,
+    count_up_to,
+    counts_of,
+    running_counts,
+    selected,
+    starts,
+    true_places,
+    updated,
+)
 from nmt_tf.text import software_spans
 from nmt_tf.text.casing import KnownWords
 from nmt_tf.text.document import Sentences, Slots
@@ -82,7 +91,7 @@ def slotted(
     is_ordered, chosen = is_mark & _matches(spans, software_spans.ORDERED), true_places(has_slot)
     own = (tf.gather(field, chosen) for field in (segments, indices, spans, translations, is_ordered, is_mark))
     sentences = sentences._replace(
-        spans=tf.boolean_mask(spans, stays_mark),
+        spans=selected(spans, stays_mark),
         segments=rewrite(join(new_fragments, fragments.owners, count), slots.SPACE_AFTER_OPENING),
         is_translated=is_translated,
         slots=Slots._make([*own, cased.is_in_capitals & is_translated]),
@@ -108,18 +117,18 @@ def _terms_among(
     sizes = visible_bytes(fragments.text)
     first, end = tf.gather(starts(sizes), places), tf.gather(tf.cumsum(sizes), places)
     bounds = tf.reshape(term_bounds, [-1])
-    cut_item = tf.searchsorted(first, bounds)  # 1 + the last item that begins before the bound
+    cut_item = count_below(first, bounds)  # 1 + the last item that begins before the bound
     cuts_code = tf.gather(tf.pad(is_code, [[1, 0]]), cut_item) & (tf.gather(tf.pad(end, [[1, 0]]), cut_item) > bounds)
     is_whole = ~tf.reduce_any(tf.reshape(cuts_code, [-1, 2]), 1)
-    bounds = tf.reshape(tf.boolean_mask(term_bounds, is_whole), [-1])
-    before_it, before_its_end = tf.searchsorted(bounds, first, side="right"), tf.searchsorted(bounds, end)
+    bounds = tf.reshape(selected(term_bounds, is_whole), [-1])
+    before_it, before_its_end = count_up_to(bounds, first), count_below(bounds, end)
     return (end > first) & ((before_it % 2 == 1) | (before_it != before_its_end)), is_whole
 
 
 def _moved(offsets: tf.Tensor, old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
     """Offsets in the fragments `old`, as offsets in the fragments `new` that replace them."""
     old_starts, sizes, flat = starts(visible_bytes(old)), visible_bytes(new), tf.reshape(offsets, [-1])
-    fragments = tf.searchsorted(old_starts, flat, side="right") - 1
+    fragments = count_up_to(old_starts, flat) - 1
     inside = tf.minimum(flat - tf.gather(old_starts, fragments), tf.gather(sizes, fragments))
     return tf.reshape(tf.gather(starts(sizes), fragments) + inside, [-1, 2])
 

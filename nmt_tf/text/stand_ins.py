@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import counts_of, running_counts, true_places, updated
+from nmt_tf.tensors import (
+    count_up_to,
+    counts_of,
+    running_counts,
+    selected,
+    true_places,
+    updated,
+)
 from nmt_tf.text.document import Outlined, SeenSides, Sentences, StandIns
 from nmt_tf.text.masking import Masked, mark_counts, unmask, without_marks
 from nmt_tf.text.ops import Items, first_error, join, rewrite, single_spaced
@@ -94,7 +101,7 @@ def stand_in_pairs(source: Sentences, target: Masked, copied: str, protect: str)
         seen(theirs, target_codes, stays_text),
         strays > 0,
         first_error(source.errors, target.errors),
-        Outlined(outline, tf.boolean_mask(theirs.texts, ~stays_text)),
+        Outlined(outline, selected(theirs.texts, ~stays_text)),
     )
 
 
@@ -133,7 +140,7 @@ def _spans(segments: tf.Tensor, spans: tf.Tensor, copied: str, protect: str) -> 
     """What is best copied as a whole becomes one span, as does what `copied` matches. A price becomes text again."""
     items = Items.find(segments, f"{_WHOLE}|[{MARKS}]|{copied}")
     counts = mark_counts(items.texts)
-    owners = tf.searchsorted(tf.cumsum(counts), tf.range(tf.size(spans)), side="right")
+    owners = count_up_to(tf.cumsum(counts), tf.range(tf.size(spans)))
     is_ordered, spans = counts_of(_matches(spans, ORDERED), owners, tf.size(counts)) > 0, unmask(items.texts, spans)
     is_glued = (counts == 0) & _touches_a_word(items)
     marks = tf.where(_matches(items.texts, f"[{MARKS}]"), items.texts, tf.where(is_glued, GLUE, WORD))
@@ -166,8 +173,8 @@ def _touches_a_word(items: Items) -> tf.Tensor:
     """Whether each item touches a word or another word-like span. Tags between them are no gap to the model."""
     fragments = items.fragments
     is_tag = _matches(fragments.text, _TAGS)
-    texts = tf.pad(tf.boolean_mask(fragments.text, ~is_tag), [[1, 1]], constant_values="")
-    owners = tf.pad(tf.boolean_mask(fragments.owners, ~is_tag), [[1, 1]], constant_values=_NONE)
+    texts = tf.pad(selected(fragments.text, ~is_tag), [[1, 1]], constant_values="")
+    owners = tf.pad(selected(fragments.owners, ~is_tag), [[1, 1]], constant_values=_NONE)
     own = tf.gather(tf.cumsum(tf.cast(~is_tag, tf.int32)), items.places)
 
     def neighbour(step: int) -> tf.Tensor:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import tensorflow as tf
 
+from nmt_tf.tensors import count_below
+
 _NO_KEY = 2**62
 
 
@@ -35,7 +37,7 @@ def occurrence_keys(texts: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     kinds = tf.unique(keys_of(tf.strings.as_string(rows) + " " + texts))
     by_kind = tf.argsort(kinds.idx, stable=True)
     sorted_kinds = tf.gather(kinds.idx, by_kind)
-    repeats = tf.range(tf.size(texts)) - tf.searchsorted(sorted_kinds, sorted_kinds)
+    repeats = tf.range(tf.size(texts)) - count_below(sorted_kinds, sorted_kinds)
     return tf.gather(kinds.y, kinds.idx) + tf.cast(tf.gather(repeats, tf.math.invert_permutation(by_kind)), tf.int64)
 
 
@@ -54,5 +56,5 @@ class StringTable(tf.Module):
     def look_up(self, texts: tf.Tensor) -> tf.Tensor:
         """The value of each text, or "". Gathering from a variable itself would make every later read copy it."""
         known, keys = self._keys.read_value(), keys_of(texts)
-        places = tf.searchsorted(known, keys)
+        places = count_below(known, keys)
         return tf.where(tf.gather(known, places) == keys, tf.gather(self._values.read_value(), places), "")

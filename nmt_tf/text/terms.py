@@ -6,7 +6,14 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_TERM_BYTES, MAX_TERM_UNITS
-from nmt_tf.tensors import item_counts, row_lengths, starts, true_places
+from nmt_tf.tensors import (
+    count_below,
+    count_up_to,
+    item_counts,
+    row_lengths,
+    starts,
+    true_places,
+)
 from nmt_tf.text.document import Document, Sentences, token_offsets
 from nmt_tf.text.masking import without_marks
 from nmt_tf.text.ops import Fragments, cut, first_error, join, rewrite, size_errors, valid_text, visible_bytes
@@ -58,7 +65,7 @@ class Glossaries(NamedTuple):
         found = []
         for spelling in (phrases, tf.strings.lower(phrases, encoding="utf-8")):
             keys = _keys(spelling, numbers)
-            places = tf.searchsorted(self.keys, keys)
+            places = count_below(self.keys, keys)
             found.append(tf.where(tf.gather(self.keys, places) == keys, tf.gather(self.targets, places), ""))
         return tf.where(found[0] != "", *found)
 
@@ -158,8 +165,8 @@ def place_terms(document: Document, terms: FoundTerms, tokenizer: Tokenizer) -> 
     targets, _, bounds = terms
     of_tokens = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
     first_tokens = starts(row_lengths(document.parts))
-    parts = tf.searchsorted(tf.gather(of_tokens, first_tokens), bounds[:, 0], side="right") - 1
-    tokens = tf.reshape(tf.searchsorted(of_tokens, tf.reshape(bounds, [-1])), [-1, 2])
+    parts = count_up_to(tf.gather(of_tokens, first_tokens), bounds[:, 0]) - 1
+    tokens = tf.reshape(count_below(of_tokens, tf.reshape(bounds, [-1])), [-1, 2])
     return PlacedTerms(targets, parts, tokens - tf.gather(first_tokens, parts)[:, None])
 
 

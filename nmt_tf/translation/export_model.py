@@ -70,7 +70,8 @@ class ExportModel(Model):
         from tensorflow.python.eager import context
 
         config = context.context().config  # a copy of the caller's settings, such as which GPUs are visible
-        if not optimised:  # a function that is not inlined would be optimised all the same
+        if not optimised or config.graph_options.rewrite_options.disable_meta_optimizer:
+            # A function that is not inlined would be optimised all the same.
             config.graph_options.rewrite_options.disable_meta_optimizer = True
             config.graph_options.optimizer_options.do_function_inlining = True
             config.graph_options.place_pruned_graph = True

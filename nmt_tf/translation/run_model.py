@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
 
 _KEPT_GRAPHS = 2  # that with a translator's own glossary, and the latest other
+_MOST_UNTRACED_CHARACTERS = 1000
 
 
 class RunModel(Model):
@@ -36,7 +38,8 @@ class RunModel(Model):
         self.runs, self.search, self.built_in = runs, search, built_in
         self.name, self.task, self.own_terms = str(runs[0].path), config.task, built_in.terms
         self.languages = config.data.source_lang, config.data.target_lang
-        # Copies with other terms share both.
+        # Copies with other terms share these three.
+        self._is_in_use = threading.Event()
         self.network = functools.cache(lambda: network or self._load_network())
         self._signatures_with = functools.lru_cache(_KEPT_GRAPHS)(self._build)
 
@@ -62,14 +65,27 @@ class RunModel(Model):
         return model
 
     def call(self, signature: str, columns: Columns) -> list[Row]:
-        if not (function := self._signatures().get(signature)):
+        """Tracing takes seconds, so a first call that is small, and may be the only one, runs op by op instead."""
+        function = self._signatures().get(signature)
+        if not function:
             raise lacking_signature(signature)
-        inputs = (as_array(columns[spec.name], spec.dtype.name == "string") for spec in function.input_signature)
-        return rows_of({name: tensor.numpy() for name, tensor in function(*inputs).items()})
+
+        import tensorflow as tf
+
+        inputs = [
+            tf.constant(as_array(columns[spec.name], spec.dtype == tf.string), spec.dtype)
+            for spec in function.input_signature
+        ]
+        is_small = sum(map(len, columns["text"])) <= _MOST_UNTRACED_CHARACTERS
+        run = function.python_function if is_small and not self._is_in_use.is_set() else function
+        self._is_in_use.set()
+        return rows_of({name: tensor.numpy() for name, tensor in run(*inputs).items()})
 
     def load(self, optimised: bool = False) -> None:
         start_tensorflow(optimises=optimised)
         self._signatures()
+        if optimised:  # for a caller who will keep it
+            self._is_in_use.set()
 
     def identity(self) -> object:
         files = [*self.model_files(), *filter(Path.exists, [self.runs[0].shortlist_file])]

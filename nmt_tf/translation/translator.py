@@ -16,6 +16,7 @@ from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.config.translating import SET_BATCH_SIZE
 from nmt_tf.errors import UserError
+from nmt_tf.formats import icu
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.glossary import Glossary, terms_of
 from nmt_tf.formats.languages import split_prefix
@@ -98,9 +99,11 @@ class Translator:
 
     def prepare(self, mode: str, columns: Columns, directives: Sequence[re.Pattern[str] | None] = ()) -> Call:
         """`directives` says what each text's placeholders look like, where its file tells."""
-        model, signature, constants = self._route(mode)
         texts, reranker = columns["text"], self._reranker_for(mode)
-        can_be_reworded = mode in _WHOLE_TEXTS and model.task == TRANSLATION
+        can_be_reworded = mode in _WHOLE_TEXTS and self.model.task == TRANSLATION
+        if can_be_reworded and any(map(icu.has_choices, texts)):
+            self.ask_languages()  # for the target's plural forms
+        model, signature, constants = self._route(mode)
         rewordings = rewordings_of(texts, self.choice.languages, directives) if can_be_reworded else {}
         columns = with_reworded(columns, rewordings)
         columns["text"] = self._addressed(columns["text"])

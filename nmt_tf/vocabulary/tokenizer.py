@@ -9,6 +9,7 @@ import tensorflow_text
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.formats.languages import LANGUAGE_PREFIX
+from nmt_tf.tensors import appended, count_below, selected
 from nmt_tf.vocabulary.subwords import Subwords
 
 NO_PREFIX = -1
@@ -80,7 +81,7 @@ class Tokenizer(tf.Module):
     def _look_up(self, pieces: tf.Tensor) -> tf.Tensor:
         """By spelling, as the network may know a piece that this side's SentencePiece model does not."""
         keys, known = _keys(pieces), tf.constant(self._sorted_keys)
-        places = tf.minimum(tf.searchsorted(known, keys), len(self._sorted_keys) - 1)
+        places = tf.minimum(count_below(known, keys), len(self._sorted_keys) - 1)
         return tf.where(tf.gather(known, places) == keys, tf.gather(self._ids_by_key, places), self._unknown)
 
     def spell(self, ids: tf.Tensor) -> tf.Tensor:
@@ -126,8 +127,8 @@ def _leaves_word(spelling: bytes) -> bool:
 
 def with_prefixes(tokens: tf.RaggedTensor, prefixes: tf.Tensor) -> tf.RaggedTensor:
     is_there = prefixes != NO_PREFIX
-    first = tf.RaggedTensor.from_row_lengths(prefixes[is_there], tf.cast(is_there, tf.int64), validate=False)
-    return tf.concat([first, tokens], 1)
+    first = tf.RaggedTensor.from_row_lengths(selected(prefixes, is_there), tf.cast(is_there, tf.int64), validate=False)
+    return appended(first, tokens)
 
 
 def with_end(tokens: tf.RaggedTensor, ids: TokenIds) -> tf.Tensor:

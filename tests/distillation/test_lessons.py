@@ -23,16 +23,20 @@ def taught(monkeypatch):
         teacher = mock.Mock()
 
         def translate(texts):
-            if parts is not None and teacher.translator_with().translate.call_count > parts:
+            if parts is not None and teacher.translator().translations.call_count > parts:
                 raise KeyboardInterrupt
             clock.return_value += seconds_a_line * len(texts)
-            return [mock.Mock(translation="none") for _ in texts]
+            return ["none"] * len(texts)
 
-        teacher.translator_with().translate.side_effect = translate
+        teacher.translator().translations.side_effect = translate
         own = lessons.Lessons.of(RunFolder(folder))
         own.flags["max_minutes"] = 1
         own.translate(
-            teacher, TEXT, scored, DistillationOptions(splices=splices), mock.Mock(**{"search.protect": protect})
+            teacher,
+            TEXT,
+            scored,
+            DistillationOptions(splices=splices),
+            mock.Mock(**{"search.protect": protect, "data.direction": ("en", "fr")}),
         )
         return [pair["source"] for pair in taught_pairs(folder)]
 
@@ -86,3 +90,8 @@ def test_the_text_is_all_that_a_glob_matches_and_a_folder_says_what_it_skips(
         write_lines(tmp_path / file, [line])
     assert sorted(lessons.read_sources([str(tmp_path / name)], ReadOptions("en", "fr"))) == list(expected)
     assert (".txt files are not read" in caplog.text) == is_warned
+
+
+def test_an_icu_message_is_taught_as_the_sentences_that_the_student_will_be_asked(taught, tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "TEXT", ["You have {n, plural, one {# dog} other {# dogs}}."])
+    assert set(taught(tmp_path, splices=0)) == {"You have %1$d dog.", "You have %1$d dogs."}

@@ -44,9 +44,10 @@ def test_the_compiled_search_alone_writes_what_a_students_plain_graph_does(tmp_p
     learn_lexicon(phrases("train", 200), Vocabulary.load(run.vocabulary_dir), 5).save(run.shortlist_file)
     stored = find_model(run.path, {"beam_size": 1, "stop_loops": True})
     expected = stored.holding(memory=None).call("serving_default", {"text": texts})
-    plain = Decoder.greedy.python_function
+    plain = Decoder.greedy
     monkeypatch.setattr(Decoder, "greedy", lambda own, sources, wanted: plain(own, sources, wanted & False))
     compiled = stored.holding(memory=None, xla=True)
+    compiled.load(optimised=True)
     found = [compiled.call("serving_default", {"text": [text]})[0] for text in texts]
     assert [row["translation"] for row in found] == [row["translation"] for row in expected]
     assert [row["confidence"] for row in found] == pytest.approx([row["confidence"] for row in expected], abs=1e-3)

@@ -25,7 +25,7 @@ ARCHIVES = [path.name.removesuffix(".tar.xz") for path in sorted(ROOT.glob("test
 def test_a_stored_run_and_its_export_translate_as_they_did(name, tmp_path):
     run = unpacked_run(name, tmp_path)
     expected = json.loads((run / "expected.json").read_text(encoding="utf-8"))
-    for model in map(nmt_tf.load, (run, run / "export")):
+    for model in (nmt_tf.Translator(model=run), nmt_tf.load(run / "export")):
         if "multilingual" in name:
             for language, pairs in expected.items():
                 assert model.into(language).translate(pairs) == list(pairs.values())
@@ -44,7 +44,9 @@ def test_a_stored_run_trains_on(name, tmp_path, no_export):
     *earlier, new = last_checkpoint(run)[1]["validations"]
     assert earlier == recorded and new["step"] == before["step"] + 2
     metric = "perplexity" if "language_model" in name else "bleu"
-    assert new[metric] == pytest.approx(recorded[-1][metric], abs=3)
+    # That release validated a run under stand-ins without its placeholders, which the model copies rightly.
+    gain = 7.5 if "stand_ins" in name else 0
+    assert new[metric] == pytest.approx(recorded[-1][metric] + gain, abs=3)
 
 
 @pytest.mark.parametrize("name", [name for name in ARCHIVES if name.startswith("format_1") and "imported" not in name])

@@ -10,7 +10,8 @@ from lxml import etree
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.pretrained.importing import Pretrained
 from nmt_tf.text.masking import without_marks
-from nmt_tf.text.pairs import seen_pairs, words_as_seen
+from nmt_tf.text.ops import join
+from nmt_tf.text.pairs import as_list, seen_pairs, words_as_seen
 from nmt_tf.text.policy import STAND_INS
 from nmt_tf.text.reader import Reader
 from nmt_tf.text.writing import write
@@ -24,8 +25,13 @@ def vocabulary(tmp_path_factory):
     return Pretrained.find(str(seeded_models.t5(tmp_path_factory.mktemp("t5"))[0])).between("fr", "en").vocabulary()
 
 
-def read(vocabulary, text):
-    return stages_for(STAND_INS, vocabulary).read(tf.constant([text])).document
+@pytest.fixture(scope="module")
+def stages(vocabulary):
+    return stages_for(STAND_INS, vocabulary)
+
+
+def read(stages, text):
+    return stages.read(tf.constant([text])).document
 
 
 @pytest.mark.parametrize(
@@ -41,8 +47,8 @@ def read(vocabulary, text):
         ("le sa\xadc de Ou\u0300", "le sac de Où"),
     ],
 )
-def test_what_the_model_reads(vocabulary, text, seen):
-    assert " ".join(without_marks(read(vocabulary, text).segments).numpy().sum().decode().split()) == seen
+def test_what_the_model_reads(stages, text, seen):
+    assert " ".join(without_marks(read(stages, text).segments).numpy().sum().decode().split()) == seen
 
 
 @pytest.mark.parametrize(
@@ -56,8 +62,8 @@ def test_what_the_model_reads(vocabulary, text, seen):
         ("le X2 _Sac", "X1 bag is", "X2 bag i_s", False),
     ],
 )
-def test_each_span_returns_once_where_its_stand_in_was_written(vocabulary, text, written, translation, is_completed):
-    document = read(vocabulary, text)
+def test_each_span_returns_once_where_its_stand_in_was_written(stages, text, written, translation, is_completed):
+    document = read(stages, text)
     result = write(document, tf.where(document.segments == "", "", written), document.parts)
     assert result.translation[0].numpy().decode() == translation
     assert result.was_completed[0] == is_completed
@@ -76,11 +82,12 @@ def test_a_training_pair_has_the_same_stand_in_on_both_sides_or_on_neither(vocab
     assert disagrees.tolist() == [False] * 4 + [True]
 
 
-def test_training_and_serving_show_the_model_the_same_source(vocabulary):
+def test_training_and_serving_show_the_model_the_same_source(stages):
     rng = random.Random(0)
     rows = [random_text(rng) + rng.choice(["", " ~ 北京", "²", " X1", " $4.99"]) for _ in range(100)]
-    trained_on = seen_pairs(Reader(STAND_INS, subwords=vocabulary.source), Pairs(rows, rows)).pairs
-    served = [b"".join(without_marks(read(vocabulary, row).segments).numpy()).decode() for row in rows]
+    trained_on = seen_pairs(stages.reader, Pairs(rows, rows)).pairs
+    sentences = stages.read(tf.constant(rows)).document.sentences
+    served = as_list(join(without_marks(sentences.segments), sentences.segment_rows, len(rows)))
     assert trained_on.sources == trained_on.targets == [" ".join(text.split()) for text in served]
     assert sum("X1" in text for text in served) > 50
 
