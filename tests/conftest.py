@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from tests.support import SMALL_MODEL, run_command, start_quick_tensorflow, without_export
+from tests.support import SMALL_MODEL, run_command, start_quick_tensorflow, without_export, without_text_validation
 
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # exact resume and the tolerances are promises about CPUs
 _users_environment = dict(os.environ)
@@ -55,4 +55,10 @@ def export(run_dir):
 @pytest.fixture
 def no_export():
     with without_export():
+        yield
+
+
+@pytest.fixture
+def only_the_loop(no_export):
+    with without_text_validation():
         yield

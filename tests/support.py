@@ -50,7 +50,7 @@ def start_quick_tensorflow():
 
 
 def quick_command_line(name, *flags):
-    """A command in a process of its own that computes exactly as the tests' process does."""
+    """A command in a process of its own that computes as the tests' process does, and exports one signature."""
     return [sys.executable, "-m", "tests.support", name, *map(str, flags)]
 
 
@@ -137,13 +137,9 @@ def opened_in_browser(page, profile):
     if not shutil.which("chromium"):
         pytest.skip("needs chromium")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        f"--user-data-dir={profile}",
-        *quiet,
-        *["--no-sandbox"] * (not os.geteuid()),
-    ]
+    flags = ["--headless", "--disable-gpu", f"--user-data-dir={profile}", *quiet]
+    if os.geteuid() == 0:
+        flags.append("--no-sandbox")
     command = ["chromium", *flags, "--enable-logging=stderr", "--dump-dom", page.as_uri()]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
     assert "CONSOLE" not in result.stderr
@@ -232,4 +228,5 @@ SOFTWARE_SPANS = [
 
 if __name__ == "__main__":
     start_quick_tensorflow()
-    sys.exit(call_command(*sys.argv[1:]))
+    with exporting_only("serving_default"):
+        sys.exit(call_command(*sys.argv[1:]))

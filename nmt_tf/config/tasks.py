@@ -1,6 +1,6 @@
 """The two tasks that a model can have: translating, and modelling one language.
 
-This file says how their options differ. `serving/tasks.py` says how their corpora, signatures and scores differ.
+This file says how their options differ.
 """
 
 import dataclasses

@@ -39,7 +39,8 @@ def model_card(
         for name, value in config.options().items()
     }
     corpora = [describe_corpus(data.corpus)] if data.corpus else []
-    corpora += ["the files named under Flags"] * bool(data.prepared or any(data.files("train")))
+    if data.prepared or any(data.files("train")):
+        corpora.append("the files named under Flags")
     facts = {"corpus": "; ".join(corpora), "SHA-256 of the training and validation text": run.corpus_fingerprint()}
     # An imported model's training is unknown, so the card gives only its shape and search.
     if imported := run.imported_from():

@@ -53,7 +53,7 @@ def rows(lines, name):
 
 def test_scores_are_sacrebleus_overall_and_by_length(compared, run_dir):
     sources, references = zip(*PAIRS, strict=True)
-    translations = nmt_tf.load(run_dir).translate(sources)
+    translations = nmt_tf.Translator(model=run_dir).translate(sources)
     quality, by_length, _ = rows(compared[0], "run")[1::2]  # the others are headers
     for cell, metric in zip(quality, (sacrebleu.corpus_bleu, sacrebleu.corpus_chrf), strict=True):
         assert cell.startswith(f"{metric(translations, [references]).score:.2f} ± ")

@@ -46,8 +46,9 @@ def followed(tmp_path_factory):
         for language, code in blocks:
             if language == "python":
                 exec(code, {})
-            for line in code.splitlines() * (language == "sh"):
-                follow(line)
+            elif language == "sh":
+                for line in code.splitlines():
+                    follow(line)
     return folder, printed.getvalue()
 
 

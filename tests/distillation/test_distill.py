@@ -96,7 +96,7 @@ def test_an_ensemble_of_architectures_teaches_what_its_servable_export_writes(tm
 
 
 @pytest.mark.slow
-def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_path, no_export, monkeypatch):
+def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_path, only_the_loop, monkeypatch):
     teacher = unpacked_run("format_2", tmp_path)
     monkeypatch.setattr(lessons, "_LEAST_PART", 40)
     monkeypatch.setattr("nmt_tf.distillation.job._compare", lambda *_: None)
@@ -171,7 +171,7 @@ def test_bad_input_is_refused_before_anything_is_translated(flags, message, tmp_
 
 @pytest.mark.slow
 def test_a_student_that_runs_out_of_time_names_no_limit_that_the_user_did_not_give(
-    tmp_path, no_export, monkeypatch, capsys
+    tmp_path, only_the_loop, monkeypatch, capsys
 ):
     monkeypatch.setattr("nmt_tf.distillation.job._compare", lambda *_: None)
     monkeypatch.setattr(Translator, "translations", lambda _, texts: [text[::-1] for text in texts])

@@ -9,7 +9,7 @@ from nmt_tf.runs.folder import RunFolder
 from nmt_tf.search.decoder import Decoder
 from nmt_tf.translation.opening import find_model
 from nmt_tf.vocabulary.subwords import Vocabulary
-from tests.support import call_command, phrases, unpacked_run
+from tests.support import call_command, exporting_only, phrases, unpacked_run
 
 
 @pytest.mark.slow
@@ -20,7 +20,9 @@ def test_a_compiled_ensemble_writes_what_its_runs_do_in_the_plain_graph(tmp_path
     model = load_model(path)
     model.set_weights([weight * 0.8 for weight in model.get_weights()])
     model.save(path)
-    assert call_command("export", f"--ensemble={first},{second}", "--xla", f"--export_dir={tmp_path / 'export'}") == 0
+    flags = f"--ensemble={first},{second}", "--xla", f"--export_dir={tmp_path / 'export'}"
+    with exporting_only("serving_default", "compile"):
+        assert call_command("export", *flags) == 0
 
     short = phrases("test", 12).sources
     texts = [*short, "Je cherche <b>%s</b> et 12 sacs. Où est {name} ?", "", " ".join(short).replace(".", ",")]

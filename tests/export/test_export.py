@@ -13,7 +13,7 @@ import nmt_tf
 from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.translation.opening import find_model
 from tests.servable import assert_servable, ops_of
-from tests.support import SPANS, call_command, phrases, plain_session, unpacked_run, write_lines
+from tests.support import SPANS, call_command, exporting_only, phrases, plain_session, unpacked_run, write_lines
 
 pytestmark = pytest.mark.slow
 SENTENCES = phrases("test", 150).sources
@@ -55,7 +55,7 @@ def serve(moved):
 
 
 def test_the_export_translates_as_the_run_folder_does(serve, run_dir):
-    translator = nmt_tf.load(run_dir)
+    translator = nmt_tf.Translator(model=run_dir)
     assert serve("serving_default", SENTENCES)["translation"] == translator.translate(SENTENCES)
     sampled = serve("sample", SENTENCES, seed=list(range(5, 155)))["translation"]
     assert sampled == translator.sample(SENTENCES, seed=5, batch_size=40)
@@ -68,7 +68,8 @@ def test_the_export_tells_its_languages(serve):
 def test_a_shortlisted_export_keeps_the_translations_and_shares_probability_among_fewer_tokens(
     serve, run_dir, tmp_path
 ):
-    assert call_command("export", f"--run_dir={run_dir}", f"--export_dir={tmp_path}", "--shortlist=20") == 0
+    with exporting_only("serving_default"):
+        assert call_command("export", f"--run_dir={run_dir}", f"--export_dir={tmp_path}", "--shortlist=20") == 0
     whole, short = serve("serving_default", SENTENCES), find_model(tmp_path)
     rows = short.call("serving_default", {"text": SENTENCES})
     assert np.mean([row["translation"] for row in rows] == np.array(whole["translation"])) > 0.9

@@ -69,7 +69,7 @@ def test_a_format_1_checkpoint_gives_each_array_to_the_variable_that_it_was_save
 
 
 @pytest.mark.slow
-def test_a_stored_imported_model_is_fine_tuned(tmp_path, no_export):
+def test_a_stored_imported_model_is_fine_tuned(tmp_path, only_the_loop):
     flags = f"--init_from={unpacked_run('format_1_imported', tmp_path)}", *small_corpus_flags(tmp_path), "--max_steps=2"
     assert call_command("train", f"--run_dir={tmp_path / 'new'}", *flags) == 0
     assert last_checkpoint(tmp_path / "new")[1]["step"] == 2

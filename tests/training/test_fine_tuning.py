@@ -5,7 +5,7 @@ import numpy as np
 
 from nmt_tf.models import load_model
 from tests.formats.test_reading import tmx
-from tests.support import call_command, last_checkpoint, phrases, small_corpus_flags, snapshot
+from tests.support import call_command, exporting_only, last_checkpoint, phrases, small_corpus_flags, snapshot
 
 
 def test_fine_tuning_on_a_memory_learns_the_new_domain_and_reports_on_both(run_dir, tmp_path, capsys):
@@ -18,7 +18,8 @@ def test_fine_tuning_on_a_memory_learns_the_new_domain_and_reports_on_both(run_d
     assert call_command("train", *flags, "--width=64") == 1
     assert "contradicts --init_from" in capsys.readouterr().err
 
-    assert call_command("train", *flags, "--average_last=1", "--warmup_steps=10") == 0
+    with exporting_only("serving_default"):
+        assert call_command("train", *flags, "--average_last=1", "--warmup_steps=10") == 0
     out, err = capsys.readouterr()
     assert "BLEU before" in out and "50% from phrasebook" in err and "Expected duration" in err
     assert snapshot(run / "vocabulary") == snapshot(old / "vocabulary")
@@ -30,7 +31,7 @@ def test_fine_tuning_on_a_memory_learns_the_new_domain_and_reports_on_both(run_d
     assert "fine-tuned from: old\n" in (run / "export/1/assets.extra/model_card.md").read_text()
 
 
-def test_a_fine_tuned_run_starts_from_the_old_weights_and_outlives_their_folder(run_dir, tmp_path, no_export):
+def test_a_fine_tuned_run_starts_from_the_old_weights_and_outlives_their_folder(run_dir, tmp_path, only_the_loop):
     old, run = shutil.copytree(run_dir, tmp_path / "old"), tmp_path / "run"
     flags = [*small_corpus_flags(tmp_path), "--learning_rate=1e-20", "--dropout=0.3", "--subword_sampling=0.1"]
     assert call_command("train", f"--run_dir={run}", f"--init_from={old}", *flags, "--max_steps=1") == 0

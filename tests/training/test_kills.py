@@ -14,6 +14,7 @@ from tests.support import (
     ROOT,
     SMALL_MODEL,
     call_command,
+    exporting_only,
     last_checkpoint,
     quick_command_line,
     small_corpus_flags,
@@ -49,7 +50,8 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(t
             assert process.wait(60) == (130 if stop == signal.SIGTERM else -stop)
         finally:
             process.kill()
-    assert call_command("train", f"--run_dir={broken}", *flags) == 0
+    with exporting_only("serving_default"):
+        assert call_command("train", f"--run_dir={broken}", *flags) == 0
     with without_export():
         assert call_command("train", f"--run_dir={unbroken}", *flags) == 0
 

@@ -23,6 +23,7 @@ from tests.support import (
     small_corpus_flags,
     wait_for,
     without_export,
+    without_text_validation,
 )
 
 # Adam would blow the rounding of near-zero gradients up to whole steps.
@@ -34,7 +35,7 @@ OBSERVED = [sys.executable, "-m", "tests.training.replicated"]
 @pytest.fixture(scope="module")
 def alone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("alone")
-    with without_export():
+    with without_export(), without_text_validation():
         assert call_command("train", f"--run_dir={folder / 'run'}", *small_corpus_flags(folder), *FLAGS) == 0
     return folder / "run"
 

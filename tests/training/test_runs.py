@@ -40,7 +40,7 @@ def train(folder, tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted(MODEL_CONFIGS.keys() - {"transformer", "rnn", "ffnn_lm", "rnn_lm"}))
-def test_each_architecture_learns_through_the_command(name, folder, tmp_path, no_export):
+def test_each_architecture_learns_through_the_command(name, folder, tmp_path, only_the_loop):
     """The `trained` fixture and the tutorial take the other four through it."""
     shape = MODEL_CONFIGS[name].among({"width": 16, "embedding_width": 16, "growth": 8, "layers": 1})
     shape |= MODEL_CONFIGS[name].among({"encoder_layers": 1, "decoder_layers": 1})
@@ -64,7 +64,7 @@ def test_bfloat16_trains_and_exports(folder, tmp_path, monkeypatch):
     assert nmt_tf.load(folder / "export").translate(["Où est le sac ?"], batch_size=1)[0]
 
 
-def test_an_overflow_skips_the_step_and_the_lower_scale_survives_a_resume(train, folder, no_export):
+def test_an_overflow_skips_the_step_and_the_lower_scale_survives_a_resume(train, folder, only_the_loop):
     flags = ["--precision=mixed_float16", f"--initial_loss_scale={2.0**40}"]
     assert train(*flags, "--max_steps=2") == 0
     before, progress = last_checkpoint(folder)
@@ -80,7 +80,7 @@ def test_an_overflow_skips_the_step_and_the_lower_scale_survives_a_resume(train,
     assert loss[90] < 0.7 * loss[10]
 
 
-def test_a_nan_loss_stops_the_run_and_leaves_the_checkpoint(train, folder, no_export, capsys):
+def test_a_nan_loss_stops_the_run_and_leaves_the_checkpoint(train, folder, only_the_loop, capsys):
     assert train("--max_steps=5") == 0
     good = snapshot(folder / "checkpoints"), (folder / "best.keras").read_bytes()
     for validate_every in (1, 100):
@@ -91,7 +91,7 @@ def test_a_nan_loss_stops_the_run_and_leaves_the_checkpoint(train, folder, no_ex
     assert math.isfinite(read_scalars(folder, "train/loss")[7])
 
 
-def test_minutes_count_across_restarts_and_a_raised_limit_continues(train, folder, no_export, monkeypatch):
+def test_minutes_count_across_restarts_and_a_raised_limit_continues(train, folder, only_the_loop, monkeypatch):
     clock, real_step = [0.0], Trainer._step
 
     def ten_second_step(*arguments):
@@ -105,7 +105,7 @@ def test_minutes_count_across_restarts_and_a_raised_limit_continues(train, folde
         assert last_checkpoint(folder)[1]["step"] == steps
 
 
-def test_a_run_that_stops_improving_stops_early(train, folder, no_export, capsys):
+def test_a_run_that_stops_improving_stops_early(train, folder, only_the_loop, capsys):
     assert train("--learning_rate=1e-20", "--validate_every=2", "--patience=2") == 0
     assert "Reached --patience=2 at step 6" in capsys.readouterr().err
 
