@@ -18,6 +18,7 @@ class CodeKind(enum.Enum):
     CLOSES = enum.auto()
     BREAKS_LINE = enum.auto()  # and so ends a sentence
     WORD = enum.auto()  # has a part in the sentence, as the name of a function does
+    NUMBER = enum.auto()  # a word that will be a number, so the words beside it may take a plural
     UNSEEN = enum.auto()  # has none, as a bookmark; attention places it
     STANDS_ALONE = enum.auto()  # may be either, as its file does not say
     DELETED_TEXT = enum.auto()  # a tracked change, which is no longer part of the text
@@ -29,6 +30,7 @@ _TAGS = {
     CodeKind.CLOSES: "</{}>",
     CodeKind.BREAKS_LINE: "<br {}/>",
     CodeKind.WORD: "{{{}}}",
+    CodeKind.NUMBER: "%({})d",  # models know a number's placeholder by printf's conversion
     CodeKind.UNSEEN: "<!--{}-->",
     CodeKind.STANDS_ALONE: "<{}/>",
     CodeKind.DELETED_TEXT: "<{}/>",
@@ -73,11 +75,51 @@ def ungrouped(parts: Iterable[Part]) -> Iterator[Part]:
         yield from ungrouped(part.parts) if isinstance(part, Code) and part.parts else [part]
 
 
+def without_empty_pairs(items: list[Part]) -> Iterator[Part]:
+    """A link with no text could not be clicked, so a pair that the model left empty takes the word beside it."""
+    items, place = [own for item in items for own in (re.split(r"(\s+)", item) if isinstance(item, str) else [item])], 0
+    items = list(filter(None, items))
+
+    def is_word(item: Part) -> bool:
+        return item[0].isalnum() if isinstance(item, str) else item.kind in (CodeKind.WORD, CodeKind.NUMBER)
+
+    while place < len(items) - 1:
+        if (kind_of(items[place]), kind_of(items[place + 1])) == (CodeKind.OPENS, CodeKind.CLOSES):
+            for word in (place + 2, place - 1, place + 3, place - 2):
+                between = items[min(word, place + 1) + 1 : max(word, place)]
+                if 0 <= word < len(items) and is_word(items[word]) and not any(map(kind_of, between)):
+                    opening, closing, first = items[place], items[place + 1], min(word, place)
+                    taken: list[Part] = [opening, items[word], closing]
+                    items[first : first + 3 + len(between)] = between + taken if word > place else taken + between
+                    break
+        place += 1
+    return iter(items)
+
+
+def with_spaces_outside(parts: list[Part]) -> list[Part]:
+    """`* a *` is no emphasis."""
+    moved: list[Part] = []
+    for part in parts:
+        if isinstance(part, str) and part.startswith(" "):
+            at = len(moved)
+            while at and kind_of(moved[at - 1]) == CodeKind.OPENS:
+                at -= 1
+            moved.insert(at, " ")
+            moved.append(part.lstrip(" "))
+        elif moved and kind_of(part) == CodeKind.CLOSES and isinstance(last := moved[-1], str):
+            moved[-1:] = last.rstrip(" "), part, " " if last.endswith(" ") else ""
+        else:
+            moved.append(part)
+        moved[-3:] = filter(None, moved[-3:])
+    return [re.sub("  +", " ", part) if isinstance(part, str) else part for part in joined(moved)]
+
+
 class Numbering:
     """Numbers the codes of a fragment, or of a source and its translation, where counterparts get the same number."""
 
     def __init__(self, *fragments: Fragment) -> None:
-        taken = set(re.findall(r"(tagx*)\d", text_of(itertools.chain(*fragments))))
+        shown = "".join(part if isinstance(part, str) else part.own_tag for part in itertools.chain(*fragments))
+        taken = set(re.findall(r"(tagx*)\d", shown))
         self._stem = "tag"
         while self._stem in taken:  # so that no text can be mistaken for a tag
             self._stem += "x"

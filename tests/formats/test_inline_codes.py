@@ -9,7 +9,7 @@ def pair(name, **properties):
 
 def test_each_kind_of_code_has_the_tag_that_stored_runs_know():
     text = TaggedText([Code(kind) for kind in CodeKind]).text
-    assert text == "<tag1></tag1><br tag2/>{tag3}<!--tag4--><tag5/><tag6/>"
+    assert text == "<tag1></tag1><br tag2/>{tag3}%(tag4)d<!--tag5--><tag6/><tag7/>"
 
 
 def test_text_that_looks_like_a_tag_stays_text():

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 
 from nmt_tf.formats.documents.passages import on_one_line
-from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part, joined, kind_of
+from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, with_spaces_outside
 from nmt_tf.formats.text_file import MAX_DEPTH
 
 EMPHASES = {"em": "*", "strong": "**", "s": "~~"}
@@ -82,7 +82,7 @@ def shape(parts: Fragment) -> list[list[str] | tuple[CodeKind, str]]:
 
 def spellings(parts: Fragment, written: Callable[[Code], str]) -> Iterator[str]:
     """Ways to write the parts, the plainest first. The last is always right, as it has HTML for emphasis."""
-    parts = _with_spaces_outside(list(parts))
+    parts = with_spaces_outside(list(parts))
 
     def spelled(escapes: bool, emphasis: Callable[[Code], str]) -> str:
         texts: list[str] = []
@@ -101,21 +101,3 @@ def spellings(parts: Fragment, written: Callable[[Code], str]) -> Iterator[str]:
     for emphasis in (written, lambda code: EMPHASES[code.name]):
         yield from (spelled(escapes, emphasis) for escapes in (False, True))
     yield spelled(True, lambda code: f"<{code.name}>" if code.kind == CodeKind.OPENS else f"</{code.name}>")
-
-
-def _with_spaces_outside(parts: list[Part]) -> list[Part]:
-    """`* a *` is no emphasis."""
-    moved: list[Part] = []
-    for part in parts:
-        if isinstance(part, str) and part.startswith(" "):
-            at = len(moved)
-            while at and kind_of(moved[at - 1]) == CodeKind.OPENS:
-                at -= 1
-            moved.insert(at, " ")
-            moved.append(part.lstrip(" "))
-        elif moved and kind_of(part) == CodeKind.CLOSES and isinstance(last := moved[-1], str):
-            moved[-1:] = last.rstrip(" "), part, " " if last.endswith(" ") else ""
-        else:
-            moved.append(part)
-        moved[-3:] = filter(None, moved[-3:])
-    return [re.sub("  +", " ", part) if isinstance(part, str) else part for part in joined(moved)]

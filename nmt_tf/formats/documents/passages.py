@@ -6,9 +6,20 @@
 import abc
 import collections
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part, TaggedText, joined, kind_of, text_of, ungrouped
+from nmt_tf.formats.inline_codes import (
+    Code,
+    CodeKind,
+    Fragment,
+    Part,
+    TaggedText,
+    joined,
+    kind_of,
+    text_of,
+    ungrouped,
+    without_empty_pairs,
+)
 
 _LETTER = re.compile(r"[^\W\d_]")
 _REFERENCE_MARK = re.compile(r"[\s¶#§†‡↩🔗\ufe0e\u200b]*|\[\d+\]")  # the whole text of a link to a note or to a heading
@@ -47,7 +58,7 @@ class Passage:
             return "the translation does not have the source's markup; translate it by hand"
         if not text_of(items).strip():
             return "the translation has no text; translate it by hand"
-        self.body, self.is_changed = _without_spaces_at_breaks(_flat(_without_empty_pairs(items))), True
+        self.body, self.is_changed = _without_spaces_at_breaks(_flat(without_empty_pairs(items))), True
         return ""
 
 
@@ -167,27 +178,6 @@ def _breaks_a_sentence(items: list[Part], place: int) -> bool:
     before, after = items[place - 1], items[place + 1]
     ends_open = isinstance(before, str) and bool(re.search(r"[\w,]$", before.rstrip()[-1:]))
     return ends_open and isinstance(after, str) and after.lstrip()[:1].islower()
-
-
-def _without_empty_pairs(items: list[Part]) -> Iterator[Part]:
-    """A link with no text could not be clicked, so a pair that the model left empty takes the word beside it."""
-    items, place = [own for item in items for own in (re.split(r"(\s+)", item) if isinstance(item, str) else [item])], 0
-    items = list(filter(None, items))
-
-    def is_word(item: Part) -> bool:
-        return item[0].isalnum() if isinstance(item, str) else item.kind == CodeKind.WORD
-
-    while place < len(items) - 1:
-        if (kind_of(items[place]), kind_of(items[place + 1])) == (CodeKind.OPENS, CodeKind.CLOSES):
-            for word in (place + 2, place - 1, place + 3, place - 2):
-                between = items[min(word, place + 1) + 1 : max(word, place)]
-                if 0 <= word < len(items) and is_word(items[word]) and not any(map(kind_of, between)):
-                    opening, closing, first = items[place], items[place + 1], min(word, place)
-                    taken: list[Part] = [opening, items[word], closing]
-                    items[first : first + 3 + len(between)] = between + taken if word > place else taken + between
-                    break
-        place += 1
-    return iter(items)
 
 
 def _without_spaces_at_breaks(parts: list[Part]) -> list[Part]:
