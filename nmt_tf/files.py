@@ -86,7 +86,7 @@ def _flush_to_disk(path: Path) -> None:
 
 def remove_unfinished(folder: Path) -> None:
     """Clear what killed writers left in `folder`. No other process may be writing there."""
-    for path in folder.glob(f"{_UNFINISHED}*"):
+    for path in folder.glob(f"{_UNFINISHED}{'[0-9a-f]' * 12}*"):
         _remove(path)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import re
 import shutil
 import tempfile
@@ -45,6 +46,14 @@ class Store:
 
     def contents(self) -> set[Path]:
         return {path for path in self.folder.glob("*") if _NAME.fullmatch(path.name)} if self.folder else set()
+
+    def foreign_contents(self) -> list[Path]:
+        """What is in the way of the store, and was not written by it."""
+        if not (self.folder and os.path.lexists(self.folder)):
+            return []
+        if not self.folder.is_dir():
+            return [self.folder]
+        return sorted(set(self.folder.glob("[!.]*")) - self.contents())
 
     def keep_only(self, folders: Iterable[Path]) -> None:
         for path in self.contents() - set(folders):

@@ -4,11 +4,13 @@ import contextlib
 import dataclasses
 import fcntl
 import logging
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmt_tf.config.run import RunConfig
+from nmt_tf.corpus.report import DROPPED_FILE, REPORT_FILE
 from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError
 from nmt_tf.files import check_format, read_json, remove_unfinished, write_json
@@ -216,14 +218,32 @@ class RunFolder:
         return (self.config_file.stat().st_ino, self.config_file.stat().st_mtime_ns) if self.is_started() else None
 
     def _refuse_foreign_files(self) -> None:
-        folders = self.vocabulary_dir, self.checkpoint_dir, self.origin.path
-        for path in (self.scores_file, self.policy_file, self.memory_file, *folders, *map(self.model_file, WEIGHTS)):
-            if path.exists():
-                raise UserError(f"{self.path} is not a run folder, yet holds {path.name}", "choose a new --run_dir")
+        """A run writes its config.json first. Only its shards, and a student's lessons, are there any earlier."""
+        written = [
+            *(self.config_file, self.scores_file, self.policy_file, self.memory_file, self.shortlist_file),
+            *(self.path / REPORT_FILE, self.path / DROPPED_FILE, *map(self.model_file, WEIGHTS)),
+            *(self.vocabulary_dir, self.checkpoint_dir, self.origin.path),
+        ]
+        if not self._has_lessons():
+            written += self.distillation_file, self.distillation_dir
+        foreign = [path for path in written if os.path.lexists(path)] + self.shards().foreign_contents()
+        if foreign:
+            raise UserError(
+                f"{self.path} is not a run folder, yet holds {foreign[0].relative_to(self.path)}",
+                "choose a new --run_dir",
+            )
+
+    def _has_lessons(self) -> bool:
+        try:
+            return {"flags", "checksums", "lines"} <= read_json(self.distillation_file).keys()
+        except (UserError, OSError):
+            return False
 
     def _stored(self) -> dict[str, Any]:
         if not self.is_started():
             raise UserError(f"{self.path} is not a run folder, as it has no config.json", "give training's --run_dir")
         content = read_json(self.config_file)
         check_format(self.config_file, content, FORMAT_VERSION)
+        if not {"options", "corpus_sha256"} <= content.keys():  # other programs number their formats too
+            raise UserError(f"{self.config_file} was not written by nmt_tf", "give another folder")
         return content
