@@ -2,6 +2,9 @@
 
 import collections
 import contextlib
+import os
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 
@@ -16,7 +19,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Reason
 
 _FED_BY_ONE_READER = 4  # processes; without a filter, more would only wait
-_IDLE_SECONDS = 20  # after which a process ends, as when the main one was killed
+_WATCH_EVERY = 0.2  # seconds
 
 _Result = tuple[Measures, list[Slip] | None]
 Measured = tuple[int, Reading, Measures, list[Slip] | None]  # the first is the number of the block's source
@@ -65,6 +68,19 @@ def _pool(processes: int, stack: contextlib.ExitStack) -> Executor:
     """loky's, as the standard library's either forks TensorFlow's threads or runs the caller's script again."""
     import loky
 
-    pool = loky.ProcessPoolExecutor(processes, timeout=_IDLE_SECONDS, env={"OPENBLAS_NUM_THREADS": "1"})
+    pool = loky.ProcessPoolExecutor(
+        processes, initializer=_end_with, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
     stack.callback(pool.shutdown, kill_workers=True)
     return pool
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, and they would wait on its pipes for good."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_EVERY)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
