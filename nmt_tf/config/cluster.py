@@ -42,6 +42,13 @@ class Worker(NamedTuple):
         return cls(tasks.index(own), len(tasks))
 
 
+def chief_address() -> tuple[str, int]:
+    """The host and the port, in a job of several workers."""
+    cluster = json.loads(os.environ["TF_CONFIG"])["cluster"]
+    host, _, port = next(address for role in _ROLES for address in cluster.get(role, ())).rpartition(":")
+    return host.strip("[]"), int(port)
+
+
 def _is_address(text: str) -> bool:
     match = re.fullmatch(r"\S+:(\d+)", text)
     return bool(match and 0 < int(match[1]) < 2**16)

@@ -1,5 +1,6 @@
 """The whole of `nmt_tf.train`: check the input, train, export, and score the export."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
@@ -27,6 +28,7 @@ from nmt_tf.training.origin import Origin
 from nmt_tf.training.pace import StepReport
 from nmt_tf.training.raw_corpus import corpus_and_policy, size_of
 from nmt_tf.training.result import TrainingResult, score_export
+from nmt_tf.training.roll_call import roll_call
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
@@ -45,14 +47,18 @@ def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_s
     if not worker.is_chief:
         _assist(run, options, worker, on_step)
         return TrainingResult()
-    check_export_dir(export_dir, run)
-    with run.claimed():
-        return Job.prepare(run, options).carry_out(export_dir, worker, on_step)
+    with contextlib.ExitStack() as stack:
+        with roll_call(worker):
+            check_export_dir(export_dir, run)
+            stack.enter_context(run.claimed())
+            job = Job.prepare(run, options)
+        return job.carry_out(export_dir, worker, on_step)
 
 
 def _assist(run: RunFolder, options: Mapping[str, Any], worker: Worker, on_step: OnStep | None) -> None:
     """A worker that is not the chief writes nothing. It waits for the chief's shards, and never reads the files."""
-    training = run.config().resumed_with(options).training if run.is_started() else TrainingConfig.pick(options)
+    with roll_call(worker):
+        training = run.config().resumed_with(options).training if run.is_started() else TrainingConfig.pick(options)
     replicas = _joined(worker, training)
     with replicas.together():
         cores = int(replicas.exchange(0)[0, 0])
@@ -64,8 +70,6 @@ def _joined(worker: Worker, config: TrainingConfig) -> "Replicas":
 
     from nmt_tf.training.replicas import Replicas
 
-    if worker.of > 1:
-        _log.info(f"Worker {worker.number} is waiting for all {worker.of} to start.")
     return Replicas(worker)
 
 

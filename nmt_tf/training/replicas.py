@@ -13,6 +13,7 @@ import tensorflow as tf
 from nmt_tf.config.cluster import ALONE, Worker
 from nmt_tf.errors import UserError
 from nmt_tf.training.devices import has_gpu
+from nmt_tf.training.roll_call import hand_port_to_tensorflow
 
 _GATHERED = 2**18  # numbers in one message
 
@@ -111,6 +112,7 @@ def _strategy(worker: Worker) -> "tf.distribute.Strategy | None":
         on_sigterm, ways = signal.getsignal(signal.SIGTERM), tf.distribute.experimental.CommunicationImplementation
         # Left to choose, TensorFlow sends GPUs' gradients around a ring of gRPC connections.
         options = tf.distribute.experimental.CommunicationOptions(implementation=ways.NCCL if has_gpu() else ways.AUTO)
+        hand_port_to_tensorflow()
         try:
             strategy = tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
         except tf.errors.OpError as error:
