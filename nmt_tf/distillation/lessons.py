@@ -26,7 +26,7 @@ from nmt_tf.formats.kinds import ending, foreign_kind
 from nmt_tf.formats.lines import are_mostly_tabbed, read_lines
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.translation.rewording import texts_for_the_model
+from nmt_tf.translation.rewording import Rewording
 
 _log = logging.getLogger(__name__)
 _LEAST_PART, _MOST_PART = 32, 1024  # lines
@@ -139,7 +139,7 @@ class Lessons:
                 size = min(_MOST_PART, max(_LEAST_PART, int(_PART_SHARE * self.lines)))
                 part = sources[self.lines : self.lines + size]
                 # The student will be asked for the branches of an ICU message, and never for the whole message.
-                texts = [text for line in part for text in texts_for_the_model(line, student.data.direction)]
+                texts = [text for line in part for text in Rewording(line, student.data.direction).texts]
                 pairs = zip(texts, translator.translations(texts), strict=True)
                 write_pairs(parts / f"{self.lines:010d}.jsonl", list(pairs), ("", ""))
                 self.lines, self.seconds = self.lines + len(part), time.monotonic() - began

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nmt_tf.errors import UserError
-from nmt_tf.files import atomic
+from nmt_tf.files import atomic, user_path
 from nmt_tf.formats.catalogues import is_catalogue, joined_by_key, open_catalogue, source_catalogue
 from nmt_tf.formats.catalogues.filling import FillableCatalogue
+from nmt_tf.formats.catalogues.xcstrings import XCSTRINGS
 from nmt_tf.formats.direction import is_reversed
 from nmt_tf.formats.documents import is_document, open_document
 from nmt_tf.formats.entries import Entry, Fillable, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.gettext.po import MO, PO
-from nmt_tf.formats.kinds import ending, foreign_kind
+from nmt_tf.formats.kinds import ending, foreign_kind, is_code
 from nmt_tf.formats.lines import are_mostly_tabbed, corpus_lines
 from nmt_tf.formats.pairs.delimited import CSV, TSV
 from nmt_tf.formats.pairs.json_lines import JSON_LINES
@@ -20,7 +21,7 @@ from nmt_tf.formats.pairs.tmx import TMX
 from nmt_tf.formats.pairs.xlsx import XLSX
 from nmt_tf.formats.xliff.pairs import XLIFF
 
-FORMATS = (TMX, XLIFF, PO, MO, TBX, XLSX, CSV, TSV, JSON_LINES)
+FORMATS = (TMX, XLIFF, PO, MO, XCSTRINGS, TBX, XLSX, CSV, TSV, JSON_LINES)
 _ALSO_LANGUAGES = (".ts", ".arb")  # Qt's and Flutter's files. A corpus may end in these, as codes of Tsonga and Arabic.
 
 
@@ -70,14 +71,16 @@ def has_structure(path: Path) -> bool:
     return is_bilingual(path.name) or is_document(path.name) or is_catalogue(path)
 
 
-def open_for_translating(path: Path, languages: Languages, existing: Path | None = None) -> Fillable:
+def open_for_translating(
+    path: Path, languages: Languages, existing: Path | None = None, is_in_place: bool = False
+) -> Fillable:
     """`existing` is an earlier translation of a catalogue, which gets only the strings that it lacks."""
     if (format := format_of(path.name)) and format.open_for_filling:
         return format.open_for_filling(path, languages)
     if is_document(path.name):
         return open_document(path, languages)
     source = open_catalogue(path, languages)
-    return FillableCatalogue(source, open_catalogue(existing, languages, like=path) if existing else None)
+    return FillableCatalogue(source, open_catalogue(existing, languages, like=path) if existing else None, is_in_place)
 
 
 def require_lines(name: str) -> None:
@@ -86,6 +89,11 @@ def require_lines(name: str) -> None:
         raise UserError(
             f"{name}: a {ending(name)} file cannot be translated",
             "save it as DOCX, HTML, XLIFF or PO, or its text as a .txt file",
+        )
+    if ending(name) != ".txt" and name != "-" and is_code(user_path(name)):
+        raise UserError(
+            f"{name}: holds code or markup, in a format that is not known",
+            "give it the ending of its format, such as .md, or .txt if every line is plain text",
         )
 
 

@@ -1,7 +1,7 @@
 """Which way to read a file that has one source language and one target language."""
 
 from nmt_tf.errors import UserError
-from nmt_tf.formats.languages import is_same, matching, primary_code
+from nmt_tf.formats.languages import is_same, is_written_alike, matching
 
 
 class OtherLanguages(UserError):
@@ -28,8 +28,9 @@ def is_reversed(where: str, found: tuple[str, str], wanted: tuple[str, str]) -> 
 
 
 def check_model(where: str, found: tuple[str, str], model: tuple[str, str]) -> None:
-    """Any region will do, as a person reviews what the model fills in."""
-    if not fits(found, (primary_code(model[0]), primary_code(model[1]))):
+    """Any region will do, as a person reviews what the model fills in. Another script will not."""
+    is_other_source = found[0] and model[0] and not is_same(found[0], model[0])
+    if is_other_source or (found[1] and model[1] and not is_written_alike(found[1], model[1])):
         raise UserError(
             f"{where}: translates {describe(found)}, and the model {describe(model)}",
             "use another model, or drop any --target_lang that differs",

@@ -2,14 +2,14 @@
 
 import dataclasses
 import enum
-import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from nmt_tf.formats.dialects.grammar import Syntax
 from nmt_tf.formats.inline_codes import Fragment
+from nmt_tf.formats.languages import Languages
 
-Languages = tuple[str, str]  # the codes of the source and the target language; "" where one is not known
 TextPairs = Iterable[tuple[str, str]]
 
 
@@ -77,8 +77,8 @@ class Fillable(Protocol):
     texts: list[str]  # to translate
     lines: list[int]  # where each text is in the file
 
-    def directives(self, number: int) -> re.Pattern[str] | None:
-        """What the placeholders of `texts[number]` look like, if the file says."""
+    def syntax(self, number: int) -> Syntax | None:
+        """The dialects of `texts[number]`, by which the translator takes it apart and checks its translation."""
 
     def fill(self, number: int, translation: str, note: str = "") -> str:
         """Take the translation of `texts[number]`, and a note for its reviewer. Gives "", or why it cannot be used."""

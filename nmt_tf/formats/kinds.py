@@ -1,8 +1,10 @@
 """Kinds of file that are neither plain text nor a format of ours, so that they are refused by name."""
 
+import re
 from pathlib import Path
 
 from nmt_tf.errors import UserError
+from nmt_tf.formats.compression import open_bytes
 
 _ENDINGS = {
     "a word processor's document": ".doc .docx .docm .dotx .odt .rtf .pages",
@@ -15,7 +17,7 @@ _ENDINGS = {
     "a data file": ".parquet .arrow .sqlite .ipynb",
     "a marked-up document": ".md .markdown .mdx .rst .adoc .tex",
     "an XML file": ".xml .svg .dita",
-    "a program's resource file": ".yaml .yml .toml .ini .properties .strings .stringsdict .xcstrings .plist .resx .resw"
+    "a program's resource file": ".yaml .yml .toml .ini .properties .strings .stringsdict .plist .resx .resw"
     " .ftl .json5 .jsonc .qm",
     "a subtitle file": ".srt .vtt .ttml .ass .ssa",
 }
@@ -31,6 +33,20 @@ _FIRST_BYTES = {
     b"\x28\xb5\x2f\xfd": "packed with zstd",
     b"\xde\x12\x04\x95": "a compiled gettext catalogue",
 }
+# Not .pl, .cs and .ml, which are also languages that the name of a corpus may end in.
+_CODE = (
+    ".py .pyi .js .mjs .cjs .jsx .tsx .vue .svelte .astro .java .kt .kts .swift .c .h .cc .cpp .hpp .rs .go .rb .erb"
+    " .php .lua .dart .sh .bat .ps1 .sql .css .scss .jinja .j2 .twig .liquid .hbs .ejs .jsp .aspx .cshtml .org"
+    " .textile .typ"
+)
+_CODE_START = re.compile(r"#!\s?/|<\?(?:xml|php)|(?i:<!doctype|<html)|(?:---|\+\+\+)\r?\n[\w-]+ ?[:=]|\\documentclass")
+_BLOCK = re.compile(r"^(?:(```|~~~)[^`~\n]*\n(?s:.*?)^\1|\.\. [\w-]+::|\\begin\{\w+\})", re.MULTILINE)
+_CODE_LINE = re.compile(
+    r"[\[\]{}()]+[;,]?|.*(?:\);|\) ?\{|[=:] ?[\[{])|</?[\w:-]+(?: [^<>]*)?/?>|\[[\w. -]+\]"
+    r"|(?:#include|import|using|package|def|class) [\w<\"][^ ]*(?:[.;:>\"]\w*| = .*|\(.*)(?<!\.)"
+    r"|(?:\w+ )?[\w.$\[\]-]+ ?:?= ?\S.*|\"[^\"]*\" ?: .*|[\w.]+\(.*\)"
+)
+_SAMPLE_BYTES = 8192
 
 
 def ending(name: str) -> str:
@@ -40,6 +56,19 @@ def ending(name: str) -> str:
 def foreign_kind(name: str) -> str:
     """What the name's ending says that the file is, as in "a PDF file"; "" if it may be text or a format of ours."""
     return _KINDS.get(ending(name), "")
+
+
+def is_code(path: Path) -> bool:
+    """Whether a file of no known format is a program or markup, by its ending or else by its first lines."""
+    if ending(path.name) in _CODE.split():
+        return True
+    if not path.is_file() or path.is_relative_to("/dev"):  # a pipe can be read only once
+        return False
+    with open_bytes(path) as stream:
+        text = stream.read(_SAMPLE_BYTES).replace(b"\0", b"").decode(errors="ignore").removeprefix("\ufeff")
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    count = sum(len(line) < 200 and bool(_CODE_LINE.fullmatch(line)) for line in lines)
+    return bool(_CODE_START.match(text) or _BLOCK.search(text)) or count >= max(2, len(lines) / 2)
 
 
 def refuse_binary(name: str, start: bytes) -> None:

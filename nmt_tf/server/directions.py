@@ -1,14 +1,14 @@
 """Finding the model for a request's languages, and translating with it."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from nmt_tf.config.data import directions_of
 from nmt_tf.config.tasks import TRANSLATION
+from nmt_tf.formats.dialects.grammar import Syntax
 from nmt_tf.formats.entries import Languages
-from nmt_tf.formats.languages import is_same, matching
+from nmt_tf.formats.languages import is_same, is_written_alike, matching
 from nmt_tf.server.models import ServedModel
 from nmt_tf.server.refusals import Refused
 from nmt_tf.translation.model import Columns, Row
@@ -28,9 +28,9 @@ class ServedTranslator(Translator):
         call = self.prepare(mode, {"text": texts})
         return list(accepted(call.finish(await self._served.call(call.model, call.signature, call.columns))))
 
-    def rows(self, mode: str, columns: Columns, directives: Sequence[re.Pattern[str] | None] = ()) -> list[Row]:
+    def rows(self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = ()) -> list[Row]:
         """For the thread of a file, which waits its turn however many texts are waiting."""
-        call = self.prepare(mode, columns, directives)
+        call = self.prepare(mode, columns, syntaxes)
         waiting = self._served.call(call.model, call.signature, call.columns, may_refuse=False)
         return call.finish(asyncio.run_coroutine_threadsafe(waiting, self._loop).result())
 
@@ -68,7 +68,9 @@ def direction_for(models: Iterable[ServedModel], source: str, target: str) -> Di
     every = directions(models)
 
     def fits(direction: Direction) -> list[int]:
-        return list(map(_fit, direction.languages, (source, target)))
+        own = direction.languages[1]
+        is_other_script = own and target and not (matching(target, [own]) or is_written_alike(own, target))
+        return [0] if is_other_script else list(map(_fit, direction.languages, (source, target)))
 
     fitting = sorted((each for each in every if all(fits(each))), key=lambda each: -sum(fits(each)))
     if not fitting:

@@ -40,6 +40,7 @@ class ExportModel(Model):
         sources, targets = (split_at_commas(self.description[side]) for side in ("source_lang", "target_lang"))
         built_in = SearchConfig.pick(self.description["search"])
         self.languages, self.search = (sources, targets), dataclasses.replace(built_in, **search_options)
+        self.may_have_memory = bool(self.description.get("memory_pairs"))
         self.is_made_greedy = self.search.beam_size != built_in.beam_size
         for name, value in search_options.items():
             if value != getattr(built_in, name) and (name, value) != ("beam_size", 1):

@@ -19,8 +19,10 @@ from nmt_tf.formats.kinds import ending
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.formats.streams import input_lines, output_stream, ready_batches, replaces_input
 from nmt_tf.formats.text_file import read_whole
+from nmt_tf.formats.xliff.filling import FillableXliff
 from nmt_tf.translation.in_order import in_order
 from nmt_tf.translation.model import Columns, Row
+from nmt_tf.translation.rewording import Rewording
 from nmt_tf.translation.translator import Translator
 
 _log = logging.getLogger(__name__)
@@ -48,8 +50,10 @@ def translate_file(translator: Translator, options: FileOptions) -> FileReport:
     path, wants_lines = user_path(options.input), bool(options.mode) or options.output_format == "jsonl"
     translator = for_paths(translator, path, user_path(options.output))
     translator.check(options.mode)
-    if not has_structure(path) or (wants_lines and ending(path.name) in _ALSO_LINES):
+    if not has_structure(path):
         require_lines(options.input)
+        return _translate_lines(translator, options)
+    if wants_lines and ending(path.name) in _ALSO_LINES:
         return _translate_lines(translator, options)
     if wants_lines:
         kind = "an XLIFF or PO" if is_bilingual(path.name) else f"a {ending(path.name)}"
@@ -59,7 +63,9 @@ def translate_file(translator: Translator, options: FileOptions) -> FileReport:
     path.stat()  # a missing file is named before any server is asked
     translator.ask_languages()
     translator = for_paths(translator, path, user_path(options.output))  # a server's languages were not known before
-    file = open_for_translating(path, translator.choice.languages, _existing_catalogue(options))
+    is_in_place = replaces_input(options.input, options.output)
+    languages = translator.choice.of_result(user_path(options.output))
+    file = open_for_translating(path, languages, _existing_catalogue(options), is_in_place)
     return _fill(file, translator, options)
 
 
@@ -148,13 +154,29 @@ def _fill(file: Fillable, translator: Translator, options: FileOptions) -> FileR
     with output_stream(options.output) as output:
         for start in range(0, len(file.texts), options.batch_size):
             texts = file.texts[start : start + options.batch_size]
-            directives = [file.directives(start + number) for number in range(len(texts))]
-            rows = translator.rows("", {"text": texts}, directives)
+            rows = translator.rows("", {"text": texts}, [file.syntax(start + number) for number in range(len(texts))])
             for number, row in enumerate(rows, start):
+                if isinstance(file, FillableXliff) and not row["error"] and file.excess(number, row["translation"]):
+                    row = _shorter(file, number, translator) or row
                 if error := row["error"] or file.fill(number, row["translation"], _note(row)):
                     refused.append(Refusal(file.lines[number], error))
         output.write(file.to_bytes())
     return FileReport(len(file.texts), refused, is_bilingual(options.input))
+
+
+def _shorter(file: FillableXliff, number: int, translator: Translator) -> Row | None:
+    """The best of the model's alternatives that is within the unit's limit."""
+    rewording = Rewording(file.texts[number], translator.choice.languages, file.syntax(number))
+    try:
+        rows = translator.rows("alternatives", {"text": rewording.texts})
+    except UserError:  # an export gives none with a glossary
+        return None
+    if any(row["error"] for row in rows):
+        return None
+    for translations in zip(*(row["translations"] for row in rows), strict=False):
+        if (translation := rewording.assembled(translations)) and not file.excess(number, translation):
+            return {"translation": translation, "error": "", "warnings": "an alternative was taken, to fit the width"}
+    return None
 
 
 def _note(row: Row) -> str:

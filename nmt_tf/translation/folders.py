@@ -9,12 +9,12 @@ from nmt_tf.config.translating import FileOptions
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, user_path
 from nmt_tf.formats import has_structure, is_bilingual
+from nmt_tf.formats.catalogues.settings import holds_settings
 from nmt_tf.formats.folders import visible_files
 from nmt_tf.formats.kinds import ending
 from nmt_tf.translation.files import FileReport, Refusal, for_paths, translate_file
 from nmt_tf.translation.translator import Translator
 
-_NOT_PROSE = ("robots.txt", "requirements.txt", "CMakeLists.txt")
 _log = logging.getLogger(__name__)
 
 
@@ -72,7 +72,7 @@ def _folders(options: FileOptions) -> tuple[Path, Path]:
 
 def _is_translated(path: Path) -> bool:
     try:
-        return has_structure(path) or (ending(path.name) == ".txt" and path.name not in _NOT_PROSE)
+        return not holds_settings(path.name) and (has_structure(path) or ending(path.name) == ".txt")
     except UserError:  # a damaged archive, which is reported when its turn comes
         return True
 

@@ -27,6 +27,7 @@ class Model(abc.ABC):
     own_terms: Mapping[str, str] = {}  # that a translator must add to any glossary, as a student's run folder has
     is_made_greedy = False  # --beam_size=1 was asked of an export, which has that only for plain translation
     is_remote = False
+    may_have_memory = True
     batch_size, calls_at_once = BATCH_SIZE, 1
 
     @abc.abstractmethod

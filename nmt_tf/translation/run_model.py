@@ -38,6 +38,7 @@ class RunModel(Model):
         self.runs, self.search, self.built_in = runs, search, built_in
         self.name, self.task, self.own_terms = str(runs[0].path), config.task, built_in.terms
         self.languages = config.data.source_lang, config.data.target_lang
+        self.may_have_memory = bool(built_in.memory)
         # Copies with other terms share these three.
         self._is_in_use = threading.Event()
         self.network = functools.cache(lambda: network or self._load_network())

@@ -1,13 +1,12 @@
 """The one path from a text to its translation. The commands, Python, validation and the server all take it.
 
-On the way to the model, an ICU message becomes its branches, a text gets the prefix of its target language, and the
-glossary is built in or sent along. On the way back, alternatives are reranked and the branches are joined again.
+On the way to the model, a string with a syntax becomes its sentences, a text gets the prefix of its target language,
+and the glossary is built in or sent along. On the way back, alternatives are reranked and the sentences are joined.
 """
 
 import copy
 import dataclasses
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -16,7 +15,8 @@ from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.config.translating import SET_BATCH_SIZE
 from nmt_tf.errors import UserError
-from nmt_tf.formats import icu
+from nmt_tf.formats.dialects import icu
+from nmt_tf.formats.dialects.grammar import Syntax
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.glossary import Glossary, terms_of
 from nmt_tf.formats.languages import split_prefix
@@ -97,14 +97,16 @@ class Translator:
         reranker = self.reranker and (self.reranker.language_model.identity(), self.reranker.weight)
         return self.model.identity(), reranker, self._terms, self.choice.chosen
 
-    def prepare(self, mode: str, columns: Columns, directives: Sequence[re.Pattern[str] | None] = ()) -> Call:
-        """`directives` says what each text's placeholders look like, where its file tells."""
+    def prepare(self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = ()) -> Call:
+        """`syntaxes` has each text's dialects, where its file tells."""
         texts, reranker = columns["text"], self._reranker_for(mode)
         can_be_reworded = mode in _WHOLE_TEXTS and self.model.task == TRANSLATION
         if can_be_reworded and any(map(icu.has_choices, texts)):
             self.ask_languages()  # for the target's plural forms
         model, signature, constants = self._route(mode)
-        rewordings = rewordings_of(texts, self.choice.languages, directives) if can_be_reworded else {}
+        rewordings = rewordings_of(
+            texts if can_be_reworded else [], self.choice.languages, syntaxes, model.may_have_memory
+        )
         columns = with_reworded(columns, rewordings)
         columns["text"] = self._addressed(columns["text"])
         columns |= {name: [value] * len(columns["text"]) for name, value in constants.items()}
@@ -112,13 +114,13 @@ class Translator:
         def finish(rows: list[Row]) -> list[Row]:
             if reranker:
                 rows = reranker.reranked(rows) if mode else list(map(only_the_best, reranker.reranked(rows)))
-            return merged(rows, len(texts), rewordings)
+            return merged(rows, rewordings)
 
         return Call(model, signature, columns, finish)
 
-    def rows(self, mode: str, columns: Columns, directives: Sequence[re.Pattern[str] | None] = ()) -> list[Row]:
+    def rows(self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = ()) -> list[Row]:
         """The results of one batch. A text that the model refuses has an "error"."""
-        call = self.prepare(mode, columns, directives)
+        call = self.prepare(mode, columns, syntaxes)
         return call.finish(call.model.call(call.signature, call.columns))
 
     def in_batches(self, mode: str, columns: Columns, size: int | None = None) -> Iterator[Row]:

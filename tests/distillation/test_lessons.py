@@ -94,4 +94,4 @@ def test_the_text_is_all_that_a_glob_matches_and_a_folder_says_what_it_skips(
 
 def test_an_icu_message_is_taught_as_the_sentences_that_the_student_will_be_asked(taught, tmp_path, monkeypatch):
     monkeypatch.setitem(globals(), "TEXT", ["You have {n, plural, one {# dog} other {# dogs}}."])
-    assert set(taught(tmp_path, splices=0)) == {"You have %1$d dog.", "You have %1$d dogs."}
+    assert set(taught(tmp_path, splices=0)) == {"You have %(tag1)d dog.", "You have %(tag1)d dogs."}

@@ -21,24 +21,35 @@ from lxml import etree
 
 from nmt_tf.corpus.reading import Reading
 from nmt_tf.errors import UserError
-from nmt_tf.formats import FORMATS, format_of, read_entries, write_pairs
+from nmt_tf.formats import FORMATS, format_of, has_structure, open_for_translating, read_entries, write_pairs
+from nmt_tf.formats.catalogues import open_catalogue
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.formats.gettext.po import read_po
 from nmt_tf.formats.glossary import read_glossary
 from nmt_tf.formats.markup import parse
+from nmt_tf.translation.translator import Translator
+from tests.formats.dialects.samples import PLURAL_FILES, SIGNS, STRINGS, XCSTRINGS, syntax_of
 from tests.formats.generated import po_file, xliff_file
+from tests.formats.sample_files import CATALOGUES
+from tests.formats.scripted import Scripted, loud
 from tests.formats.test_reading import PAIRS, SAVED_AS
 
-READERS = [*(format.endings[0][1:] for format in FORMATS), "tsv.gz"]
+CATALOGUE_READERS = [name.removeprefix("a.") for name in CATALOGUES]
+READERS = [*(format.endings[0][1:] for format in FORMATS), "tsv.gz", *CATALOGUE_READERS, *STRINGS]
 PIECES = [
     *(bytes([byte]) for byte in b"\0\x1e\r\n\t\"'\\#,;<>&[]{}/=%90\xff\xc3"),
     *(b"&#x1E;", b"&a;", b"\xef\xbb\xbf", b"\xff\xff\xff\x7f", b"\\ud800", b"\\377", b"#~ ", b"charset=", b"9" * 30),
     *(b"msgstr[2]", b'msgid ""', b"utf-16", b"<sub>a</sub>", b'<mrk mtype="seg">a</mrk>', b"<target/>", b"<![CDATA["),
 ]
+TARGETS = ("fr", "ja", "ru", "ar")
 ATTRIBUTES = [("translate", "no"), ("translate", "yes"), ("mtype", "seg"), ("mtype", "protected"), ("id", "c1")]
 
 
 def samples(reader, folder):
+    if reader in STRINGS:
+        return [text.encode() for text in STRINGS[reader]]
+    if reader in CATALOGUE_READERS:
+        return [CATALOGUES[f"a.{reader}"][0], *(own.encode() for name, own in PLURAL_FILES.items() if reader in name)]
     write_pairs(path := folder / f"sample.{reader.removesuffix('.gz')}", PAIRS, ("en", "fr"))
     found = [gzip.compress(path.read_bytes()) if reader.endswith(".gz") else path.read_bytes()]
     found += [
@@ -46,6 +57,7 @@ def samples(reader, folder):
         for name, each in SAVED_AS.items()
         if name.endswith(f".{reader}")
     ]
+    found += [XCSTRINGS.encode()] if reader == "xcstrings" else []
     make = {"po": po_file, "xlf": xliff_file}.get(reader)
     return found + [make(random.Random(seed)) for seed in range(20) if make]
 
@@ -101,10 +113,49 @@ def use(path):
             file = format.open_for_filling(path, languages)
         except UserError:
             return
-        for number, text in enumerate(file.texts):
-            file.fill(number, text, "a note")
-        (result := path.with_stem("filled")).write_bytes(file.to_bytes())
-        read_po(result, ReadOptions()) if path.suffix == ".po" else parse(result, "xliff")
+        (result := path.with_stem("filled")).write_bytes(filled(file, languages))
+        if path.suffix == ".xlf":
+            parse(result, "xliff")
+        elif path.suffix == ".po":
+            read_po(result, ReadOptions())
+        else:
+            format.open_for_filling(result, languages)
+
+
+def filled(file, languages):
+    syntaxes = [file.syntax(number) for number in range(len(file.texts))]
+    for number, row in enumerate(Translator(Scripted(str, languages)).rows("", {"text": file.texts}, syntaxes)):
+        if not row["error"]:
+            file.fill(number, row["translation"], "a note")
+    return file.to_bytes()
+
+
+def use_catalogue(path, rng):
+    languages = "en", rng.choice(TARGETS)
+    try:
+        if not has_structure(path):
+            return
+        file = open_for_translating(path, languages)
+    except UserError:
+        return
+    (result := path.with_stem("filled")).write_bytes(filled(file, languages))
+    open_catalogue(result, languages)
+
+
+def use_string(dialect, text, rng):
+    """The model's answers are damaged too."""
+    for _ in range(rng.randrange(4)):
+        place = rng.randrange(len(text) + 1)
+        text = text[:place] + rng.choice(SIGNS) + text[place:]
+
+    def translate(sentence):
+        words = loud(sentence).split(" ")
+        words.insert(rng.randrange(len(words) + 1), rng.choice(["", "", "l'", words[0], *SIGNS[:: rng.randint(1, 50)]]))
+        return rng.choice([" ", ""]).join(rng.sample(words, len(words)) if rng.random() < 0.3 else words)
+
+    memory = rng.choice([None, {text: translate(text)}])
+    translator = Translator(Scripted(translate, ("en", rng.choice(TARGETS)), memory))
+    translator.rows("", {"text": [text, text]}, [syntax_of(dialect, text), None])
 
 
 def escapes(reader, folder, seeds):
@@ -114,7 +165,12 @@ def escapes(reader, folder, seeds):
         rng = random.Random(seed)
         path.write_bytes(damaged(rng, rng.choice(originals)))
         try:
-            use(path)
+            if reader in STRINGS:
+                use_string(reader, path.read_text(errors="ignore"), rng)
+            elif reader in CATALOGUE_READERS:
+                use_catalogue(path, rng)
+            else:
+                use(path)
         except Exception as error:
             yield seed, error
 

@@ -155,16 +155,12 @@ ANDROID = """<?xml version="1.0" encoding="utf-8"?>
     <string name="hello">Hello <b>dear</b> <xliff:g id="who">%1$s</xliff:g></string>
     <string name="page"><![CDATA[Press <i>here</i>]]></string>
     <string-array name="days"><item>"Monday  morning"</item></string-array>
-    <plurals name="dogs">
-        <item quantity="one">%d dog</item>
-        <item quantity="other">%d dogs</item>
-    </plurals>
     <color name="red">#f00</color>
 </resources>
 """
 ANDROID_TEXTS = [
     *("It's the shop & more", 'Hello <b>dear</b> <xliff:g translate="no" id="who">%1$s</xliff:g>', "Press <i>here</i>"),
-    *("Monday  morning", "%d dog", "%d dogs"),
+    "Monday  morning",
 ]
 
 APPLE = """/* A comment, with "a" = "b"; in it */
@@ -181,7 +177,7 @@ long\\ key:A sentence that \\
 count=It''s {0} in the caf\\u00e9
 empty=
 """
-JAVA_TEXTS = ["The shop: open", "A sentence that runs on", "It's {0} in the café"]
+JAVA_TEXTS = ["The shop: open", "A sentence that runs on", "It''s {0} in the café"]
 
 
 def _field(instruction, shown):

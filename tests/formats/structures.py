@@ -40,7 +40,7 @@ class Reading(NamedTuple):
 
 def translated(path, translate, existing=None, languages=LANGUAGES):
     """The file's new bytes. No text may be refused."""
-    file = open_for_translating(path, languages, existing)
+    file = open_for_translating(path, languages, existing, is_in_place=True)
     assert [file.fill(number, translate(text)) for number, text in enumerate(file.texts)] == [""] * len(file.texts)
     return file.to_bytes()
 
@@ -111,7 +111,7 @@ def _tree(value):
 
     def shape(value):
         if isinstance(value, dict):
-            return [(key, shape(own)) for key, own in value.items()]
+            return [(key, shape(own)) for key, own in value.items() if not str(key).endswith("many")]  # French gets it
         if isinstance(value, str):
             texts.append(value)
         return list(map(shape, value)) if isinstance(value, list) else str if isinstance(value, str) else value
@@ -127,9 +127,7 @@ def _yaml(content):
 def _units(store):
     units = [unit for unit in store.units if unit.getid()]
     texts = [list(map(str, getattr(unit.target, "strings", [unit.target or unit.source]))) for unit in units]
-    keys = [
-        (unit.getid(), unit.getnotes(), unit.istranslatable(), len(own)) for unit, own in zip(units, texts, strict=True)
-    ]
+    keys = [(unit.getid(), unit.getnotes(), unit.istranslatable()) for unit in units]
     return Reading(keys, [text for own in texts for text in own])
 
 

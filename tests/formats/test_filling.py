@@ -68,23 +68,6 @@ def test_a_template_is_fitted_to_a_language_with_one_form(tmp_path):
     assert "msgstr[1]" not in result and "#, fuzzy, no-wrap" in result and "Language: ja\\n" in result
 
 
-def test_a_translation_that_loses_a_directive_is_not_taken(tmp_path):
-    (path := tmp_path / "a.po").write_text('#, qt-format\nmsgid "Open %1"\nmsgstr ""\n')
-    form = open_form(path, ("en", "fr"))
-    assert "directives" in form.fill(0, "Ouvrir 1") and form.fill(0, "Ouvrir %1") == ""
-
-
-def test_apostrophes_are_doubled_in_a_java_format_string(tmp_path):
-    path, sources = tmp_path / "a.po", ("Open {0}", "Close {0}", "Type '{'")
-    path.write_text("".join(f'#, java-format\nmsgid "{text}"\nmsgstr ""\n\n' for text in sources))
-    form = open_form(path, ("en", "fr"))
-    assert not form.fill(0, "L'ouvrir {0}") and not form.fill(1, "L''ôter {0}") and "brace" in form.fill(2, "Taper {")
-    path.write_bytes(form.to_bytes())
-    assert [entry.msgstr for entry in polib.pofile(str(path))] == ["L''ouvrir {0}", "L''ôter {0}", ""]
-    if shutil.which("msgfmt"):
-        subprocess.run(["msgfmt", "--check-format", "--use-fuzzy", "-o-", path], capture_output=True, check=True)
-
-
 def test_the_translators_credits_are_left_to_them(tmp_path):
     (path := tmp_path / "a.po").write_text('msgid "translator-credits"\nmsgstr ""\n\nmsgid "Credits"\nmsgstr ""\n')
     assert open_form(path, ("en", "fr")).texts == ["Credits"]

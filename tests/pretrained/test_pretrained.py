@@ -71,7 +71,7 @@ def test_m2m_reads_its_source_language_and_is_forced_to_begin_with_the_targets(i
 
 
 @pytest.mark.parametrize(
-    ("target", "cause"), [("", "give --target_lang"), ("zh", "zho_Hans or zho_Hant"), ("de", "no token for")]
+    ("target", "cause"), [("", "give --target_lang"), ("fr-Cyrl", "no token for"), ("de", "no token for")]
 )
 def test_a_language_that_the_model_lacks_is_refused(target, cause, tmp_path):
     folder = seeded_models.m2m(tmp_path / "model", is_nllb=True)[0]

@@ -69,9 +69,10 @@ def joined_by_key(source_path: Path, target_path: Path, languages: Languages) ->
     for string in source.strings:
         translation = translations.get(string.key)
         lists = [string.key[:place] for place, name in enumerate(string.key) if isinstance(name, int)]
+        text = source.unescaped(string.text)
         if not (translation and translation.text.strip()):
-            yield Entry(string.line, string.text, "", Reason.UNTRANSLATED)
-        elif any(len(source.children[key]) != len(target.children[key]) for key in lists):
-            yield Entry(translation.line, string.text, translation.text, Reason.MISALIGNED)
-        else:
-            yield Entry(translation.line, string.text, translation.text)
+            yield Entry(string.line, text, "", Reason.UNTRANSLATED)
+            continue
+        is_misaligned = any(len(source.children[key]) != len(target.children[key]) for key in lists)
+        reason = Reason.MISALIGNED if is_misaligned else Reason.NONE
+        yield Entry(translation.line, text, target.unescaped(translation.text), reason)

@@ -1,5 +1,6 @@
 """Android's strings.xml, with its string arrays and plurals."""
 
+import bisect
 import functools
 import html
 import re
@@ -21,6 +22,8 @@ _ESCAPES = {"n": "\n", "t": "\t"}
 
 
 class AndroidCatalogue(Catalogue):
+    HAS_PLURALS, TAKES_ZERO_IN_ANY_LANGUAGE = True, False
+
     def _read(self) -> None:
         self._root = parse_bytes(self.file.path, self.file.encoded(self.file.text))
         if self._root.tag != "resources":
@@ -73,6 +76,15 @@ class AndroidCatalogue(Catalogue):
                     yield from self._content(child)
                     yield Code(CodeKind.CLOSES, closing, child.tag, own_tag=closing)
             yield child.tail or ""
+
+    def omissions(self) -> Iterator[Edit]:
+        """A copy of a colour or an untranslatable string would hide any later change to it in `values/`."""
+        wanted, start = [string.start for string in self.strings], self._places[self._root].content_start
+        for element in self._root.iterchildren(etree.Element):
+            place = self._places[element]
+            if bisect.bisect(wanted, place.start) == bisect.bisect(wanted, place.end):
+                yield Edit(start, place.end, "")  # with the comments before it
+            start = place.end
 
     def indent_in(self, parent: Key) -> str:
         return super().indent_in(parent) if self.children[parent] else "    "

@@ -3,11 +3,12 @@
 import abc
 import collections
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from nmt_tf.errors import UserError
+from nmt_tf.formats.dialects.grammar import Syntax
 from nmt_tf.formats.edits import Edit, insertion
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.text_file import TextFile
@@ -33,7 +34,9 @@ class Member(NamedTuple):
 
 
 class Catalogue(abc.ABC):
-    DIRECTIVES: ClassVar[re.Pattern[str] | None] = None  # placeholders that models do not know
+    HAS_PLURALS: ClassVar[bool] = False  # as keys for CLDR's categories
+    TAKES_ZERO_IN_ANY_LANGUAGE: ClassVar[bool] = True
+    dialects: Syntax = ()  # that this kind of file has
 
     def __init__(self, path: Path, content: bytes, languages: Languages) -> None:
         self.file, self.languages = self._decoded(path, content), languages
@@ -70,6 +73,34 @@ class Catalogue(abc.ABC):
         text, line_end = self.file.text, self.file.line_end
         opening = "" if text.endswith(("\n", "\r")) or not text else line_end
         return insertion(len(text), opening + "".join(member + line_end for member in members))
+
+    def _comma(self, parent: Key) -> str:
+        """What divides the members of `parent`, besides spaces."""
+        return ""
+
+    def gap_before(self, key: Key) -> str:
+        """What would stand between that member and a new one before it."""
+        indent = self.file.indent_at(self.members[key].start)
+        return self._comma(key[:-1]) + (" " if indent is None else self.file.line_end + indent)
+
+    def removal(self, key: Key, sibling: Key | None = None) -> Edit:
+        """Of the member, and of its gap on the side of a `sibling` that stays. By default that is the gap before it."""
+        (start, end, _), text, gap = self.members[key], self.file.text, " \t\r\n" + self._comma(key[:-1])
+        if sibling and start < self.members[sibling].start:
+            while text[end] in gap:
+                end += 1
+        else:
+            while text[start - 1] in gap:
+                start -= 1
+        return Edit(start, end, "")
+
+    def omissions(self) -> Iterable[Edit]:
+        """Remove what belongs only in the source language's file."""
+        return ()
+
+    def unescaped(self, text: str) -> str:
+        """One of its strings, as a model is trained on it."""
+        return text
 
     def declarations(self, source: "Catalogue") -> list[Edit]:
         """What this file must declare before it can hold members of `source`."""

@@ -1,26 +1,32 @@
 """Translating a catalogue: all of it, or only the strings that its translation lacks."""
 
 import collections
-import re
 from collections.abc import Iterator
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue, Key
+from nmt_tf.formats.catalogues.plurals import is_dispensable, other_form, plural_edits
+from nmt_tf.formats.catalogues.settings import is_setting
+from nmt_tf.formats.dialects.grammar import Syntax
+from nmt_tf.formats.dialects.no_prose import NO_PROSE
+from nmt_tf.formats.dialects.picking import Picker
 from nmt_tf.formats.edits import Edit, edited, edited_part
-from nmt_tf.formats.languages import plural_categories
 from nmt_tf.formats.text_file import LINE_END
 
 
 class FillableCatalogue:
     """Gives the source with its strings translated; or `target`, if there is one, with what it lacks added."""
 
-    def __init__(self, source: Catalogue, target: Catalogue | None) -> None:
+    def __init__(self, source: Catalogue, target: Catalogue | None, is_in_place: bool = False) -> None:
+        """`is_in_place` says that the result will replace the source, so nothing may be left out of it."""
+        lines = {string.key: string.line for string in source.strings}
+        self._picker = Picker([string.text for string in source.strings], source.dialects)
+        source = _edited(source, [*plural_edits(source), *(() if target or is_in_place else source.omissions())])
         self._source, self._target = source, target
-        self._unused_forms = plural_categories(source.languages[0]) - plural_categories(source.languages[1])
         wanted = ((string, self._missing_from(string.key)) for string in source.strings if string.text.strip())
         self._strings = [(string, missing) for string, missing in wanted if missing is not None]
         self.texts = [string.text for string, _ in self._strings]
-        self.lines = [string.line for string, _ in self._strings]
+        self.lines = [lines.get(string.key) or lines.get(other_form(string.key), 1) for string, _ in self._strings]
         self._filled: set[int] = set()
         self._edits = list(source.language_edits)
 
@@ -39,13 +45,12 @@ class FillableCatalogue:
             # The target may have a shorter list, or fewer plural forms, by design.
             if isinstance(name, int) or isinstance(siblings[0][-1], int) or name in target.inherited[own[:-1]]:
                 return None
-            stem, joint, form = name.rpartition("_")
-            has_other = (*own[:-1], f"{stem}{joint}other") in target.members
-            return None if has_other and form in self._unused_forms else own
+            return None if is_dispensable(own, target) else own
         return None
 
-    def directives(self, number: int) -> re.Pattern[str] | None:
-        return self._source.DIRECTIVES
+    def syntax(self, number: int) -> Syntax:
+        string, _ = self._strings[number]
+        return [NO_PROSE] if is_setting(string.key, string.text) else self._picker.syntax_of(string.text)
 
     def fill(self, number: int, translation: str, note: str = "") -> str:
         string, _ = self._strings[number]
@@ -95,3 +100,10 @@ class FillableCatalogue:
                 f"{target.file.path}: the missing strings do not fit its layout{cause}",
                 f"lay it out as {self._source.file.path} is, or give another --output",
             )
+
+
+def _edited(catalogue: Catalogue, edits: list[Edit]) -> Catalogue:
+    if not edits:
+        return catalogue
+    content = catalogue.encoded(edited(catalogue.file.text, edits))
+    return type(catalogue)(catalogue.file.path, content, catalogue.languages)

@@ -6,8 +6,12 @@ import re
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue, Key
+from nmt_tf.formats.dialects.icu import FLUTTER
+from nmt_tf.formats.dialects.mediawiki import MEDIAWIKI
+from nmt_tf.formats.dialects.pipes import PIPES
 from nmt_tf.formats.edits import Edit, insertion
-from nmt_tf.formats.languages import is_same, standard_tag
+from nmt_tf.formats.kinds import ending
+from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.text_file import MAX_DEPTH, too_deep
 
 # This need only find the values of a text that the json module has accepted.
@@ -26,13 +30,15 @@ class _Container:
 
 
 class JsonCatalogue(Catalogue):
-    DIRECTIVES = re.compile(r"\$t\([^()]*\)|(?<!\w)@(?:\.\w+)?:[\w.]*\w")  # i18next's and Vue's links to other keys
+    HAS_PLURALS = True
 
     def _read(self) -> None:
         content, containers = self._content(), list[_Container]()
         values = list(content.values()) if isinstance(content, dict) else [None]
         # In such a file, a message's description is a note for the translator.
         self._has_notes = all(isinstance(value, dict) and value.keys() & _MESSAGES for value in values)
+        is_flutter = ending(self.file.path.name) == ".arb" or "@@locale" in content
+        self.dialects = [FLUTTER if is_flutter else MEDIAWIKI if "@metadata" in content else PIPES]
         for token in _TOKEN.finditer(self.file.text):
             outer = containers[-1] if containers else None
             if token[0] in "]}":
@@ -69,12 +75,15 @@ class JsonCatalogue(Catalogue):
         return content
 
     def _add_value(self, key: Key, token: re.Match[str]) -> None:
-        text, (source, target) = json.loads(token[0]), self.languages
-        if key == ("@@locale",) and target and not is_same(source, target):
+        text, target = json.loads(token[0]), self.languages[1]
+        if key == ("@@locale",) and target:
             self.language_edits.append(Edit(*token.span(), _literal(standard_tag(target, "_"))))
         is_about_the_file = str(key[0]).startswith(("@", "$schema"))
         if not (is_about_the_file or (self._has_notes and key[1] in _NOTES)):
             self._add_string(key, text, *token.span(), _literal)
+
+    def _comma(self, parent: Key) -> str:
+        return ","
 
     def indent_in(self, parent: Key) -> str:
         return super().indent_in(parent) if self.children[parent] else "  "

@@ -6,19 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nmt_tf.formats.entries import Languages
-from nmt_tf.formats.languages import matching, primary_code
+from nmt_tf.formats.languages import has_known_subtags, matching, spellings
 
 _LEVELS = 3  # the file's name, and the folders above it that may name the language
 
 
+def _spelled(name: str, language: str) -> re.Match[str] | None:
+    """What is before the language in a name, the language in any of its forms, and the endings after it."""
+    codes, subtags = "|".join(map(re.escape, spellings(language))), r"(?:[-_+](?:r?[A-Z]{2}|[A-Z][a-z]{3}|\d{3}))*"
+    if found := re.fullmatch(rf"(.*[._-]|)((?:b\+)?(?:{codes}){subtags})((?:\.\w+)*)", name):
+        is_word = found[2] == "in" and not re.fullmatch(r"values-in|.+_in\.properties", name)
+        return None if is_word else found
+    return None
+
+
 def _named(name: str, language: str) -> re.Match[str] | None:
-    region = r"(?:[-_](?:r?[A-Z]{2}|[A-Z][a-z]{3}))*"
-    found = re.fullmatch(rf"(.*[._-]|)({re.escape(primary_code(language))}{region})((?:\.\w+)*)", name)
+    found = _spelled(name, language)
     return found if found and matching(language, [_tag(found)]) else None
 
 
 def _tag(found: re.Match[str]) -> str:
-    return re.sub("-r(?=[A-Z]{2})", "-", found[2])
+    """Android writes pt-rBR and b+sr+Latn."""
+    return re.sub(r"-r(?=[A-Z]{2})|\+", "-", found[2].removeprefix("b+"))
 
 
 def _places(path: Path, language: str) -> Iterator[tuple[Path, re.Match[str]]]:
@@ -30,6 +39,12 @@ def _places(path: Path, language: str) -> Iterator[tuple[Path, re.Match[str]]]:
 def stated_variant(path: Path, language: str) -> str:
     """The form of `language` that the path names, such as fr-CA; "" if it names none."""
     return next((_tag(found) for _, found in _places(path.absolute(), language)), "")
+
+
+def named_form(path: Path, language: str) -> str:
+    """As `stated_variant`, but of any region and script, whichever `language` has."""
+    found = (_spelled(own.name, language) for own in [path.absolute(), *path.absolute().parents][:_LEVELS])
+    return next(filter(has_known_subtags, map(_tag, filter(None, found))), "")  # fr-Copy names no script
 
 
 def source_beside(path: Path, languages: Languages) -> Path | None:

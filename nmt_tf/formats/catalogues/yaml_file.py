@@ -9,6 +9,7 @@ import yaml
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue, Key
+from nmt_tf.formats.dialects.pipes import PIPES
 from nmt_tf.formats.edits import Edit, insertion
 from nmt_tf.formats.languages import is_language, is_same, standard_tag
 from nmt_tf.formats.text_file import LINE_END, MAX_DEPTH, too_deep
@@ -29,6 +30,9 @@ class _Container:
 
 
 class YamlCatalogue(Catalogue):
+    HAS_PLURALS = True
+    dialects = (PIPES,)
+
     def _read(self) -> None:
         events, containers, end = list(self._events()), list[_Container](), 0
         self._language_key = self._sole_language(events)
@@ -97,8 +101,7 @@ class YamlCatalogue(Catalogue):
         is_own = is_same(source, name) or is_same(target, name) or not (source and target)
         if not (is_language(name) and is_own) or getattr(value, "value", "") not in ("", "~", "null"):
             return None
-        if target and not is_same(name, target):
-            tag = standard_tag(target, "-")
+        if target and (tag := standard_tag(target, "-")) != standard_tag(name, "-"):
             literal = tag if _reads_as(tag, tag) else f'"{tag}"'  # Norwegian's no would be read as false
             self.language_edits.append(Edit(*_span(key), literal))
         return key
@@ -138,6 +141,9 @@ class YamlCatalogue(Catalogue):
             literal = functools.partial(_literal, raw, is_in_flow, self.file.line_end)
             self._add_string(key, event.value, properties.end(), end, literal)
         return end
+
+    def _comma(self, parent: Key) -> str:
+        return "," if parent in self._flows else ""
 
     def indent_in(self, parent: Key) -> str:
         siblings = self.children[parent]

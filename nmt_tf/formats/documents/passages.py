@@ -207,7 +207,7 @@ class Document(abc.ABC):
             self.lines.append(line)
         return passage
 
-    def directives(self, number: int) -> None:
+    def syntax(self, number: int) -> None:
         return None
 
     def fill(self, number: int, translation: str, note: str = "") -> str:

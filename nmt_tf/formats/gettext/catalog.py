@@ -36,8 +36,9 @@ class Catalog(NamedTuple):
 
     @property
     def languages(self) -> Languages:
-        """Without a modifier, as in sr@latin."""
-        source, target = (self.header.get(name, "").partition("@")[0] for name in ("x-source-language", "language"))
+        """Without a modifier, as in ca@valencia, but for that of sr@latin, which names a script."""
+        stated = (self.header.get(name, "").replace("@latin", "_Latn") for name in ("x-source-language", "language"))
+        source, target = (language.partition("@")[0] for language in stated)
         return "" if source == "C" else source, target
 
 

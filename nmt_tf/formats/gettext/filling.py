@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nmt_tf.errors import UserError
+from nmt_tf.formats.dialects.grammar import Syntax
+from nmt_tf.formats.dialects.picking import Picker
+from nmt_tf.formats.dialects.rst import RST
 from nmt_tf.formats.direction import check_model
-from nmt_tf.formats.directives import arguments, directive_pattern, with_java_quoting
 from nmt_tf.formats.edits import Edit, edited, insertion, require_same_bytes
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.gettext.catalog import PoFile
@@ -18,6 +20,7 @@ from nmt_tf.formats.languages import standard_tag
 UTF_8 = "text/plain; charset=UTF-8"
 # GNOME's and KDE's places for the translators' own names. A memory would fill them with another program's people.
 _CREDITS = ("translator-credits", "translator_credits", "Your names", "Your emails")
+_FROM_RST = re.compile(r"^#: \S+\.rst:\d", re.MULTILINE)
 
 
 class FillablePo:
@@ -35,6 +38,8 @@ class FillablePo:
             raise UserError(f"{path} names its charset outside Content-Type", "mend its header until msgfmt accepts it")
         counts = plural_counts(path, self._new_fields.get("Plural-Forms") or self._field("plural-forms")) or [[1]]
         self._plural_forms = len(counts)
+        sources = [message.plural or message.source for message in file.catalog.messages]
+        self._picker = Picker(sources, [RST] if _FROM_RST.search(file.text) else [])
         self.texts: list[str] = []
         self.lines: list[int] = []
         self._empty_targets: list[tuple[int, int]] = []  # a message's number, and a plural form
@@ -63,22 +68,13 @@ class FillablePo:
             fields["Plural-Forms"] = plural_forms(file.catalog.languages[1] or target_lang)
         return fields
 
-    def directives(self, number: int) -> re.Pattern[str] | None:
-        return directive_pattern(self._flags(number))
-
-    def _flags(self, number: int) -> list[str]:
+    def syntax(self, number: int) -> Syntax:
         comments = self._file.blocks[self._empty_targets[number][0]].flag_comments
-        return [flag for comment in comments for flag in re.split(r"[,\s]", comment.text[2:])]
+        flags = [flag for comment in comments for flag in re.split(r"[,\s]", comment.text[2:])]
+        return self._picker.syntax_of(self.texts[number], flags)
 
     def fill(self, number: int, translation: str, note: str = "") -> str:
-        (message, form), flags = self._empty_targets[number], self._flags(number)
-        pattern = directive_pattern(flags)
-        if pattern and arguments(pattern, translation) != arguments(pattern, self.texts[number]):
-            return "the translation does not have the source's format directives; translate it by hand"
-        if "java-format" in flags:
-            if re.search("'[{}]", self.texts[number].replace("''", "")):
-                return "the source quotes a brace, which its translation might not; translate it by hand"
-            translation = with_java_quoting(translation)
+        message, form = self._empty_targets[number]
         try:
             translation.encode(self._charset)
         except UnicodeEncodeError as error:

@@ -1,5 +1,6 @@
 """gettext's plural forms: the rule for a language, and which counts each form serves."""
 
+import functools
 import gettext
 import re
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from babel.messages.plurals import get_plural
 
 from nmt_tf.errors import UserError
-from nmt_tf.formats.directives import usual_directives
+from nmt_tf.formats.dialects.plurals import for_any_count
 from nmt_tf.formats.gettext.catalog import Message
 from nmt_tf.formats.languages import has_locale, primary_code, standard_tag
 
@@ -49,10 +50,20 @@ def plural_counts(path: Path, header: str) -> list[list[int]] | None:
     return [[count for count, own in enumerate(forms) if own == form] for form in range(int(size[1]))]
 
 
+@functools.cache
+def language_counts(language: str) -> list[list[int]]:
+    """As `plural_counts`, for the language's usual rule."""
+    return plural_counts(Path(), plural_forms(language)) or [[1]]
+
+
 def source_of(message: Message, form: int, counts: list[list[int]]) -> str:
-    """The form for one takes the singular, unless it also serves 21 and the singular has no place for the number."""
-    own = counts[form] if form < len(counts) else []
-    if not message.plural or (1 in own and max(own) == 1):
+    if not message.plural:
         return message.source
-    is_singular = 1 in own and 2 not in own and usual_directives(message.source) == usual_directives(message.plural)
-    return message.source if is_singular else message.plural
+    return text_for(counts[form] if form < len(counts) else [], message.source, message.plural)
+
+
+def text_for(counts: list[int], singular: str, plural: str) -> str:
+    """The form for one takes the singular, unless it also serves 21 and the singular has no place for the number."""
+    if 1 not in counts or 2 in counts:
+        return plural
+    return singular if max(counts) == 1 else for_any_count(singular, plural) or plural

@@ -5,23 +5,38 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from nmt_tf.errors import UserError
-from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, TextPairs
+from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, Reason, TextPairs
 from nmt_tf.formats.lines import MAX_CORPUS_LINE_BYTES, stream_lines
 from nmt_tf.formats.pairs.table import header_columns
 
+_MOST_KEYS = 1000
+
 
 def read_json_lines(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    """The keys of the first object are the header."""
+    """The keys are the header. Lines may differ in them, so the first lines may lack a side that later ones have."""
+    header: dict[str, None] = {}
     keys: list[str] = []
+    lacking: list[int] = []  # the lines before the first that shows both sides
+    fault = None
     for number, line in enumerate(stream_lines(path, MAX_CORPUS_LINE_BYTES), 1):
         if not line.strip():
             continue
         where = f"{path}, line {number}"
         fields = _fields(line, where)
+        if not keys and len(header) < _MOST_KEYS and not (fault and fields.keys() <= header.keys()):
+            names = list(header := header | dict.fromkeys(fields))
+            try:
+                keys = [names[column] for column in header_columns(path, (number, names), options)]
+            except UserError as error:
+                fault = error
         if not keys:
-            header = list(fields)
-            keys = [header[column] for column in header_columns(path, (number, header), options)]
+            lacking.append(number)
+            continue
+        yield from (Entry(earlier, "", "", Reason.EMPTY_SIDE) for earlier in lacking)
+        lacking.clear()
         yield Entry(number, _text(fields, keys[0], where), _text(fields, keys[1], where))
+    if fault and not keys:
+        raise fault
 
 
 def _fields(line: str, where: str) -> dict[str, object]:

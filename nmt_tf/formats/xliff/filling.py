@@ -11,14 +11,18 @@ from lxml import etree
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.control_characters import has_control
+from nmt_tf.formats.dialects.grammar import Syntax
+from nmt_tf.formats.dialects.icu import has_choices
+from nmt_tf.formats.dialects.picking import Picker
+from nmt_tf.formats.dialects.pipes import PIPES
 from nmt_tf.formats.direction import check_model
 from nmt_tf.formats.entries import Languages
-from nmt_tf.formats.icu import has_choices
 from nmt_tf.formats.inline_codes import CodeKind, Fragment, Part, TaggedText, text_of
 from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.markup import XML, Element, local_name
 from nmt_tf.formats.segments import content_of, encloses, has_text, sub_flows
 from nmt_tf.formats.xliff.editor import XliffEditor, escaped, new_element
+from nmt_tf.formats.xliff.sizes import Limit, limit_of
 from nmt_tf.formats.xliff.status import REVIEW_SUBSTATE
 from nmt_tf.formats.xliff.targets import open_segments
 from nmt_tf.formats.xliff.units import UNITS, Segment, inherited, languages, segment_of, sentence_marks
@@ -33,6 +37,7 @@ class _Flow:
     source: TaggedText
     translation: Fragment | None = None
     note: str = ""
+    limit: Limit | None = None
 
 
 class FillableXliff:
@@ -47,8 +52,10 @@ class FillableXliff:
             check_model(str(path), found := languages(unit), model_languages)
             if local_name(unit) == "unit" and not (found[1] or self._target_lang):
                 raise UserError(f"{path}: has no trgLang, and the model names no language", "add it to <xliff>")
-            for segment in open_segments(path, unit):
-                self._segments.append((segment, list(self._add(segment.source, segment.source_content))))
+            segments = list(open_segments(path, unit))
+            self._segments += ((each, list(self._add(each.source, each.source_content))) for each in segments)
+            self._share_limit(unit, segments)
+        self._picker = Picker(["".join(source.itertext()) for source in self._editor.tree.iter("{*}source")], [PIPES])
 
     def _add(self, holder: Element, content: Fragment) -> Iterator[_Flow]:
         self._flows[holder] = flow = _Flow(TaggedText(content))
@@ -65,19 +72,37 @@ class FillableXliff:
         for inner in (inner for item in content for inner in sub_flows(item)):
             yield from self._add(inner, content_of(self._path, inner))
 
-    def directives(self, number: int) -> None:
-        return None
+    def _share_limit(self, unit: Element, segments: list[Segment]) -> None:
+        """Each segment gets a share of the unit's limit, by the length of its source."""
+        sources = (each for each in unit.iter("{*}source") if local_name(each.getparent()) != "alt-trans")
+        whole = "".join(text_of(content_of(self._path, source)) for source in sources) if segments else ""
+        if whole and (limit := limit_of(unit, whole.strip())):
+            for segment in segments:
+                share = len(text_of(segment.source_content)) / len(whole)
+                self._flows[segment.source].limit = limit._replace(most=int(limit.most * share))
+
+    def excess(self, number: int, translation: str) -> str:
+        """For the reviewer, how a translation of `texts[number]` is too long; or "" if it fits."""
+        flow = self._asked[number]
+        if not flow.limit or has_choices(translation):
+            return ""
+        size = flow.limit.size_of(text_of(flow.source.parse(translation) or [translation]))
+        return f"too long: {size} {flow.limit.unit}, where {flow.limit.most} fit" if size > flow.limit.most else ""
+
+    def syntax(self, number: int) -> Syntax:
+        return self._picker.syntax_of(self.texts[number])
 
     def fill(self, number: int, translation: str, note: str = "") -> str:
         flow = self._asked[number]
         if has_control(self.texts[number]):
             return "the source holds a control character, which XML does not allow; remove it"
-        # Each branch of an ICU message has its own copy of a code.
-        parts = flow.source.parse(translation, may_repeat=has_choices(translation))
+        # Each form of a plural has its own copy of a code.
+        has_more_forms = has_choices(translation) or translation.count("|") > self.texts[number].count("|")
+        parts = flow.source.parse(translation, may_repeat=has_more_forms)
         if parts is None:
             return "the translation does not have the source's inline codes; translate it by hand"
         flow.translation = parts
-        flow.note = note
+        flow.note = "; ".join(filter(None, (note, self.excess(number, translation))))
         return ""
 
     def to_bytes(self) -> bytes:

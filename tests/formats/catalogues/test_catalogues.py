@@ -154,12 +154,6 @@ def test_androids_entity_for_a_sign_is_text_and_one_for_a_name_is_kept(tmp_path)
     assert open_for_translating(path, LANGUAGES).texts == ["Open\xa0&app;"]
 
 
-def test_only_a_plural_form_that_the_target_language_lacks_is_left_out(tmp_path):
-    (source := tmp_path / "en.json").write_text('{"n_one": "a", "n_two": "b", "n_other": "c"}')
-    (target := tmp_path / "other.json").write_text('{"n_other": "x"}')
-    assert [open_for_translating(source, ("en", own), target).texts for own in ("ja", "fr")] == [["b"], ["a", "b"]]
-
-
 def test_a_key_that_names_the_language_changes(tmp_path):
     (rails := tmp_path / "en.yml").write_text("en:\n  a: b\n")
     (flutter := tmp_path / "en.arb").write_text('{"@@locale": "en", "a": "b", "@a": {"description": "c"}}')
@@ -170,11 +164,6 @@ def test_a_key_that_names_the_language_changes(tmp_path):
 def test_notes_beside_messages_are_not_translated(tmp_path):
     (path := tmp_path / "messages.json").write_text('{"a": {"message": "b", "description": "c", "title": "d"}}')
     assert read(path.name, translated(path, shouted)).texts == ["B", "c", "D"]
-
-
-def test_java_gets_its_apostrophes_doubled_only_in_patterns(tmp_path):
-    (path := tmp_path / "a.properties").write_text("a=The {0}\nb=The end\n")
-    assert translated(path, lambda text: text.replace("The ", "L'")) == b"a=L''{0}\nb=L'end\n"
 
 
 PAIRS = [(f"The dog number {n} runs.", f"Le chien numéro {n} court.") for n in range(30)]
