@@ -94,7 +94,7 @@ def test_a_file_keeps_its_encoding_and_line_ends(saved, name, codec, line_end):
 @pytest.mark.parametrize("name", [*DOCUMENTS, "a.xml"])
 def test_a_translation_that_loses_or_crosses_its_markup_is_refused(saved, name):
     content = sample_files.VTT.replace("pepper", "<i>pepper</i>").encode() if name == "a.vtt" else SAMPLES[name][0]
-    file = open_for_translating(saved(name, content), ("en", "en"))
+    file = open_for_translating(saved(name, content), ("en", "en"), is_in_place=True)
     number, text = next((number, text) for number, text in enumerate(file.texts) if "</" in text)
     swapped = re.sub(r"<(\w+)>(.*?)</\1>", r"</\1>\2<\1>", text)
     assert all("markup" in file.fill(number, wrong) for wrong in (re.sub(r"</\w+>", "", text), swapped, text + text))
