@@ -31,6 +31,7 @@ from nmt_tf.translation.model import Columns, Row
 from nmt_tf.translation.opening import model_of, reranker_of
 
 if TYPE_CHECKING:
+    from nmt_tf.corpus.aligning.encoder import Encoder
     from nmt_tf.training.pace import StepReport
     from nmt_tf.training.result import TrainingResult
 
@@ -39,6 +40,7 @@ __all__ = [
     "Run",
     "Server",
     "Translator",
+    "align_sentences",
     "audit",
     "compare_runs",
     "connect",
@@ -453,6 +455,29 @@ def audit(**flags: Any) -> Report:
     from nmt_tf.analysis.corpus_report import audit_corpus
 
     return audit_corpus(keyword_options(flags, (outputs.PreparationOptions, DataConfig)))
+
+
+def align_sentences(
+    sources: Iterable[str], targets: Iterable[str], encoder: "FilePath | Encoder | None" = None
+) -> list[tuple[list[int], list[int]]]:
+    """Find which sentences of a text and of its translation belong together.
+
+    Args:
+        sources: The text's sentences, in order.
+        targets: Those of its translation.
+        encoder: A multilingual sentence encoder, which makes fewer mistakes: a folder or a name, as for `--encoder`; or
+            a function that gives an array with a row for each of a list of texts.
+
+    Returns:
+        The source numbers and the target numbers of each link, from 0 and in order. Every sentence is in one link, and
+        a link's other side is empty if the sentence has no counterpart.
+    """
+    from nmt_tf.corpus.aligning import texts
+    from nmt_tf.corpus.aligning.encoder import encoder_named
+
+    encode = encoder if callable(encoder) else encoder_named(str(encoder or ""))
+    links = texts.align_sentences(as_texts(sources), as_texts(targets), encode)
+    return [(list(link.sources), list(link.targets)) for link in links]
 
 
 def compare_runs(runs: Iterable[FilePath], **flags: Any) -> Report:

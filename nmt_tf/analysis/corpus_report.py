@@ -19,6 +19,7 @@ from nmt_tf.corpus.report import report
 from nmt_tf.errors import UserError, writing_to
 from nmt_tf.files import atomic, new_folder, user_path
 from nmt_tf.formats import format_of, write_pairs
+from nmt_tf.formats.documents import is_document
 from nmt_tf.formats.entries import Languages, TextPairs
 from nmt_tf.formats.kinds import foreign_kind
 from nmt_tf.formats.lines import corpus_lines
@@ -73,7 +74,7 @@ def _looks_monolingual(values: Mapping[str, Any]) -> bool:
     """A file that gives --source_lang and --target_lang a use is meant as pairs, and is refused if it has none."""
 
     def is_plain(path: Path) -> bool:
-        if format_of(path.name) or foreign_kind(path.name) or not path.is_file():
+        if format_of(path.name) or foreign_kind(path.name) or is_document(path.name) or not path.is_file():
             return False
         lines = [line.strip() for line in itertools.islice(corpus_lines(path), _LOOKED_AT)]
         return any(lines) and not any("\t" in line for line in lines)

@@ -20,8 +20,14 @@ _CODE = re.compile(r"[\w@-]+")
 COLUMNS_HELP = "The source and target columns of a table, by name or counted from 1, as in 2,3."
 SHEET_HELP = "The sheet to read, of a workbook that has several."
 PAIRS_HELP = "pairs: a file (TMX, XLIFF, PO, MO, XLSX, CSV, JSON lines, or source TAB target), a folder or a glob."
+DOCUMENTS_HELP = "Or a document and its translation, or two folders of them, as in en/,fr/."
 MEMORY_HELP = (
-    "A translation memory: exact matches are returned, and the model edits near ones. Files, folders or globs."
+    "A translation memory: exact matches are returned, and the model edits near ones. Files, folders or globs. "
+    + DOCUMENTS_HELP
+)
+ENCODER_HELP = (
+    "Align documents with a multilingual sentence encoder: a folder, or a name such as "
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
 )
 
 Codes = tuple[str, ...]  # the languages of one side
@@ -48,7 +54,7 @@ class DataConfig(Options):
     )
     train_source: tuple[str, ...] = paths("Training text, one sentence a line, plain or .gz.")
     train_target: tuple[str, ...] = paths("Its translation, line by line.")
-    train: tuple[str, ...] = paths(f"Training {PAIRS_HELP} For a language model, also plain text.")
+    train: tuple[str, ...] = paths(f"Training {PAIRS_HELP} {DOCUMENTS_HELP} For a language model, also plain text.")
     prepared: str = option("", "In place of training text: a folder that nmt_tf.prepare wrote, as its --output_dir.")
     valid_source: tuple[str, ...] = paths(
         "Validation text. Without a validation set, one is held out of the training pairs."
@@ -60,6 +66,7 @@ class DataConfig(Options):
     test: tuple[str, ...] = paths("Test pairs in one file.")
     columns: tuple[str, ...] = several(COLUMNS_HELP, split=split_columns)
     sheet: str = option("", SHEET_HELP)
+    encoder: str = option("", ENCODER_HELP, fixed=True)
     corpus_weights: tuple[float, ...] = several(
         "Each corpus's share of the training pairs, as in 3,1: --corpus, then --train, then --train_source.",
         item_type=float,

@@ -24,7 +24,7 @@ OPTION_GROUPS: tuple[type[Options], ...] = (
     TrainingConfig,
     SearchConfig,
 )
-PATH_OPTIONS = {"data_dir", "prepared", "init_from", *FILE_OPTIONS, "old_test"}
+PATH_OPTIONS = {"data_dir", "prepared", "init_from", "encoder", *FILE_OPTIONS, "old_test"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,8 +97,9 @@ class RunConfig:
     def resumed_with(self, given: Mapping[str, Any]) -> "RunConfig":
         """This stored configuration, overridden by the flags of a later command."""
         values, given = self.options(), _with_absolute_paths(parsed(given, OPTION_GROUPS))
-        if given.get("init_from") and values.get("init_from", "").startswith("/"):  # even if that folder is gone
-            given["init_from"] = str(user_path(given["init_from"]).absolute())
+        for name in ("init_from", "encoder"):
+            if given.get(name) and values.get(name, "").startswith("/"):  # even if that folder is gone
+                given[name] = str(user_path(given[name]).absolute())
         fixed = {name for name, rules in rules_of(OPTION_GROUPS).items() if rules.fixed}
         for name in sorted((fixed | self.model.rules().keys()) & given.keys() & values.keys()):
             if given[name] != values[name]:
@@ -125,6 +126,6 @@ def _with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
 def _absolute(option: str, value: str | tuple[str, ...]) -> str | tuple[str, ...]:
     if isinstance(value, tuple):
         return tuple(str(user_path(name).absolute()) for name in value)
-    if option == "init_from" and is_hub_name(value):
+    if option in ("init_from", "encoder") and is_hub_name(value):
         return value
     return str(user_path(value).absolute())

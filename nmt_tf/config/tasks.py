@@ -51,6 +51,7 @@ _FOR_TRANSLATORS = {
     "glossary",
     "shortlist",
     "memory",
+    "encoder",
     "text_policy",
     "select_by",
     "tokenize",

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from nmt_tf.config.data import SPLITS, DataConfig
 from nmt_tf.config.lists import as_flag
 from nmt_tf.corpus.audit import Audit, CorpusView
+from nmt_tf.corpus.documents import Sides, are_documents, paired_names, partners_by_direction
 from nmt_tf.corpus.named import read_named
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
@@ -33,14 +35,14 @@ def of_pairs(parts: Sequence[Pairs]) -> str:
 def of_files(config: DataConfig, named: Sequence[Pairs]) -> str:
     """Of all that decides the pairs, except our own reading: the files' bytes, the flags, and a `named` corpus.
 
-    It is "" where no release can read the pairs differently, as there is no file with both sides.
+    It is "" where no release can read the pairs differently, as all files are plain lines.
     """
-    if not (config.train or config.valid):
+    if not (config.train or config.valid or _documents(config, "train") or _documents(config, "valid")):
         return ""
     flags = as_flag(config.columns), config.sheet, bool(config.corpus_weights)
     digest = hashlib.sha256(repr((*flags, of_pairs(named))).encode())
-    for names in (names for split in SPLITS for names in config.files(split)):
-        for path in _paths(names, config):
+    for paths in (paths for split in SPLITS for paths in _files(config, split)):
+        for path in paths:
             if not path.is_file():  # a pipe cannot be read again
                 return ""
             with path.open("rb") as stream:
@@ -55,12 +57,30 @@ def of_inputs(config: DataConfig, view: CorpusView, kind: type[Audit], avoided: 
     view_names = [getattr(each, "__name__", each) for each in view]
     facts: list[object] = [__version__, options, view_names, kind.UNIT, avoided]
     for split in SPLITS:
-        for path in (path for names in config.files(split) for path in _paths(names, config)):
+        for path in itertools.chain(*_files(config, split)):
             state = path.stat() if path.is_file() else None
             facts.append((path, state.st_size, state.st_mtime_ns, state.st_ctime_ns) if state else uuid.uuid4())
         if config.corpus and (split == "train" or not any(config.files(split))):
             facts += (of_pairs([read_named(config.corpus, split, way, config.data_dir)]) for way in config.directions)
     return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def _files(config: DataConfig, split: str) -> list[list[Path]]:
+    """The files that are read for each of the split's three flags. All documents count to the first."""
+    documents = _documents(config, split)
+    taken = set(itertools.chain(*documents))
+    both, *sides = (
+        list(_paths([name for name in names if user_path(name) not in taken], config)) for names in config.files(split)
+    )
+    pairs = (pair for each in documents for found in partners_by_direction(each, config).values() for pair in found)
+    return [[*both, *itertools.chain(*pairs)], *sides]
+
+
+def _documents(config: DataConfig, split: str) -> list[Sides]:
+    both, sources, targets = config.files(split)
+    named = [each for each in paired_names(both, config.directions) if isinstance(each, tuple)]
+    sides = zip(map(user_path, sources), map(user_path, targets), strict=False)
+    return named + [each for each in sides if are_documents(*each)]
 
 
 def _paths(names: Sequence[str], config: DataConfig) -> Iterator[Path]:

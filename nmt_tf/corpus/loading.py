@@ -9,6 +9,7 @@ from nmt_tf.config.data import Codes, DataConfig
 from nmt_tf.config.lists import as_flag
 from nmt_tf.corpus import checksums
 from nmt_tf.corpus.audit import AS_WRITTEN, Audit, CorpusView, PairAudit
+from nmt_tf.corpus.documents import paired_names
 from nmt_tf.corpus.named import languages_of
 from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.prepared import Corpus, as_one_set
@@ -51,10 +52,10 @@ def _agreed(flag: str, wanted: Codes, prepared: Codes) -> Codes:
 
 def _stated_in(names: Sequence[str], languages: Languages) -> Languages:
     """`languages`, with an empty side filled in from the files that `names` gives."""
-    for name in names:
-        if all(languages):
-            break
-        for path in files_in(name, languages) if names_several(name) else [user_path(name)]:
+    for name in paired_names(names, [languages]):
+        if all(languages) or isinstance(name, tuple):
+            continue
+        for path in files_in(str(name), languages) if names_several(str(name)) else [name]:
             languages = completed_languages(path, languages)
     return languages
 

@@ -2,16 +2,14 @@
 
 import collections
 import contextlib
-import os
-import threading
-import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Future
 
 from nmt_tf.config.training import usable_cores
 from nmt_tf.corpus import sources
 from nmt_tf.corpus.audit import Audit, CorpusView, Measures
 from nmt_tf.corpus.filters import Filters
+from nmt_tf.corpus.processes import process_pool
 from nmt_tf.corpus.reading import Reading, count_reasons
 from nmt_tf.corpus.slips import Slip
 from nmt_tf.corpus.sources import Source
@@ -19,7 +17,6 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Reason
 
 _FED_BY_ONE_READER = 4  # processes; without a filter, more would only wait
-_WATCH_EVERY = 0.2  # seconds
 
 _Result = tuple[Measures, list[Slip] | None]
 Measured = tuple[int, Reading, Measures, list[Slip] | None]  # the first is the number of the block's source
@@ -36,7 +33,9 @@ def measured_blocks(
         for number, block in _blocks(parts, kind):
             given = block.pairs, view, Filters(filters, parts[number].options.languages)
             if processes > 1 and len(block.pairs) >= sources.BLOCK:
-                pool = pool or _pool(processes, stack)
+                if not pool:
+                    pool = process_pool(processes)
+                    stack.callback(pool.shutdown, kill_workers=True)
                 waiting.append((number, block, pool.submit(kind.measure, *given)))
             else:
                 waiting.append((number, block, Future()))
@@ -62,25 +61,3 @@ def _finished(number: int, block: Reading, future: Future[_Result]) -> Measured:
     except BrokenExecutor:
         raise UserError("a process of the audit was killed", "free some memory, and run again") from None
     return number, block, measures, slips
-
-
-def _pool(processes: int, stack: contextlib.ExitStack) -> Executor:
-    """loky's, as the standard library's either forks TensorFlow's threads or runs the caller's script again."""
-    import loky
-
-    pool = loky.ProcessPoolExecutor(
-        processes, initializer=_end_with, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
-    )
-    stack.callback(pool.shutdown, kill_workers=True)
-    return pool
-
-
-def _end_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers, and they would wait on its pipes for good."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_EVERY)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

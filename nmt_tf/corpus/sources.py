@@ -10,6 +10,14 @@ from nmt_tf.config.data import DataConfig
 from nmt_tf.corpus.aligned import stream_aligned
 from nmt_tf.corpus.audit import AS_WRITTEN, Audit, CorpusView
 from nmt_tf.corpus.directions import Sorter
+from nmt_tf.corpus.documents import (
+    Sides,
+    are_documents,
+    document_entries,
+    paired_names,
+    partners_by_direction,
+    refuse_lone_document,
+)
 from nmt_tf.corpus.named import read_named
 from nmt_tf.corpus.reading import Reading, list_dropped
 from nmt_tf.errors import UserError
@@ -70,12 +78,15 @@ class Source:
 
 
 def read_options(config: DataConfig, view: CorpusView = AS_WRITTEN) -> ReadOptions:
-    return ReadOptions(*config.direction, config.columns, config.sheet, drop_codes=view.drop_codes)
+    return ReadOptions(
+        *config.direction, config.columns, config.sheet, drop_codes=view.drop_codes, encoder=config.encoder
+    )
 
 
 def sources_of(config: DataConfig, split: str, view: CorpusView, kind: type[Audit]) -> list[Source]:
     sorter = Sorter(config.directions, read_options(config, view))
     both, sources, targets = ([*map(user_path, names)] for names in config.files(split))
+    is_parallel = len(kind.SIDES) == 2
     if len(sources) != len(targets):
         raise UserError(
             f"--{split}_source names {len(sources)} file(s) and --{split}_target {len(targets)}", "pair them"
@@ -100,15 +111,30 @@ def sources_of(config: DataConfig, split: str, view: CorpusView, kind: type[Audi
             label = f"{name} ({'-'.join(direction)})" if config.is_multilingual else name
             found.append(Source(label, corpus, sorter.options(direction), files, is_folder, side_names))
 
+    def add_documents(sides: Sides) -> None:
+        readers = {
+            direction: [("{} and {}".format(*files), functools.partial(document_entries, *files)) for files in pairs]
+            for direction, pairs in partners_by_direction(sides, config, warns=True).items()
+        }
+        add(" and ".join(map(str, dict.fromkeys(sides))), readers, is_folder=sides[0].is_dir())
+
     if config.corpus and (split == "train" or not (both or sources)):
         add(config.corpus, dict.fromkeys(config.directions, ((config.corpus, named),)))
-    for path in both:
+    for path in paired_names(both, config.directions) if is_parallel else both:
+        if isinstance(path, tuple):
+            add_documents(path)
+            continue
+        if is_parallel:
+            refuse_lone_document(path)
         readers = {
             direction: [(str(file), functools.partial(in_file, file)) for file in files]
             for direction, files in sorter.files_in(path).items()
         }
         add(str(path), readers, is_folder=names_several(str(path)))
     for sides in zip(sources, targets, strict=True):
+        if is_parallel and are_documents(*sides):
+            add_documents(sides)
+            continue
         name, read = "{} and {}".format(*sides), functools.partial(_two_files, *sides)
         add(name, {sorter.direction_of(*sides): [(name, read)]}, side_names=(str(sides[0]), str(sides[1])))
     return found

@@ -25,6 +25,7 @@ class Reason(enum.IntEnum):
     FUZZY = enum.auto()
     OBSOLETE = enum.auto()
     CONTROL_CHARACTER = enum.auto()
+    NO_COUNTERPART = enum.auto()
     NOT_FOR_TRANSLATION = enum.auto()
     MISALIGNED = enum.auto()
     ONLY_SPANS = enum.auto()
@@ -65,6 +66,7 @@ class ReadOptions:
     of_terms: bool = False  # the file is a glossary, in which a term may stand alone or have notes
     drop_codes: Callable[[Fragment], str] | None = None  # gives a segment's text; by default codes become tags
     tell_columns: Callable[[str], object] = lambda description: None  # is told which columns of a table were taken
+    encoder: str = ""  # as the option of that name
 
     @property
     def languages(self) -> Languages:

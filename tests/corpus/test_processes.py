@@ -10,10 +10,10 @@ from tests.support import ROOT
 
 # A worker is in the middle of a task when its parent ends.
 BUSY = """
-import contextlib, os, time
-from nmt_tf.corpus import measuring
+import os, time
+from nmt_tf.corpus.processes import process_pool
 
-pool = measuring._pool(1, stack := contextlib.ExitStack())
+pool = process_pool(1)
 worker, task = pool.submit(os.getpid).result(), pool.submit(time.sleep, 100)
 print(worker, flush=True)
 task.result()
