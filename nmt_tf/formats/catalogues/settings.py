@@ -13,7 +13,7 @@ _FILES = re.compile(
     r"|(?:robots|requirements.*|constraints|CMakeLists)\.txt"
 )
 _KEYS = re.compile(r"(?:^|\.)date\.order\.\d+$|(?:^|\.)(?:round_mode|i18n\.plural\.keys\.\d+)$")  # of Rails
-_KEYBOARD = re.compile(r"(?i)(?:mnemonic|access_?key|accelerator|shortcut)$")
+_KEYBOARD = re.compile(r"(?i)(?:mnemonic|access_?key|accelerator|shortcut)(?:_?key)?$")
 _KEY_STROKE = re.compile(r"(?:(?i:ctrl|control|shift|alt|meta|cmd)[ +-]+)*(?:\S|[A-Z][A-Z_\d]+)")
 
 

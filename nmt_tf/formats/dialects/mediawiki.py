@@ -1,16 +1,33 @@
 """MediaWiki's messages: wikitext with `$1`, `{{PLURAL:$1|a page|$1 pages}}` and `{{GENDER:$1|his|her}}`."""
 
+import dataclasses
+import itertools
 import re
+from collections.abc import Iterator
 
 from nmt_tf.formats.dialects.apostrophes import curled_if
-from nmt_tf.formats.dialects.grammar import Choice, Dialect, Reader, divider, enclosed, kept, pair, rule
+from nmt_tf.formats.dialects.grammar import (
+    Choice,
+    Dialect,
+    Reader,
+    choice_of,
+    divider,
+    enclosed,
+    kept,
+    pair,
+    rule,
+    written,
+)
 from nmt_tf.formats.dialects.plurals import counts_by_category, target_forms
+from nmt_tf.formats.dialects.sentences import are_nested
 from nmt_tf.formats.entries import Languages
-from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part
+from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part, joined
 
 MARK = re.compile(r"\{\{(?:(?i:PLURAL|GENDER|GRAMMAR):|SITENAME\}\})")
 _TOKENS = re.compile(r"(?P<opens>\{\{|\[\[)|(?P<closes>\}\}|\]\])|(?P<divides>\|)")
 _EXACT = re.compile(r"\s*\d+=|")
+_KEYWORDS = "keywords"  # as in prop=ids|titles
+_MOST_WORDS_BACK = 8
 _TEMPLATE = r"\{\{(?:[^{}]|\{\{[^{}]*\}\})*+\}\}"
 
 
@@ -20,6 +37,9 @@ def _template(start: re.Match[str], reader: Reader) -> tuple[Fragment, int]:
     counts = function.upper() == "PLURAL"
     if not (forms and (counts or function.upper() == "GENDER")):
         return [Code(CodeKind.WORD, start.string[start.start() : end])], end
+    if len(forms) == 1 and not _label(forms[0]):  # it only tells translators what their language may need
+        opens, closes = Code(CodeKind.OPENS, f"{{{{{head}|", "}}", argument), Code(CodeKind.CLOSES, "}}", "}}")
+        return [opens, *reader.inside(forms[0]), closes], end
     forms = _plural_forms(forms, reader.languages) if counts else forms
     labels = [_label(form) if counts else "" for form in forms]
     branches = [reader.inside(form.removeprefix(label).strip()) for form, label in zip(forms, labels, strict=True)]
@@ -46,7 +66,45 @@ def _plural_forms(forms: list[str], languages: Languages) -> list[str]:
 
 
 def _taken_in(part: Part) -> Part | None:
-    return None if isinstance(part, str) and re.search(r"\||\d=", part) else part
+    if isinstance(part, str):
+        return None if re.search(r"\||\d=", part) else part
+    return None if part.name == _KEYWORDS else part
+
+
+def _spelled(parts: list[Part], source: str) -> list[Part]:
+    return curled_if("''", joined(own for part in parts for own in _with_shared_words_outside(part)))
+
+
+def _with_shared_words_outside(part: Part) -> list[Part]:
+    """What all branches begin or end with leaves them again, as banana-i18n allows no link in a branch."""
+    if isinstance(part, str) or not (choice := choice_of(part)) or len(choice.branches) < 2:
+        return [part]
+    branches = [list(filter(None, _words(branch))) for branch in choice.branches]
+    spellings = [[written([word]) for word in branch] for branch in branches]
+    before = _shared(spellings)
+    after = _shared([branch[before:][::-1] for branch in spellings])
+    for more in range(_MOST_WORDS_BACK):
+        for start, end in ((before - fewer, after - more + fewer) for fewer in range(more + 1)):
+            middles = [joined(branch[start : len(branch) - end]) for branch in branches]
+            if min(start, end) >= 0 and any(middles) and all(map(_can_be_branch, middles)):
+                inner = dataclasses.replace(part, data=choice._replace(branches=middles))
+                return [*branches[0][:start], inner, *branches[0][len(branches[0]) - end :]]
+    return [part]
+
+
+def _shared(branches: list[list[str]]) -> int:
+    """How many words they all begin with."""
+    return len(list(itertools.takewhile(lambda words: len(set(words)) == 1, zip(*branches, strict=False))))
+
+
+def _words(parts: Fragment) -> Iterator[Part]:
+    for part in parts:
+        yield from re.split(r"(\s+)", part) if isinstance(part, str) else [part]
+
+
+def _can_be_branch(parts: Fragment) -> bool:
+    text = written(parts)
+    return text == text.strip() and not _label(text) and are_nested(parts)
 
 
 MEDIAWIKI = Dialect(
@@ -57,7 +115,8 @@ MEDIAWIKI = Dialect(
         pair(rf"\[(?=\$\d|\{{\{{|//|\w+:)(?:[^\[\]\s{{}}]|{_TEMPLATE})++ +(?P<words>[^\[\]]++)\]"),
         pair(r"(?<!')(?P<mark>'{5}|'''|'')(?!')(?P<words>(?:[^'\n]|'(?!'))++)(?P=mark)"),
         kept(r"''+|~{3,5}|__[A-Z]+__"),
+        kept(r"(?<![\w!-])[\w!-]++(?:\|[\w!-]++)+", name=_KEYWORDS),
         divider(r"(?m)^(?:[*#:;]+|=+|----+)|(?<!=)==++(?=[ \t]*$)"),
     ),
-    spelled=lambda parts, source: curled_if("''", parts),
+    spelled=_spelled,
 )

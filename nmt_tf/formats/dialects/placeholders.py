@@ -38,7 +38,7 @@ def _placeholders(pattern: str) -> Rule:
 
 
 _BRACES = r"\{(?:[^{}]|\{[^{}]*+\})*+\}"
-_NUMBERED = r"%L?(?:[1-9]\d?|n)"
+_NUMBERED = r"%L?(?:\d\d?|n)"
 _RUBY = r"%\{\w+\}|%<\w+>[-+#0]*[\d.]*[a-zA-Z]"
 _DECLARED_PRINTF = f"%%|{printf.DECLARED}|%"
 _BY_FLAG = {
@@ -71,8 +71,8 @@ _IN_PERCENTS = (
 PERCENT_SIGNS = Dialect([_placeholders("(?a)" + "|".join(_IN_PERCENTS))])
 _OTHERS = (
     r"\$t\((?:[^()]|\([^()]*\))*+\)|(?<!\w)@(?:\.\w+)?:(?:\{[^{}]*\}|\([\w.]+\)|[\w.-]*\w)",  # i18next's, Vue's links
-    r"\$[A-Za-z_\d][\w@]*+\$|\$\(\w+\)|\$[A-Za-z_]\w*|\$\d(?![\d,.]?\d)",  # browser extensions, shells, MediaWiki
+    r"\$\w[\w@]*+\$(?!\d)|\$\(\w+\)|\$[A-Za-z_]\w*|\$\d(?![\d,.]?\d)",  # browser extensions, shells, MediaWiki
     rf"[$#]?(?:\{{\{{\{{[^{{}}]*+\}}\}}\}}|{_BRACES})",
-    r"\b__[A-Za-z][\w.]{0,80}?__\b|(?<![\w:]):[a-z][a-z_]++(?![\w:])",  # i18next, Laravel
+    r"\b__[A-Za-z][\w.]{0,80}?__|(?<![\w:]):[a-z][a-z_]++(?![\w:])|(?<![\w/])@[A-Za-z]\w+",  # i18next, Laravel, Drupal
 )
 NAMES = Dialect((_placeholders("(?a)" + "|".join(_OTHERS)), kept(r"[{}]|\$\$")))

@@ -15,6 +15,7 @@ _LINKS, _LABELS = "ref|doc|term|download|numref|any|pep|rfc", "guilabel|dfn|emph
 MARK = re.compile(rf"{_ROLE}`[^`]+`|`[^`]+`__?(?!\w)")
 _MAY_PRECEDE = regex.compile(r"""[\s\-:/'"<(\[{]?|(?![!-~])[\p{Ps}\p{Pi}\p{Pf}\p{Pd}\p{Po}]""")
 _MAY_FOLLOW = regex.compile(r"""[\s\-.,:;!?\\/'")\]}>]?|(?![!-~])[\p{Pe}\p{Pi}\p{Pf}\p{Pd}\p{Po}]""")
+_QUOTE = regex.compile(r"""['">\p{Pe}\p{Pi}\p{Pf}]""")  # between two of these, as in '*', a sign starts no markup
 
 
 def _is_markup(part: Part, *kinds: CodeKind) -> bool:
@@ -52,7 +53,8 @@ def _spelled(parts: list[Part], source: str) -> list[Part]:
     spellings, result = ["", *(written([part]) for part in parts), ""], list[Part]()
     for place, part in enumerate(parts):
         before, after = spellings[place][-1:], spellings[place + 2][:1]
-        if _is_markup(part, CodeKind.OPENS, CodeKind.WORD) and not _MAY_PRECEDE.fullmatch(before):
+        is_quoted = before.strip() and _QUOTE.match("".join(spellings[place + 1 : place + 3]).lstrip("*`"))
+        if _is_markup(part, CodeKind.OPENS, CodeKind.WORD) and (is_quoted or not _MAY_PRECEDE.fullmatch(before)):
             result += [] if result[-1] == "\\ " else ["\\ "]
         result.append(part)
         if _is_markup(part, CodeKind.CLOSES, CodeKind.WORD) and not _MAY_FOLLOW.fullmatch(after):

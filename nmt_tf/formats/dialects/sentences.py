@@ -80,7 +80,7 @@ class Sentence:
     def __init__(self, parts: list[Part], numbers: Collection[str]) -> None:
         """`numbers` are the ids of the arguments that the string's plurals count."""
         parts = [_as_number(part, numbers) for part in _with_named_pairs(parts)]
-        self._parts = parts if _are_nested(parts) else list(map(_unpaired, parts))
+        self._parts = parts if are_nested(parts) else list(map(_unpaired, parts))
         self._tagged = TaggedText(self._parts)
         self.text = self._tagged.text
 
@@ -97,7 +97,9 @@ class Sentence:
 
 
 def _as_number(part: Part, numbers: Collection[str]) -> Part:
-    if isinstance(part, str) or choice_of(part) or not (part.kind == CodeKind.NUMBER or part.id in numbers):
+    if isinstance(part, str) or choice_of(part) or part.kind in _HALVES:
+        return part
+    if part.kind != CodeKind.NUMBER and part.id not in numbers:
         return part
     own_tag = part.own_tag if _SEEN_AS_NUMBER.fullmatch(part.own_tag) else ""
     return dataclasses.replace(part, kind=CodeKind.NUMBER, own_tag=own_tag)
@@ -120,7 +122,7 @@ def _with_named_pairs(parts: list[Part]) -> list[Part]:
     return parts
 
 
-def _are_nested(parts: Fragment) -> bool:
+def are_nested(parts: Fragment) -> bool:
     still_open: list[str] = []
     for part in parts:
         if isinstance(part, Code) and part.kind == CodeKind.OPENS:

@@ -22,6 +22,7 @@ STRINGS = {
         "From {startDate} to {endDate}": ["From {startDate} to {endDate}"],
         "Open $t(menu.file) or @:menu.edit in {{ app }}": ["Open {tag1} or {tag2} in {{ app }}"],
         "The :attribute has %,d rows": ["The {tag1} has %(tag2)d rows"],
+        "Back in __time__s, says %0": ["Back in {tag1}s, says {tag2}"],
         "Put { before the name": ["Put {tag1} before the name"],
         "Sent %b %-d at %H:%M": ["Sent {tag1} at {tag2}"],
         "Write it as DD.MM.YYYY": ["Write it as {tag1}"],
@@ -55,8 +56,8 @@ STRINGS = {
     },
     "mediawiki": {
         "$2 {{GENDER:$2|moved}} {{PLURAL:$1|a page|$1 pages}}.": [
-            "{tag1} moved a page.",
-            "{tag1} moved %(tag2)d pages.",
+            "{tag1} <tag2>moved</tag2> a page.",
+            "{tag1} <tag2>moved</tag2> %(tag3)d pages.",
         ],
         "See [[Help:Links|the '''help''']] or [$1 ask] on {{SITENAME}}": [
             "See <tag1>the <tag2>help</tag2></tag1> or <tag3>ask</tag3> on {tag4}"

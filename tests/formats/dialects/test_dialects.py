@@ -76,7 +76,12 @@ def test_a_translation_that_adds_or_reorders_syntax_is_refused(dialect, text, tr
         (
             "mediawiki",
             "{{GENDER:$2|{{PLURAL:$1|Move it|Move them}}}} now",
-            "{{GENDER:$2|{{PLURAL:$1|MOVE IT NOW|MOVE THEM NOW}}}}",
+            "{{GENDER:$2|MOVE {{PLURAL:$1|IT|THEM}}}} NOW",
+        ),
+        (
+            "mediawiki",
+            "[[A|We]] fed {{PLURAL:$1|a dog|$1 dogs}} at [[B]].",
+            "[[A|WE]] FED {{PLURAL:$1|A DOG|$1 DOGS}} AT [[B]].",
         ),
         ("placeholders", "Ask %{link_start}us%{link_end}, %user%", "ASK %{link_start}US%{link_end}, %user%"),
         ("placeholders", "%A, %B %-d at %l:%M %p", "%A, %B %-d AT %l:%M %p"),
@@ -127,6 +132,7 @@ def test_forms_that_go_by_their_order_get_the_target_languages_order():
         ("java", "The {0}", "L'{0}", "L''{0}"),
         ("java", "The end", "L'issue", "L'issue"),
         ("java", "Can't open {0}", "L'ouvrir {0}", "L’ouvrir {0}"),
+        ("rst", "Of ``'a'``", "D'{tag1}", "D'\\ ``'a'``"),
         ("mediawiki", "The ''tool''", "L'<tag1>outil</tag1>", "L’''outil''"),
     ],
 )
