@@ -9,10 +9,11 @@ from starlette.routing import Route
 from nmt_tf.formats.languages import english_name, primary_code, standard_tag
 from nmt_tf.server.directions import direction_for, directions, is_weblates_probe
 from nmt_tf.server.endpoints import Endpoints, Fields, Json, text_field, texts_field
+from nmt_tf.server.markup import Markup, MarkupTexts
 from nmt_tf.server.models import ServedModel
 from nmt_tf.server.refusals import Refused
 
-_KEPT = ' translate="no" data-ignored'  # how an export is told to keep an element
+_KEPT = ' translate="no" data-ignored'  # how the HTML reader, or an export, is told to keep an element
 
 
 def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Route]:
@@ -31,16 +32,22 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
             return tag[0] + _KEPT if tag[1] in names else tag[0]
 
         marked = [re.sub(r"<([\w:.-]+)", kept, text) for text in texts] if names else texts
-        rows = await direction.translator().answer(marked)
+        if (handling := text_field(fields, "tag_handling", "")) not in ("", "html", "xml"):
+            raise Refused(400, "that tag_handling is not known", "give html or xml")
+        if handling:
+            results = await MarkupTexts(direction.translator(), marked, is_xml=handling == "xml").translations()
+        else:
+            results = [Markup(row["translation"], []) for row in await direction.translator().answer(marked)]
         language = primary_code(direction.languages[0] or source).upper()
         return {
             "translations": [
                 {
                     "detected_source_language": language,
-                    "text": row["translation"].replace(_KEPT, ""),
+                    "text": result.text.replace(_KEPT, ""),
                     "billed_characters": len(text),  # which DeepL's own client insists on
+                    **({"refused": result.refused} if result.refused else {}),
                 }
-                for text, row in zip(texts, rows, strict=True)
+                for text, result in zip(texts, results, strict=True)
             ]
         }
 

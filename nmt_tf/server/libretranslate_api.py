@@ -9,11 +9,30 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from nmt_tf.formats.languages import english_name, standard_tag
-from nmt_tf.server.directions import Direction, direction_for, directions, is_weblates_probe
+from nmt_tf.server.directions import Direction, ServedTranslator, direction_for, directions, is_weblates_probe
 from nmt_tf.server.endpoints import Endpoints, Fields, Json, text_field, texts_field
+from nmt_tf.server.markup import MarkupTexts
 from nmt_tf.server.models import ServedModel
 from nmt_tf.server.refusals import Refused
 from nmt_tf.server.uploads import Uploads
+
+
+async def _of_text(translator: ServedTranslator, texts: list[str], with_alternatives: bool) -> dict[str, list[Any]]:
+    answer = {"translatedText": [row["translation"] for row in await translator.answer(texts)]}
+    if with_alternatives:
+        answer["alternatives"] = [row["translations"] for row in await translator.answer(texts, "alternatives")]
+    return answer
+
+
+async def _of_html(translator: ServedTranslator, texts: list[str], with_alternatives: bool) -> dict[str, list[Any]]:
+    markup = MarkupTexts(translator, texts)
+    results = await markup.translations()
+    answer: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
+    if any(result.refused for result in results):
+        answer["refused"] = [result.refused for result in results]
+    if with_alternatives:
+        answer["alternatives"] = await markup.alternatives()
+    return answer
 
 
 def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Route]:
@@ -37,14 +56,11 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
             raise Refused(400, "that format is not known", "give text or html")
         if not (count.isdecimal() and len(count) < 10):
             raise Refused(400, "alternatives is not a count", "give a number such as 3")
-        translator = direction.translator()
-        best = [row["translation"] for row in await translator.answer(texts)]
-        answer: dict[str, list[Any]] = {"translatedText": best}
+        respond = _of_html if fields.get("format") == "html" else _of_text
+        answer = await respond(direction.translator(), texts, bool(int(count)))
         if int(count):
-            rows = zip(best, await translator.answer(texts, "alternatives"), strict=True)
-            answer["alternatives"] = [
-                [*dict.fromkeys([own, *row["translations"]])][1 : 1 + int(count)] for own, row in rows
-            ]
+            rows = zip(answer["translatedText"], answer["alternatives"], strict=True)
+            answer["alternatives"] = [[*dict.fromkeys([best, *others])][1 : 1 + int(count)] for best, others in rows]
         if text_field(fields, "source", "auto") == "auto":  # nothing is detected, so there is no confidence
             answer["detectedLanguage"] = [{"language": direction.languages[0], "confidence": 0}] * len(texts)
         return answer if isinstance(fields["q"], list) else {name: values[0] for name, values in answer.items()}

@@ -29,13 +29,14 @@ from nmt_tf.formats.glossary import read_glossary
 from nmt_tf.formats.markup import parse
 from nmt_tf.translation.translator import Translator
 from tests.formats.dialects.samples import PLURAL_FILES, SIGNS, STRINGS, XCSTRINGS, syntax_of
+from tests.formats.documents import fuzzing
 from tests.formats.generated import po_file, xliff_file
 from tests.formats.sample_files import CATALOGUES
 from tests.formats.scripted import Scripted, loud
 from tests.formats.test_reading import PAIRS, SAVED_AS
 
 CATALOGUE_READERS = [name.removeprefix("a.") for name in CATALOGUES]
-READERS = [*(format.endings[0][1:] for format in FORMATS), "tsv.gz", *CATALOGUE_READERS, *STRINGS]
+READERS = [*(format.endings[0][1:] for format in FORMATS), "tsv.gz", *CATALOGUE_READERS, *STRINGS, *fuzzing.SAMPLES]
 PIECES = [
     *(bytes([byte]) for byte in b"\0\x1e\r\n\t\"'\\#,;<>&[]{}/=%90\xff\xc3"),
     *(b"&#x1E;", b"&a;", b"\xef\xbb\xbf", b"\xff\xff\xff\x7f", b"\\ud800", b"\\377", b"#~ ", b"charset=", b"9" * 30),
@@ -46,6 +47,8 @@ ATTRIBUTES = [("translate", "no"), ("translate", "yes"), ("mtype", "seg"), ("mty
 
 
 def samples(reader, folder):
+    if reader in fuzzing.SAMPLES:
+        return fuzzing.SAMPLES[reader]
     if reader in STRINGS:
         return [text.encode() for text in STRINGS[reader]]
     if reader in CATALOGUE_READERS:
@@ -169,6 +172,8 @@ def escapes(reader, folder, seeds):
                 use_string(reader, path.read_text(errors="ignore"), rng)
             elif reader in CATALOGUE_READERS:
                 use_catalogue(path, rng)
+            elif reader in fuzzing.SAMPLES:
+                fuzzing.use_document(path, rng)
             else:
                 use(path)
         except Exception as error:

@@ -24,7 +24,7 @@ HTML_TEXTS = [
 ]
 
 MARKDOWN = """---
-title: keep me
+slug: keep me
 ---
 # The *big* shop #
 
@@ -63,7 +63,7 @@ MARKDOWN_TEXTS = [
     "A sentence that runs across <tag1>two lines</tag1> with {tag2} and <!--tag3-->.",
     *("Quoted <tag1>text goes</tag1> on.<br tag2/>Second line.", "See <tag1>docs</tag1> and {tag2}.", "An open task"),
     *("Name", "Use", "a", "a | b or {tag1}", "Some <tag1>HTML</tag1>", "A logo", "Setext {tag1} title"),
-    "A note here.<br tag1/><!--tag2-->Another note.",
+    *("A note here.", "Another note."),
 ]
 
 SRT = """1

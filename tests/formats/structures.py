@@ -79,12 +79,15 @@ def _html(content):
 
 def _markdown(content):
     text = re.sub(r"(?s)\A---\r?\n.*?\n---\r?\n", "", content.decode("utf-8-sig"))
+    text = re.sub(r'<a id="[\w-]+"></a>', "", text)  # which a translated heading gets
     options = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_FOOTNOTES
     return _html(cmarkgfm.markdown_to_html_with_extensions(text, options, ["table", "strikethrough", "tasklist"]))
 
 
 def _docx(content):
     document, paragraphs, texts = docx.Document(io.BytesIO(content)), [], []
+    for language in document.element.xpath("//w:lang"):
+        language.attrib.clear()
     for element in document.element.xpath("//w:p"):
         paragraph = docx.text.paragraph.Paragraph(element, document)
         runs = (docx.text.run.Run(run, paragraph) for run in element.xpath("./w:r | ./w:hyperlink/w:r"))
@@ -96,6 +99,7 @@ def _docx(content):
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         has_text = re.compile(r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml").match
         files = {name: has_text(name) is not None or archive.read(name) for name in archive.namelist()}
+    files["word/styles.xml"] = [style.element.xml.partition("<w:lang")[0] for style in document.styles]
     return Reading((paragraphs, files), texts)
 
 

@@ -68,8 +68,8 @@ def check_page(url, key, text, translation, folder):
         page.execute_script("arguments[0].textContent = 'مرحبا'", part("translation"))  # the model writes no Arabic
         assert part("translation").value_of_css_property("direction") == "rtl"
 
-        page.execute_script(_DROP, f"# {text}\n")
+        page.execute_script(_DROP, f"> {text}\n")
         until(lambda: part("download").text == "Download <b>.md")
         press(Keys.ENTER)
-        until(lambda: [path.read_text() for path in folder.glob("*.md")] == [f"# {translation}\n"])
+        until(lambda: [path.read_text() for path in folder.glob("*.md")] == [f"> {translation}\n"])
         assert page.get_log("browser") == []

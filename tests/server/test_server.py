@@ -159,6 +159,19 @@ class TestServer:
         with pytest.raises(deepl.DeepLException, match="this server has fr into en"):
             client.translate_text(SECRET, target_lang="DE")
 
+    def test_a_text_that_is_said_to_be_html_is_translated_as_its_file_is(self, served, tmp_path):
+        page = "<p>Où est\n  <b>le sac</b>\n  rouge ?</p>\n<pre>le sac</pre>"
+        served.model.translate_file(write_lines(tmp_path / "a.html", [page]), tmp_path / "b.html")
+        expected = (tmp_path / "b.html").read_text().rstrip("\n")
+        assert expected.endswith("</p>\n<pre>le sac</pre>") and expected.count("\n") == 1 and "Où" not in expected
+        answer = ask(served, "/translate", {"q": page, "target": "en", "format": "html", "alternatives": 2}).json()
+        assert answer["translatedText"] == expected and "refused" not in answer
+        assert answer["alternatives"] and all(text.endswith("<pre>le sac</pre>") for text in answer["alternatives"])
+        client = deepl.DeepLClient(KEY, server_url=served.url)
+        assert client.translate_text(page, target_lang="EN-GB", tag_handling="html").text == expected
+        lines = client.translate_text("\n".join(TEXTS[:2]), target_lang="EN-GB", tag_handling="xml").text
+        assert lines.count("\n") == 1
+
     @pytest.mark.parametrize("name", SAMPLES)
     def test_an_uploaded_file_is_translated_as_by_the_library(self, served, tmp_path, name):
         content = SAMPLES[name][0].replace(b"lang=en", b"lang=fr").replace(b"\nen:", b"\nfr:")

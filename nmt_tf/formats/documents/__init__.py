@@ -9,8 +9,8 @@ from nmt_tf.formats.entries import Fillable, Languages
 from nmt_tf.formats.kinds import ending, foreign_kind
 
 _CLASSES = {
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "html.HtmlDocument"),
-    **dict.fromkeys((".md", ".markdown"), "markdown.MarkdownDocument"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html_page.HtmlDocument"),
+    **dict.fromkeys((".md", ".markdown", ".mdx", ".qmd"), "markdown.MarkdownDocument"),
     **dict.fromkeys((".docx", ".docm", ".dotx"), "docx.WordDocument"),
     ".srt": "subtitles.SubRipFile",
     ".vtt": "subtitles.WebVttFile",

@@ -2,7 +2,8 @@
 
 import copy
 import io
-import re
+import posixpath
+import urllib.parse
 import zipfile
 import zlib
 from pathlib import Path
@@ -11,16 +12,18 @@ from lxml import etree
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.compression import check_ratio
+from nmt_tf.formats.documents import docx_language
 from nmt_tf.formats.documents.docx_paragraphs import Paragraph
 from nmt_tf.formats.documents.passages import Document
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.kinds import refuse_binary
-from nmt_tf.formats.markup import Element, parse_bytes
+from nmt_tf.formats.languages import is_same
+from nmt_tf.formats.markup import Element, local_name, parse_bytes
 from nmt_tf.formats.text_file import read_whole
 
 MAX_BYTES = 500_000_000  # packed or unpacked, pictures included
 MAX_XML_BYTES = 50_000_000
-_WITH_TEXT = re.compile(r".*word(?:processingml)?\.(?:.*\.main|header|footer|footnotes|endnotes|comments)\+xml")
+_WITH_TEXT = ("header", "footer", "footnotes", "endnotes", "comments")  # kinds of part, beside the body
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
 
 
@@ -34,27 +37,52 @@ class WordDocument(Document):
             refuse_binary(str(path), self._content)
         try:
             self._files = _unpacked(path, self._content)
-            types = parse_bytes(path, self._files["[Content_Types].xml"][1])
-            names = [
-                each.get("PartName", "")[1:] for each in types if _WITH_TEXT.fullmatch(each.get("ContentType", ""))
-            ]
-            contents = {name: self._files[name][1] for name in sorted(names, key=_body_first) if name in self._files}
         except UserError:
             raise
         except _DAMAGE as error:
             raise UserError(f"{path}: not a whole Word document ({error})", "save it again as .docx") from None
-        if not contents:
+        self._path, self._target = path, "" if is_same(*languages) else languages[1]
+        self._roots: dict[str, Element] = {}
+        self._parsed_bytes = 0
+        bodies = self._related("", ("officeDocument",))[:1]
+        if not bodies or local_name(self._root(bodies[0])) != "document":
             raise UserError(f"{path}: an archive without a Word document", "save it again as .docx")
-        if sum(map(len, contents.values())) > MAX_XML_BYTES:
-            raise UserError(f"{path}: its text and formatting unpack to over {MAX_XML_BYTES // 10**6} MB", "split it")
-        self._roots: dict[str, Element] = {name: parse_bytes(path, content) for name, content in contents.items()}
-        elements = [(name, each) for name, root in self._roots.items() for each in root.iter(_word_tag(root, "p"))]
+        roots = {name: self._root(name) for name in (*bodies, *self._related(bodies[0], _WITH_TEXT))}
+        for name in self._related(bodies[0], ("styles",)):
+            self._root(name)  # which holds the proofing language
+        elements = [(name, each) for name, root in roots.items() for each in root.iter(_word_tag(root, "p"))]
         self._paragraphs = [(name, Paragraph(each, self, number)) for number, (name, each) in enumerate(elements, 1)]
+
+    def _parsed(self, name: str) -> Element:
+        content = self._files[name][1]
+        self._parsed_bytes += len(content)
+        if self._parsed_bytes > MAX_XML_BYTES:
+            limit = MAX_XML_BYTES // 10**6
+            raise UserError(f"{self._path}: its text and formatting unpack to over {limit} MB", "split it")
+        return parse_bytes(self._path, content)
+
+    def _root(self, name: str) -> Element:
+        """Of a part that may be edited."""
+        if name not in self._roots:
+            self._roots[name] = self._parsed(name)
+        return self._roots[name]
+
+    def _related(self, part: str, kinds: tuple[str, ...]) -> list[str]:
+        """The names of the parts of these kinds that `part` refers to, or that the archive does if `part` is ""."""
+        names = {_comparable(name): name for name in self._files}
+        folder, file = posixpath.split(_comparable(part))
+        listing = names.get(posixpath.join(folder, "_rels", f"{file}.rels"))
+        relations = self._parsed(listing).iter("{*}Relationship") if listing else ()
+        targets = (each.get("Target", "") for each in relations if each.get("Type", "").rpartition("/")[2] in kinds)
+        found = {_comparable(posixpath.join("/", folder, target)) for target in targets}
+        return sorted(names[name] for name in found if name in names)
 
     def to_bytes(self) -> bytes:
         changed = {name for name, paragraph in self._paragraphs if paragraph.rewrite()}
         if not changed:
             return self._content
+        if self._target:
+            changed |= docx_language.set_language(self._roots, self._target)
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             for name, (entry, content) in self._files.items():
                 if name in changed:
@@ -64,8 +92,9 @@ class WordDocument(Document):
         return packed.getvalue()
 
 
-def _body_first(name: str) -> tuple[bool, str]:
-    return "document" not in name, name
+def _comparable(name: str) -> str:
+    """A part's name is an address, whose case does not matter."""
+    return posixpath.normpath(urllib.parse.unquote(f"/{name}").replace("\\", "/").lower()).lstrip("/")
 
 
 def _word_tag(root: Element, name: str) -> str:

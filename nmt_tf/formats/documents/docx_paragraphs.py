@@ -13,6 +13,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from nmt_tf.formats.control_characters import as_xml_text
+from nmt_tf.formats.documents.marks import ATTACHED, LOWERED, RAISED
 from nmt_tf.formats.documents.passages import LINE, Document
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part, kind_of
 from nmt_tf.formats.markup import XML, Element, local_name
@@ -25,7 +26,8 @@ _KINDS = {
     **dict.fromkeys(("tab", "ptab", "br", "cr"), CodeKind.BREAKS_LINE),
 }
 _CODE_STYLE = re.compile(r"(?i)^(?:html|source|inline)?code|verbatim|preformatted|typewriter|sourcetext")
-_VISIBLE = ("drawing", "pict", "object", "AlternateContent", "footnoteReference", "endnoteReference")
+_NOTES = ("footnoteReference", "endnoteReference")
+_VISIBLE = ("drawing", "pict", "object", "AlternateContent", *_NOTES)
 
 
 class _Atom(NamedTuple):
@@ -114,6 +116,13 @@ def _look(run: Element) -> Hashable:
     return tuple((tag, *own) for tag, own in values if own or not str(tag).endswith("}rFonts"))
 
 
+def _name_of_look(run: Element) -> str:
+    """A style counts by its name, such as FootnoteReference."""
+    settings = (each for own in _properties(run) for each in own if local_name(each) in ("vertAlign", "rStyle"))
+    values = " ".join(_value(each, "val") for each in settings).lower()
+    return LOWERED if "subscript" in values else RAISED if re.search("superscript|noteref", values) else "look"
+
+
 def _atoms(parent: Element) -> list[_Atom]:
     atoms: list[_Atom] = []
     for child in filter(_is_content, parent):
@@ -135,18 +144,20 @@ def _parts(atoms: list[_Atom]) -> tuple[Element | None, list[Part]]:
     looks = [_look(item.run) if isinstance(item, _Atom) else None for item in items]
     sizes = collections.Counter[Hashable]()
     for item, look in zip(items, looks, strict=True):
-        sizes[look] += len(_text(item) or "") if isinstance(item, _Atom) else 0
-    usual = max((look for look in sizes if look is not None), key=lambda look: (look == (), sizes[look]), default=None)
+        if isinstance(item, _Atom) and _name_of_look(item.run) == "look":
+            sizes[look] += len(_text(item) or "")
+    usual = max(sizes, key=lambda look: (look == (), sizes[look]), default=())
     parts: list[Part] = []
-    current = usual
+    current, name = usual, ""
     for item, look in zip([*items, []], [*looks, None], strict=True):
         is_unseen = isinstance(item, list) and [kind_of(each) for each in item] == [CodeKind.UNSEEN]
         look = current if is_unseen else usual if look is None else look
         if look != current:
             if current != usual:
-                parts.append(Code(CodeKind.CLOSES, _Markup(), "look"))
+                parts.append(Code(CodeKind.CLOSES, _Markup(), name))
             if look != usual and isinstance(item, _Atom):
-                parts.append(Code(CodeKind.OPENS, _Markup(run=item.run), "look"))
+                name = _name_of_look(item.run)
+                parts.append(Code(CodeKind.OPENS, _Markup(run=item.run), name))
             current = look
         parts += [_text(item) or ""] if isinstance(item, _Atom) else item
     runs = [item.run for item, look in zip(items, looks, strict=True) if isinstance(item, _Atom) and look == usual]
@@ -169,7 +180,10 @@ def _items(atoms: list[_Atom]) -> Iterator[_Atom | list[Part]]:
             if instruction.split()[:1] in (["HYPERLINK"], ["FORMTEXT"]) and middle < end:
                 yield _pair(atoms[place:middle], None, atoms[middle : end - 1], atoms[end - 1 : end])
             else:  # Word computes its text, such as the number of a page. An entry of an index has none.
-                yield [Code(CodeKind.WORD if middle < end else CodeKind.UNSEEN, _Markup(atoms[place:end]))]
+                shown = [each.run for each in atoms[middle:end] if _text(each)]
+                is_mark = bool(shown) and all(_name_of_look(run) == RAISED for run in shown)  # as a citation is
+                kind = CodeKind.WORD if middle < end and not is_mark else CodeKind.UNSEEN
+                yield [Code(kind, _Markup(atoms[place:end]), ATTACHED if is_mark else "")]
         elif _text(atom) is not None and _is_code(atom.run):
             while end < len(atoms) and _text(atoms[end]) is not None and _is_code(atoms[end].run):
                 end += 1
@@ -181,7 +195,8 @@ def _items(atoms: list[_Atom]) -> Iterator[_Atom | list[Part]]:
         else:
             is_line = name in ("br", "cr") and _value(atom.element, "type") in ("", "textWrapping")
             kind = _KINDS.get(name, CodeKind.UNSEEN)
-            yield [Code(kind, _Markup([atom]), LINE if is_line else "", separates_words=name in _VISIBLE)]
+            own_name = LINE if is_line else ATTACHED if name in _NOTES else ""
+            yield [Code(kind, _Markup([atom]), own_name, separates_words=name in _VISIBLE)]
         place = end
 
 
@@ -192,7 +207,8 @@ def _inside(wrapper: Element) -> Element | None:
 def _pair(before: list[_Atom], wrapper: Element | None, inside: list[_Atom], after: list[_Atom]) -> list[Part]:
     run, parts = _parts(inside)
     opening = _Markup(before, wrapper, _plain_run(before) if run is None else run)
-    return [Code(CodeKind.OPENS, opening, "wrapper"), *parts, Code(CodeKind.CLOSES, _Markup(after), "wrapper")]
+    name = "a" if wrapper is None or local_name(wrapper) == "hyperlink" else "wrapper"
+    return [Code(CodeKind.OPENS, opening, name), *parts, Code(CodeKind.CLOSES, _Markup(after), name)]
 
 
 def _fields(atoms: list[_Atom]) -> dict[int, tuple[int, int]]:

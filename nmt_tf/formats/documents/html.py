@@ -1,4 +1,4 @@
-"""HTML pages and fragments. The source is edited in place, so all that is not text keeps its bytes."""
+"""The text of HTML. The source is edited in place, so all that is not text keeps its bytes."""
 
 import html
 import itertools
@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from nmt_tf.formats.decoding import declared_codec, is_utf_8_beyond_ascii
 from nmt_tf.formats.documents.html_tokens import (
     BLOCKS,
     NOT_TEXT,
@@ -17,18 +16,19 @@ from nmt_tf.formats.documents.html_tokens import (
     names,
     tokens_of,
 )
-from nmt_tf.formats.documents.passages import LINE, Document, Passage, has_letter, on_one_line
+from nmt_tf.formats.documents.passages import LINE, STATEMENT, Passage, Passages, has_letter, on_one_line
 from nmt_tf.formats.edits import Edit, edited_part, insertion
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part
 from nmt_tf.formats.languages import is_right_to_left, is_same, standard_tag
-from nmt_tf.formats.text_file import TextFile, read_whole
 
 _SPACES = " \t\r\n\f"
 _TEXT_ATTRIBUTES = names("alt title placeholder aria-label aria-description")
 _TEXT_METAS = names("description keywords og:title og:description twitter:title twitter:description")
 _FORMATTING = names("abbr b bdi big cite del dfn em font i ins mark q s small span strike strong sub sup time u")
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'/>=]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
+_LINE_BREAKS = re.compile(r"([\r\n]\s*)")
+_VALUE = re.compile(r"\{\{(?![~ -]*(?:[#/^]|(?:else|end|if|range|with)\b))|<%=|<\?=|<\?php echo")
 _TEMPLATE = re.compile(
     "({})".format(
         "|".join(
@@ -44,54 +44,20 @@ _TEMPLATE = re.compile(
     ),
     re.DOTALL,
 )
-_FRONT_MATTER = re.compile(
-    r"""(---|\+\+\+)[ \t]*\r?\n(?=\s*(?:["'\w.-]+ *[:=]|#|\[|\1))(?:.*?\n)??(?:\1|\.\.\.)[ \t]*(?=[\r\n]|\Z)""",
-    re.DOTALL,
-)
-_CHARSET = re.compile(rb"""<meta[^<>]+charset\s*=\s*["']?([\w-]+)|<\?xml[^<>]+encoding=["']([\w-]+)""", re.IGNORECASE)
-
-
-class HtmlDocument(Document):
-    def __init__(self, path: Path, languages: Languages) -> None:
-        super().__init__()
-        content = read_whole(path)
-        declared = _CHARSET.search(re.sub(rb"(?s)<!--.*?-->", b"", content[:4096]))
-        codec = "utf-8"
-        if declared and not is_utf_8_beyond_ascii(content):
-            codec = _codec(path, declared[1] or declared[2])
-        self._file = TextFile(path, content, codec)
-        if not declared and content.isascii() and self._file.codec == "utf-8" and b"<html" in content.lower():
-            self._file.codec = "ascii"  # a browser would have to guess any other
-        self._matter = front_matter(self._file.text)
-        start = len(self._matter)
-        self._html = HtmlText(self, self._file.text[start:], path, self._file.line_at(start), languages)
-
-    def to_bytes(self) -> bytes:
-        return self._file.encoded(self._matter + self._html.written(), "xmlcharrefreplace")
-
-
-def front_matter(text: str) -> str:
-    """The settings with which a page for a site generator begins."""
-    found = _FRONT_MATTER.match(text)
-    return found[0] if found else ""
-
-
-def _codec(path: Path, charset: bytes) -> str:
-    """As browsers read the name."""
-    name = declared_codec(path, charset.decode())
-    return "cp1252" if name in ("iso8859-1", "ascii") else "utf-8" if name.startswith("utf") else name
 
 
 class HtmlText:
     """Adds the passages of some HTML to `document`. The data of a code is its start and end in `text`."""
 
-    def __init__(self, document: Document, text: str, path: Path, first_line: int, languages: Languages) -> None:
-        self._document, self._text, self._languages = document, text, languages
+    def __init__(
+        self, document: Passages, text: str, path: Path, first_line: int, languages: Languages, is_xml: bool = False
+    ) -> None:
+        self._document, self._text, self._languages, self._is_xml = document, text, languages, is_xml
         self._passages: list[tuple[int, int, Passage]] = []
         self._attributes: list[tuple[int, int, Passage]] = []
         self._language_edits: list[Edit] = []
         # A template's code is no HTML, whatever signs it has.
-        self._masked = _TEMPLATE.sub(lambda found: re.sub(r"[^\n]", "_", found[0]), text)
+        self._masked = text if is_xml else _TEMPLATE.sub(lambda found: re.sub(r"[^\n]", "_", found[0]), text)
         self.tokens = tokens_of(self._masked, path, first_line, languages[0])
         for is_inline, run in itertools.groupby(self.tokens, _is_inline):
             tokens = list(run)
@@ -137,12 +103,16 @@ class HtmlText:
             self._passages.append((start, end, self._document.add(parts, line)))
 
     def _text_parts(self, start: int, end: int) -> Iterator[Part]:
-        for number, raw in enumerate(_TEMPLATE.split(self._text[start:end])):
-            if number % 2:
-                is_value = raw.startswith(("{{", "<%=", "<?=", "<?php echo"))  # other code may choose among sentences
-                yield Code(CodeKind.WORD if is_value else CodeKind.BREAKS_LINE, (start, start + len(raw)))
-            else:
+        for number, raw in enumerate((_LINE_BREAKS if self._is_xml else _TEMPLATE).split(self._text[start:end])):
+            place = start, start + len(raw)
+            if not number % 2:
                 yield re.sub(f"[{_SPACES}]+", " ", html.unescape(raw))
+            elif self._is_xml:
+                yield Code(CodeKind.BREAKS_LINE, place, LINE)
+            elif _VALUE.match(raw):
+                yield Code(CodeKind.WORD, place)
+            else:  # which may choose among sentences
+                yield Code(CodeKind.BREAKS_LINE, place, STATEMENT)
             start += len(raw)
 
     def _add_attributes(self, token: Token) -> None:
@@ -189,6 +159,7 @@ class HtmlText:
     def _markup(self, passage: Passage, edits: list[Edit], quote: str = "") -> str:
         def escaped(text: str) -> str:
             text = html.escape(on_one_line(text), quote=False)
+            text = text if self._is_xml else re.sub(r"\{(?=[{%#]|$)", "&#123;", text)  # or a template would begin
             return text.replace(quote, html.escape(quote)) if quote else text
 
         return "".join(

@@ -5,9 +5,11 @@
 
 import abc
 import collections
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from nmt_tf.formats.documents import marks
 from nmt_tf.formats.inline_codes import (
     Code,
     CodeKind,
@@ -23,8 +25,12 @@ from nmt_tf.formats.inline_codes import (
 
 _LETTER = re.compile(r"[^\W\d_]")
 _REFERENCE_MARK = re.compile(r"[\s¶#§†‡↩🔗\ufe0e\u200b]*|\[\d+\]")  # the whole text of a link to a note or to a heading
-_LONGEST_MARK = 8
+_LONGEST_MARK = 16
 LINE = "line"  # the name of a break that a sentence may run across
+STATEMENT = "statement"  # the name of a break that no markup may cross, such as a template's {% if %}
+OTHER_SYNTAX = "the translation would change the file's syntax; translate it by hand"
+
+Check = Callable[[list[Part]], bool]
 
 
 def has_letter(text: str) -> bool:
@@ -39,9 +45,11 @@ def on_one_line(text: str) -> str:
 class Passage:
     """`head` and `tail` are the markup and spaces around the words, which the model need not see."""
 
-    def __init__(self, parts: Iterable[Part]) -> None:
-        self.is_changed = False
-        head, items, tail = _trimmed(_grouped(joined(parts)))
+    def __init__(self, parts: Iterable[Part], can_be_written: Check | None = None) -> None:
+        """`can_be_written` is for a format in which some text cannot be spelled so that it stays text."""
+        self.is_changed, self._can_be_written = False, can_be_written
+        items, self._bases = marks.with_bases(_grouped(joined(parts)))
+        head, items, tail = _trimmed(items)
         self.head, self.body, self.tail = map(_flat, (head, items, tail))
         self._source = TaggedText(_tidied(items))
         self.text = self._source.text if has_letter(text_of(items)) else ""
@@ -58,8 +66,29 @@ class Passage:
             return "the translation does not have the source's markup; translate it by hand"
         if not text_of(items).strip():
             return "the translation has no text; translate it by hand"
-        self.body, self.is_changed = _without_spaces_at_breaks(_flat(without_empty_pairs(items))), True
+        body = _without_spaces_at_breaks(_flat(marks.on_their_bases(list(without_empty_pairs(items)), self._bases)))
+        if _places(body) != _places(self.body) or _depth_of_links(body) > _depth_of_links(self.body):
+            return OTHER_SYNTAX
+        if self._can_be_written and not self._can_be_written(joined([*self.head, *body, *self.tail])):
+            return OTHER_SYNTAX
+        self.body, self.is_changed = body, True
         return ""
+
+
+def _places(parts: Fragment) -> dict[Code, int]:
+    """For each code, how many statements come before it."""
+    places, count = {}, 0
+    for part in parts:
+        if isinstance(part, Code):
+            places[part] = count
+            count += part.name == STATEMENT
+    return places
+
+
+def _depth_of_links(parts: Fragment) -> int:
+    links = (part for part in parts if isinstance(part, Code) and part.name.strip("<>") == "a")
+    steps = ((link.kind == CodeKind.OPENS) - (link.kind == CodeKind.CLOSES) for link in links)
+    return max(itertools.accumulate(steps, initial=0))
 
 
 def _group(kind: CodeKind, parts: Iterable[Part]) -> Code:
@@ -108,11 +137,13 @@ def _grouped(parts: list[Part]) -> list[Part]:
             if part.kind == CodeKind.CLOSES:
                 start, before = starts.pop()
                 if characters - before <= _LONGEST_MARK:
-                    items[start:] = _collapsed(items[start:])
+                    items[start:] = _collapsed(items[start:], items[start - 1] if start else "")
     return joined(items)
 
 
-def _collapsed(pair: list[Part]) -> list[Part]:
+def _collapsed(pair: list[Part], before: Part) -> list[Part]:
+    if marks.is_mark(pair, before):
+        return [_group(CodeKind.UNSEEN, pair)]
     text, kinds = text_of(pair), set(map(kind_of, pair))
     if not _REFERENCE_MARK.fullmatch(text):
         return pair
@@ -191,27 +222,34 @@ def _without_spaces_at_breaks(parts: list[Part]) -> list[Part]:
     return joined(parts)
 
 
-class Document(abc.ABC):
-    """A `Fillable` whose texts are passages."""
+class Passages:
+    """The passages that have something to translate, with the text and the line of each."""
 
     def __init__(self) -> None:
         self.texts: list[str] = []
         self.lines: list[int] = []
         self._passages: list[Passage] = []
 
-    def add(self, parts: Iterable[Part], line: int) -> Passage:
-        passage = Passage(parts)
+    def add(self, parts: Iterable[Part], line: int, can_be_written: Check | None = None) -> Passage:
+        passage = Passage(parts, can_be_written)
         if passage.text:
             self._passages.append(passage)
             self.texts.append(passage.text)
             self.lines.append(line)
         return passage
 
-    def syntax(self, number: int) -> None:
-        return None
+    def passage(self, number: int) -> Passage:
+        return self._passages[number]
 
     def fill(self, number: int, translation: str, note: str = "") -> str:
-        return self._passages[number].take(translation)
+        return self.passage(number).take(translation)
+
+
+class Document(Passages, abc.ABC):
+    """A `Fillable` whose texts are passages."""
+
+    def syntax(self, number: int) -> None:
+        return None
 
     @abc.abstractmethod
     def to_bytes(self) -> bytes: ...

@@ -1,4 +1,4 @@
-"""SubRip and WebVTT subtitles. A sentence that runs over several cues is translated whole, and shared among them."""
+"""SubRip and WebVTT subtitles. A sentence that runs over a few cues is translated whole, and shared among them."""
 
 import abc
 import html
@@ -16,7 +16,8 @@ from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part, text_of
 from nmt_tf.formats.text_file import LINE_END, TextFile, read_whole
 
-_MOST_CUES = 12  # or lines, of one sentence, as some subtitles have no punctuation
+_MOST_CUES = 3  # of one text, as words may move among them, and must stay near their time
+_MOST_LINES = 12
 _PAUSE, _LONG_PAUSE = 1.5, 5.0  # seconds of silence that end a sentence: before a capital, and before any word
 _TAG = r"</?[A-Za-z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}"
 _SPEAKER = r"(?:[-–—]|>>|&gt;&gt;)\s*|[A-Z][A-Z .'\d]+:\s+(?=.*[a-z])"
@@ -25,6 +26,9 @@ _NEW_SPEAKER = re.compile(rf"(?:{_TAG}|\s)*?(?:(?P<sign>{_SPEAKER})|<v[ .])")
 _ENDS_SENTENCE = re.compile(r"(?:(?<!\.)(?<!Mr)(?<!Mrs)(?<!Ms)(?<!Dr)(?<!St)\.|[!?。！？؟।\])])[\"'”’»\s]*$")
 _NEXT_LINE = re.compile(r"[\r\n]\s*")
 _AFTER_TIMES = re.compile(r"\d[ \t]*-[ -] *>[^\r\n]*\s*")
+_ENDS_CLAUSE = re.compile(r"[.,;:!?…–—。，、；：！？،؟।\])♪♫][\"'”’»\s]*$")
+_NEXT_FILE = re.compile(r"\ufeff+(?=\s*\d+\s+\d+:\d|WEBVTT)")  # where two files were joined
+_TIMES = re.compile(r"\d:\d\d[,.:]\d+ *-[ -] *> *\d+:\d")
 _ELLIPSIS = r"\.\.\.|…"
 
 
@@ -50,12 +54,12 @@ class _Subtitles(Document):
         super().__init__()
         self._file = TextFile(path, read_whole(path))
         sentences: list[list[_Piece]] = []
-        for piece in self._pieces(self._cues(LINE_END.sub("\n", self._file.text))):
-            if sentences and len(sentences[-1]) < _MOST_CUES and _goes_on(sentences[-1][-1], piece):
+        for piece in self._pieces(self._cues(_NEXT_FILE.sub("\n\n", LINE_END.sub("\n", self._file.text)))):
+            if sentences and _goes_on(sentences[-1][-1], piece):
                 sentences[-1].append(piece)
             else:
                 sentences.append([piece])
-        self._sentences = [self._add_sentence(pieces) for pieces in sentences]
+        self._sentences = [self._add_sentence(own) for pieces in sentences for own in _short_runs(pieces)]
 
     @abc.abstractmethod
     def _cues(self, text: str) -> list[_Cue]: ...
@@ -77,8 +81,13 @@ class _Subtitles(Document):
                 if start is None:
                     where = f"{self._file.path}, line {self._file.line_at(done) + 1}"
                     raise UserError(f"{where}: a cue's text does not follow its times", "mend that cue")
+                if _TIMES.search(line):
+                    where = f"{self._file.path}, line {self._file.line_at(start)}"
+                    raise UserError(
+                        f"{where}: times stand in a cue's text", "put a blank line and a number before them"
+                    )
                 done = start + len(line)
-                has_room = pieces and pieces[-1].raw.count("\n") < _MOST_CUES
+                has_room = pieces and pieces[-1].raw.count("\n") < _MOST_LINES
                 if has_room and not (_NEW_SPEAKER.match(line) or _ends_sentence(pieces[-1].raw)):
                     pieces[-1] = pieces[-1]._replace(end=done, raw=f"{pieces[-1].raw}\n{line}")
                 else:
@@ -90,7 +99,13 @@ class _Subtitles(Document):
         edges = [(place > 0, place < len(pieces) - 1) for place in range(len(pieces))]
         own = [Passage(self._parts(piece.raw, *edge)) for piece, edge in zip(pieces, edges, strict=True)]
         parts = [part for passage in own for part in (" ", *passage.body)]
-        return self.add(parts[1:], line), list(zip(pieces, own, strict=True))
+        return self.add(parts[1:], line, self._stays_text), list(zip(pieces, own, strict=True))
+
+    def _stays_text(self, parts: list[Part]) -> bool:
+        """SubRip has no way to escape what looks like a tag."""
+        return re.findall(_TAG, self._markup(parts)) == [
+            tag for part in parts if isinstance(part, Code) for tag in re.findall(_TAG, part.data)
+        ]
 
     def _parts(self, raw: str, is_continued: bool, goes_on: bool) -> Iterator[Part]:
         """A dash, a speaker's name, and the dots between the halves of a sentence stay where they are."""
@@ -153,6 +168,16 @@ def _goes_on(piece: _Piece, following: _Piece) -> bool:
     if before.endswith(("...", "…")):
         return is_plain_continuation and pause <= _LONG_PAUSE
     return pause <= (_LONG_PAUSE if is_plain_continuation else _PAUSE)
+
+
+def _short_runs(sentence: list[_Piece]) -> Iterator[list[_Piece]]:
+    """Cut at commas and the like. Where no such sign says what belongs together, each cue stands alone."""
+    start = 0
+    while start < len(sentence):
+        ends = range(min(start + _MOST_CUES, len(sentence)), start, -1)
+        end = next((end for end in ends if _ENDS_CLAUSE.search(_words(sentence[end - 1].raw)[-20:])), start + 1)
+        yield sentence[start:end]
+        start = end
 
 
 class SubRipFile(_Subtitles):

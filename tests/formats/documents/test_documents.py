@@ -31,16 +31,6 @@ SYNTAX = [
 ]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, content=None):
-        content = SAMPLES[name][0] if content is None else content
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_model_gets_whole_sentences_and_nothing_that_must_stay(saved, name):
     assert open_for_translating(saved(name), LANGUAGES).texts == SAMPLES[name][1]
@@ -126,8 +116,8 @@ def test_html_keeps_a_declared_charset_and_a_templates_syntax(saved):
         ("a.html", '<a title="{% trans "x" %}">Go</a>', '<a title="{% trans "x" %}">GO</a>'),
         (
             "a.html",
-            "---\ntitle: a\n---\nHi <i class=material-icons>home</i>",
-            "---\ntitle: a\n---\nHI <i class=material-icons>home</i>",
+            "---\ntitle: My home\nid: My id\n---\nHi <i class=material-icons>home</i>",
+            "---\ntitle: MY HOME\nid: My id\n---\nHI <i class=material-icons>home</i>",
         ),
         ("a.html", "<meta charset=latin1><p>écrit", "<meta charset=latin1><p>éCRIT"),
         ("a.md", "Name | Use\n--|--\nSave | Click Save\n", "NAME | USE\n--|--\nSAVE | CLICK SAVE\n"),
