@@ -12,6 +12,8 @@ from typing import NamedTuple
 from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part, joined
 from nmt_tf.formats.languages import Languages
 
+# Goes before a pattern of printf's, which would take quadratic time to reject %000...
+NO_ENDLESS_DIRECTIVE = r"(?!%[-+#\d'I ]{60})"
 _DEEPEST = 12  # choices and pairs inside one another
 
 

@@ -4,7 +4,7 @@ import functools
 import re
 
 from nmt_tf.formats import printf
-from nmt_tf.formats.dialects.grammar import Dialect, Reader, divider, kept, pair, rule, written
+from nmt_tf.formats.dialects.grammar import NO_ENDLESS_DIRECTIVE, Dialect, Reader, divider, kept, pair, rule, written
 from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part
 
 _TAG = r"""<(?P<closes>/?)(?P<name>[A-Za-z\d][\w:.-]*+)(?:\s(?:[^<>"']|"[^<"]*"|'[^<']*')*+)?/?>"""
@@ -33,7 +33,7 @@ def _tag(found: re.Match[str], reader: Reader) -> tuple[Fragment, int]:
 
 
 def _kept_element(found: re.Match[str], reader: Reader) -> tuple[Fragment, int]:
-    is_number = re.search(f">(?:{printf.NUMBER})<", found[0])  # as in Android's <xliff:g>
+    is_number = re.search(f">{NO_ENDLESS_DIRECTIVE}(?:{printf.NUMBER})<", found[0])  # as in Android's <xliff:g>
     return [Code(CodeKind.NUMBER if is_number else CodeKind.WORD, found[0])], found.end()
 
 

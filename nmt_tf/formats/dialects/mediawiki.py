@@ -25,7 +25,7 @@ from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part, joined
 
 MARK = re.compile(r"\{\{(?:(?i:PLURAL|GENDER|GRAMMAR):|SITENAME\}\})")
 _TOKENS = re.compile(r"(?P<opens>\{\{|\[\[)|(?P<closes>\}\}|\]\])|(?P<divides>\|)")
-_EXACT = re.compile(r"\s*\d+=|")
+_EXACT = re.compile(r"\s*\d+=")
 _KEYWORDS = "keywords"  # as in prop=ids|titles
 _MOST_WORDS_BACK = 8
 _TEMPLATE = r"\{\{(?:[^{}]|\{\{[^{}]*\}\})*+\}\}"
@@ -49,7 +49,7 @@ def _template(start: re.Match[str], reader: Reader) -> tuple[Fragment, int]:
 
 def _label(form: str) -> str:
     """As in `0=no pages`."""
-    return _EXACT.findall(form)[0]
+    return found[0] if (found := _EXACT.match(form)) else ""
 
 
 def _plural_forms(forms: list[str], languages: Languages) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from nmt_tf.formats import printf
-from nmt_tf.formats.dialects.grammar import Dialect, Reader, Rule, kept, rule
+from nmt_tf.formats.dialects.grammar import NO_ENDLESS_DIRECTIVE, Dialect, Reader, Rule, kept, rule
 from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment
 
 # Every model knows these, so it sees them as they are. It then keeps those in order that have no name.
@@ -34,7 +34,7 @@ def _placeholder(found: re.Match[str], reader: Reader) -> tuple[Fragment, int]:
 
 
 def _placeholders(pattern: str) -> Rule:
-    return rule(pattern, _placeholder)
+    return rule(f"(?a){NO_ENDLESS_DIRECTIVE}(?:{pattern})", _placeholder)
 
 
 _BRACES = r"\{(?:[^{}]|\{[^{}]*+\})*+\}"
@@ -57,7 +57,7 @@ def declared_by(flags: Iterable[str]) -> list[Dialect]:
     """For the format flags of a PO entry. Most languages copy C's printf."""
     names = (flag.removesuffix("-format") for flag in flags if flag.endswith("-format") and not flag.startswith("no-"))
     patterns = dict.fromkeys(_BY_FLAG.get(name, _DECLARED_PRINTF) for name in names)
-    return [Dialect([_placeholders(f"(?a){pattern}")]) for pattern in patterns if pattern]
+    return [Dialect([_placeholders(pattern)]) for pattern in patterns if pattern]
 
 
 _IN_PERCENTS = (
@@ -68,11 +68,11 @@ _IN_PERCENTS = (
     rf"%%|(?!(?<=\d)%-?[a-zA-Z]{{2}}){printf.IN_TEXT}",  # but not that of 50%-discount
     rf"{_NUMBERED}\b%?",  # Qt, Boost
 )
-PERCENT_SIGNS = Dialect([_placeholders("(?a)" + "|".join(_IN_PERCENTS))])
+PERCENT_SIGNS = Dialect([_placeholders("|".join(_IN_PERCENTS))])
 _OTHERS = (
     r"\$t\((?:[^()]|\([^()]*\))*+\)|(?<!\w)@(?:\.\w+)?:(?:\{[^{}]*\}|\([\w.]+\)|[\w.-]*\w)",  # i18next's, Vue's links
     r"\$\w[\w@]*+\$(?!\d)|\$\(\w+\)|\$[A-Za-z_]\w*|\$\d(?![\d,.]?\d)",  # browser extensions, shells, MediaWiki
     rf"[$#]?(?:\{{\{{\{{[^{{}}]*+\}}\}}\}}|{_BRACES})",
     r"\b__[A-Za-z][\w.]{0,80}?__|(?<![\w:]):[a-z][a-z_]++(?![\w:])|(?<![\w/])@[A-Za-z]\w+",  # i18next, Laravel, Drupal
 )
-NAMES = Dialect((_placeholders("(?a)" + "|".join(_OTHERS)), kept(r"[{}]|\$\$")))
+NAMES = Dialect((_placeholders("|".join(_OTHERS)), kept(r"[{}]|\$\$")))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from babel import Locale
 
+from nmt_tf.formats.dialects.grammar import NO_ENDLESS_DIRECTIVE
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import has_locale, primary_code
 from nmt_tf.formats.printf import IN_TEXT
@@ -14,7 +15,8 @@ from nmt_tf.formats.printf import IN_TEXT
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 _COUNTS = (*range(1, 200), 0, 10**6)
 _PLACEHOLDER = re.compile(
-    rf"%\w\w+%|%arg|{IN_TEXT}|%L?\d|\{{\{{[^{{}}]*\}}\}}|%?\{{\w+(?:, *number)?\}}|[$:]\w+|(?<!&)#"
+    rf"%\w\w+%|%arg|{NO_ENDLESS_DIRECTIVE}{IN_TEXT}|%L?\d"
+    rf"|\{{\{{[^{{}}]*\}}\}}|%?\{{\w+(?:, *number)?\}}|[$:]\w+|(?<!&)#"
 )
 _ONE = re.compile(r"(?<![^\s>(])(?:1|[Oo]ne)(?![^\s<])")
 

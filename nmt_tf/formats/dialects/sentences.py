@@ -22,6 +22,7 @@ from nmt_tf.formats.inline_codes import (
 )
 
 _MOST_SENTENCES = 64  # that the choices of one sentence are multiplied out to
+_MOST_CHOICES = 8  # as each goes inside the one before
 _HALVES = (CodeKind.OPENS, CodeKind.CLOSES)
 _SEEN_AS_NUMBER = re.compile(rf"{printf.NUMBER}|.*\b(?:count|number)\b.*")
 _OPENS, _CLOSES = re.compile(r"(?i)start|begin|open"), re.compile(r"(?i)end|close|/")
@@ -42,10 +43,14 @@ def _hoisted(parts: list[Part]) -> list[Part]:
     if not choice:
         return parts
     around = [choice.taken_in(part) for part in (*parts[:place], *parts[place + 1 :])]
-    if None in around or _count(parts) > _MOST_SENTENCES:
+    if None in around or _choices(parts) > _MOST_CHOICES or _count(parts) > _MOST_SENTENCES:
         return [_with_branches(part, with_whole_sentences) for part in parts]
     before, after = list(filter(None, around[:place])), list(filter(None, around[place:]))
     return [_with_branches(parts[place], lambda branch: with_whole_sentences([*before, *branch, *after]))]
+
+
+def _choices(parts: Fragment) -> int:
+    return sum(1 + sum(map(_choices, choice.branches)) for choice in filter(None, map(choice_of, parts)))
 
 
 def _count(parts: Fragment) -> int:

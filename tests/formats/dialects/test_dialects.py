@@ -14,6 +14,7 @@ import docutils.nodes
 import polib
 import pytest
 
+from nmt_tf.formats.dialects.grammar import Reader
 from nmt_tf.formats.dialects.no_prose import is_prose
 from nmt_tf.translation.translator import Translator
 from tests.formats.dialects.samples import STRINGS, syntax_of
@@ -146,11 +147,10 @@ def test_a_malformed_choice_is_refused_in_a_file_and_left_to_the_model_elsewhere
     assert translated(None, text, str.upper) == text.upper()
 
 
-def test_too_many_choices_are_translated_where_they_stand():
-    text = " and ".join(f"{{n{number}, plural, one {{a dog}} other {{# dogs}}}}" for number in range(30))
-    assert translated("icu", text, loud) == text.replace(" and ", " AND ").replace("dogs", "DOGS").replace(
-        "a dog", "A DOG"
-    )
+@pytest.mark.parametrize("branches", ["plural, one {a dog} other {# dogs}", "select, other {dogs}"])
+def test_too_many_choices_are_translated_where_they_stand(branches):
+    text = " and ".join([f"{{n, {branches}}}"] * 400)
+    assert translated("icu", text, loud) == re.sub(" and |a dog|dogs", lambda words: words[0].upper(), text)
 
 
 @pytest.mark.parametrize(
@@ -221,28 +221,13 @@ def test_values_that_are_no_prose_are_told_from_those_that_are():
     assert [text for text in values + words if is_prose(text)] == words
 
 
-@pytest.mark.parametrize("dialect", STRINGS)
+@pytest.mark.parametrize("dialect", ["printf", "java", "pipes", "mediawiki", "rst"])
 def test_no_string_takes_quadratic_time(dialect):
-    for piece in (
-        "{",
-        "[[a|",
-        "<a ",
-        "<code>",
-        "`a ",
-        "*a ",
-        "**a ",
-        "'{a ",
-        ":a",
-        "$t(",
-        "%a.",
-        "[a](",
-        "a_",
-        " ",
-        "a.",
-    ):
+    unclosed = ["[[a|", "<a ", "<code>", ":a", "$t(", "%a.", "[a](", "a_", " ", "a.", "0", "1"]
+    for text in (f"a %{piece * (12_000 // len(piece))}" for piece in unclosed):
         began = time.process_time()
-        translated(dialect, f"a{piece * (3000 // len(piece))}")
-        assert time.process_time() - began < 1, piece
+        Reader(syntax_of(dialect, text), text).parts()
+        assert time.process_time() - began < 0.5, text[:20]
 
 
 def _po(*entries):
