@@ -13,6 +13,7 @@ from nmt_tf.formats.languages import split_prefix, with_prefix
 from nmt_tf.translation.model import Columns, Row
 
 _DIFFERS = "the translation does not have the source's placeholders and syntax; translate it by hand"
+_EMPTY = "the translation has no text; translate it by hand"
 _MALFORMED = "the source has a plural or another choice that is malformed, or nested too deeply; mend it"
 
 
@@ -48,7 +49,7 @@ class Rewording:
         if refused := next((row for row in rows if row["error"]), None):
             return refused
         if (translation := self.assembled([row["translation"] for row in rows])) is None:
-            return _refused(whole, _DIFFERS)
+            return _refused(whole, _DIFFERS if all(row["translation"].strip() for row in rows) else _EMPTY)
         row = rows[0] | {"translation": translation}
         row |= {name: min(each[name] for each in rows) for name in row.keys() & {"confidence", "match", "score"}}
         if "warnings" in row:

@@ -106,6 +106,7 @@ class FillableXcstrings:
         self._picker = Picker(self.texts)
 
     def _add(self, key: str, node: Node) -> None:
+        _as_json([key, node]).encode()  # which raises for half of a surrogate pair
         if texts := [text for _, unit in _units(node) for text in _texts(unit)]:
             self._open[key] = node, range(len(self.texts), len(self.texts) + len(texts))
             self.texts += texts
