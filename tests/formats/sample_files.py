@@ -29,7 +29,7 @@ slug: keep me
 # The *big* shop #
 
 A sentence that runs
-across [two lines](http://a.org/b_c "Tip") with `some code` and ![a dog](d.png).
+across [two lines](http://a.org/b_c "tip") with `some code` and ![a dog](d.png).
 
 > [!NOTE]
 > Quoted **text

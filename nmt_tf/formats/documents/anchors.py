@@ -6,6 +6,7 @@ change, in its own page, in the other pages of its folder, or on other sites.
 
 import collections
 import contextlib
+import functools
 import re
 import unicodedata
 import urllib.parse
@@ -50,7 +51,7 @@ def anchors(headings: Sequence[Block], text: str, page: Page) -> dict[int, Ancho
     """For the headings whose ids would change, by where they start in the page's `text`."""
     if not any(heading.written for heading in headings):
         return {}
-    generator, anchored = page.site.generator, {}
+    generator, first, anchored = page.site.generator, headings[0], {}
     headings = [heading for heading in headings if not _OWN_ID.search(heading.content)]
     rules: list[tuple[Slug, str]] = [(_as_pandoc if generator == Generator.QUARTO else _as_github, "-")]
     if generator == Generator.OTHER:
@@ -58,12 +59,15 @@ def anchors(headings: Sequence[Block], text: str, page: Page) -> dict[int, Ancho
     before = _ids([_words(heading.content, page) for heading in headings], rules)
     after = _ids([_words(heading.written or heading.content, page) for heading in headings], rules)
     stated = {found[1] or found[2] for found in _STATED_ID.finditer(text)}
-    linked = _linked_ids(text, page) if generator == Generator.MYST else set()
+    linked = functools.cache(lambda: _linked_ids(text, page))
     for heading, old, new in zip(headings, before, after, strict=True):
         lost = [*dict.fromkeys(one for one, other in zip(old, new, strict=True) if one not in ("", other))]
         if not (lost := [own for own in lost if own not in stated]):
             continue
-        if generator != Generator.MYST or lost[0] in linked:  # its labels hold for the whole site, and might clash
+        # MyST's labels hold for the whole site, and might clash. A page's title is also shown in menus, and a link
+        # to it leads to the top of the page anyway.
+        is_title = heading is first and text[max(0, heading.start - 3) : heading.start].lstrip("\n") == "# "
+        if not (generator == Generator.MYST or is_title) or linked() & set(lost):
             anchored[heading.start] = _anchored(heading, lost, text, generator)
     return anchored
 
@@ -108,8 +112,8 @@ def _ids(titles: Sequence[str], rules: Sequence[tuple[Slug, str]]) -> list[list[
 
 
 def _linked_ids(text: str, page: Page) -> set[str]:
-    """Those that links name in this page, from itself or from the other pages of its site or its folder."""
-    path, root = page.path.absolute(), page.site.root
+    """Those that links name in this page, from itself or from the other pages of its folder or its MyST site."""
+    path, root = page.path.absolute(), page.site.root if page.site.generator == Generator.MYST else None
     linked = {own for address, own in _LINK.findall(text) if not address}
     for other in root.rglob("*.md") if root else path.parent.glob("*.md"):
         with contextlib.suppress(OSError):

@@ -13,6 +13,8 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.documents.sites import Site
 from nmt_tf.formats.text_file import MAX_DEPTH, too_deep
 
+_SPACES = " \t\n"  # a line that holds only a no-break space is not blank
+
 
 class Kind(enum.Enum):
     PARAGRAPH = enum.auto()
@@ -58,9 +60,9 @@ class Outline(list[Token]):
         token = self.pop()
         if token.level >= MAX_DEPTH:
             raise too_deep(self._path, token.map[0] + 1 if token.map else 0)
-        if token.map and token.content.strip() and token.type in ("inline", "html_block"):
+        if token.map and token.content.strip(_SPACES) and token.type in ("inline", "html_block"):
             in_text = Kind.HEADING if self._container == "heading_open" else Kind.PARAGRAPH
-            self._add(Kind.HTML if token.type == "html_block" else in_text, token.content.strip(), token.map[0])
+            self._add(Kind.HTML if token.type == "html_block" else in_text, token.content.strip(_SPACES), token.map[0])
         self._container = token.type
 
     def _add(self, kind: Kind, content: str, first: int) -> None:
@@ -68,13 +70,13 @@ class Outline(list[Token]):
         lines = content.split("\n")
         starts = self._line_starts[first : first + len(lines) + 1]
         sources = [self._text[start : end - 1] for start, end in itertools.pairwise(starts)]
-        columns = [source.rfind(line.strip()) for source, line in zip(sources, lines, strict=True)]
+        columns = [source.rfind(line.strip(_SPACES)) for source, line in zip(sources, lines, strict=True)]
         if min(columns) < 0:
             raise UserError(f"{self._path}, line {first + 1}: its text cannot be told from its markup", "simplify it")
         prefix = ""
-        if later := next((number for number in range(1, len(lines)) if lines[number].strip()), 0):
-            indent = lines[later].removesuffix(lines[later].lstrip())
+        if later := next((number for number in range(1, len(lines)) if lines[number].strip(_SPACES)), 0):
+            indent = lines[later].removesuffix(lines[later].lstrip(_SPACES))
             prefix = sources[later][: columns[later]].removesuffix(indent)
-        start, end = starts[0] + columns[0], starts[-2] + columns[-1] + len(lines[-1].strip())
+        start, end = starts[0] + columns[0], starts[-2] + columns[-1] + len(lines[-1].strip(_SPACES))
         ends_at = "#" if kind == Kind.HEADING and "#" in sources[0][: columns[0]] else ""
         self.blocks.append(Block(kind, content, start, end - start, first + 1, prefix, ends_at))

@@ -30,7 +30,7 @@ _KEPT = re.compile(  # the name of a group is the type of its token
             rf"(?P<tag>{BRACES}|(?=</?[A-Za-z>]){ELEMENT})",
             r"(?P<formula>\$\$[^$]+\$\$|(?<!\w)\$[^\s$](?:[^$]{0,300}[^\s$])?\$(?!\w)"
             r"|\\\((?:[^\\]?|(?=[^()]{0,300}[\\^_=][^)])(?:[^\\]|\\[^()])*+)\\\))",
-            r"(?P<word>\[\[[^\[\]\n]+\]\]|\[-?@[^\[\]]+\]|(?<![\w/])@[\w-]+|\+\+[\w-]+(?:\+[\w\"-]+)*\+\+)",
+            r"(?P<word>\[\[[^\[\]\n]+\]\]|\[-?@[^\[\]]+\]|(?u:(?<![\w/]))@[\w-]+|\+\+[\w-]+(?:\+[\w\"-]+)*\+\+)",
         )
     ),
     re.ASCII,
@@ -144,21 +144,23 @@ def _linking(rule: Rule) -> Rule:
     opening = "[" if rule is rules_inline.link else "!["
 
     def linking(state: StateInline, silent: bool) -> bool:
-        start, references = state.pos, state.env["references"]
-        if not state.src.startswith(opening, start):
+        if not state.src.startswith(opening, state.pos):
             return False
+        start, outer = state.pos, (state.env["references"], state.posMax)
         closing = helpers.parseLinkLabel(state, start + len(opening) - 1, opening == "[")
         text = state.src[start + len(opening) : closing] if closing >= 0 else ""
         if closing >= 0 and (label := _LABEL.match(state.src, closing + 1, state.posMax)):
             state.env["references"] = {normalizeReference(label[1] or text): {"href": "", "title": ""}}
+        elif closing >= 0 and state.src.startswith("[^", closing + 1):
+            state.posMax = closing + 1  # a footnote follows, and no label
         count, is_link = len(state.tokens), closing >= 0 and rule(state, silent)
-        state.env["references"] = references
+        state.env["references"], state.posMax = outer
         if not is_link:
             state.pos = start
         elif len(state.tokens) > count:
-            rest = state.src[closing + 1 : state.pos]
-            end = f"][{text}]" if rest in ("", "[]") else f"]{rest}"  # [text] names its reference
-            state.tokens[-1].meta = {"source": state.src[start : state.pos], "start": start, "text": text, "end": end}
+            source, end = state.src[start : state.pos], state.src[closing : state.pos]
+            end = f"][{' '.join(text.split())}]" if end in ("]", "][]") else end  # [text] names its reference
+            state.tokens[-1].meta = {"source": source, "start": start, "text": text, "end": end}
         return is_link
 
     return linking

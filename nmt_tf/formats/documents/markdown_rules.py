@@ -21,13 +21,13 @@ from nmt_tf.formats.documents.sites import Generator, Site
 
 _INDENT = 4
 _MOST_NEVER_CLOSED = 100
-_BOX = re.compile(r"""(?:!!!|\?\?\?\+?) ?\w[\w -]*+(?:"(?P<title>.*)"|.*)|===[!+]* "(?P<tab>.*)\"""")  # MkDocs
+_BOX = re.compile(r"""(?:!!!|\?\?\?\+?) ?\w[\w -]*+(?:"(?:#+ )?(?P<title>.*)"|.*)|===[!+]* "(?P<tab>.*)\"""")  # MkDocs
 _LINE = re.compile(
     "|".join(
         (
             r":{3,}[\w-]+\[(?P<bracketed>.*)\](?:\{.*\})?",  # Docusaurus
             rf":{{3,}}(?:[\w-]+| (?:{'|'.join(sorted(site_tags.TITLED))})) +(?P<title>[^{{\s].*)",
-            r"/{3,} *(?!html\b)[\w-]+ *\| *(?P<piped>.+)",  # PyMdown's blocks
+            r"/{3,} *(?!html\b)[\w-]+ *\| *(?:#+ )?(?P<piped>.+)",  # PyMdown's blocks
             r"\[!\w+\][+-]?(?: +(?P<alert>.+))?",
             r":{3,}.*|/{3,}(?: *[\w-]+(?: *\|.*)?)?|;?-+8<-+.*",
             r"\*\[[^\]]+\]:.*|\[\[?_?TOC_?\]\]?",  # an abbreviation, and a table of contents
@@ -55,7 +55,9 @@ _DIRECTIVE = re.compile(
 _OPTION = re.compile(r":?(?:(?:alt|caption|link-alt|title): +[\"']?(?P<value>[^|>\"'].*?)[\"']?|.*)")
 _ENTRY = re.compile(r"(?P<value>[^:<>][^<>]*?) <[^<>]+>|.*")  # of a table of contents
 _MARKER = re.compile(r"(?:\[\^[^\[\]\s]+\]:|:(?=[ \t])|(?P<field>:\w[\w -]*:)(?=[ \t]|$)|#{2,6}(?=[A-Z]))[ \t]*")
-_DEFINITION = re.compile(r"""\[[^\[\]^][^\[\]]*\]: *\S*[/#]\S*(?: +["'(].*)?""")
+_DEFINITION = re.compile(
+    r"""\[[^\[\]^][^\[\]]*\]: *(?=\S*[/#.])\S+(?: +(?:"(?P<title>[^"]*)"|'(?P<single>[^']*)'|["'(].*))?"""
+)
 _CELL = re.compile(rf"(?:[^|\\`{{]++|\\.?|`++[^`]*+`++|{TEMPLATE}|[`{{])++")
 _GRID_LINE = re.compile(r"\+(?:[-=:]{3,}+\+)+")
 
@@ -77,7 +79,7 @@ def parser(is_mdx: bool) -> MarkdownIt:
     ]
     for rule, ends in rules:
         markdown.block.ruler.before("fence", rule.__name__, _unless_indented(rule), {"alt": ends})
-    markdown.block.ruler.after("reference", "definition", _definition, {"alt": ["paragraph"]})
+    markdown.block.ruler.at("reference", _unless_indented(_definition), {"alt": ["paragraph"]})
     if is_mdx:
         markdown.disable(["code", "html_block"])
         markdown.block.ruler.before("fence", "module_code", _module_code)
@@ -173,7 +175,10 @@ def _skip(state: StateBlock, last: int, silent: bool) -> bool:
 
 def _definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Of a link. Python-Markdown takes one even right after a paragraph."""
-    return bool(_DEFINITION.fullmatch(_text(state, start))) and _skip(state, start, silent)
+    if not (found := _DEFINITION.fullmatch(_text(state, start))) or silent:
+        return bool(found) or (not silent and rules_block.reference(state, start, end, silent))
+    _add_title(state, start, found, Kind.VALUE)
+    return rules_block.reference(state, start, end, silent) or _skip(state, start, silent)
 
 
 def _box(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -189,13 +194,13 @@ def _box(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _after_marker(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A footnote, a definition or a field. Its text begins after a marker, and may go on in indented blocks."""
-    found = _MARKER.match(_text(state, start))
+    found = _MARKER.match(state.src, _start(state, start), state.eMarks[start])
     if not found or (found["field"] and _outline(state).site.generator != Generator.MYST):
         return False
     if not silent:
         outer = state.bMarks[start], state.tShift[start], state.sCount[start]
         indent = state.blkIndent + (2 if found["field"] else min(_INDENT, len(found[0].expandtabs(_INDENT))))
-        state.bMarks[start], state.tShift[start], state.sCount[start] = _start(state, start) + found.end(), 0, indent
+        state.bMarks[start], state.tShift[start], state.sCount[start] = found.end(), 0, indent
         _read_body(state, start, start + 1 if found[0].startswith("#") else end, indent)
         state.bMarks[start], state.tShift[start], state.sCount[start] = outer
     return True
@@ -215,12 +220,9 @@ def _tags(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     is_mdx, place, tags = _outline(state).site.is_mdx, _start(state, start), []
     while found := _TAG.match(state.src, place, state.eMarks[end - 1]):
         tags.append(found)
-        place, closing = found.end(), site_tags.end_of_code(found[1])
-        is_alone = place == state.eMarks[_line_at(state, place)]
-        if closing and (is_alone or site_tags.name_of(found[1]) in ("pre", "script", "style")) and len(tags) == 1:
-            last = _line_of_end(state, f"(?m)^{closing}" if closing.startswith("</div") else closing, place, end)
-            if last is not None and (is_mdx or not closing.startswith("</") or closing.startswith("</div")):
-                return _skip(state, last, silent)
+        place = found.end()
+        if len(tags) == 1 and (last := _end_of_code(state, found, start, end)) is not None:
+            return _skip(state, last, silent)
     last = _line_at(state, place)
     if not tags or place != state.eMarks[last]:
         return False
@@ -232,6 +234,19 @@ def _tags(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     for tag in () if silent else tags:
         _add_values(state, tag.start(), tag[1])
     return _skip(state, last, silent)
+
+
+def _end_of_code(state: StateBlock, tag: re.Match[str], start: int, end: int) -> int | None:
+    """The last line, if the tag that begins a line opens a body that must stay."""
+    closing, name = site_tags.end_of_code(tag[1]), site_tags.name_of(tag[1])
+    is_alone = tag.end() == state.eMarks[_line_at(state, tag.end())]
+    if not (closing and (is_alone or name in ("pre", "script", "style"))):
+        return None
+    if name == "div":  # which may hold others, and Markdown
+        closing = f"(?m)^ {{{state.sCount[start]}}}{closing}"
+    elif tag[1].startswith("<") and not _outline(state).site.is_mdx:
+        return None  # the reader of HTML keeps it
+    return _line_of_end(state, closing, tag.end(), end)
 
 
 def _directive(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -295,8 +310,9 @@ def _read_definitions(state: StateBlock, line: int, end: int, indent: int) -> No
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """The cells are cut here, as markdown-it would take a | in code or in a template for the end of one."""
     is_grid, has_header = _GRID_LINE.fullmatch(_text(state, start)), rules_block.table(state, start, end, True)
-    if not (is_grid or has_header or _text(state, start).startswith("|")) or silent:
-        return bool(is_grid or has_header or _text(state, start).startswith("|"))
+    is_table = bool(is_grid or has_header or _text(state, start).startswith("|"))  # a template may write its header
+    if not is_table or silent:
+        return is_table
     endings, line = state.md.block.ruler.getRules("blockquote"), start
     while line < end and not state.isEmpty(line) and state.sCount[line] >= state.blkIndent:
         is_row = _text(state, line).startswith(("|", "+") if is_grid else "|") or (has_header and line <= start + 1)

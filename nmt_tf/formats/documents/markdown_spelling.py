@@ -10,7 +10,8 @@ _EMPHASES = {"em": "*", "strong": "**", "s": "~~"}
 _WITH_BACKSLASH = "\\`*_{}[]()>#+-.!|"  # Python-Markdown would show one before any other sign
 _ADDRESS = r"(?P<address>https?://[^\s<*`\[\]{|]+)"
 _ALWAYS = r"\{|<(?! )"  # which MDX would refuse, though CommonMark takes them for text
-_SPECIAL = r"[\\`*\[\]~$^@]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$|:(?=[\w+-]+:)|=(?==)|\+(?=\+)"
+_OF_COMMONMARK = r"[\\`*\[\]]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$|~(?=~)"
+_OF_DIALECTS = r"[~$^]|(?<!\w)@|(?<![A-Za-z0-9]):(?=[\w+-]+:)|=(?==)|\+(?=\+\w)"
 _LINE_START = re.compile(r"(\d{1,9}(?=[.)](?:\s|$))|(?=[-+#>=:|%/(?!]))(.)")
 
 
@@ -44,7 +45,8 @@ def spellings(parts: Fragment, written: Callable[[Code], str], signs: str = "") 
 
     for own in (parts, _with_spaces_at_codes(parts)):
         for emphasis in (written, lambda code: _EMPHASES[code.name], _as_html):
-            yield from (spelled(own, special, emphasis) for special in (always, f"{always}|{_SPECIAL}"))
+            for special in (always, f"{always}|{_OF_COMMONMARK}", f"{always}|{_OF_COMMONMARK}|{_OF_DIALECTS}"):
+                yield spelled(own, special, emphasis)
 
 
 def _escaped(found: re.Match[str]) -> str:

@@ -24,6 +24,7 @@ from nmt_tf.formats.inline_codes import Code, CodeKind, Part, joined, text_of
 
 _UNSEEN = {"check_box": "", "emoji": "", "note": ATTACHED, "sup": RAISED, "sub": LOWERED}  # each with its code's name
 _STATEMENT = re.compile(r"\{%(?!-?\s*(?:link|post_url|include|t|translate)\b)")  # which may choose among sentences
+_LINK_TITLE = re.compile(r"""\s(["'])((?:(?!\1).)*)\1\s*\)\Z""")
 _PLAIN = re.compile(r"(?!(?:im|ex)port )[^\W\d_](?:[^\W_]|[ ,.;'’?()/])*")  # no syntax of any dialect
 
 
@@ -104,14 +105,12 @@ class MarkdownText:
             return token.content
         if token.type in ("softbreak", "hardbreak"):
             return Code(CodeKind.BREAKS_LINE, "\n" if token.type == "softbreak" else "  \n", LINE)
+        if token.type in ("link_close", "image"):
+            return self._link_or_image(token, passages)
         if token.nesting:
-            markup = token.meta.get("end") or source or token.markup or "["
-            return Code(CodeKind.OPENS if token.nesting > 0 else CodeKind.CLOSES, markup, token.tag)
-        if token.type == "image":
-            text = token.meta["text"]
-            inner = [(2, 2 + len(text), self._inner(passages, Kind.PHRASE, text, "[]"))] if passages else []
-            image = _Holder(source, token.meta["start"], inner, f"![{text}{token.meta['end']}")
-            return Code(CodeKind.UNSEEN, image, separates_words=True)
+            return Code(
+                CodeKind.OPENS if token.nesting > 0 else CodeKind.CLOSES, source or token.markup or "[", token.tag
+            )
         if token.type == "html_inline":
             return self._html(token, passages)
         if token.type in ("tag", "attributes"):
@@ -125,6 +124,20 @@ class MarkdownText:
             return Code(kind, _Holder(source, token.meta["start"], inner), name, separates_words=True)
         kind = CodeKind.UNSEEN if token.type in _UNSEEN else CodeKind.WORD
         return Code(kind, source, _UNSEEN.get(token.type, ""), separates_words=True)
+
+    def _link_or_image(self, token: Token, passages: Passages | None) -> Code:
+        """A whole picture, or the end of a link. Either may have a title."""
+        source, start, text, end = (token.meta[name] for name in ("source", "start", "text", "end"))
+        is_image = token.type == "image"
+        template, inner = f"![{text}{end}" if is_image else end, []
+        if passages and is_image:
+            inner.append((2, 2 + len(text), self._inner(passages, Kind.PHRASE, text, "[]")))
+        title = _LINK_TITLE.search(template, len(template) - len(end))
+        if passages and title and site_tags.is_prose(title[2]):
+            inner.append((*title.span(2), self._inner(passages, Kind.VALUE, title[2], title[1])))
+        if is_image:
+            return Code(CodeKind.UNSEEN, _Holder(source, start, inner, template), separates_words=True)
+        return Code(CodeKind.CLOSES, _Holder(end, start + 1 + len(text), inner) if inner else end, token.tag)
 
     def _inner(self, passages: Passages, kind: Kind, content: str, ends_at: str) -> "MarkdownText":
         block = Block(Kind.VALUE if self._is_value else kind, content, line=self._block.line)

@@ -58,14 +58,23 @@ def site_of(path: Path, text: str) -> Site:
     if ending(path.name) == ".qmd":
         return Site(Generator.QUARTO)
     prose = _FENCED.sub(lambda found: found["opening"] or "", text)
-    is_mdx = ending(path.name) == ".mdx" or bool(_JSX.search(prose))
-    for folder in path.absolute().parents:
+    generator, root = _by_settings(path.absolute()) or (_by_signs(prose), None)
+    is_mdx = ending(path.name) == ".mdx" or generator == Generator.DOCUSAURUS or bool(_JSX.search(prose))
+    return Site(generator, is_mdx, root)
+
+
+def _by_settings(path: Path) -> tuple[Generator, Path] | None:
+    for folder in path.parents:
         for generator, (names, sign) in _SETTINGS.items():
-            is_outside = folder == path.absolute().parent and generator != Generator.MYST  # as a project's README is
+            is_outside = folder == path.parent and generator != Generator.MYST  # as a project's README is
             if not is_outside and any(_holds(folder / name, sign) for name in names):
-                return Site(generator, is_mdx, folder)
+                return generator, folder
+    return None
+
+
+def _by_signs(prose: str) -> Generator:
     found = (generator for generator, signs in _SIGNS.items() if re.search(signs, prose, re.MULTILINE))
-    return Site(next(found, Generator.OTHER), is_mdx)
+    return next(found, Generator.OTHER)
 
 
 def _holds(path: Path, sign: bytes) -> bool:

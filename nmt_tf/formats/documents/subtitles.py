@@ -203,7 +203,7 @@ class WebVttFile(_Subtitles):
             captions = webvtt.from_string(text).captions
         except (MalformedFileError, MalformedCaptionError, ValueError) as error:
             raise UserError(f"{self._file.path}: not WebVTT ({error})", "begin it with the line WEBVTT") from None
-        if len(captions) < len(re.findall(r"(?m)^[ \t]*\d[\d:.,]+[ \t]*-->", text)):  # the library passes over them
+        if len(captions) < len(re.findall(r"(?m)^[ \t]*\d[\d:.,]+\s*-->", text)):  # the library passes over them
             raise UserError(
                 f"{self._file.path}: a cue is malformed", "put a blank line before each, and write times as 00:01.500"
             )

@@ -112,8 +112,8 @@ who don't want it shown */}
   speed = distance / time
 \\]
 
-⟦See⟧ [⟦the map⟧][map].
-[map]: https://example.org/map
+⟦See⟧ [⟦the map⟧][map] ⟦or⟧ [![⟦a plan⟧](a.png '⟦Our plan⟧')](plan.md "⟦Open the plan⟧").
+[map]: https://example.org/map "⟦All the lines⟧"
 *[ETA]: Estimated time of arrival
 """,
     "myst.md": """\

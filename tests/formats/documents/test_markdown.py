@@ -22,11 +22,12 @@ def backwards(text):
 
 
 @pytest.mark.parametrize("name", PAGES)
-@pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
+@pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", " \r\n")])
 def test_all_that_a_reader_sees_is_translated_and_nothing_else(saved, name, start, line_end):
     page = start + PAGES[name].replace("\n", line_end)
     expected = in_capitals(page).replace("'PLANTING BEANS'", '"PLANTING BEANS"')
-    assert translated(saved(name, source(page)), shouted).decode() == expected
+    result = translated(saved(name, source(page)), shouted).decode()
+    assert result.replace(" \r", "\r") == expected.replace(" \r", "\r")
 
 
 def test_a_page_with_imports_is_mdx_whatever_its_ending_but_not_for_an_example(saved):
@@ -57,9 +58,8 @@ def ids_and_links(page):
 
 
 def test_a_translated_heading_keeps_the_id_that_any_page_may_link_to(saved):
-    page = (
-        "# The guide\n\n[Go](#use-it)\n\n## Use it\n\n## Use it\n\nTea - or `café`?\n---\n\n## Mine {#own}\n\n## 42\n"
-    )
+    page = "# The guide\n\n[Go](#use-it) [up](#the-guide)\n\n## Use it\n\n## Use it\n\n"
+    page += "Tea - or `café`?\n---\n\n## Mine {#own}\n\n## 42\n"
     result = translated(saved("a.md", page), backwards).decode()
     (ids, links), (new_ids, new_links) = ids_and_links(page), ids_and_links(result)
     assert ids == {"the-guide", "use-it", "use-it_1", "tea-or-cafe", "own", "42"} and links == new_links
@@ -70,10 +70,11 @@ def test_a_translated_heading_keeps_the_id_that_any_page_may_link_to(saved):
 @pytest.mark.parametrize(
     ("name", "settings", "expected"),
     [
-        ("content/a.md", {"hugo.toml": "baseURL = '/'"}, "# poT {#top}\n\n## esU ti {#use-it}\n"),
-        ("a.md", {"hugo.toml": "baseURL = '/'"}, '# <a id="top"></a>poT\n\n## <a id="use-it"></a>esU ti\n'),
+        ("content/a.md", {"hugo.toml": "baseURL = '/'"}, "# poT\n\n## esU ti {#use-it}\n"),
+        ("a.md", {"hugo.toml": "baseURL = '/'"}, '# poT\n\n## <a id="use-it"></a>esU ti\n'),
+        ("a.md", {"b.md": "[x](a.md#top)"}, '# <a id="top"></a>poT\n\n## <a id="use-it"></a>esU ti\n'),
         ("docs/a.md", {"docusaurus.config.ts": ""}, "# poT\n\n## esU ti \\{#use-it}\n"),
-        ("a.qmd", {}, "# poT {#top}\n\n## esU ti {#use-it}\n"),
+        ("a.qmd", {}, "# poT\n\n## esU ti {#use-it}\n"),
         ("a.md", {"conf.py": "myst_parser", "in/b.md": "[x](../a.md#use-it)"}, "# poT\n\n(use-it)=\n## esU ti\n"),
     ],
 )
@@ -98,6 +99,8 @@ def test_an_id_is_written_as_the_sites_generator_reads_it(saved, name, settings,
         ("{{< x title='Word' >}}", "l'eau", "{{< x title='l’eau' >}}"),
         ("```{figure} a\n:alt: Word\n```", "Vu : un #2", "```{figure} a\n:alt: Vu :\u00a0un\u00a0#2\n```"),
         ("[A link](a){.b} stays", "Il reste <tag1>un lien</tag1> ici", "Il reste [un lien](a){.b} ici"),
+        ("See [a b][^1] now\n\n[a b]: /", "Voir <tag1>c</tag1> ici", "Voir [c][a b][^1] ici\n\n[a b]: /"),
+        ("\u00a0\nWord", "Mot", "\u00a0 Mot"),
         ("<img src=a>\nWord", "Mot", "<img src=a>\nMot"),
     ],
 )
