@@ -57,6 +57,8 @@ def _branches(branches: dict[str, str], languages: Languages, is_ordinal: bool) 
     forms = target_forms(branches, languages, is_ordinal, [int(key[1:10]) for key in exact])
     if "=1" in exact and counts_by_category(languages[1], is_ordinal).get("one") == [1, 0] and "one" not in branches:
         forms.pop("one", None)  # it would repeat "other", and Flutter would show it in place of =1
+    if not is_ordinal and "one" in branches and "one" in forms and forms["one"].category == "other":
+        exact.setdefault("=1", branches["one"])  # "a dog" cannot serve 21, as Russian's "one" must, but it can serve 1
     return exact | {category: form.text for category, form in forms.items()}
 
 

@@ -101,7 +101,12 @@ def test_the_words_change_and_the_syntax_stays(dialect, text, expected):
         ("icu", "ja", "one {a dog} other {# dogs}", "other {# dogs}"),
         ("icu", "pl", "one {a dog} other {# dogs}", "one {a dog} few {# dogs} many {# dogs} other {# dogs}"),
         # Russian's "one" also serves 21.
-        ("icu", "ru", "one {a dog} other {# dogs}", "one {# dogs} few {# dogs} many {# dogs} other {# dogs}"),
+        (
+            "icu",
+            "ru",
+            "one {a dog} other {# dogs}",
+            "=1 {a dog} one {# dogs} few {# dogs} many {# dogs} other {# dogs}",
+        ),
         ("icu", "ru", "one {1 dog} other {# dogs}", "one {# dog} few {# dogs} many {# dogs} other {# dogs}"),
         # Flutter would show a "one" in place of =1.
         (None, "fr", "=1 {a dog} other {# dogs}", "=1 {a dog} many {# dogs} other {# dogs}"),
