@@ -55,7 +55,9 @@ def _translated(translator: Translator, name: str, content: bytes) -> tuple[byte
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, f"file{own_ending}")).write_bytes(content)
         try:
-            report = translate_file(translator, FileOptions(str(path), str(path), batch_size=MOST_ROWS))
+            # In place, a refused line keeps its text; but Android's file would keep what no translation may hold.
+            output = path.with_stem("new") if own_ending == ".xml" else path
+            report = translate_file(translator, FileOptions(str(path), str(output), batch_size=MOST_ROWS))
         except UserError as error:
             raise Refused(400, error.cause.replace(str(path), name), error.remedy) from None
-        return path.read_bytes(), report
+        return output.read_bytes(), report
