@@ -28,7 +28,7 @@ _NEXT_LINE = re.compile(r"[\r\n]\s*")
 _AFTER_TIMES = re.compile(r"\d[ \t]*-[ -] *>[^\r\n]*\s*")
 _ENDS_CLAUSE = re.compile(r"[.,;:!?…–—。，、；：！？،؟।\])♪♫][\"'”’»\s]*$")
 _NEXT_FILE = re.compile(r"\ufeff+(?=\s*\d+\s+\d+:\d|WEBVTT)")  # where two files were joined
-_TIMES = re.compile(r"\d:\d\d[,.:]\d+ *-[ -] *> *\d+:\d")
+_TIMES = re.compile(r"\d:\d\d[,.:]\d+ *-[ -] *>|-[ -] *> *\d+:\d\d[,.:]\d")  # of which one may be mistyped
 _ELLIPSIS = r"\.\.\.|…"
 
 
@@ -83,9 +83,7 @@ class _Subtitles(Document):
                     raise UserError(f"{where}: a cue's text does not follow its times", "mend that cue")
                 if _TIMES.search(line):
                     where = f"{self._file.path}, line {self._file.line_at(start)}"
-                    raise UserError(
-                        f"{where}: times stand in a cue's text", "put a blank line and a number before them"
-                    )
+                    raise UserError(f"{where}: times stand in a cue's text", "mend them, or the lines before them")
                 done = start + len(line)
                 has_room = pieces and pieces[-1].raw.count("\n") < _MOST_LINES
                 if has_room and not (_NEW_SPEAKER.match(line) or _ends_sentence(pieces[-1].raw)):

@@ -38,4 +38,4 @@ def test_two_files_that_were_joined_keep_all_their_cues(saved, name, between):
 
 def test_times_are_never_taken_for_text(saved):
     with pytest.raises(UserError, match="line 4: times stand in a cue's text"):
-        open_for_translating(saved("a.srt", srt("Hello\nx 00:00:02,000 --> 00:00:03,000")), LANGUAGES)
+        open_for_translating(saved("a.srt", srt("Hello\n00:00:O2,OOO --> 00:00:03,000")), LANGUAGES)
