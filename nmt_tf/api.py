@@ -198,6 +198,8 @@ class Result(NamedTuple):
     match: float  # from 0 to 1: how close its match in the memory is; 1 for an exact one
     warnings: str  # what a reviewer should check, such as "low confidence"; "" if nothing
     error: str  # why the text was refused, in which case the translation is empty; otherwise ""
+    match_source: str = ""  # the pair of the memory that was used, as it is stored
+    match_target: str = ""
 
 
 class Alternative(NamedTuple):
@@ -260,10 +262,8 @@ class Translator(translator.Translator):
     ) -> list[Result]:
         """As `translate`, with more about each translation. A refused text gets an `error`, and raises nothing."""
         rows = self.with_glossary(glossary).without_reranker().in_batches("", {"text": as_texts(texts)}, batch_size)
-        return [
-            Result(row["translation"], row["confidence"], row.get("match", 0.0), row.get("warnings", ""), row["error"])
-            for row in rows
-        ]
+        older: Row = {"match": 0.0, "warnings": ""}  # an export of an earlier release may lack some outputs
+        return [Result(**older | {name: row[name] for name in Result._fields if name in row}) for row in rows]
 
     def alternatives(
         self, texts: Iterable[str], *, glossary: Glossary | None = None, batch_size: int | None = None

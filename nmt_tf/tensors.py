@@ -97,3 +97,9 @@ def appended(first: tf.RaggedTensor, second: tf.RaggedTensor) -> tf.RaggedTensor
     ]
     values = tf.dynamic_stitch(places, [first.values, second.values])
     return tf.RaggedTensor.from_row_splits(values, first.row_splits + second.row_splits, validate=False)
+
+
+def emptied(rows: tf.RaggedTensor, is_empty: tf.Tensor | bool) -> tf.RaggedTensor:
+    """With no value in any row, if `is_empty`."""
+    splits = tf.where(is_empty, tf.zeros_like(rows.row_splits), rows.row_splits)
+    return tf.RaggedTensor.from_row_splits(rows.values[: splits[-1]], splits, validate=False)

@@ -46,11 +46,16 @@ def start_quick_tensorflow():
     """
     tune_process()
     start_tensorflow()
-    importlib.import_module("tensorflow").config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    tf = importlib.import_module("tensorflow")
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    tf.debugging.disable_traceback_filtering()
 
 
 def quick_command_line(name, *flags):
-    """A command in a process of its own that computes as the tests' process does, and exports one signature."""
+    """A command in a process of its own that computes as the tests' process does.
+
+    It validates by the weights alone, and exports one signature.
+    """
     return [sys.executable, "-m", "tests.support", name, *map(str, flags)]
 
 
@@ -228,5 +233,5 @@ SOFTWARE_SPANS = [
 
 if __name__ == "__main__":
     start_quick_tensorflow()
-    with exporting_only("serving_default"):
+    with exporting_only("serving_default"), without_text_validation():
         sys.exit(call_command(*sys.argv[1:]))

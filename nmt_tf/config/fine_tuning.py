@@ -26,10 +26,16 @@ class FineTuningConfig(Options):
     old_share: float = option(
         0.0, "The share of pairs drawn from that run's data, so that less is forgotten.", minimum=0, maximum=0.95
     )
+    original_share: float = option(
+        0.0,
+        "The share of the old weights to mix into the new at the end, so less is forgotten.",
+        minimum=0,
+        maximum=0.95,
+    )
     old_test: tuple[str, ...] = paths("Test pairs of the old domain, in one file, in place of that run's own.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("old_share", "old_test"):
+        for name in ("old_share", "original_share", "old_test"):
             if getattr(self, name) and not self.init_from:
                 raise UserError(f"--{name} has no effect without --init_from", "remove it")

@@ -35,7 +35,9 @@ class ExportOptions(Options):
     )
     xla: bool = option(False, "Compile the search, for small requests. TF Serving needs --xla_cpu_compilation_enabled.")
     quantization: str = option("float32", "How ctranslate2 stores the weights.", choices=("float32", "int8"))
-    weights: str = option("auto", "auto takes whichever validated better.", choices=("auto", "best", "averaged"))
+    weights: str = option(
+        "auto", "auto takes those that training selected.", choices=("auto", "best", "averaged", "mixed")
+    )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -24,6 +24,9 @@ class SearchConfig(Options):
     top_p: float = option(1.0, "Sample among the likeliest tokens that hold this probability.", above=0, maximum=1)
     split_sentences: bool = option(True, "Split lines into sentences; --nosplit_sentences if each is one already.")
     protect: str = option("", "A regular expression, in RE2's syntax, for further text to keep as it is.", joint="|")
+    glossary_mode: str = option(
+        "inflect", "inflect lets the model fit a term into its sentence; exact forces it.", choices=("inflect", "exact")
+    )
     max_source_length: int = option(128, "Text with more tokens is translated in parts.", minimum=8, maximum=4096)
     max_length_ratio: float = option(
         3.0, "A translation has at most this many tokens for each source token, plus 10.", above=0, maximum=100

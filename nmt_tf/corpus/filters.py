@@ -1,6 +1,5 @@
 """The filters for text mined from the web: a side in the wrong language, and numbers that differ between the sides."""
 
-import contextlib
 import functools
 import re
 import unicodedata
@@ -13,10 +12,10 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError, needing_extra
 from nmt_tf.formats.entries import Languages, Reason
 from nmt_tf.formats.languages import primary_code
+from nmt_tf.formats.number_words import spellings
 
 if TYPE_CHECKING:
     from py3langid.langid import LanguageIdentifier
-    from unicode_rbnf import RbnfEngine
 
 _FEWEST_LETTERS = 20  # in UTF-8 bytes; a shorter text's language cannot be told
 _LANGUAGE_MARGIN = 0.3  # by which another language must be likelier, in the identifier's score for each byte
@@ -32,10 +31,8 @@ class Filters(NamedTuple):
 
     def check(self, sides: Sequence[str]) -> None:
         """`sides` are those that the text has, of "source" and "target"."""
-        if "numbers" in self.names:
-            if len(sides) < 2:
-                raise UserError("--filters=numbers compares two sides, and this text has one", "remove it")
-            _speller("en")
+        if "numbers" in self.names and len(sides) < 2:
+            raise UserError("--filters=numbers compares two sides, and this text has one", "remove it")
         for side, language in zip(sides, self.languages[-len(sides) :], strict=True):
             if "language" in self.names and _code(language) not in _identifier().labels:
                 cause = f"cannot identify {language}" if language else "must know the language"
@@ -89,22 +86,8 @@ def _is_spelled(digits: str, text: str, language: str) -> bool:
 @functools.lru_cache(4096)
 def _spellings(number: int, code: str) -> str:
     """A pattern for its cardinals and ordinals in all genders. A word may go on, as in dreijährig."""
-    from unicode_rbnf import FormatPurpose
-
-    found = set[str]()
-    if speller := _speller(code):
-        for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL):
-            with contextlib.suppress(Exception):  # a language may have no rule for it
-                found.update(speller.format_number(number, purpose).text_by_ruleset.values())
-    words = (re.sub(r"\\?[ -]", "[ -]?", re.escape(word.casefold())) for word in sorted(found) if word)
+    words = (re.sub(r"\\?[ -]", "[ -]?", re.escape(word.casefold())) for word in sorted(spellings(number, code)))
     return "|".join(rf"(?<![a-z]){word}" for word in words) or "(?!)"
-
-
-@functools.cache
-def _speller(code: str) -> "RbnfEngine | None":
-    with needing_extra("filters", "--filters"):
-        from unicode_rbnf import RbnfEngine
-    return RbnfEngine.for_language(code) if code in RbnfEngine.get_supported_languages() else None
 
 
 @functools.cache

@@ -59,7 +59,7 @@ def write_sample(
     for direction in dict.fromkeys(part.direction for part in parts):
         numbers = [number for number, part in enumerate(parts) if part.direction == direction]
         rows = np.flatnonzero(flags := np.concatenate([fits[number] for number in numbers]))
-        found = variants_of(joined(seen[number].pairs for number in numbers).where(flags), policy, seed)
+        found = variants_of(joined(seen[number].pairs for number in numbers).where(flags), policy, direction, seed)
         first = 0
         for number in numbers:
             variants[number] = [each._replace(originals=rows[each.originals] - first) for each in found]

@@ -109,7 +109,9 @@ def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantizatio
 
     model, vocabulary = load_model(model_file), Vocabulary.load(run.vocabulary_dir)
     if load_policy(run).has_slots:
-        _log.warning("CTranslate2 runs the bare model: placeholders, numbers and names are not protected there.")
+        _log.warning(
+            "CTranslate2 runs the bare model: placeholders and names are not protected there, nor numbers checked."
+        )
     description = {
         "nmt_tf": __version__,
         "source_lang": config.data.language_flags[0],

@@ -136,6 +136,7 @@ def _export(
     }
     if model.config.TASK == LANGUAGE_MODELLING:
         description["language_model"] = True
+    built_in = dataclasses.replace(built_in, calibration=run.calibration(model_files[0]))
     module = module_of(model, vocabulary, policy, search, built_in)
 
     def write(folder: Path) -> None:

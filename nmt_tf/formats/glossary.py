@@ -44,7 +44,7 @@ def _names(files: FilePath | Sequence[FilePath]) -> Sequence[str]:
 
 
 def read_glossary(path: Path, source_lang: str = "", target_lang: str = "") -> dict[str, str]:
-    """Each source term with its translation. A term that has none is to be kept as it is."""
+    """Each source term with its translation. A term that is to be kept as it is has ""."""
     terms: dict[str, str] = {}
     tell_columns = functools.partial(_log.info, "Glossary %s: column %s.", path)
     options = ReadOptions(source_lang, target_lang, of_terms=True, tell_columns=tell_columns)
@@ -65,7 +65,7 @@ def read_glossary(path: Path, source_lang: str = "", target_lang: str = "") -> d
 
 
 def _add(terms: dict[str, str], source: str, target: str, where: str) -> None:
-    source, target = (re.sub(r"[ \t\r\n]+", " ", term.strip()) for term in (source, target.strip() or source))
+    source, target = (re.sub(r"[ \t\r\n]+", " ", term.strip()) for term in (source, target))
     if not source:
         raise UserError(f"{where}: the source term is blank", "fill it in or remove the line")
     if max(len(term.encode(errors="replace")) for term in (source, target)) > MAX_TERM_BYTES:

@@ -9,6 +9,7 @@ from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.calibration import Calibration
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,6 +18,7 @@ class BuiltIn:
     lexicon: Lexicon | None = None  # for a shortlist
     memory: Pairs | None = None  # a translation memory, as raw text
     xla: bool = False  # whether the search is compiled
+    calibration: Calibration = dataclasses.field(default_factory=Calibration)
 
     def sizes(self) -> dict[str, int]:
         """For an export's description."""

@@ -13,7 +13,7 @@ from nmt_tf.search.sampling import hash_rows, sample
 from nmt_tf.tensors import row_lengths, true_places, value_rows
 from nmt_tf.text.document import sentence_tokens
 from nmt_tf.text.masking import without_marks
-from nmt_tf.text.ops import first_error, join, on_one_line, rewrite, size_errors, valid_text
+from nmt_tf.text.ops import first_filled, join, on_one_line, rewrite, size_errors, valid_text
 from nmt_tf.text.policy import TextPolicy
 from nmt_tf.text.reader import Reader
 from nmt_tf.vocabulary.subwords import Vocabulary
@@ -45,12 +45,12 @@ class LanguageModelModule(tf.Module):
         masked = self.reader.mask(tf.where(errors == "", text, ""))
         seen = on_one_line(without_marks(masked.text))
         tokens, length_errors = sentence_tokens(seen, self.tokenizer, self._config.max_output_length, "text")
-        return tokens, first_error(errors, masked.errors, length_errors)
+        return tokens, first_filled(errors, masked.errors, length_errors)
 
     def _continue(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> Outputs:
         config = self._config
         tokens, errors = self._read(text)
-        errors = first_error(errors, temperature_errors(temperature))
+        errors = first_filled(errors, temperature_errors(temperature))
         lengths = row_lengths(tokens)
         longest = tf.where(errors == "", lengths + config.max_output_length, 0)
 

@@ -1,22 +1,21 @@
 """A translator's signatures. Each one reads, decodes, writes and checks."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.graph.attempts import Attempts, Choice
 from nmt_tf.graph.portions import Outputs, Signature, in_portions
 from nmt_tf.graph.stages import Reading, TextStages, Translated
 from nmt_tf.runs.exports import COMPILING
-from nmt_tf.search.common import IMPOSSIBLE
 from nmt_tf.search.decoder import Decoder, Sources
-from nmt_tf.search.groups import Found, together
-from nmt_tf.search.top_k import take
+from nmt_tf.search.groups import Found
 from nmt_tf.tensors import row_lengths, traced
 from nmt_tf.text.alignment import align_words
 from nmt_tf.text.document import Document
-from nmt_tf.text.ops import first_error
+from nmt_tf.text.ops import first_filled
+from nmt_tf.text.recall import matches_used
 
 HOTTEST = 100.0
 TEXT = tf.TensorSpec([None], tf.string, "text")
@@ -51,6 +50,12 @@ class TranslationModule(tf.Module):
         }
         if steps.config.beam_size == 1:
             functions["greedy"] = functions["serving_default"]
+        functions["with_exact_glossary"] = functions["with_glossary"]
+        if steps.stages.has_glossary_modes:
+            functions["with_exact_glossary"] = in_portions(steps.with_exact_glossary, [TEXT, glossary])
+        if steps.stages.reader.policy.has_slots:  # no other model was trained to read a match
+            pair = (tf.TensorSpec([None], tf.string, name) for name in ("match_source", "match_target"))
+            functions["with_match"] = in_portions(steps.with_match, [TEXT, glossary, *pair])
         if compiled := steps.decoder.compiled:
 
             def compile_shapes(text: tf.Tensor) -> Outputs:
@@ -65,119 +70,141 @@ class _Steps:
     """What each signature does with one portion of a request. It is no `tf.Module`, so its traces are not saved."""
 
     def __init__(self, stages: TextStages, decoder: Decoder, config: SearchConfig) -> None:
-        self.stages, self.decoder, self.config = stages, decoder, config
+        self.stages, self.decoder, self.config, self._attempts = stages, decoder, config, Attempts(stages, decoder)
 
     def best(self, text: tf.Tensor) -> Outputs:
-        return self._translate(text, self.stages.read(text), self.decoder.best)
+        reading = self.stages.read(text)
+        return self._translate(text, reading, self._choose_best(reading))
 
     def greedy(self, text: tf.Tensor) -> Outputs:
-        return self._translate(text, self.stages.read(text), self.decoder.greedy)
+        reading = self.stages.read(text)
+        choice = self._attempts.choose(reading, lambda sources, wanted, *_: self.decoder.greedy(sources, wanted), 1)
+        return self._translate(text, reading, choice)
 
     def with_glossary(self, text: tf.Tensor, glossary: tf.Tensor) -> Outputs:
-        return self._translate(text, self.stages.read(text, glossary=glossary), self.decoder.best)
+        reading = self.stages.read(text, glossary=glossary)
+        return self._translate(text, reading, self._choose_best(reading))
+
+    def with_exact_glossary(self, text: tf.Tensor, glossary: tf.Tensor) -> Outputs:
+        reading = self.stages.read(text, glossary=glossary, forces_terms=True)
+        return self._translate(text, reading, self._choose_best(reading))
+
+    def with_match(
+        self, text: tf.Tensor, glossary: tf.Tensor, match_source: tf.Tensor, match_target: tf.Tensor
+    ) -> Outputs:
+        reading = self.stages.read(text, glossary=glossary, offer=self.stages.read_offer(match_source, match_target))
+        return self._translate(text, reading, self._choose_best(reading))
 
     def sample(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> Outputs:
         reading = self.stages.read(text, errors=temperature_errors(temperature))
-        seeds, heats = (tf.gather(own, reading.document.part_rows) for own in (seed, tf.minimum(temperature, HOTTEST)))
-        outputs = self._translate(
-            text, reading, lambda sources, wanted: self.decoder.sample(sources, wanted, seeds, heats)
-        )
+
+        def search(sources: Sources, wanted: tf.Tensor, _: tf.Tensor, parts: tf.Tensor) -> Found:
+            rows = tf.gather(reading.document.part_rows, parts)
+            seeds, heats = (tf.gather(own, rows) for own in (seed, tf.minimum(temperature, HOTTEST)))
+            return self.decoder.sample(sources, wanted, seeds, heats)
+
+        outputs = self._translate(text, reading, self._attempts.choose(reading, search, 1))
         return {name: column for name, column in outputs.items() if name != "confidence"}
 
     def alternatives(self, text: tf.Tensor) -> Outputs:
         n, reading = self.config.n_best, self.stages.read(text)
-        found = self._decode(reading, lambda sources, wanted: self.decoder.beam(sources, wanted, tf.constant(n)), n)
-        last = tf.maximum(tf.math.count_nonzero(found.log_probs > IMPOSSIBLE, 1, dtype=tf.int32) - 1, 0)
-        ranks = tf.minimum(tf.range(n), last[:, None])
 
-        def write(own_ranks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            linked = self._write(reading, found.tokens_of(own_ranks), tf.zeros_like(reading.has_terms))
+        def search(sources: Sources, wanted: tf.Tensor, width: tf.Tensor, _: tf.Tensor) -> Found:
+            return self.decoder.beam(sources, wanted, width)
+
+        def write(rank: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            linked = self._write(reading, choice.candidates.tokens_of(rank), tf.zeros_like(reading.has_terms))
             written = linked.translated.written
             return tf.where(reading.errors == "", written.translation, ""), written.was_completed
 
+        choice = self._attempts.choose(reading, search, self.config.beam_size, n)
         translations, were_completed = tf.map_fn(
-            write, tf.transpose(ranks), fn_output_signature=(tf.string, tf.bool), parallel_iterations=1
+            write, tf.range(n), fn_output_signature=(tf.string, tf.bool), parallel_iterations=1
         )
-        scores = take(found.scores(self.config.length_penalty), ranks)
-        confidence = _confidence(reading, found, found.log_probs[:, 0])
+        scores = choice.candidates.scores(self.config.length_penalty)
+        outputs = self._checked(text, reading, choice, translations[0], were_completed[0])
         return {
             "translations": tf.reshape(tf.transpose(translations), [-1, n]),
             "scores": tf.math.unsorted_segment_mean(scores, reading.document.part_rows, tf.size(text)),
-            **self._check(text, reading, translations[0], confidence, were_completed[0]),
+            **{name: column for name, column in outputs.items() if name not in ("translation", "confidence")},
         }
 
     def align(self, text: tf.Tensor) -> Outputs:
         reading = self.stages.read(text)
-        found = self._decode(reading, self.decoder.best)
-        (written, targets), log_probs = self._write(reading, found.tokens_of(), tf.ones_like(reading.has_terms))
+        choice = self._choose_best(reading)
+        linked = self._write(reading, choice.candidates.tokens_of(), tf.ones_like(reading.has_terms))
+        written, targets = linked.translated
         alignment = align_words(reading.document, targets, written, self.stages.tokenizers)
-        confidence = _confidence(reading, found, log_probs)
         if not self.decoder.attends:
             lack = tf.fill(tf.shape(text), "this model has no attention, and so no alignment")
-            reading = reading._replace(errors=first_error(reading.errors, lack))
-        return {
-            "translation": tf.where(reading.errors == "", written.translation, ""),
-            "alignment": tf.where(reading.errors == "", alignment, ""),
-            **self._check(text, reading, written.translation, confidence, written.was_completed),
-        }
+            reading = reading._replace(errors=first_filled(reading.errors, lack))
+        choice = _unsteered(choice, reading, linked)
+        outputs = self._checked(text, reading, choice, written.translation, written.was_completed)
+        del outputs["confidence"]
+        return outputs | {"alignment": tf.where(reading.errors == "", alignment, "")}
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
         sources, targets, errors = self.stages.read_pair(text, translation)
         log_probs = self.decoder.link(sources, errors == "", targets).log_probs
         return {"log_prob": log_probs, "tokens": tf.where(errors == "", row_lengths(targets) + 1, 0), "error": errors}
 
-    def _translate(self, text: tf.Tensor, reading: Reading, search: Callable[[Sources, tf.Tensor], Found]) -> Outputs:
-        found = self._decode(reading, search)
-        # The search with terms gives steered probabilities, so those parts are scored again.
-        (written, _), log_probs = self._write(reading, found.tokens_of(), reading.has_terms)
-        confidence = _confidence(reading, found, tf.where(reading.has_terms, log_probs, found.log_probs[:, 0]))
-        return {
-            "translation": tf.where(reading.errors == "", written.translation, ""),
-            "confidence": confidence,
-            **self._check(text, reading, written.translation, confidence, written.was_completed),
-        }
+    @traced
+    def _choose_best(self, reading: Reading) -> Choice:
+        def search(sources: Sources, wanted: tf.Tensor, width: tf.Tensor, _: tf.Tensor) -> Found:
+            return self.decoder.best(sources, wanted, width)
 
-    def _decode(self, reading: Reading, search: Callable[[Sources, tf.Tensor], Found], n_best: int = 1) -> Found:
-        """Each part's hypotheses: from the memory, from the search with terms, or else from `search`."""
-        found = [search(reading.sources, reading.needs_search)]
-        if self.stages.reuses_sentences:
-            found.append(reading.reused(n_best))
-        if reading.terms is not None:
-            found.append(
-                self.decoder.with_terms(reading.sources, reading.has_terms, reading.terms, tf.constant(n_best))
-            )
-        return together(found)
+        return self._attempts.choose(reading, search, self.config.beam_size)
+
+    def _translate(self, text: tf.Tensor, reading: Reading, choice: Choice) -> Outputs:
+        linked = self._write(reading, choice.candidates.tokens_of(), reading.has_terms)
+        written = linked.translated.written
+        choice = _unsteered(choice, reading, linked)
+        return self._checked(text, reading, choice, written.translation, written.was_completed)
 
     def _write(self, reading: Reading, found: tf.RaggedTensor, needs_links: tf.Tensor) -> _Linked:
         """`needs_links` has a flag for each part. Those with marks to place get links anyway."""
-        return self._traced_write(reading.document, reading.sources, reading.ready, found, needs_links)
+        return self._traced_write(reading.document, reading.ready, found, needs_links)
 
     @traced
     def _traced_write(
-        self, document: Document, sources: Sources, ready: tf.Tensor, found: tf.RaggedTensor, needs_links: tf.Tensor
+        self, document: Document, ready: tf.Tensor, found: tf.RaggedTensor, needs_links: tf.Tensor
     ) -> _Linked:
-        completed = self.stages.complete(document, found)
+        completed, sources = self.stages.complete(document, found), Sources(document.parts, document.parts)
         links = self.decoder.link(sources, completed.needs_links | needs_links, completed.tokens)
         return _Linked(self.stages.write(document, ready, completed, links), links.log_probs)
 
-    def _check(
-        self, text: tf.Tensor, reading: Reading, translation: tf.Tensor, confidence: tf.Tensor, was_completed: tf.Tensor
+    def _checked(
+        self, text: tf.Tensor, reading: Reading, choice: Choice, translation: tf.Tensor, was_completed: tf.Tensor
     ) -> Outputs:
-        """The outputs that every signature which translates has."""
-        is_good, match = reading.errors == "", reading.recalled.match
-        warnings = self.stages.check(tf.where(is_good, text, ""), translation, confidence, was_completed, match)
-        return {
+        """The outputs of `serving_default`."""
+        is_good, document, confidence = reading.errors == "", reading.document, _confidence(reading, choice)
+        match, pairs = matches_used(reading.exact, reading.recalled, document, choice.has_match)
+        warnings = self.stages.check(
+            tf.where(is_good, text, ""),
+            translation,
+            confidence,
+            was_completed,
+            match,
+            choice.faults,
+            document.part_rows,
+        )
+        texts = {"translation": translation, "match_source": pairs[:, 0], "match_target": pairs[:, 1]}
+        return {name: tf.where(is_good, column, "") for name, column in (texts | {"warnings": warnings}).items()} | {
+            "confidence": confidence,
             "match": tf.where(is_good, match, 0.0),
-            "warnings": tf.where(is_good, warnings, ""),
             "error": reading.errors,
         }
 
 
-def _confidence(reading: Reading, found: Found, log_probs: tf.Tensor) -> tf.Tensor:
-    """Each row's confidence, from the log-probability of each part."""
+def _unsteered(choice: Choice, reading: Reading, linked: _Linked) -> Choice:
+    """The search with terms gives steered probabilities, so those parts get the model's own."""
+    return choice._replace(log_probs=tf.where(reading.has_terms, linked.log_probs, choice.log_probs))
+
+
+def _confidence(reading: Reading, choice: Choice) -> tf.Tensor:
     log_prob, count = (
         tf.math.unsorted_segment_sum(field, reading.document.part_rows, tf.size(reading.errors))
-        for field in (log_probs, tf.cast(found.lengths[:, 0] + 1, tf.float32))
+        for field in (choice.log_probs, tf.cast(choice.candidates.lengths[:, 0] + 1, tf.float32))
     )
     return tf.where(reading.errors == "", tf.exp(tf.math.divide_no_nan(log_prob, count)), 0.0)
 

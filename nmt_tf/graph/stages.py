@@ -2,6 +2,8 @@
 
     read      raw text -> token ids, with the glossary's terms and the memory's matches
               (a decoder searches)
+    faults    what is wrong with each hypothesis
+    reworded  other token ids, for another attempt at a sentence with faults
     complete  adds any slot that the search left out, and says which sentences need links
               (a decoder links)
     write     token ids and links -> raw text
@@ -10,50 +12,45 @@
 Each stage is traced once, for all the signatures.
 """
 
+import functools
 from typing import NamedTuple
 
 import tensorflow as tf
 
+from nmt_tf.config.lists import split_at_commas
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.graph.built_in import BuiltIn
-from nmt_tf.search.common import IMPOSSIBLE
+from nmt_tf.graph.token_rules import token_rules
 from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM, Terms
 from nmt_tf.search.decoder import Sources
-from nmt_tf.search.groups import Found
 from nmt_tf.search.links import Links
 from nmt_tf.search.rules import TokenRules
-from nmt_tf.tensors import (
-    count_below,
-    counts_of,
-    item_counts,
-    row_lengths,
-    starts,
-    traced,
-    value_rows,
-)
+from nmt_tf.tensors import appended, count_below, counts_of, emptied, item_counts, row_lengths, traced, value_rows
 from nmt_tf.text import slot_writing, writing
-from nmt_tf.text.checks import warnings_about
-from nmt_tf.text.document import Document, Sentences, sentence_tokens
-from nmt_tf.text.ops import first_error, on_one_line, size_errors, valid_text
+from nmt_tf.text.checks import Checker, Fault, as_faults, has_fault, is_unchanged, warnings_about
+from nmt_tf.text.document import Document, SeenSides, Sentences, sentence_tokens
+from nmt_tf.text.hints import with_hints, with_kept_terms_masked
+from nmt_tf.text.masking import without_marks
+from nmt_tf.text.ops import first_filled, on_one_line, size_errors, spelled, valid_text
 from nmt_tf.text.pairs import memory_of
 from nmt_tf.text.placing import Marks, Targets, find_marks, write_segments
 from nmt_tf.text.policy import Substitute, TextPolicy
 from nmt_tf.text.reader import Reader
-from nmt_tf.text.recall import Recalled, exact_matches, recall
+from nmt_tf.text.recall import Exact, Offer, Recalled, exact_matches, recall
+from nmt_tf.text.sentences import split_clauses
+from nmt_tf.text.stems import are_used, stems
 from nmt_tf.text.terms import (
     FoundTerms,
     Glossaries,
+    Matching,
     PlacedTerms,
     RequestGlossaries,
     find_terms,
     place_terms,
     read_glossaries,
 )
-from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import Vocabulary
 from nmt_tf.vocabulary.tokenizer import Tokenizer, with_prefixes
-
-_SPARE_REPEATS_OF_LETTERS = 2  # a vocabulary of characters repeats its tokens more
 
 
 class Reading(NamedTuple):
@@ -61,19 +58,29 @@ class Reading(NamedTuple):
 
     document: Document
     sources: Sources  # a row for each part
-    recalled: Recalled
+    unaided: tf.RaggedTensor  # its inputs without any match from the memory
+    exact: Exact
+    recalled: Recalled | None
     ready: tf.Tensor  # [batch]: the translation of a row that has no parts, from the memory or copied
     errors: tf.Tensor  # [batch]
-    needs_search: tf.Tensor  # [parts]: it has no term, and the memory does not hold it
+    needs_search: tf.Tensor  # [parts]: it has no term to force, and the memory does not hold it
     has_terms: tf.Tensor  # [parts]: it needs the search with terms instead
-    terms: Terms | None = None  # None if there is no glossary
+    forced: Terms | None = None  # for that search
+    shown_terms: PlacedTerms | None = None  # those that are in the model's input instead
 
-    def reused(self, n_best: int) -> Found:
-        """As a search would give them: the translations that the memory holds, each with probability 1."""
-        lengths, others = row_lengths(self.recalled.reused), [[0, 0], [0, n_best - 1]]
-        log_probs = tf.where(self.recalled.is_reused[:, None] & (tf.range(n_best) > 0), IMPOSSIBLE, 0.0)
-        tokens = tf.pad(self.recalled.reused.values[:, None], others)
-        return Found(tokens, starts(lengths), tf.pad(lengths[:, None], others), log_probs)
+    @property
+    def has_match(self) -> tf.Tensor:
+        """[parts]: it is shown a match."""
+        return row_lengths(self.sources.inputs) > row_lengths(self.unaided)
+
+
+class Pieces(NamedTuple):
+    """What a decoder is given for one attempt: each part whole, or cut into clauses."""
+
+    sources: Sources  # a row for each piece
+    parts: tf.Tensor  # that each piece comes from
+    is_tried: tf.Tensor  # [parts]
+    texts: tf.Tensor  # [parts]: as the model reads them
 
 
 class Completed(NamedTuple):
@@ -91,41 +98,84 @@ class Translated(NamedTuple):
 
 class TextStages:
     def __init__(self, policy: TextPolicy, vocabulary: Vocabulary, config: SearchConfig, built_in: BuiltIn) -> None:
-        self._vocabulary, self._config = vocabulary, config
-        self.reader = Reader(policy, config.protect, vocabulary.source)
+        self._vocabulary, self.config, self._calibration = vocabulary, config, built_in.calibration
+        self.reader, self._checker = Reader(policy, config.protect, vocabulary.source), Checker(policy)
         self.tokenizers = Tokenizer(vocabulary.source, vocabulary.ids), Tokenizer(vocabulary.target, vocabulary.ids)
-        self._memory = memory_of(self.reader, built_in.memory) if built_in.memory else None
-        self.reuses_sentences = bool(self._memory and self._memory.has_sentences)
+        self.tries_again = policy.substitute is not Substitute.NOTHING  # whose task may be to change numbers
+        self.has_glossary_modes = policy.has_slots and config.glossary_mode != "exact"  # or all terms are forced
+        self._can_inflect = self.has_glossary_modes and policy.reads_terms and self._calibration.takes_up_terms
+        self.memory = memory_of(self.reader, built_in.memory) if built_in.memory else None
         self._has_glossary = bool(built_in.terms)
-        self._glossary = Glossaries.built_in(built_in.terms, self.reader.normalised)
-        self.tables = [self.reader, *self.tokenizers, self._memory]  # what an export must hold
+        self._glossaries = {
+            inflects: Glossaries.built_in(built_in.terms, self._matching(inflects))
+            for inflects in {False, self._can_inflect}
+        }
+        self.tables = [self.reader, self._checker, *self.tokenizers, self.memory]  # what an export must hold
 
     def token_rules(self) -> TokenRules:
-        """What a decoder must obey, so that `write` can make text of its tokens."""
-        target, substitute = self._vocabulary.target, self.reader.policy.substitute
-        rules = TokenRules(may_follow_term=self.tokenizers[1].leaves_word)
-        if substitute is Substitute.NOTHING:
-            return rules
-        if substitute is Substitute.STAND_IN:
-            return rules._replace(banned=target.control_tokens())
-        pieces = target.all_pieces()
-        prefixes = [token for token in target.control_tokens() if token >= slots.FIRST_TOKEN]
-        is_by_letters = all(len(piece) == 1 or piece[0] == "<" for piece in pieces)
-        return rules._replace(
-            banned=slot_writing.unwritten_tokens(pieces) + prefixes,
-            slot_tokens=range(slots.FIRST_TOKEN, slots.FIRST_TOKEN + slots.COUNT),
-            spare_repeats=_SPARE_REPEATS_OF_LETTERS if is_by_letters else 0,
-        )
+        return token_rules(self.reader.policy, self._vocabulary, self.tokenizers[1])
 
-    def read(self, text: tf.Tensor, errors: tf.Tensor | None = None, glossary: tf.Tensor | None = None) -> Reading:
-        """All three are [batch]. `errors` has a message for each row that is already refused, and "" for the others."""
-        blank = tf.fill(tf.shape(text), "")
+    def read(
+        self,
+        text: tf.Tensor,
+        errors: tf.Tensor | None = None,
+        glossary: tf.Tensor | None = None,
+        forces_terms: bool = False,
+        offer: Offer | None = None,
+    ) -> Reading:
+        """The tensors are [batch]. `errors` has a message for each row that is already refused, and "" for the rest."""
+        blank, inflects = tf.fill(tf.shape(text), ""), self._can_inflect and not forces_terms
         errors = blank if errors is None else errors
         if glossary is None and not self._has_glossary:
-            return self._read_document(text, *self._read_sentences(text, errors), FoundTerms.none())[0]
-        requested = self._read_glossaries(blank if glossary is None else glossary)
-        sentences, prefixes = self._read_sentences(text, first_error(errors, requested.errors))
-        return self._with_terms(*self._read_document(text, sentences, prefixes, self._find_terms(sentences, requested)))
+            sentences, prefixes = self._read_sentences(text, errors)
+            terms = FoundTerms.none()
+            exact = self._exact(text, sentences, terms, may_inflect=False)
+            return self._recalling(*self._read_document(text, sentences, prefixes, terms, exact), offer)
+        requested = self._read_glossaries(blank if glossary is None else glossary, inflects)
+        sentences, prefixes = self._read_sentences(text, first_filled(errors, requested.errors))
+        terms = self._find_terms(sentences, requested, inflects)
+        exact = self._exact(text, sentences, terms, inflects)
+        if self.has_glossary_modes and not forces_terms:
+            sentences, terms = self._with_kept_terms_masked(sentences, terms)
+        reading, placed = self._read_document(text, sentences, prefixes, terms, exact)
+        reading = self._recalling(reading, placed, offer)
+        return self._with_hints(reading, placed) if inflects else self._with_forced_terms(reading, placed)
+
+    def read_offer(self, sources: tf.Tensor, targets: tf.Tensor) -> Offer:
+        """A pair that is too long, or whose sides differ in their spans, counts as none."""
+        is_short = (size_errors(sources) == "") & (size_errors(targets) == "")
+        pairs = [valid_text(tf.where(is_short, side, "")) for side in (sources, targets)]
+        seen = self._read_pairs(*pairs)
+        sides = tf.where(seen.disagrees[:, None], "", tf.stack([seen.sources, seen.targets], 1))
+        return Offer(tf.stack(pairs, 1), sides, tf.constant(self.reader.policy.match_threshold))
+
+    def as_read(self, reading: Reading, wanted: tf.Tensor, shows_match: tf.Tensor) -> Pieces:
+        """The `wanted` parts as they are. `shows_match` is one flag for them all."""
+        sources = reading.sources
+        if recalled := reading.recalled:
+            shown, suggested = (emptied(rows, ~shows_match) for rows in (recalled.shown, recalled.suggested))
+            sources = sources._replace(inputs=appended(reading.unaided, shown), suggested=suggested)
+        return Pieces(sources, tf.range(tf.size(wanted)), wanted, spelled(sources.tokens, self.tokenizers[0]))
+
+    def reworded(self, reading: Reading, faults: tf.Tensor) -> Pieces:
+        """The parts whose `faults` another wording may avoid: with slots for their numbers, or clause by clause."""
+        sources = reading.sources._replace(inputs=reading.unaided, suggested=None)
+        pieces = self._reworded(reading.document, sources, ~reading.has_terms, faults)
+        if reading.recalled is None:
+            return pieces
+        return pieces._replace(sources=pieces.sources._replace(suggested=emptied(pieces.sources.tokens, True)))
+
+    def faults(self, texts: tf.Tensor, terms: PlacedTerms | None, found: tf.RaggedTensor, n: tf.Tensor) -> tf.Tensor:
+        """[parts, n]. `texts` is as in `Pieces`, and `found` has `n` rows of tokens for each part."""
+        translations, faults = self._faults(texts, found, n)
+        if terms is not None:
+            places = tf.reshape(terms.parts[:, None] * n + tf.range(n), [-1])
+            is_unused = ~are_used(tf.repeat(terms.targets, n), tf.gather(translations, places), may_inflect=True)
+            faults += as_faults({Fault.TERM_UNUSED: counts_of(is_unused, places, tf.size(faults)) > 0})
+        return tf.reshape(faults, [tf.size(texts), n])
+
+    def without_roles(self, found: tf.RaggedTensor) -> tf.RaggedTensor:
+        return found.with_values(found.values % self._vocabulary.ids.size)
 
     def complete(self, document: Document, found: tf.RaggedTensor) -> Completed:
         """`found` is [parts, (tokens)], as a decoder gives them."""
@@ -137,7 +187,7 @@ class TextStages:
         grew = row_lengths(tokens) > row_lengths(found)
         marks = find_marks(document, self.tokenizers[0])
         return Completed(
-            tokens.with_values(tokens.values % size),
+            self.without_roles(tokens),
             tokens.values // size,
             marks,
             item_counts(marks.parts, tf.size(grew)) > 0,
@@ -148,9 +198,8 @@ class TextStages:
         """`ready` is the reading's."""
         tokens, roles = completed.tokens, completed.roles
         targets = Targets(tokens, roles == BEGINS_TERM, roles == CONTINUES_TERM, links.sources, links.weights)
-        written = writing.write(
-            document, write_segments(document, completed.marks, targets, self.tokenizers[1]), tokens
-        )
+        segments, mark_order = write_segments(document, completed.marks, targets, self.tokenizers[1])
+        written = writing.write(document, segments, tokens, mark_order)
         has_parts = item_counts(document.part_rows, tf.size(ready)) > 0
         written = written._replace(
             translation=tf.where(has_parts, written.translation, ready),
@@ -160,22 +209,36 @@ class TextStages:
 
     @traced
     def check(
-        self, text: tf.Tensor, translation: tf.Tensor, confidence: tf.Tensor, was_completed: tf.Tensor, match: tf.Tensor
+        self,
+        text: tf.Tensor,
+        translation: tf.Tensor,
+        confidence: tf.Tensor,
+        was_completed: tf.Tensor,
+        match: tf.Tensor,
+        faults: tf.Tensor,
+        part_rows: tf.Tensor,
     ) -> tf.Tensor:
-        """Each row's warnings. All arguments are [batch]."""
-        return warnings_about(self._take_prefixes(text)[1], translation, confidence, was_completed, match)
+        """Each row's warnings. The last two arguments are [parts], and the others [batch]."""
+        is_copy = is_unchanged(self._take_prefixes(text)[1], translation) & (match < 1)
+        of_rows = as_faults({Fault.SPAN_LOST: was_completed, Fault.UNTRANSLATED: is_copy})
+        rows = tf.concat([part_rows, tf.range(tf.size(text))], 0)
+        return warnings_about(tf.concat([faults, of_rows], 0), rows, confidence < self._calibration.least_confidence)
 
     def read_pair(self, text: tf.Tensor, translation: tf.Tensor) -> tuple[Sources, tf.RaggedTensor, tf.Tensor]:
         """The tokens of both sides, each read as one sentence, and each row's error."""
-        errors = first_error(size_errors(text), size_errors(translation, "translation"))
+        errors = first_filled(size_errors(text), size_errors(translation, "translation"))
         prefixes, text, errors = self._checked(text, errors)
-        seen = self.reader.pairs(on_one_line(text), on_one_line(tf.where(errors == "", valid_text(translation), "")))
-        config, (source_tokenizer, target_tokenizer) = self._config, self.tokenizers
+        seen = self._read_pairs(text, tf.where(errors == "", valid_text(translation), ""))
+        config, (source_tokenizer, target_tokenizer) = self.config, self.tokenizers
         source, source_errors = sentence_tokens(seen.sources, source_tokenizer, config.max_source_length, "text")
         target, target_errors = sentence_tokens(seen.targets, target_tokenizer, config.max_output_length, "translation")
         if prefixes is not None:
             source = with_prefixes(source, prefixes)
-        return Sources(source, source), target, first_error(errors, seen.errors, source_errors, target_errors)
+        return Sources(source, source), target, first_filled(errors, seen.errors, source_errors, target_errors)
+
+    def _matching(self, inflects: bool) -> Matching:
+        own_stems = functools.partial(stems, languages=split_at_commas(self.reader.policy.languages[0]))
+        return Matching(self.reader.normalised, own_stems if inflects else None)
 
     def _take_prefixes(self, text: tf.Tensor) -> tuple[tf.Tensor | None, tf.Tensor]:
         """The token of each row's target language, if the model has several; and the rest, as valid UTF-8."""
@@ -189,49 +252,75 @@ class TextStages:
             return None, text, errors
         is_unknown = self.tokenizers[0].is_unknown(prefixes)
         message = "the model does not know this >>language<< prefix; its model card lists those it does"
-        return prefixes, tf.where(is_unknown, "", text), first_error(errors, tf.where(is_unknown, message, ""))
+        return prefixes, tf.where(is_unknown, "", text), first_filled(errors, tf.where(is_unknown, message, ""))
 
     @traced
     def _read_sentences(self, text: tf.Tensor, errors: tf.Tensor) -> tuple[Sentences, tf.Tensor | None]:
-        prefixes, text, errors = self._checked(text, first_error(size_errors(text), errors))
-        return self.reader.sentences(text, errors, self._config.split_sentences), prefixes
+        prefixes, text, errors = self._checked(text, first_filled(size_errors(text), errors))
+        return self.reader.sentences(text, errors, self.config.split_sentences), prefixes
 
     @traced
-    def _read_glossaries(self, text: tf.Tensor) -> RequestGlossaries:
-        return read_glossaries(text, self.reader.normalised)
+    def _read_pairs(self, sources: tf.Tensor, targets: tf.Tensor) -> SeenSides:
+        return self.reader.pairs(on_one_line(sources), on_one_line(targets))
 
     @traced
-    def _find_terms(self, sentences: Sentences, requested: RequestGlossaries) -> FoundTerms:
-        return find_terms(sentences, self._glossary, requested)
+    def _read_glossaries(self, text: tf.Tensor, inflects: bool) -> RequestGlossaries:
+        return read_glossaries(text, self._matching(inflects))
+
+    @traced
+    def _find_terms(self, sentences: Sentences, requested: RequestGlossaries, inflects: bool) -> FoundTerms:
+        return find_terms(sentences, self._glossaries[inflects], requested, self._matching(inflects))
+
+    @traced
+    def _with_kept_terms_masked(self, sentences: Sentences, terms: FoundTerms) -> tuple[Sentences, FoundTerms]:
+        return with_kept_terms_masked(sentences, terms)
+
+    def _exact(self, text: tf.Tensor, sentences: Sentences, terms: FoundTerms, may_inflect: bool) -> Exact:
+        if self.memory:
+            _, text = self._take_prefixes(tf.where(sentences.errors == "", text, ""))
+        return exact_matches(self.memory, text, terms, may_inflect)
 
     @traced
     def _read_document(
-        self, text: tf.Tensor, sentences: Sentences, prefixes: tf.Tensor | None, terms: FoundTerms
+        self, text: tf.Tensor, sentences: Sentences, prefixes: tf.Tensor | None, terms: FoundTerms, exact: Exact
     ) -> tuple[Reading, PlacedTerms]:
-        tokenizer, errors = self.tokenizers[0], sentences.errors
-        _, text = self._take_prefixes(tf.where(errors == "", text, ""))
-        exact = exact_matches(self._memory, text, terms)
-        is_open = exact == ""
+        tokenizer, errors, is_open = self.tokenizers[0], sentences.errors, exact.translations == ""
         terms = terms.where(tf.gather(is_open, terms.rows))
         sentences = sentences._replace(
             is_translated=sentences.is_translated & tf.gather(is_open, sentences.segment_rows)
         )
         target_rows = {language: prefixes == token for language, token in tokenizer.languages.items()}
         sentences, (bounds, is_whole) = self.reader.with_slots(sentences, terms.bounds, target_rows)
-        document = Document.of(sentences, tokenizer, self._config.max_source_length, prefixes)
+        document = Document.of(sentences, tokenizer, self.config.max_source_length, prefixes)
         placed = place_terms(document, terms._replace(bounds=bounds).where(is_whole), tokenizer)
 
-        recalled = recall(self._memory, document, ~is_open, placed.parts, self.tokenizers)
-        ordered = None if sentences.slots is None else slot_writing.ordered_slots(document, sentences.slots)
-        sources = Sources(document.parts, recalled.inputs, ordered, recalled.suggested)
-        ready, no_terms = tf.where(is_open, text, exact), tf.zeros_like(recalled.is_reused)
-        return Reading(document, sources, recalled, ready, errors, ~recalled.is_reused, no_terms), placed
+        ordered = None if sentences.slots is None else slot_writing.ordered_slots(document, sentences.slots.in_use())
+        sources, no_terms = Sources(document.parts, document.parts, ordered), tf.zeros_like(document.part_rows, tf.bool)
+        ready = first_filled(exact.translations, self._take_prefixes(tf.where(errors == "", text, ""))[1])
+        return Reading(document, sources, document.parts, exact, None, ready, errors, ~no_terms, no_terms), placed
+
+    def _recalling(self, reading: Reading, placed: PlacedTerms, offer: Offer | None) -> Reading:
+        return self._with_matches(reading, placed.parts, offer) if self.memory or offer else reading
 
     @traced
-    def _with_terms(self, reading: Reading, placed: PlacedTerms) -> Reading:
+    def _with_matches(self, reading: Reading, term_parts: tf.Tensor, offer: Offer | None) -> Reading:
+        if not (recalled := recall(self.memory, reading.document, term_parts, offer, self.tokenizers)):
+            return reading
+        inputs = appended(reading.unaided, recalled.shown)
+        sources = reading.sources._replace(inputs=inputs, suggested=recalled.suggested)
+        return reading._replace(sources=sources, recalled=recalled, needs_search=~recalled.is_reused)
+
+    @traced
+    def _with_hints(self, reading: Reading, placed: PlacedTerms) -> Reading:
+        unaided = with_hints(reading.document.parts, placed, self.tokenizers[0])
+        inputs = appended(unaided, reading.recalled.shown) if reading.recalled else unaided
+        return reading._replace(sources=reading.sources._replace(inputs=inputs), unaided=unaided, shown_terms=placed)
+
+    @traced
+    def _with_forced_terms(self, reading: Reading, placed: PlacedTerms) -> Reading:
         """With the tokens of its terms. A row whose terms no search could write is refused."""
         tokenizer, part_rows, errors = self.tokenizers[1], reading.document.part_rows, reading.errors
-        tokens, count, most = tokenizer.encode(placed.targets), tf.size(part_rows), self._config.max_output_length
+        tokens, count, most = tokenizer.encode(placed.targets), tf.size(part_rows), self.config.max_output_length
         room = tf.math.unsorted_segment_sum(row_lengths(tokens), placed.parts, count)
         message = f"the glossary's terms in one sentence have over {most:,} tokens; use fewer or shorter ones"
         errors = tf.where(tf.math.unsorted_segment_max(room, part_rows, tf.size(errors)) > most, message, errors)
@@ -249,5 +338,31 @@ class TextStages:
             errors=errors,
             needs_search=reading.needs_search & is_good & (room == 0),
             has_terms=is_good & (room > 0),
-            terms=Terms(*fields),
+            forced=Terms(*fields),
         )
+
+    @traced
+    def _faults(self, texts: tf.Tensor, found: tf.RaggedTensor, n: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The text of each row of `found`, and its faults."""
+        translations = spelled(self.without_roles(found), self.tokenizers[1])
+        return translations, self._checker.faults(tf.gather(texts, tf.range(tf.size(translations)) // n), translations)
+
+    @traced
+    def _reworded(self, document: Document, sources: Sources, may_be_cut: tf.Tensor, faults: tf.Tensor) -> Pieces:
+        tokenizer, segments, own = self.tokenizers[0], document.part_segments, document.sentences.slots
+        texts, inputs = spelled(sources.tokens, tokenizer), spelled(sources.inputs, tokenizer)
+        hides = tf.zeros_like(may_be_cut)
+        if own is not None:
+            is_whole = tf.gather(item_counts(segments, tf.size(document.segments)), segments) == 1
+            hides = is_whole & has_fault(faults, Fault.NUMBER_LOST | Fault.NUMBER_INVENTED)
+            hides &= tf.gather(own.with_spares != document.segments, segments)
+            hidden = without_marks(tf.gather(own.with_spares, segments))
+            texts, inputs = tf.where(hides, hidden, texts), tf.where(hides, hidden, inputs)
+        clauses = split_clauses(inputs, may_be_cut & has_fault(faults, Fault.MUCH_SHORTER | Fault.UNTRANSLATED))
+        tokens, is_cut = tokenizer.encode(clauses.text), item_counts(clauses.owners, tf.size(faults)) > 1
+        if document.prefixes is not None:
+            tokens = with_prefixes(tokens, tf.gather(document.prefixes, clauses.owners))
+        ordered = sources.ordered_slots
+        if ordered is not None:
+            ordered = tf.gather(tf.where(is_cut, slot_writing.ALL_ORDERED, ordered), clauses.owners)
+        return Pieces(Sources(tokens, tokens, ordered), clauses.owners, hides | is_cut, texts)

@@ -1,5 +1,6 @@
 """Multi-head attention (Vaswani et al. 2017, section 3.2)."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import keras
@@ -8,6 +9,9 @@ from keras import ops
 from nmt_tf.layers.linear import Linear, Tensor
 
 _MASKED = -1e9  # only ever added in float32
+
+# A search's first step has one token to attend to. Run op by op, Keras takes that for a mistake.
+warnings.filterwarnings("ignore", "You are using a softmax over axis", UserWarning)
 
 
 class KeysValues(NamedTuple):

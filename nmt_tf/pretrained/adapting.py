@@ -1,11 +1,13 @@
 """A pretrained vocabulary, rebuilt for fine-tuning on one corpus.
 
-The result is laid out like a vocabulary that we learn: the special tokens, the policy's reserved pieces, and every
-character. Pieces of other languages are left out. Each token's embedding starts from those of some old tokens.
+The result is laid out like a vocabulary that we learn: the special tokens, the policy's reserved pieces, and the
+corpus's characters. Pieces of other languages are left out. Each token's embedding starts from some old tokens'.
 """
 
 import collections
+import itertools
 import re
+import string
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -19,6 +21,7 @@ _PIECE = SENTENCEPIECE.ModelProto.SentencePiece
 _SPECIAL = {"<pad>": _PIECE.CONTROL, "<unk>": _PIECE.UNKNOWN, "<s>": _PIECE.CONTROL, "</s>": _PIECE.CONTROL}
 _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 _NOT_KEPT = re.compile(f".+▁|.*[{re.escape(''.join(slots.GUARDED_SIGNS))}]", re.DOTALL)
+_LEARNED_SIGN = 20  # occurrences; a rarer sign that the model lacks gets no token, and is copied instead
 _MOST_PAIRS = 500_000  # that trimming looks at
 # Longer runs also trim the words of other domains. With 4, software strings cost T5 9% of the tokens of image captions.
 _LONGEST_RUN = 2  # characters
@@ -26,25 +29,29 @@ _LOST_SHARE = 0.0005  # of the tokens of new text, the most that may be trimmed,
 # A slot starts as something that a pretrained model already copies.
 _LIKENESSES = dict(
     zip(
-        [*slots.CHARACTERS, *slots.MATCH_PIECES],
-        [*"XYZQWVKJ", *map(str, (17, 23, 35, 42, 58, 64, 79, 81)), *"0123456789", *"([" * 3, *")]" * 3, *"|||-+"],
+        [*slots.CHARACTERS, *slots.MATCH_PIECES, *slots.TERM_PIECES],
+        [*"XYZQWVKJ", *map(str, (17, 23, 35, 42, 58, 64, 79, 81)), *"0123456789", *"([" * 3, *")]" * 3, *"|||-+=/"],
         strict=True,
     )
 )
 
 
-def adapted_vocabulary(old: Vocabulary, seen: Pairs, trims: bool) -> Vocabulary:
+def adapted_vocabulary(old: Vocabulary, seen: Pairs, trims: bool, reserved: Sequence[str]) -> Vocabulary:
     """`seen` is the corpus as the model will see it."""
     protos = [SENTENCEPIECE.ModelProto.FromString(side.proto) for side in (old.source, old.target)]
     scores = [_scores(proto, side) for proto, side in zip(protos, (old.source, old.target), strict=True)]
-    characters = sorted(set().union(*seen.sources, *seen.targets, "▁") - {" ", "\0", *slots.RESERVED_PIECES})
+    counts = collections.Counter(itertools.chain(*seen.sources, *seen.targets))
+    learned = {
+        each for each, count in counts.items() if count >= _LEARNED_SIGN or unicodedata.category(each)[0] in "LM"
+    }
+    characters = sorted({*learned, *string.digits, "▁"} - {" ", "\0", *reserved})
     prefix = [old.source.all_pieces()[token] for token in old.ids.source_prefix]
     kept = list(dict.fromkeys([*scores[0], *scores[1]]))
     controls = [piece for piece in dict.fromkeys(prefix) if piece not in kept]
     if trims:
         wanted = {*_of_the_languages(kept, seen, old), *prefix, "▁"}
         kept = [piece for piece in kept if piece in wanted]
-    types = _SPECIAL | dict.fromkeys(slots.RESERVED_PIECES, _PIECE.USER_DEFINED)
+    types = _SPECIAL | dict.fromkeys(reserved, _PIECE.USER_DEFINED)
     types |= dict.fromkeys(controls, _PIECE.CONTROL) | dict.fromkeys(_BYTES, _PIECE.BYTE)
     types |= dict.fromkeys(sorted(set(characters).difference(kept)), _PIECE.NORMAL)
     added, types = len(types), types | dict.fromkeys(kept, _PIECE.NORMAL)

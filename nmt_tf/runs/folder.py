@@ -14,12 +14,13 @@ from nmt_tf.corpus.report import DROPPED_FILE, REPORT_FILE
 from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError
 from nmt_tf.files import check_format, read_json, remove_unfinished, write_json
+from nmt_tf.scoring.calibration import Calibration
 
 _log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 3  # formats 1 and 2 have each option that is a list as one string, joined by commas
 FORMAT_1_POLICY = "strip_spans"  # the only text policy there was, so format 1 does not name it
-WEIGHTS = ("best", "averaged")
+WEIGHTS = ("best", "averaged", "mixed")
 
 
 class Credit(NamedTuple):
@@ -123,6 +124,9 @@ class RunFolder:
         if not path.is_file():
             raise UserError(f"{self.path} has no {path.name} yet", "let training go on")
         return path
+
+    def calibration(self, model_file: Path) -> Calibration:
+        return Calibration.of(self.scores().get(model_file.stem) or {})
 
     def corpus_fingerprint(self) -> str:
         return self._stored()["corpus_sha256"]

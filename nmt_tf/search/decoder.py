@@ -35,7 +35,7 @@ class Sources(NamedTuple):
     """What a search is given. Each field has a row for each sentence."""
 
     tokens: tf.RaggedTensor
-    inputs: tf.RaggedTensor  # what the model reads: those tokens, and then any match from the memory
+    inputs: tf.RaggedTensor  # what the model reads: those tokens with any terms among them, and then any match
     ordered_slots: tf.Tensor | None = None  # see `Guarded`; None if the model has no slots
     suggested: tf.RaggedTensor | None = None  # the translation of each match; None if there is no memory
 
@@ -67,9 +67,10 @@ class Decoder:
             self.compiled = CompiledSearch(search, model, rules, config, self._lexicon)
             self.variables += self.compiled.variables
 
-    def best(self, sources: Sources, wanted: tf.Tensor) -> Found:
-        """One translation of each sentence, by the configured search."""
-        return self._compiled_best(sources, wanted) if self.compiled else self._plain_best(sources, wanted)
+    def best(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Found:
+        """The translations of the configured search. `n_best` is at most its beam size."""
+        search = self._compiled_best if self.compiled else self._plain_best
+        return search(sources, wanted, n_best)
 
     @traced
     def greedy(self, sources: Sources, wanted: tf.Tensor) -> Found:
@@ -110,37 +111,41 @@ class Decoder:
         return self._in_groups(search, sources, wanted, beams, n_best, room=row_lengths(terms.tokens.merge_dims(1, 2)))
 
     def link(self, sources: Sources, wanted: tf.Tensor, targets: tf.RaggedTensor) -> Links:
-        """How likely each given translation is, and which source tokens each of its tokens comes from."""
-        return self._link(sources.inputs, row_lengths(sources.tokens), targets, wanted)
+        """How likely each given translation is, and which source tokens each of its tokens comes from.
+
+        The model is shown the sources alone, without terms or a match.
+        """
+        return self._link(sources.tokens, targets, wanted)
 
     @traced
-    def _link(self, inputs: tf.RaggedTensor, lengths: tf.Tensor, targets: tf.RaggedTensor, wanted: tf.Tensor) -> Links:
-        return link(self._model, inputs, lengths, targets, wanted, self._rules.slot_tokens)
+    def _link(self, sources: tf.RaggedTensor, targets: tf.RaggedTensor, wanted: tf.Tensor) -> Links:
+        return link(self._model, sources, targets, wanted, self._rules.slot_tokens)
 
-    def _plain_best(self, sources: Sources, wanted: tf.Tensor) -> Found:
+    def _plain_best(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Found:
         if self._config.beam_size > 1:
-            return self.beam(sources, wanted, tf.constant(1))
+            return self.beam(sources, wanted, n_best)
         return self.greedy(sources, wanted)
 
     @traced
-    def _compiled_best(self, sources: Sources, wanted: tf.Tensor) -> Found:
+    def _compiled_best(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Found:
         """What fits no compiled shape, or outlasts its steps, takes the plain graph."""
         compiled, longest, lengths = self.compiled, self._longest(sources), row_lengths(sources.inputs)
         assert compiled
         if sources.suggested is not None:
             lengths = tf.maximum(lengths, row_lengths(sources.suggested))
         wanted &= row_lengths(sources.tokens) > 0
-        is_small = tf.math.count_nonzero(wanted, dtype=tf.int32) <= MOST_SENTENCES
+        is_small = (tf.math.count_nonzero(wanted, dtype=tf.int32) <= MOST_SENTENCES) & (n_best == 1)
         found = search_in_groups(
             lambda members: compiled(self._group(sources, longest, members)),
             tf.where(wanted & is_small & (lengths < TIMES[-1]), lengths, 0),
             Limits(longest),
             self._config.beam_size,
+            n_best,
             singly=True,
         )
         is_left = wanted & (found.lengths[:, 0] == 0)
         return tf.cond(
-            tf.reduce_any(is_left), lambda: together([found, self._plain_best(sources, is_left)]), lambda: found
+            tf.reduce_any(is_left), lambda: together([found, self._plain_best(sources, is_left, n_best)]), lambda: found
         )
 
     def _in_groups(

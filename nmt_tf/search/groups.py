@@ -10,7 +10,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import LANES
-from nmt_tf.search.common import Hypotheses, Limits, penalized
+from nmt_tf.search.common import Hypotheses, Limits
 from nmt_tf.tensors import count_up_to, divide_up, starts, value_rows
 
 _GROUP_HYPOTHESES, _USUAL_WEIGHT = 128, 16  # in a group of sentences that have so many tokens
@@ -31,9 +31,6 @@ class Found(NamedTuple):
         places = tf.ragged.range(self.starts, self.starts + tf.gather(self.lengths, ranks, batch_dims=1))
         indices = tf.stack([places.values, tf.gather(ranks, value_rows(places))], 1)
         return places.with_values(tf.gather_nd(self.tokens, indices))
-
-    def scores(self, length_penalty: float) -> tf.Tensor:
-        return penalized(self.log_probs, self.lengths, length_penalty)
 
 
 def together(results: Sequence[Found]) -> Found:

@@ -19,18 +19,18 @@ class Links(NamedTuple):
     log_probs: tf.Tensor  # [sentences], with the end token
     sources: tf.Tensor  # [target tokens, _LINKS]: places within the source sentence, strongest first
     weights: tf.Tensor  # [target tokens, _LINKS], which sum to 1
+    token_log_probs: tf.Tensor  # [target tokens]
 
 
 def link(
     model: TranslationModel,
     sources: tf.RaggedTensor,
-    source_lengths: tf.Tensor,
     targets: tf.RaggedTensor,
     wanted: tf.Tensor,
     slot_tokens: range = range(0),
 ) -> Links:
-    """Link the `wanted` sentences; the others get zeros. Tokens past `source_lengths` are a match from the memory."""
-    target_lengths = row_lengths(targets)
+    """Link the `wanted` sentences; the others get zeros."""
+    source_lengths, target_lengths = row_lengths(sources), row_lengths(targets)
     first_tokens, order = starts(target_lengths), true_places(wanted)
     order = tf.gather(order, tf.argsort(tf.gather(target_lengths, order), stable=True))
 
@@ -53,12 +53,15 @@ def link(
             tf.reduce_sum(tf.where(places <= target_length, forced.log_probs, 0.0), 1),
             linked,
             tf.math.divide_no_nan(weights, tf.reduce_sum(weights, 1, keepdims=True)),
+            tf.gather_nd(forced.log_probs, is_token),
         )
-        fields = zip(links, (members, tokens, tokens), updates, strict=True)
+        fields = zip(links, (members, tokens, tokens, tokens), updates, strict=True)
         return number + 1, Links(*(tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, rows, new in fields))
 
     shape = [tf.size(targets.values), _LINKS]
-    empty = Links(tf.zeros_like(target_lengths, tf.float32), tf.zeros(shape, tf.int32), tf.zeros(shape))
+    empty = Links(
+        tf.zeros_like(target_lengths, tf.float32), tf.zeros(shape, tf.int32), tf.zeros(shape), tf.zeros(shape[:1])
+    )
     groups = divide_up(tf.size(order), _GROUP)
     return tf.while_loop(lambda number, _: number < groups, add_group, (0, empty), parallel_iterations=1)[1]
 

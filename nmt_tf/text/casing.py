@@ -1,4 +1,7 @@
-"""Telling names from words, and giving words in capitals or in a title the spelling that the model knows."""
+"""Telling names from words, and giving words in capitals or in a title the spelling that the model knows.
+
+Any other capital stays, as it has a meaning: "Turkey" is no turkey.
+"""
 
 from typing import NamedTuple
 
@@ -9,6 +12,8 @@ from nmt_tf.text.ops import rewrite
 from nmt_tf.text.tables import StringTable
 from nmt_tf.text.word_list import LONGEST_ENDING, SHORT_WORD, SHORTEST_STEM, WordList
 
+_LOWER, _CAPITALISED, _UPPER, _SEEN = "lcus"  # how a word is usually written, or that a spelling is common
+
 
 class Cased(NamedTuple):
     words: tf.Tensor  # as the model is to see them
@@ -17,14 +22,19 @@ class Cased(NamedTuple):
 
 
 class KnownWords(tf.Module):
-    def __init__(self, words: WordList) -> None:
+    """It holds only the words' hashes, as an export must not give away its training text."""
+
+    def __init__(self, words: WordList, folds_titles: bool = True) -> None:
+        """A pretrained model knows what a capital means better than the word list, so no title is folded for it."""
         super().__init__()
-        self._usual = StringTable(words.usual | {f"={spelling}": spelling for spelling in words.other_spellings})
+        cases = {word: _case_of(spelling) for word, spelling in words.usual.items()}
+        self._cases = StringTable(cases | {f"={spelling}": _SEEN for spelling in words.other_spellings})
         uncased = r"\p{Lo}\p{Lm}" if words.has_uncased_script else ""
         self._native, self._copies_names = rf"[a-zA-Z\pM{words.letters}{uncased}]*", words.copies_names
+        self._folds_titles = folds_titles
 
     def knows(self, words: tf.Tensor) -> tf.Tensor:
-        return self._usual.look_up(_lower(words)) != ""
+        return self._cases.look_up(_lower(words)) != ""
 
     def cased(self, words: tf.Tensor, sentences: tf.Tensor, count: tf.Tensor, keeps_capitals: bool) -> Cased:
         """`sentences` has the number of each word's sentence, of which there are `count`.
@@ -40,9 +50,11 @@ class KnownWords(tf.Module):
 
         lower = _lower(words)
         stems = [rewrite(lower, (f"^(.{{{SHORTEST_STEM},}}).{{{n + 1}}}$", r"\1")) for n in range(LONGEST_ENDING)]
-        found = self._usual.look_up(tf.concat([lower, "=" + words, *stems], 0))
+        found = self._cases.look_up(tf.concat([lower, "=" + words, *stems], 0))
         found = tf.reshape(found, [2 + LONGEST_ENDING, -1])
-        usual, is_known, has_stem = found[0], found[0] != "", tf.reduce_any(found[2:] != "", 0)
+        is_known, has_stem = found[0] != "", tf.reduce_any(found[2:] != "", 0)
+        usual = tf.where(found[0] == _CAPITALISED, _capitalised(lower), lower)
+        usual = tf.where(found[0] == _UPPER, tf.strings.upper(words, "utf-8"), usual)
         has_capital, is_first = words != lower, running_counts(tf.ones_like(is_known), sentences, count) == 0
         is_capitals = in_its_sentence(matches(r".*\p{Ll}.*")) == 0
         is_title = in_its_sentence(matches(rf"\p{{Ll}}.{{{SHORT_WORD},}}")) == 0
@@ -51,15 +63,20 @@ class KnownWords(tf.Module):
         is_name = ~is_known & (~matches(self._native) | (has_capital & ~has_stem & self._copies_names))
 
         is_unfamiliar = (words != usual) & (found[1] == "") & ~(is_first & is_capitalised)
-        changes = is_unfamiliar | (is_title & is_capitalised & ~is_first)
+        changes = is_title & (is_unfamiliar | (is_capitalised & ~is_first)) & self._folds_titles
         changes = tf.where(
             is_capitals & (keeps_capitals | (in_its_sentence(has_capital) > 1)), not keeps_capitals, changes
         )
         changes &= has_capital & ~is_name & (is_known | has_stem | is_capitals) & (is_capitalised | matches(r"\P{Ll}*"))
-        usual = tf.where(is_known, usual, lower)
         seen = tf.where(changes, tf.where(is_first, _capitalised(usual), usual), words)
         was_lowered = counts_of(is_capitals & (seen != words) & ~matches("."), sentences, count) > 0
         return Cased(seen, is_name, was_lowered)
+
+
+def _case_of(spelling: str) -> str:
+    if spelling.isupper():
+        return _UPPER
+    return _CAPITALISED if spelling[0].isupper() else _LOWER
 
 
 def _lower(words: tf.Tensor) -> tf.Tensor:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import count_below, row_lengths, starts, value_rows
+from nmt_tf.tensors import count_below, row_lengths, starts, true_places, value_rows
 from nmt_tf.text.accelerators import Accelerators
 from nmt_tf.text.masking import unmask, without_marks
 from nmt_tf.text.ops import join, rewrite, split_into_parts, visible_bytes
@@ -20,7 +20,7 @@ from nmt_tf.vocabulary.tokenizer import Tokenizer, with_prefixes, words_of
 
 
 class Slots(NamedTuple):
-    """Each field but the last has a value for each slot, in the order of the text."""
+    """Each field but the last two has a value for each slot, in the order of the text."""
 
     segments: tf.Tensor
     indices: tf.Tensor  # see vocabulary/slots.py
@@ -28,7 +28,14 @@ class Slots(NamedTuple):
     translations: tf.Tensor  # the same, except for a number's separators
     is_ordered: tf.Tensor  # it must keep its order, as a bare %s must
     is_span: tf.Tensor  # a tag or a placeholder, and not a name, a code or a number
+    is_spare: tf.Tensor  # the model reads this number as it is written, and needs the slot only if it gets it wrong
     is_in_capitals: tf.Tensor  # for each segment
+    with_spares: tf.Tensor  # each segment, with its spare slots in the place of their numbers
+
+    def in_use(self) -> "Slots":
+        """Those that the segments have."""
+        places = true_places(~self.is_spare)
+        return Slots._make([*(tf.gather(field, places) for field in self[:-2]), *self[-2:]])
 
 
 class StandIns(NamedTuple):
@@ -78,7 +85,12 @@ class Sentences(NamedTuple):
         if self.stand_ins is not None:
             return Outlined(self.stand_ins.text, self.spans)
         text = join(self.segments, self.segment_rows, tf.size(self.errors))
-        return Outlined(text, self.spans, None if self.slots is None else self.slots.texts)
+        return Outlined(text, self.spans, None if self.slots is None else self.slots.in_use().texts)
+
+    def with_spare_slots(self) -> "Sentences":
+        assert self.slots is not None
+        own = self.slots._replace(is_spare=tf.zeros_like(self.slots.is_spare))
+        return self._replace(segments=own.with_spares, slots=own)
 
 
 class SeenSides(NamedTuple):
@@ -98,6 +110,7 @@ class Document(NamedTuple):
     parts: tf.RaggedTensor  # [parts, (tokens)]
     part_segments: tf.Tensor
     part_rows: tf.Tensor
+    prefixes: tf.Tensor | None = None  # the token with which each part names its target language
 
     @classmethod
     def of(
@@ -108,8 +121,9 @@ class Document(NamedTuple):
         parts, part_segments = split_into_parts(tokens, tokenizer, longest)
         part_rows = tf.gather(sentences.segment_rows, part_segments)
         if prefixes is not None:
-            parts = with_prefixes(parts, tf.gather(prefixes, part_rows))
-        return cls(sentences, parts, part_segments, part_rows)
+            prefixes = tf.gather(prefixes, part_rows)
+            parts = with_prefixes(parts, prefixes)
+        return cls(sentences, parts, part_segments, part_rows, prefixes)
 
     @property
     def segments(self) -> tf.Tensor:

@@ -30,7 +30,9 @@ def mask(text: tf.Tensor, protect: str = "") -> Masked:
 
 
 def mask_software(text: tf.Tensor, normalizer: Normalizer, protect: str = "") -> Masked:
-    """As `mask`, for the spans of `software_spans.py`. An entity inside a word becomes its character."""
+    """As `mask`, for the spans of `software_spans.py`. An entity inside a word becomes its character, and a
+    price stays text.
+    """
     text = rewrite(text, (f"[{slots.ANY_RESERVED}]", "\ufffd"))
     is_icu = _matches(text, f"(?s).*{software_spans.ICU_HEAD}.*")
     plain = rewrite(tf.where(is_icu, "", text), *cut_around(software_spans.SPAN, protect))
@@ -46,6 +48,9 @@ def mask_software(text: tf.Tensor, normalizer: Normalizer, protect: str = "") ->
     names = keys_of(tf.strings.lower(names))
     is_text = _matches(spans, software_spans.MAY_BE_TEXT) & ~_matches(spans, software_spans.HTML_TAG)
     is_text &= ~is_among(names, selected(names, _matches(spans, "(?s)</.*")))
+    has_price = tf.gather(_matches(text, f"(?s).*{software_spans.PRICE}.*"), fragments.owners)
+    is_price = (has_price & (spans != "$1")) | _matches(spans + around[2:], f"(?s){software_spans.PRICE}.*")
+    is_text |= _matches(spans, r"\$[\d.,]+") & is_price
     fragments = fragments._replace(text=tf.where(characters == "", fragments.text, characters))
     is_span = is_match & ~is_text & (characters == "")
     return _masked(fragments, is_span, tf.size(text), own_kind_first(protect, software_spans.KINDS))

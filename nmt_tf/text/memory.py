@@ -18,7 +18,7 @@ from nmt_tf.tensors import (
 )
 from nmt_tf.text.ops import join, rewrite, single_spaced
 from nmt_tf.text.spans import SPACES, UNSPACED
-from nmt_tf.text.tables import StringTable, is_among, keys_of, stored
+from nmt_tf.text.tables import StringTable, is_among, keys_in_rows, stored
 from nmt_tf.vocabulary import slots
 
 MOST_WORDS = 63  # of a sentence that is looked up or found
@@ -66,26 +66,13 @@ class NearIndex(tf.Module):
         return tf.while_loop(lambda start, _: start < count, add_group, (0, none), parallel_iterations=1)[1]
 
     def differences(self, sentences: tf.Tensor, entries: tf.Tensor) -> tf.Tensor:
-        """For each sentence, the words that only its entry has, then the words that only it has."""
-        count, sides = tf.size(sentences), [tf.gather(self._sources.read_value(), entries), _spaced(sentences)]
-        indices, words, _ = tf.raw_ops.StringSplitV2(input=tf.concat(sides, 0), sep="")
-        owners = tf.cast(indices[:, 0], tf.int32)
-        own, opposite = (
-            keys_of(tf.strings.as_string(numbers) + " " + words)
-            for numbers in (owners, tf.where(owners < count, owners + count, owners - count))
-        )
-        kept = true_places(~is_among(opposite, own))
-        removed, added = tf.split(join(tf.gather(words, kept), tf.gather(owners, kept), 2 * count, " "), 2)
-        return rewrite(tf.strings.join([slots.REMOVED, removed, slots.ADDED, added], " "), (f" ([{UNSPACED}])", r"\1"))
+        return _differences(_spaced(sentences), tf.gather(self._sources.read_value(), entries))
 
     def _best_of(self, spaced: tf.Tensor, others_only: bool) -> NearMatches:
         count = tf.size(spaced)
         sentences, entries, ranks = self._candidates(spaced)
         sides = tf.gather(spaced, sentences), tf.gather(self._sources.read_value(), entries)
-        padded = [tf.concat([side, ["-"]], 0) for side in sides]  # the edit distance op fails on an empty batch
-        by_words = _similarities(*(tf.strings.split(side) for side in padded))[:-1]
-        by_characters = _similarities(*(tf.strings.unicode_decode(side, "UTF-8") for side in padded))[:-1]
-        similarities = tf.where((sides[0] == sides[1]) & others_only, 0.0, (by_words + by_characters) / 2)
+        similarities = tf.where((sides[0] == sides[1]) & others_only, 0.0, _similarities(*sides))
         places = tf.stack([sentences, ranks], 1)
         table = tf.scatter_nd(places, similarities, [count, _CANDIDATES])
         best = tf.gather(tf.scatter_nd(places, entries, [count, _CANDIDATES]), tf.argmax(table, 1), batch_dims=1)
@@ -122,7 +109,7 @@ class NearIndex(tf.Module):
 def _spaced(sentences: tf.Tensor) -> tf.Tensor:
     """In lower case, with one space between any two words or signs. A very long sentence becomes ""."""
     lower = tf.strings.lower(tf.where(tf.strings.length(sentences) <= _MOST_BYTES, sentences, ""), "utf-8")
-    spaced = rewrite(lower, (rf"[^\pL\pN\pM ]|[{UNSPACED}]", r" \0 "), (f"[{SPACES}]+", " "), ("^ | $", ""))
+    spaced = rewrite(lower, (rf"[^\pL\pN\pM ]|[{UNSPACED}]", r" \0 "), (f"[{SPACES}▁]+", " "), ("^ | $", ""))
     return tf.where(tf.strings.regex_full_match(spaced, f"(?:[^ ]+ ){{{MOST_WORDS}}}.*"), "", spaced)
 
 
@@ -136,7 +123,25 @@ def _features(spaced: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     return tf.concat([hashes, pairs], 0), tf.concat([owners, tf.gather(owners, firsts)], 0), lengths
 
 
-def _similarities(one: tf.RaggedTensor, other: tf.RaggedTensor) -> tf.Tensor:
+def _differences(spaced: tf.Tensor, old: tf.Tensor) -> tf.Tensor:
+    """For each sentence, the words that only its `old` one has, then the words that only it has."""
+    count = tf.size(spaced)
+    indices, words, _ = tf.raw_ops.StringSplitV2(input=tf.concat([old, spaced], 0), sep="")
+    owners = tf.cast(indices[:, 0], tf.int32)
+    opposite = keys_in_rows(words, tf.where(owners < count, owners + count, owners - count))
+    kept = true_places(~is_among(opposite, keys_in_rows(words, owners)))
+    removed, added = tf.split(join(tf.gather(words, kept), tf.gather(owners, kept), 2 * count, " "), 2)
+    return rewrite(tf.strings.join([slots.REMOVED, removed, slots.ADDED, added], " "), (f" ([{UNSPACED}])", r"\1"))
+
+
+def _similarities(spaced: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+    padded = [tf.concat([side, ["-"]], 0) for side in (spaced, others)]  # the edit distance op fails on an empty batch
+    by_words = _by_edit_distance(*(tf.strings.split(side) for side in padded))
+    by_characters = _by_edit_distance(*(tf.strings.unicode_decode(side, "UTF-8") for side in padded))
+    return (by_words + by_characters)[:-1] / 2
+
+
+def _by_edit_distance(one: tf.RaggedTensor, other: tf.RaggedTensor) -> tf.Tensor:
     distances = tf.edit_distance(one.to_sparse(), other.to_sparse(), normalize=False)
     return 1 - tf.reshape(distances, [-1]) / tf.cast(tf.maximum(one.row_lengths(), other.row_lengths()), tf.float32)
 
@@ -145,42 +150,84 @@ class SentenceMatches(NamedTuple):
     targets: tf.Tensor  # as the model sees them; "" where there is no match
     differences: tf.Tensor  # between the sentence and the match's source
     similarities: tf.Tensor
-    is_reused: tf.Tensor  # the model sees no difference between the two sources, so the match is the translation
+
+
+class Recollection(NamedTuple):
+    """What the memory has for some sentences."""
+
+    matches: SentenceMatches
+    sources: tf.Tensor  # of the matches, as the model sees them
+    is_reused: tf.Tensor  # the two sources differ only in their slots, so the match is the translation
+    pairs: tf.Tensor  # [sentences, 2]: the stored pair, as people wrote it; or ""
+
+
+def offered(sentences: tf.Tensor, seen: tf.Tensor, pairs: tf.Tensor, threshold: tf.Tensor) -> Recollection:
+    """For each sentence, a pair that came with the request. `seen` and `pairs` are [sentences, 2]."""
+    new, old = _spaced(sentences), _spaced(seen[:, 0])
+    is_offered = (new != "") & (old != "") & (seen[:, 1] != "")
+    similarities = _similarities(tf.where(is_offered, new, "a"), tf.where(is_offered, old, "b"))
+    is_near = similarities >= threshold
+    matches = SentenceMatches(
+        tf.where(is_near, seen[:, 1], ""), _differences(new, old), tf.where(is_near, similarities, 0.0)
+    )
+    return Recollection(matches, seen[:, 0], tf.zeros_like(is_near), pairs)
+
+
+class SeenMemory(NamedTuple):
+    """The sentences of a memory. Each field has the same pairs."""
+
+    raw: Pairs
+    seen: Pairs  # by the model
+    with_spares: Pairs  # with slots for their numbers
 
 
 class TranslationMemory(tf.Module):
     """A row that the memory holds gets its human translation. Other rows are looked up sentence by sentence."""
 
-    def __init__(self, pairs: Pairs, seen: Pairs, threshold: float) -> None:
-        """`seen` has the sentences of `pairs` as the model sees them; it is empty for a model that reads no matches."""
+    def __init__(self, pairs: Pairs, sentences: SeenMemory | None = None, threshold: float = 1.0) -> None:
+        """A model that reads no matches has no `sentences`."""
         super().__init__()
-        one_lined = pairs.map(as_one_line)
-        self._exact = StringTable(commonest(one_lined) | commonest(pairs))
-        sentences, self._threshold = commonest(seen), threshold
-        self._near = NearIndex(list(sentences)) if sentences else None
-        self._targets = stored(tf.constant([*sentences.values(), ""]))
-        self._reusable = StringTable({key: value for key, value in sentences.items() if _slots(key) == _slots(value)})
+        self._exact = StringTable(commonest(pairs.map(as_one_line)) | commonest(pairs))
+        self._threshold, self._near = threshold, None
+        if not (sentences and commonest(sentences.seen)):
+            return
+        near = _numbers_of_commonest(sentences.seen)
+        self._near = NearIndex([sentences.seen.sources[number] for number in near])
+        self._numbers = stored(np.array([*near, len(sentences.seen)], np.int32))
+        hidden = sentences.with_spares
+        reusable = (n for n in _numbers_of_commonest(hidden) if _slots(hidden.sources[n]) == _slots(hidden.targets[n]))
+        self._reusable = StringTable({hidden.sources[number]: str(number) for number in reusable})
+        columns = (*vars(sentences.raw).values(), *vars(sentences.seen).values(), hidden.targets)
+        self._sentences = stored(tf.stack([tf.constant([*column, ""]) for column in columns], 1))
 
-    def exact(self, text: tf.Tensor) -> tf.Tensor:
-        """Each row's translation, or "". Spaces around a row do not count, and are kept."""
+    def exact(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each row's translation, or ""; and the stored pair, [batch, 2]. Spaces around a row do not count."""
         outline = f"(?s)^([{SPACES}]*)(.*?)([{SPACES}]*)$"
         before, inner, after = (rewrite(text, (outline, group)) for group in (r"\1", r"\2", r"\3"))
         whole, trimmed = self._exact.look_up(text), self._exact.look_up(inner)
-        return tf.where((whole != "") | (trimmed == ""), whole, before + trimmed + after)
+        is_whole = (whole != "") | (trimmed == "")
+        pairs = tf.where(is_whole[:, None], tf.stack([text, whole], 1), tf.stack([inner, trimmed], 1))
+        return tf.where(is_whole, whole, before + trimmed + after), pairs
 
     @property
     def has_sentences(self) -> bool:
         return self._near is not None
 
-    def near(self, sentences: tf.Tensor) -> SentenceMatches:
+    def near(self, sentences: tf.Tensor, with_spares: tf.Tensor) -> Recollection:
+        """`with_spares` are the same sentences with slots for their numbers, or "" for one that may not be reused."""
         assert self._near
-        same = self._reusable.look_up(single_spaced(sentences))
-        entries, similarities = self._near.best(tf.where(same == "", sentences, ""))
-        is_near = similarities >= self._threshold
-        targets = tf.where(is_near, tf.gather(self._targets.read_value(), entries), same)
-        differences = tf.where(is_near, self._near.differences(sentences, entries), f"{slots.REMOVED} {slots.ADDED}")
-        similarities = tf.where(same != "", 1.0, tf.where(is_near, similarities, 0.0))
-        return SentenceMatches(targets, differences, similarities, same != "")
+        same = self._reusable.look_up(single_spaced(with_spares))
+        is_reused, table = same != "", self._sentences.read_value()
+        entries, similarities = self._near.best(tf.where(is_reused, "", sentences))
+        is_near, numbers = similarities >= self._threshold, self._numbers.read_value()
+        numbers = tf.where(is_near, tf.gather(numbers, entries), numbers[-1])
+        found = tf.gather(table, tf.where(is_reused, tf.strings.to_number("0" + same, tf.int32), numbers))
+        matches = SentenceMatches(
+            tf.where(is_reused, found[:, 4], found[:, 3]),
+            self._near.differences(sentences, entries),
+            tf.where(is_reused, 1.0, tf.where(is_near, similarities, 0.0)),
+        )
+        return Recollection(matches, found[:, 2], is_reused, found[:, :2])
 
 
 def shown(matches: SentenceMatches) -> tf.Tensor:
@@ -198,6 +245,11 @@ def commonest(pairs: Pairs) -> dict[str, str]:
     counts = collections.Counter(pairs)
     by_count = sorted(enumerate(pairs), key=lambda entry: (counts[entry[1]], entry[0]))
     return dict(pair for _, pair in by_count if all(pair))
+
+
+def _numbers_of_commonest(pairs: Pairs) -> list[int]:
+    numbers = {pair: number for number, pair in enumerate(pairs)}
+    return [numbers[pair] for pair in commonest(pairs).items()]
 
 
 def _slots(text: str) -> list[str]:

@@ -11,7 +11,7 @@ import unicodedata
 import tensorflow as tf
 
 from nmt_tf.text.ops import cut, join, rewrite
-from nmt_tf.text.spans import CUT, WORD
+from nmt_tf.text.spans import CUT, KEPT_DOT, WORD
 from nmt_tf.text.tables import StringTable
 
 # Soft hyphens, zero-width spaces and direction marks. Joiners stay, as they are part of spelling in Persian and Hindi.
@@ -19,6 +19,17 @@ _INVISIBLE = r"[\x{AD}\x{61C}\x{200B}\x{200E}\x{200F}\x{202A}-\x{202E}\x{2060}\x
 _DOUBLED_APOSTROPHE = rf"([\pL{WORD}])''|''([\pL{WORD}])", r"\1'\2"  # as Java's format strings need it
 _SPACING = (_INVISIBLE, ""), (r"\p{Zs}", " ")
 _PUNCTUATION = (*[_DOUBLED_APOSTROPHE] * 2, ("[‘’‚]", "'"), ("[“”„]", '"'), ("[‐‑]", "-"))
+# The space is U+2581, which the tokeniser reads as one, so that the text keeps its number of words.
+_WITHOUT_CONTRACTIONS = (
+    (r"(?i)(n')(t (?:I|you|he|she|we|they)\b)", rf"\1{KEPT_DOT}\2"),  # "Don't you?" has no long form
+    (r"\b([Cc]an)'t\b", r"\1not"),
+    (r"\b(CAN)'T\b", r"\1NOT"),
+    (r"\bWON'T\b", "WILL▁NOT"),
+    (r"\b([Ww])on't\b", r"\1ill▁not"),
+    (r"\b((?i:is|are|was|were|has|have|had|do|does|did|could|should|would|must|need|might))n't\b", r"\1▁not"),
+    (r"(\p{Lu}\p{Lu})N'T\b", r"\1▁NOT"),
+    (KEPT_DOT, ""),
+)
 _COMPOSABLE = r"\pL[\pM\x{1161}-\x{1175}\x{11A8}-\x{11C2}]+"  # a letter with marks, or Korean jamo
 _IN_A_WORD = rf"[\pL\pM'‘’]|{_INVISIBLE}|\x{{A0}}"
 
@@ -44,6 +55,11 @@ class Normalizer(tf.Module):
         )
         characters = tf.where(is_numbered, numbered, self._characters.look_up(spans))
         return tf.where(tf.strings.regex_full_match(characters, _IN_A_WORD), characters, "")
+
+
+def without_contractions(text: tf.Tensor) -> tf.Tensor:
+    """A small model knows "not" far better than the rare words that end in "n't", whose negation it drops."""
+    return rewrite(text, *_WITHOUT_CONTRACTIONS)
 
 
 def _named_entities() -> dict[str, str]:

@@ -42,14 +42,28 @@ def size_errors(text: tf.Tensor, name: str = "text") -> tf.Tensor:
     return tf.where(tf.strings.length(text) > MAX_ROW_BYTES, message, "")
 
 
-def first_error(*errors: tf.Tensor) -> tf.Tensor:
-    return errors[0] if len(errors) == 1 else tf.where(errors[0] != "", errors[0], first_error(*errors[1:]))
+def first_filled(*texts: tf.Tensor) -> tf.Tensor:
+    """At each place, the first of `texts` that is not empty."""
+    return texts[0] if len(texts) == 1 else tf.where(texts[0] != "", texts[0], first_filled(*texts[1:]))
 
 
 def valid_text(text: tf.Tensor) -> tf.Tensor:
     """With U+FFFD for what is not UTF-8, and for the noncharacters that serve as marks."""
     text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
     return tf.strings.regex_replace(text, f"[{OPEN}-{KEPT_DOT}]", "\ufffd")
+
+
+def spelled(tokens: tf.RaggedTensor, tokenizer: Tokenizer) -> tf.Tensor:
+    """The text of each row of tokens."""
+    return single_spaced(
+        whole_characters(join(tokenizer.spell(tokens.values), value_rows(tokens), tokens.nrows(tf.int32)))
+    )
+
+
+def whole_characters(text: tf.Tensor) -> tf.Tensor:
+    """Without stray bytes, which a model that writes bytes may leave, or the noncharacters that serve as marks."""
+    text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="ignore")
+    return tf.strings.regex_replace(text, f"[{OPEN}-{KEPT_DOT}]", "")
 
 
 def rewrite(text: tf.Tensor, *rules: tuple[str, str]) -> tf.Tensor:
@@ -71,6 +85,12 @@ def cut(text: tf.Tensor, separator: str = CUT) -> Fragments:
     """Split each string at the separator. A string with n separators gives n + 1 fragments, empty ones included."""
     indices, values, _ = tf.raw_ops.StringSplitV2(input=text, sep=separator)
     return Fragments(values, *tf.unstack(tf.cast(indices, tf.int32), 2, axis=1))
+
+
+def words_in(text: tf.Tensor, characters: str) -> tuple[tf.Tensor, tf.Tensor]:
+    """The runs of `characters`, which are for the brackets of a pattern, and the number of each run's string."""
+    indices, words, _ = tf.raw_ops.StringSplitV2(input=rewrite(text, (f"[^{characters}]+", " ")), sep="")
+    return words, tf.cast(indices[:, 0], tf.int32)
 
 
 def join(text: tf.Tensor, owners: tf.Tensor, count: tf.Tensor, separator: str = "") -> tf.Tensor:

@@ -11,7 +11,7 @@ from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.text import spans
 from nmt_tf.text.masking import unmask
-from nmt_tf.text.memory import TranslationMemory
+from nmt_tf.text.memory import SeenMemory, TranslationMemory
 from nmt_tf.text.policy import Substitute
 from nmt_tf.text.reader import Reader
 from nmt_tf.text.sentences import split_text
@@ -26,13 +26,13 @@ class SeenPairs(NamedTuple):
     disagrees: np.ndarray  # for each pair: a span is on one side only, so the model does not see it
 
 
-def seen_pairs(reader: Reader, pairs: Pairs) -> SeenPairs:
+def seen_pairs(reader: Reader, pairs: Pairs, hides_numbers: bool = False) -> SeenPairs:
     """Raw pairs as the model learns from them."""
     if reader.policy.substitute is Substitute.NOTHING:  # Python does this sooner, as it skips texts without a span
         return SeenPairs(pairs.map(lambda text: spans.without_spans(text, reader.protect)), np.zeros(len(pairs), bool))
     seen, disagrees = Pairs([], []), [np.zeros(0, bool)]
     for sources, targets in _as_tensors(pairs):
-        sides = reader.pairs(sources, targets)
+        sides = reader.pairs(sources, targets, hides_numbers)
         seen.sources.extend(as_list(sides.sources))
         seen.targets.extend(as_list(sides.targets))
         disagrees.append(sides.disagrees.numpy())
@@ -42,10 +42,15 @@ def seen_pairs(reader: Reader, pairs: Pairs) -> SeenPairs:
 def memory_of(reader: Reader, pairs: Pairs) -> TranslationMemory:
     """A translation memory of raw pairs. Only a model with slots was shown near matches, so others get exact ones."""
     if not reader.policy.has_slots:
-        return TranslationMemory(pairs, Pairs([], []), 1.0)
+        return TranslationMemory(pairs)
     whole = Pairs.of(dict.fromkeys(pairs)).map(as_one_line)
-    seen = seen_pairs(reader, joined([Pairs.of(_sentence_pairs(reader, whole)), whole]))
-    return TranslationMemory(pairs, seen.pairs.where(~seen.disagrees), reader.policy.match_threshold)
+    raw = joined([Pairs.of(_sentence_pairs(reader, whole)), whole])
+    seen, disagrees = seen_pairs(reader, raw)
+    raw, seen = raw.where(~disagrees), seen.where(~disagrees)
+    has_digit = np.array([any(map(str.isdecimal, source)) for source in seen.sources], bool)
+    hidden = iter(seen_pairs(reader, raw.where(has_digit), hides_numbers=True).pairs)
+    with_spares = Pairs.of(next(hidden) if flag else pair for pair, flag in zip(seen, has_digit, strict=True))
+    return TranslationMemory(pairs, SeenMemory(raw, seen, with_spares), reader.policy.match_threshold)
 
 
 def _sentence_pairs(reader: Reader, pairs: Pairs) -> Iterator[tuple[str, str]]:

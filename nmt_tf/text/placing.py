@@ -1,15 +1,17 @@
 """Putting a sentence's marks, which stand for spans that the model did not see, into its translation.
 
-They keep their order. The links between source and target tokens say where each belongs.
+The links between source and target tokens say where each belongs. They keep their order, except that tagged phrases
+which hold no other mark may change places.
 """
 
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import count_below, count_up_to, row_lengths, starts, true_places, value_rows
+from nmt_tf.tensors import count_below, count_up_to, row_lengths, starts, true_places, updated, value_rows
 from nmt_tf.text.document import Document, token_offsets
-from nmt_tf.text.ops import cut, join, rewrite, tag_partners, valid_text, visible_bytes
+from nmt_tf.text.masking import mark_counts
+from nmt_tf.text.ops import cut, join, rewrite, tag_partners, visible_bytes, whole_characters
 from nmt_tf.text.spans import BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 
@@ -27,6 +29,7 @@ _SOURCE_RULES = (
 )
 _SPACING_RULES = (
     (rf"""((?:^| )[{MARKS}]*[\p{{Ps}}“‘"¿¡]+[{MARKS}]*){_BEFORE_TERM} """, r"\1"),
+    (rf"([{UNSPACED}\x{{3000}}-\x{{303F}}\x{{FF00}}-\x{{FFEF}}][{MARKS}]*){_BEFORE_TERM} ([{UNSPACED}])", r"\1\2"),
     (f"{_NO_SPACE}{_BEFORE_TERM}? *|{_BEFORE_TERM}", ""),
     (f"({OPEN}+) +", r" \1"),
     (f" +({CLOSE}+)", r"\1 "),
@@ -45,6 +48,7 @@ class Marks(NamedTuple):
     spaced: tf.Tensor  # each mark with the spaces around it, except those that the neighbouring words bring
     parts: tf.Tensor
     places: tf.Tensor  # how many of its part's tokens are before it
+    numbers: tf.Tensor  # among all the marks, including those of the segments that are copied
 
 
 class Targets(NamedTuple):
@@ -77,22 +81,25 @@ def find_marks(document: Document, tokenizer: Tokenizer) -> Marks:
     tokens_before = tf.clip_by_value(tokens_before, first, end)
     parts = tf.gather(owners, tf.minimum(tokens_before, end - 1))
     places = tokens_before - tf.gather(starts(row_lengths(document.parts)), parts)
-    return Marks(kinds, left + kinds + right, parts, places)
+    return Marks(kinds, left + kinds + right, parts, places, ends - tf.gather(chunks.owners, ends))
 
 
-def write_segments(document: Document, marks: Marks, targets: Targets, tokenizer: Tokenizer) -> tf.Tensor:
-    """The document's segments, with each sentence translated and its marks put in."""
+def write_segments(
+    document: Document, marks: Marks, targets: Targets, tokenizer: Tokenizer
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The document's segments, with each sentence translated and its marks put in; and each mark's former number."""
     tokens, lengths, owners = targets.tokens.values, row_lengths(targets.tokens), value_rows(targets.tokens)
     parts, count = tf.range(tf.size(lengths)), tf.size(marks.parts)
     # A part of n tokens has n + 1 positions, as a mark may also stand at its end.
     first_positions = starts(lengths + 1)
     is_break = tokenizer.is_between_words(tf.pad(tokens, [[1, 0]])[:-1], tokens)
     places = _places(marks, lengths, is_break & ~targets.continues_term, targets)
-    positions = _running_maximum(tf.gather(first_positions, marks.parts) + places)
+    order = _order(marks, places)
+    positions = _running_maximum(tf.gather(first_positions, marks.parts) + tf.gather(places, order))
     chunk_of_token = owners + count_up_to(positions, tf.range(tf.size(owners)) + owners)
     spelled = tf.where(targets.begins_term, _BEFORE_TERM, "") + tokenizer.spell(tokens)
     chunks = join(spelled, chunk_of_token, tf.size(parts) + count)
-    chunks = rewrite(valid_text(chunks), (f"[{BREAKS}]", " "))
+    chunks = rewrite(whole_characters(chunks), (f"[{BREAKS}]", " "))
 
     # Each chunk begins a part or follows a mark.
     beginnings = [parts + count_below(marks.parts, parts), marks.parts + tf.range(count) + 1]
@@ -100,7 +107,20 @@ def write_segments(document: Document, marks: Marks, targets: Targets, tokenizer
     segments = tf.gather(document.part_segments, tf.dynamic_stitch(beginnings, [parts, marks.parts]))
     written = rewrite(join(prefixes + chunks, segments, tf.size(document.segments)), *_SPACING_RULES)
     is_translated = tf.math.unsorted_segment_max(parts, document.part_segments, tf.size(written)) >= 0
-    return tf.where(is_translated, written, document.segments)
+    all_numbers = tf.range(tf.reduce_sum(mark_counts(document.segments)))
+    former_numbers = updated(all_numbers, marks.numbers, tf.gather(marks.numbers, order))
+    return tf.where(is_translated, written, document.segments), former_numbers
+
+
+def _order(marks: Marks, places: tf.Tensor) -> tf.Tensor:
+    """The marks in the order of the translation. Neighbouring pairs of tags are sorted by where they open."""
+    kinds, parts = tf.pad(marks.kinds, [[1, 1]], constant_values=""), tf.pad(marks.parts, [[1, 1]], constant_values=-1)
+    is_pair = (kinds[:-1] == OPEN) & (kinds[1:] == CLOSE) & (parts[:-1] == parts[1:])
+    opens, closes = is_pair[1:], is_pair[:-1]
+    follows_pair = tf.pad(closes, [[1, 0]])[:-1] & (parts[:-2] == marks.parts)
+    runs = tf.cumsum(tf.cast(~(closes | (opens & follows_pair)), tf.int64))
+    openings = tf.where(closes, tf.pad(places, [[1, 0]])[:-1], places)
+    return tf.argsort(runs * 2**32 + tf.cast(openings, tf.int64), stable=True)
 
 
 def _places(marks: Marks, target_lengths: tf.Tensor, may_precede: tf.Tensor, targets: Targets) -> tf.Tensor:

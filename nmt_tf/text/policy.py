@@ -8,12 +8,16 @@ import enum
 import re
 from typing import Any
 
+import regex
+
+from nmt_tf.config.lists import split_at_commas
 from nmt_tf.corpus.audit import CorpusView
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json, write_json
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.inline_codes import CodeKind, Fragment
+from nmt_tf.formats.languages import primary_code
 from nmt_tf.runs.folder import FORMAT_1_POLICY, RunFolder
 from nmt_tf.text import spans
 from nmt_tf.text.word_list import WordList
@@ -25,7 +29,7 @@ MATCH_FOR_A_MEMORY, MATCH_FOR_LATER = 0.6, 0.7
 # Made-up tags alone do not teach a model to place tags as well as attention places them.
 _TAGGED_PAIRS_FOR_TAGS = 1_000
 _ACCELERATOR = re.compile(r"[^_&~]*(?:&[& ][^_&~]*)*([_&~])[^\W_][^_&~]*(?:&[& ][^_&~]*)*")
-_DIGITS = re.compile(r"\d")
+_DIGITS, _DENSE = re.compile(r"\d"), regex.compile(spans.DENSE)
 _MARK_OF_CODE = {
     CodeKind.OPENS: spans.OPEN,
     CodeKind.CLOSES: spans.CLOSE,
@@ -55,7 +59,7 @@ class Substitute(enum.Enum):
 
     NOTHING = enum.auto()  # attention puts the span back; see placing.py
     STAND_IN = enum.auto()  # a code such as X1, which a pretrained model copies; see stand_ins.py
-    SLOT = enum.auto()  # a reserved token, as for a number or a name; see slotting.py
+    SLOT = enum.auto()  # a reserved token, as for a code or a name; see slotting.py
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,9 +68,12 @@ class TextPolicy:
     spans: Spans
     normalised: Normalised
     substitute: Substitute
+    reads_numbers: bool = True  # as digits; a run of an earlier release knows them only as slots
+    reads_terms: bool = False  # whether it was trained to use a term that it is shown; see hints.py
+    languages: Languages = ("", "")
     # The rest matters only for slots, and is learned from the run's text.
     words: WordList = dataclasses.field(default_factory=WordList, repr=False)
-    languages: Languages = ("", "")
+    length_ratio: float = 1.0  # of a usual translation to its source
     match_threshold: float = MATCH_FOR_LATER
     writes_tags: bool = True  # whether tags get slots too
     is_pretrained: bool = False  # then a word that the corpus lacks need not be a name
@@ -78,7 +85,13 @@ class TextPolicy:
     @property
     def reserved_pieces(self) -> list[str]:
         """The pieces that the vocabulary must have."""
-        return slots.RESERVED_PIECES if self.has_slots else []
+        if not self.has_slots:
+            return []
+        return slots.RESERVED_PIECES + slots.TERM_PIECES if self.reads_terms else slots.RESERVED_PIECES
+
+    @property
+    def reads_english(self) -> bool:
+        return "en" in map(primary_code, split_at_commas(self.languages[0]))
 
     @property
     def corpus_view(self) -> CorpusView:
@@ -115,7 +128,9 @@ class TextPolicy:
         known = self.words.extended(pairs.map(_words_of))
         known = dataclasses.replace(known, copies_names=known.copies_names and not self.is_pretrained)
         threshold = MATCH_FOR_A_MEMORY if has_memory else self.match_threshold
-        return dataclasses.replace(self, words=known, languages=languages, match_threshold=threshold)
+        return dataclasses.replace(
+            self, words=known, languages=languages, match_threshold=threshold, length_ratio=_length_ratio(pairs)
+        )
 
     def as_json(self) -> dict[str, Any]:
         """What it has learned. The run's config.json holds its name."""
@@ -125,6 +140,9 @@ class TextPolicy:
             "match_threshold": self.match_threshold,
             "writes_tags": self.writes_tags,
             "is_pretrained": self.is_pretrained,
+            "reads_numbers": self.reads_numbers,
+            "reads_terms": self.reads_terms,
+            "length_ratio": self.length_ratio,
         }
 
     def with_json(self, content: dict[str, Any]) -> "TextPolicy":
@@ -136,11 +154,14 @@ class TextPolicy:
             match_threshold=content["match_threshold"],
             writes_tags=content.get("writes_tags", True),
             is_pretrained=content.get("is_pretrained", False),
+            reads_numbers=content.get("reads_numbers", False),
+            reads_terms=content.get("reads_terms", False),
+            length_ratio=content.get("length_ratio", 1.0),
         )
 
 
 # For new translators, and for pretrained models that are fine-tuned.
-SLOTS = TextPolicy("slots", Spans.SOFTWARE, Normalised.LETTERS_AND_PUNCTUATION, Substitute.SLOT)
+SLOTS = TextPolicy("slots", Spans.SOFTWARE, Normalised.LETTERS_AND_PUNCTUATION, Substitute.SLOT, reads_terms=True)
 # For a pretrained model that keeps its own vocabulary.
 STAND_INS = TextPolicy("stand_ins", Spans.SOFTWARE, Normalised.LETTERS, Substitute.STAND_IN)
 # For language models, and for weights that were trained without slots.
@@ -156,12 +177,21 @@ def policy_named(name: str) -> TextPolicy:
 
 def load_policy(run: RunFolder) -> TextPolicy:
     policy = policy_named(run.policy_name())
-    return policy.with_json(read_json(run.policy_file)) if policy.has_slots else policy
+    if policy.has_slots:
+        return policy.with_json(read_json(run.policy_file))
+    return dataclasses.replace(policy, languages=run.config().data.language_flags)
 
 
 def save_policy(policy: TextPolicy, run: RunFolder) -> None:
     if policy.has_slots:  # the others learn nothing
         write_json(run.policy_file, policy.as_json())
+
+
+def _length_ratio(pairs: Pairs) -> float:
+    """As `checks.py` measures lengths."""
+    step = 1 + len(pairs) // 2000
+    source, target = (len(_DENSE.sub("...", "".join(side[::step]))) for side in (pairs.sources, pairs.targets))
+    return round(max(1, target) / max(1, source), 2)
 
 
 def _words_of(text: str) -> str:

@@ -6,7 +6,8 @@ In doubt the rules do not split, as the model can translate two sentences togeth
 import tensorflow as tf
 
 from nmt_tf.text.ops import Fragments, cut, join, rewrite
-from nmt_tf.text.spans import BLOCK, BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, WORD
+from nmt_tf.text.spans import BLOCK, BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
+from nmt_tf.vocabulary import slots
 
 _ABBREVIATIONS = (
     "Mr|Mrs|Ms|Dr|Prof|St|Sr|Jr|Mt|Gen|Gov|Sen|Rep|Rev|Capt|Col|Lt|Sgt|Inc|Ltd|Corp|Co|Dept|Ave|Rd|Blvd|Ph\\.D|"
@@ -34,6 +35,15 @@ _SENTENCE_RULES = (
     (rf"(」){CUT}([とっ])", r"\1\2"),  # Japanese goes on after a quotation
     (KEPT_DOT, "."),
 )
+_ENDS_ANY, _LIKE_A_WORD = f"{CUT}{BREAKS}{BLOCK}", f"{WORD}{GLUE}"
+_BETWEEN = f"[^{_LIKE_A_WORD}{_ENDS_ANY}]*"
+_FEW_SPANS = f"(?:{_BETWEEN}[{_LIKE_A_WORD}]){{1,{slots.WORDS}}}{_BETWEEN}"
+# A whole sentence, or else its longest start that ends in a clause's end, or else in a space.
+_UNCROWDED = f"(?:{_FEW_SPANS}|{_BETWEEN})(?:[{_ENDS_ANY}]|$)|{_FEW_SPANS}[,;:] |{_FEW_SPANS} ", rf"\0{CUT}"
+_CLAUSE_RULES = (
+    (r"(?:\S+ ){2,15}?\S*[,;:.!?–—] |(?:\S+ ){12}|.{4,}?[，；：]", rf"\0{CUT}"),
+    (rf"{CUT}((?:[^ {CUT}]+ )?[^ {CUT}{UNSPACED}]*)$", r"\1"),
+)
 _GAP_RULES = (
     (f"^|[{BREAKS}{BLOCK}]+", rf"{CUT}\0{CUT}"),
     ("$", CUT),
@@ -43,14 +53,22 @@ _GAP_RULES = (
 )
 
 
-def split_text(text: tf.Tensor, sentences: bool) -> Fragments:
+def split_text(text: tf.Tensor, sentences: bool, limits_spans: bool = False) -> Fragments:
     """Segments that join up to `text`. A sentence has no space at its ends, and a gap has only spaces and BLOCK marks.
 
-    If `sentences` is false, only line breaks and BLOCK marks end a sentence.
+    If `sentences` is false, only line breaks and BLOCK marks end a sentence. With `limits_spans`, a sentence is also
+    cut where it would have more placeholders than there are slots.
     """
     if sentences:
         text = rewrite(text, *_SENTENCE_RULES)
+    if limits_spans:
+        text = rewrite(text, _UNCROWDED)
     return cut(rewrite(text, *_GAP_RULES))
+
+
+def split_clauses(sentences: tf.Tensor, is_cut: tf.Tensor) -> Fragments:
+    """Each sentence whole, or in pieces of 3 to about 12 words where it `is_cut`."""
+    return cut(tf.where(is_cut, rewrite(tf.where(is_cut, sentences, ""), *_CLAUSE_RULES), sentences))
 
 
 def join_text(segments: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:

@@ -6,17 +6,16 @@ from nmt_tf.tensors import counts_of, selected, true_places, updated
 from nmt_tf.text import software_spans
 from nmt_tf.text.document import Outlined, SeenSides, Sentences, Slots
 from nmt_tf.text.masking import Masked, mark_counts, unmask, without_marks
-from nmt_tf.text.ops import Items, first_error, rewrite, single_spaced, tag_partners
-from nmt_tf.text.slotting import ITEM
+from nmt_tf.text.ops import Items, first_filled, rewrite, single_spaced, tag_partners
 from nmt_tf.text.spans import CLOSE, MARKS, OPEN, WORD
 from nmt_tf.text.tables import occurrence_keys, places_in
 from nmt_tf.vocabulary import slots
 
 
-def slot_pairs(source: Sentences, target: Masked) -> SeenSides:
+def slot_pairs(source: Sentences, target: Masked, item_pattern: str) -> SeenSides:
     """Each row is one segment. A name or number that the target lacks stays text, to be translated."""
-    own, count, items = source.slots, tf.size(source.segments), Items.find(target.text, ITEM)
-    assert own is not None
+    assert source.slots is not None
+    own, count, items = source.slots.in_use(), tf.size(source.segments), Items.find(target.text, item_pattern)
     is_mark = tf.strings.regex_full_match(items.texts, f"[{MARKS}]")
     texts = updated(items.texts, true_places(is_mark), target.spans)
 
@@ -33,7 +32,7 @@ def slot_pairs(source: Sentences, target: Masked) -> SeenSides:
         single_spaced(without_marks(unmask(source.segments, kept, slots.ANY))),
         single_spaced(without_marks(written)),
         strays > 0,
-        first_error(source.errors, target.errors),
+        first_filled(source.errors, target.errors),
         Outlined(written, selected(texts, is_mark & ~has_slot), selected(texts, has_slot)),
     )
 

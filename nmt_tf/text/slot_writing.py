@@ -1,16 +1,20 @@
 """What a model with slots may write, and putting the slots' texts into what it wrote."""
 
 import re
+import string
 from collections.abc import Sequence
 
+import numpy as np
 import tensorflow as tf
 
 from nmt_tf.tensors import appended, count_below, item_counts, true_places, value_rows
 from nmt_tf.text.document import Document, Slots
-from nmt_tf.text.ops import rewrite
-from nmt_tf.text.software_spans import LETTER
+from nmt_tf.text.ops import Items, rewrite
+from nmt_tf.text.software_spans import LETTER, NUMBER
+from nmt_tf.text.tables import keys_in_rows, places_in
 from nmt_tf.vocabulary import slots
 
+ALL_ORDERED = np.int64(-1)  # every bit is set
 _SPACING_RULES = (
     (f"([{slots.OPENING}]+) +", r" \1"),
     (f" +([{slots.CLOSING}]+)", r"\1 "),
@@ -26,12 +30,21 @@ _TOUCHING = (
 _NUMBERS = f"[{slots.CHARACTERS[slots.FIRST_NUMBER]}-{slots.CHARACTERS[slots.FIRST_OPENING - 1]}]"
 # A model that has ended its sentence too early writes the missing slots straight after the full stop.
 _AFTER_FULL_STOP = rf"\.([{slots.WORD_LIKE}](?: ?[{slots.WORD_LIKE}])*)\.$"
-_ASCII_BYTE = re.compile(r"<0x([0-7][0-9A-F])>")
+_BYTE, _FIRST_BYTE_OF_A_SLOT = re.compile(r"<0x([0-9A-F]{2})>"), "\xf4"
 
 
-def unwritten_tokens(pieces: Sequence[str]) -> list[int]:
-    """The tokens that a search must never write."""
-    return [token for token, piece in enumerate(pieces) if _is_never_written(piece)]
+def unwritten_tokens(pieces: Sequence[str], writes_digits: bool, writes_bytes: bool) -> list[int]:
+    """The tokens that a search must never write. Bytes are for a model whose training text needed them."""
+
+    def is_unwritten(piece: str) -> bool:
+        if byte := _BYTE.fullmatch(piece):  # which may not spell a digit, a guarded sign or a slot
+            character = chr(int(byte[1], 16))
+            return not writes_bytes or character in (*string.digits, *slots.GUARDED_SIGNS, _FIRST_BYTE_OF_A_SLOT)
+        if piece in (*slots.MATCH_PIECES, *slots.TERM_PIECES) or "\ufffd" in piece:
+            return True
+        return not writes_digits and any(map(str.isdecimal, piece))
+
+    return [token for token, piece in enumerate(pieces) if is_unwritten(piece)]
 
 
 def ordered_slots(document: Document, own: Slots) -> tf.Tensor:
@@ -40,7 +53,7 @@ def ordered_slots(document: Document, own: Slots) -> tf.Tensor:
     bits = tf.bitwise.left_shift(tf.cast(own.is_ordered, tf.int64), tf.cast(indices, tf.int64))
     owners, segments = tf.gather(value_rows(document.parts), places), document.part_segments
     is_cut = tf.gather(item_counts(segments, tf.size(document.segments)), segments) > 1
-    return tf.where(is_cut, tf.constant(-1, tf.int64), tf.math.unsorted_segment_sum(bits, owners, tf.size(segments)))
+    return tf.where(is_cut, ALL_ORDERED, tf.math.unsorted_segment_sum(bits, owners, tf.size(segments)))
 
 
 def completed(parts: tf.RaggedTensor, targets: tf.RaggedTensor, size: int, space: int) -> tf.RaggedTensor:
@@ -78,9 +91,26 @@ def tidied(segments: tf.Tensor, sources: tf.Tensor, own: Slots) -> tf.Tensor:
     may_touch = tf.strings.regex_full_match(sources, f"(?s).*(?:{'|'.join(_TOUCHING)}).*")
     apart = rewrite(segments, *((pattern, r"\1 \2") for pattern in _TOUCHING * 2))
     spaced = tf.where(may_touch, rewrite(segments, *[(f"({_NUMBERS})({_NUMBERS})", r"\1 \2")] * 2), apart)
-    has_slots = item_counts(own.segments, tf.size(segments)) > 0
+    has_slots = tf.strings.regex_full_match(segments, f"(?s).*[{slots.ANY}].*")
     segments = tf.where(has_slots, rewrite(spaced, *_SPACING_RULES), segments)
     return tf.where(own.is_in_capitals, tf.strings.upper(segments, "utf-8"), segments)
+
+
+def with_local_numbers(segments: tf.Tensor, own: Slots) -> tf.Tensor:
+    """A quantity that the model has copied gets the target language's separators: in French, 1,024 is just over 1."""
+    changes = true_places(own.is_spare & (own.texts != own.translations))
+
+    def changed() -> tf.Tensor:
+        written, (keys, kinds) = Items.find(segments, NUMBER), tf.unique(keys_in_rows(own.texts, own.segments))
+        translations = tf.tensor_scatter_nd_update(
+            tf.fill([tf.size(keys) + 1], ""),
+            tf.gather(kinds, changes)[:, None] + 1,
+            tf.gather(own.translations, changes),
+        )
+        new = tf.gather(translations, places_in(keys, keys_in_rows(written.texts, written.owners)) + 1)
+        return written.replaced(tf.where(new == "", written.texts, new), tf.size(segments))
+
+    return tf.cond(tf.size(changes) > 0, changed, lambda: segments)
 
 
 def texts_in_order(targets: tf.RaggedTensor, part_segments: tf.Tensor, own: Slots) -> tf.Tensor:
@@ -97,10 +127,3 @@ def _slots_among(tokens: tf.RaggedTensor) -> tuple[tf.Tensor, tf.Tensor]:
     indices = tokens.values - slots.FIRST_TOKEN
     places = true_places((indices >= 0) & (indices < slots.COUNT))
     return places, tf.gather(indices, places)
-
-
-def _is_never_written(piece: str) -> bool:
-    """Digits come only from slots. Nor may bytes spell a digit, a guarded sign, or a slot, which begins with 0xF4."""
-    if byte := _ASCII_BYTE.fullmatch(piece):
-        return (character := chr(int(byte[1], 16))).isdecimal() or character in slots.GUARDED_SIGNS
-    return piece in ("<0xF4>", *slots.MATCH_PIECES) or (not piece.startswith("<0x") and any(map(str.isdecimal, piece)))

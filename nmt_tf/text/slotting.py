@@ -18,14 +18,14 @@ from nmt_tf.tensors import (
 from nmt_tf.text import software_spans
 from nmt_tf.text.casing import KnownWords
 from nmt_tf.text.document import Sentences, Slots
-from nmt_tf.text.numbers import localised
+from nmt_tf.text.numbers import by_the_clock, localised
 from nmt_tf.text.ops import Fragments, Items, join, rewrite, tag_partners, visible_bytes
 from nmt_tf.text.policy import TextPolicy
 from nmt_tf.text.spans import BLOCK, CLOSE, MARKS, OPEN, WORD
 from nmt_tf.vocabulary import slots
 
-ITEM = rf"[{MARKS}]|\.\.+|{software_spans.CODE}|{software_spans.NUMBER}|{software_spans.WORD}"
 _NO_SLOT = -1
+_LEFT_TO_A_PRETRAINED_MODEL = rf"[\p{{Sc}}°]|{software_spans.WITH_DIGITS}"
 _matches = tf.strings.regex_full_match
 
 TargetRows = Mapping[str, tf.Tensor]  # for each of a model's several target languages, which rows have it
@@ -44,6 +44,14 @@ class _Candidates(NamedTuple):
     segments: tf.Tensor
     is_number: tf.Tensor
     is_copied: tf.Tensor  # a code, a number or a name
+    is_read: tf.Tensor  # the model reads it as it is written, so its slot is a spare one
+
+
+def item_pattern(policy: TextPolicy, unknown_sign: str = "") -> str:
+    """The marks, codes, numbers and words of a text. `unknown_sign` matches those that the model has no token for."""
+    time = software_spans.ENGLISH_TIME if policy.reads_english else ""
+    kinds = f"[{MARKS}]", r"\.\.+", time, software_spans.CODE, software_spans.NUMBER, software_spans.WORD, unknown_sign
+    return "|".join(filter(None, kinds))
 
 
 def slotted(
@@ -51,6 +59,7 @@ def slotted(
     term_bounds: tf.Tensor,
     known: KnownWords,
     policy: TextPolicy,
+    unknown_sign: str,
     keeps_capitals: bool = False,
     targets: TargetRows | None = None,
 ) -> tuple[Sentences, SlottedTerms]:
@@ -59,7 +68,7 @@ def slotted(
     `term_bounds` is [terms, 2]: the offsets at which each glossary term begins and ends. What lies inside a term stays
     text. `keeps_capitals` is as for `KnownWords.cased`.
     """
-    fragments, places, texts, segments = Items.find(sentences.segments, ITEM)
+    fragments, places, texts, segments = Items.find(sentences.segments, item_pattern(policy, unknown_sign))
     count = tf.size(sentences.segments)
     is_mark, is_word = _matches(texts, f"[{MARKS}]"), _matches(texts, software_spans.WORD)
     is_code = ~is_mark & ~is_word & ~_matches(texts, r"\.+")
@@ -73,28 +82,38 @@ def slotted(
 
     spans = updated(texts, true_places(is_mark), sentences.spans)
     is_number = is_code & _matches(texts, software_spans.NUMBER)
-    candidates = _Candidates(spans, tf.where(is_mark, texts, ""), segments, is_number, is_copied & is_active)
+    is_time = is_code & _matches(texts, software_spans.ENGLISH_TIME) & policy.reads_english
+    is_read = (is_number | is_time) & policy.reads_numbers
+    if policy.reads_numbers and policy.is_pretrained:
+        is_unknown = _matches(texts, unknown_sign) if unknown_sign else False
+        is_read |= is_code & _matches(texts, _LEFT_TO_A_PRETRAINED_MODEL) & tf.logical_not(is_unknown)
+    marks = tf.where(is_mark, texts, "")
+    candidates = _Candidates(spans, marks, segments, is_number | is_time, is_copied & is_active, is_read)
     indices = _slot_indices(candidates, is_active, count, slots.PAIRS if policy.writes_tags else 0)
     has_slot = indices != _NO_SLOT
-    stays_mark = ~has_slot & (is_mark | candidates.is_copied)
+    stays_mark = ~has_slot & (is_mark | (candidates.is_copied & ~is_read))
 
     seen = tf.where(is_active, updated(texts, words, cased.words), texts)
     seen = tf.where(stays_mark & ~is_mark, WORD, seen)
-    seen = tf.where(has_slot, tf.gather(slots.CHARACTERS, tf.maximum(indices, 0)), seen)
-    new_fragments = updated(fragments.text, places, seen)
+    with_spares = tf.where(has_slot, tf.gather(slots.CHARACTERS, tf.maximum(indices, 0)), seen)
+    new_fragments = updated(fragments.text, places, tf.where(is_read, seen, with_spares))
 
-    numbers = {policy.languages[1]: is_number}
-    if targets:
-        rows = tf.gather(sentences.segment_rows, segments)
-        numbers = {language: is_number & tf.gather(flags, rows) for language, flags in targets.items()}
-    translations = localised(spans, *_around(fragments, places), policy.languages[0], numbers)
+    def as_segments(own_fragments: tf.Tensor) -> tf.Tensor:
+        return rewrite(join(own_fragments, fragments.owners, count), slots.SPACE_AFTER_OPENING)
+
+    rows = tf.gather(sentences.segment_rows, segments)
+    is_in = {language: tf.gather(flags, rows) for language, flags in (targets or {}).items()}
+    is_in = is_in or {policy.languages[1]: tf.ones_like(is_number)}
+    numbers, times = ({language: own & flags for language, flags in is_in.items()} for own in (is_number, is_time))
+    translations = by_the_clock(localised(spans, *_around(fragments, places), policy.languages[0], numbers), times)
     is_ordered, chosen = is_mark & _matches(spans, software_spans.ORDERED), true_places(has_slot)
-    own = (tf.gather(field, chosen) for field in (segments, indices, spans, translations, is_ordered, is_mark))
+    own = (tf.gather(field, chosen) for field in (segments, indices, spans, translations, is_ordered, is_mark, is_read))
+    of_segments = cased.is_in_capitals & is_translated, as_segments(updated(fragments.text, places, with_spares))
     sentences = sentences._replace(
         spans=selected(spans, stays_mark),
-        segments=rewrite(join(new_fragments, fragments.owners, count), slots.SPACE_AFTER_OPENING),
+        segments=as_segments(new_fragments),
         is_translated=is_translated,
-        slots=Slots._make([*own, cased.is_in_capitals & is_translated]),
+        slots=Slots._make([*own, *of_segments]),
     )
     return sentences, SlottedTerms(_moved(term_bounds, fragments.text, new_fragments), is_whole_term)
 
@@ -172,6 +191,9 @@ def _slot_indices(items: _Candidates, is_active: tf.Tensor, count: tf.Tensor, ta
         (is_numeric, slots.FIRST_NUMBER, slots.NUMBERS),
     ):
         placeholders, others = is_placeholder & is_kind, items.is_copied & ~is_digit & is_kind
-        has_slot = placeholders | (others & (rank(others) < room - total(placeholders)))
+        hidden, spare = others & ~items.is_read, others & items.is_read
+        has_slot = placeholders | (hidden & (rank(hidden) < room - total(placeholders)))
         indices = tf.where(has_slot, first + rank(has_slot), indices)
+        ranks = total(has_slot) + rank(spare)
+        indices = tf.where(spare & (ranks < room), first + ranks, indices)
     return indices

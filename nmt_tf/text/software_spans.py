@@ -39,9 +39,12 @@ _PLACEHOLDER = "|".join(
 _CHORD = r"\b(?i:(?:ctrl|alt|shift|meta|cmd|super)[+-])+"
 _TABS = rf"\t+(?:{_CHORD}\S+|F\d\d?\b)?"  # they divide columns, or a menu's label from its shortcut
 _AMPERSAND = "&&"  # as Qt and Windows write one that marks no accelerator
-SPAN = "|".join(
-    (_KEPT_ELEMENT, spans.TAG, _AMPERSAND, spans.ENTITY, _PLACEHOLDER, spans.URL, spans.EMAIL, spans.EMOJI, _TABS)
-)
+_IN_BACKTICKS = r"``[^`\n]+``|`[^`'\s](?:[^`'\n]*[^`'\s])?`"  # `this' is only a quotation
+_EMOJI_CODE = r"\B:(?:[a-z][a-z0-9_+-]*|[+-]1|100):\B"
+_MARKUP = _KEPT_ELEMENT, _IN_BACKTICKS, spans.TAG, _AMPERSAND, spans.ENTITY, _EMOJI_CODE
+SPAN = "|".join((*_MARKUP, _PLACEHOLDER, spans.URL, spans.EMAIL, spans.EMOJI, _TABS))
+# $2 may be a placeholder, and is one unless its text has a price that cannot be.
+PRICE = r"\$\d(?:[.,]?\d| (?:m|b|tr)illion)"
 
 # In an ICU message, the syntax around the branches separates them as a line break would, and # is the number.
 _ICU_KEYWORD = r"\s*(?:=\d+|[\w-]+)\s*\{"
@@ -50,29 +53,39 @@ _ICU_SYNTAX = rf"{ICU_HEAD}(?:\s*offset:\s*\d+)?{_ICU_KEYWORD}|\}}(?:{_ICU_KEYWO
 _ICU_QUOTATION = r"'+[{}#][^']*'+"
 ICU_SPAN = rf"{_ICU_SYNTAX}|{_ICU_QUOTATION}|{SPAN}|#"
 
-KINDS = ((spans.BLOCK, f"{_ICU_SYNTAX}|{_TABS}"), (spans.WORD, _KEPT_ELEMENT), *spans.KINDS)  # the first that fits
+KINDS = (
+    (spans.BLOCK, f"{_ICU_SYNTAX}|{_TABS}"),
+    (spans.WORD, f"{_KEPT_ELEMENT}|{_IN_BACKTICKS}"),
+    *spans.KINDS,
+)  # the first that fits
 # Spans that have no name or number, and so get their meaning from their order.
 ORDERED = rf"%[{printf.FLAGS}]*[\d*.]*(?:{printf.MACRO}|[a-z]{{1,3}}|[A-Z@])|\{{(?::[^{{}}]*)?\}}"
 # Spans that stand for a number.
 NUMERIC = rf"#|%L?n|{printf.NUMBER}|.*\b(?:count|number)\b.*"
 # Spans that are no part of a sentence's grammar. The model does not see them, and attention places them.
-UNSEEN = rf"(?s)<[!?].*|{spans.EMOJI}"
+UNSEEN = rf"(?s)<[!?].*|{spans.EMOJI}|{_EMOJI_CODE}"
 
 LETTER = rf"[^\PL{spans.UNSPACED}]"
 _ALPHANUMERIC = rf"(?:{LETTER}|[\p{{Nd}}\pM])"
 NUMBER = r"\d{1,3}(?:[ \x{A0}\x{202F}]\d{3})+\b(?:[.,]\d+)?|\p{Nd}+(?:[.,:/-]\p{Nd}+)*"
+ENGLISH_TIME = r"\b(?:0?[1-9]|1[0-2])(?::\d\d){0,2} ?(?:[ap]m\b|[AP]M\b|[ap]\.m\b\.?|[AP]\.M\b\.?)"
+WITH_DIGITS = "|".join(
+    (
+        rf"(?:(?:{LETTER}\pM*)+|\p{{Lu}}{{2,}}-)\p{{Nd}}{_ALPHANUMERIC}*(?:[.-]\d+)*",  # MP3, UTF-8, v1.2
+        rf"\d+(?:\p{{Lu}}|{LETTER}+\d){_ALPHANUMERIC}*",  # 3D, 4x4
+    )
+)
 _ENDINGS = r"(?:(?:\.[a-z][a-z0-9]{1,7})+\b)"
 CODE = "|".join(
     (
         r"\B--[a-z][a-z0-9-]*",
         rf"{_CHORD}(?:F\d\d?|\w)\b",
-        r"[^\x00-\x7F▁\x{FFFD}\p{Sk}\PS]|\p{No}",  # a symbol, such as €, ± or ½
+        r"\^[A-Z]\b|[{}^`]|[^\x00-\x7F▁\p{Sk}\PS]|\p{No}",  # a symbol, such as ^C, €, ± or ½
         r"(?:\B~?|\b[A-Z]:)(?:[/\\][\w.-]*\w)+",  # a path
         rf"_*{_ALPHANUMERIC}+(?:_+{_ALPHANUMERIC}+)+{_ENDINGS}?",
         rf"\b_+{_ALPHANUMERIC}+\b|\b[A-Z]{{1,2}}&[A-Z]{{1,2}}\b",
         rf"(?:\b[A-Za-z][\w-]{{1,40}}|\B){_ENDINGS}",  # a file's name or its ending
-        rf"(?:(?:{LETTER}\pM*)+|\p{{Lu}}{{2,}}-)\p{{Nd}}{_ALPHANUMERIC}*(?:[.-]\d+)*",  # MP3, UTF-8, v1.2
-        rf"\d+(?:\p{{Lu}}|{LETTER}+\d){_ALPHANUMERIC}*",  # 3D, 4x4
+        WITH_DIGITS,
     )
 )
 WORD = rf"(?:{LETTER}\pM*)+|(?:[{spans.UNSPACED}]\pM*)+"

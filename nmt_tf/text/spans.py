@@ -19,6 +19,7 @@ MARKS = f"{OPEN}-{BLOCK}"
 BREAKS = r"\n\v\f\r\x1c-\x1e\x{85}\x{2028}\x{2029}"
 SPACES = rf"\s\p{{Z}}\x1f{BREAKS}"
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+DENSE = r"[\p{Han}\p{Hangul}]"  # such a character says about as much as three letters
 
 # No pattern may run on past the start of another of its kind: each match would then cost a scan of the whole text.
 TAG = "|".join(

@@ -18,7 +18,7 @@ from nmt_tf.tensors import (
 )
 from nmt_tf.text.document import Outlined, SeenSides, Sentences, StandIns
 from nmt_tf.text.masking import Masked, mark_counts, unmask, without_marks
-from nmt_tf.text.ops import Items, first_error, join, rewrite, single_spaced
+from nmt_tf.text.ops import Items, first_filled, join, rewrite, single_spaced
 from nmt_tf.text.software_spans import LETTER, ORDERED, UNSEEN
 from nmt_tf.text.spans import CLOSE, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, WORD
 from nmt_tf.text.tables import occurrence_keys, places_in
@@ -33,7 +33,6 @@ _WHOLE = f"{OPEN}{_JOINED}{CLOSE}|{_JOINED}"  # with any tags that hold nothing 
 _TOUCHES = rf"(?:{LETTER}|[\pN\pM_{WORD}{GLUE}])"
 _TAGS = f"[{OPEN}{CLOSE}]*"
 _BODY_AND_ENDING = rf"(?s)^(.*?)((?:[{SPACES}]*[.!?:…。！？]+)?)$"
-_MONEY = r"(?s)\$\d(?:[.,]\d| (?:m|b|tr)illion).*"  # a bare $1 stays a placeholder
 _NONE = -1
 _matches = tf.strings.regex_full_match
 
@@ -61,9 +60,9 @@ def copied_pattern(subwords: Subwords) -> str:
     return rf"{_STAND_IN}|{_IN_A_WORD}*(?:{letter}{_IN_A_WORD}*)+|[^\pL\pN\pM{known}{SPACES}{OPEN}-{KEPT_DOT}]+"
 
 
-def with_stand_ins(sentences: Sentences, copied: str, protect: str) -> Sentences:
-    """`copied` is from `copied_pattern`, and `protect` is the user's own pattern for spans."""
-    count, spans = tf.size(sentences.segments), _spans(sentences.segments, sentences.spans, copied, protect)
+def with_stand_ins(sentences: Sentences, copied: str) -> Sentences:
+    """`copied` is from `copied_pattern`."""
+    count, spans = tf.size(sentences.segments), _spans(sentences.segments, sentences.spans, copied)
     marks, (numbers, is_translated) = spans.marks, _numbered(spans, count)
     has_one, codes = numbers != _NONE, _codes(numbers)
     outline = join(marks.replaced(codes + marks.texts, count), sentences.segment_rows, tf.size(sentences.errors))
@@ -75,13 +74,13 @@ def with_stand_ins(sentences: Sentences, copied: str, protect: str) -> Sentences
     )
 
 
-def stand_in_pairs(source: Sentences, target: Masked, copied: str, protect: str) -> SeenSides:
+def stand_in_pairs(source: Sentences, target: Masked, copied: str) -> SeenSides:
     """Each row is one segment. A span of the target gets the stand-in of the source's span with the same text.
 
     A stand-in that the target lacks would teach the model to drop it, so the source does without it too.
     """
     count = tf.size(source.segments)
-    ours, theirs = _spans(source.segments, source.spans, copied, protect), _spans(*target[:2], copied, protect)
+    ours, theirs = _spans(source.segments, source.spans, copied), _spans(*target[:2], copied)
     numbers, _ = _numbered(ours, count)
     found = places_in(*(occurrence_keys(side.texts, side.marks.owners) for side in (ours, theirs)))
     is_matched = counts_of(found >= 0, found, tf.size(numbers)) > 0
@@ -100,7 +99,7 @@ def stand_in_pairs(source: Sentences, target: Masked, copied: str, protect: str)
         seen(ours, source_codes, ours.is_text & ~is_matched),
         seen(theirs, target_codes, stays_text),
         strays > 0,
-        first_error(source.errors, target.errors),
+        first_filled(source.errors, target.errors),
         Outlined(outline, selected(theirs.texts, ~stays_text)),
     )
 
@@ -131,25 +130,26 @@ def marked(segments: tf.Tensor, source: Sentences, own: StandIns) -> Marked:
     return Marked(items.replaced(texts, count), spans, was_completed)
 
 
+def marks_of(own: StandIns) -> tf.Tensor:
+    """The places of the spans that stay marks."""
+    return true_places(own.numbers == _NONE)
+
+
 def without_stand_ins(text: tf.Tensor) -> tf.Tensor:
     """Of each stand-in that `marked` has marked, only the mark."""
     return rewrite(text, (_STAND_IN + WORD, WORD))
 
 
-def _spans(segments: tf.Tensor, spans: tf.Tensor, copied: str, protect: str) -> _Spans:
-    """What is best copied as a whole becomes one span, as does what `copied` matches. A price becomes text again."""
+def _spans(segments: tf.Tensor, spans: tf.Tensor, copied: str) -> _Spans:
+    """What is best copied as a whole becomes one span, as does what `copied` matches."""
     items = Items.find(segments, f"{_WHOLE}|[{MARKS}]|{copied}")
     counts = mark_counts(items.texts)
     owners = count_up_to(tf.cumsum(counts), tf.range(tf.size(spans)))
     is_ordered, spans = counts_of(_matches(spans, ORDERED), owners, tf.size(counts)) > 0, unmask(items.texts, spans)
     is_glued = (counts == 0) & _touches_a_word(items)
     marks = tf.where(_matches(items.texts, f"[{MARKS}]"), items.texts, tf.where(is_glued, GLUE, WORD))
-    following = tf.gather(items.fragments.text, items.places + 1)
-    is_price = _matches(spans, r"\$[\d.,]+") & _matches(spans + following, _MONEY)
-    if protect:
-        is_price &= ~_matches(spans, protect)
-    segments, kept = items.replaced(tf.where(is_price, spans, marks), tf.size(segments)), true_places(~is_price)
-    return _Spans(Items.find(segments, f"[{MARKS}]"), *(tf.gather(x, kept) for x in (spans, is_ordered, counts == 0)))
+    segments = items.replaced(marks, tf.size(segments))
+    return _Spans(Items.find(segments, f"[{MARKS}]"), spans, is_ordered, counts == 0)
 
 
 def _numbered(spans: _Spans, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -14,6 +14,11 @@ def keys_of(texts: tf.Tensor) -> tf.Tensor:
     return tf.strings.to_hash_bucket_fast(texts, _NO_KEY)
 
 
+def keys_in_rows(texts: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Equal texts get equal keys only within a row."""
+    return keys_of(tf.strings.as_string(rows) + " " + texts)
+
+
 def stored(values: tf.Tensor | np.ndarray) -> tf.Variable:
     """Keep a table in a variable. As a constant, it would be copied into the graph of every signature."""
     with tf.device("CPU"):
@@ -34,7 +39,7 @@ def places_in(distinct: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
 
 def occurrence_keys(texts: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """A number for each text. The second %s of a source gets the same one as the second %s of that row's target."""
-    kinds = tf.unique(keys_of(tf.strings.as_string(rows) + " " + texts))
+    kinds = tf.unique(keys_in_rows(texts, rows))
     by_kind = tf.argsort(kinds.idx, stable=True)
     sorted_kinds = tf.gather(kinds.idx, by_kind)
     repeats = tf.range(tf.size(texts)) - count_below(sorted_kinds, sorted_kinds)

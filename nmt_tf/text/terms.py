@@ -11,12 +11,13 @@ from nmt_tf.tensors import (
     count_up_to,
     item_counts,
     row_lengths,
+    selected,
     starts,
     true_places,
 )
 from nmt_tf.text.document import Document, Sentences, token_offsets
 from nmt_tf.text.masking import without_marks
-from nmt_tf.text.ops import Fragments, cut, first_error, join, rewrite, size_errors, valid_text, visible_bytes
+from nmt_tf.text.ops import Fragments, cut, first_filled, join, rewrite, size_errors, valid_text, visible_bytes
 from nmt_tf.text.spans import BLOCK, BREAKS, CUT, SPACES, UNSPACED
 from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.tokenizer import Tokenizer
@@ -25,8 +26,16 @@ from nmt_tf.vocabulary.tokenizer import Tokenizer
 _UNIT = rf"(?:(?:[^\PL{UNSPACED}]|[\pN\pM_])+|[^{SPACES}]\pM*)[{SPACES}]*"
 _BUILT_IN = -1  # the number of the export's own glossary
 _NO_KEY = 2**62
+_KEPT = "\t"  # before the translation of a term that is to be kept as it is
 
 _Change = Callable[[tf.Tensor], tf.Tensor]
+
+
+class Matching(NamedTuple):
+    """How terms are compared with a text."""
+
+    normalised: _Change = tf.identity  # gives a term the spelling that the text has
+    stems: _Change | None = None  # of words in lower case, if a term matches its other forms too
 
 
 class Glossaries(NamedTuple):
@@ -37,49 +46,49 @@ class Glossaries(NamedTuple):
     sizes: tf.Tensor  # the distinct lengths of the source terms, in units
 
     @classmethod
-    def of(cls, sources: tf.Tensor, targets: tf.Tensor, numbers: tf.Tensor) -> "Glossaries":
-        units = _units(sources)
-        keys = _keys(join(_bare(units.text), units.owners, tf.size(sources), " "), numbers)
+    def of(cls, sources: tf.Tensor, targets: tf.Tensor, numbers: tf.Tensor, matching: Matching) -> "Glossaries":
+        """A term is kept as it is if its target is empty, or is the same and has a capital, as a name has."""
+        is_lower = sources == tf.strings.lower(sources, "utf-8")
+        is_kept = (targets == "") | ((targets == sources) & ~is_lower)
+        targets = _without_slots(tf.where(is_kept, _KEPT + sources, targets))
+        units, count = _units(matching.normalised(sources)), tf.size(sources)
+        keys = _keys(join(_bare(units.text), units.owners, count, " "), numbers)
+        if matching.stems:
+            stem_keys = _keys("=" + join(matching.stems(_bare(units.text)), units.owners, count, " "), numbers)
+            keys = tf.concat([keys, selected(stem_keys, is_lower & ~is_kept)], 0)
+            targets = tf.concat([targets, selected(targets, is_lower & ~is_kept)], 0)
         order = tf.argsort(keys, stable=True)
         return cls(
             tf.concat([tf.gather(keys, order), [_NO_KEY]], 0),
             tf.concat([tf.gather(targets, order), [""]], 0),
-            tf.unique(item_counts(units.owners, tf.size(sources))).y,
+            tf.unique(item_counts(units.owners, count)).y,
         )
 
     @classmethod
-    def built_in(cls, terms: Mapping[str, str], normalised: _Change = tf.identity) -> "Glossaries":
+    def built_in(cls, terms: Mapping[str, str], matching: Matching) -> "Glossaries":
         """The export's own glossary, as NumPy arrays, which a graph takes as constants."""
-        sources, targets = (tf.constant(list(side), tf.string) for side in (terms.keys(), terms.values()))
-        return cls(
-            *(
-                field.numpy()
-                for field in cls.of(
-                    normalised(sources), _without_slots(valid_text(targets)), tf.fill([len(terms)], _BUILT_IN)
-                )
-            )
-        )
+        sources, targets = (valid_text(tf.constant(list(side), tf.string)) for side in (terms.keys(), terms.values()))
+        return cls(*(field.numpy() for field in cls.of(sources, targets, tf.fill([len(terms)], _BUILT_IN), matching)))
 
-    def look_up(self, phrases: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
-        """Each phrase's target term, or "". A term without capitals matches in any case."""
-        found = []
-        for spelling in (phrases, tf.strings.lower(phrases, encoding="utf-8")):
-            keys = _keys(spelling, numbers)
-            places = count_below(self.keys, keys)
-            found.append(tf.where(tf.gather(self.keys, places) == keys, tf.gather(self.targets, places), ""))
-        return tf.where(found[0] != "", *found)
+    def look_up(self, spellings: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
+        """`spellings` is [spellings, phrases]. Gives each phrase's target term by the first that has one, or ""."""
+        keys = tf.reshape(_keys(spellings, numbers), [-1])
+        places = count_below(self.keys, keys)
+        found = tf.where(tf.gather(self.keys, places) == keys, tf.gather(self.targets, places), "")
+        return first_filled(*tf.unstack(tf.reshape(found, [spellings.shape[0], tf.size(numbers)])))
 
 
 class FoundTerms(NamedTuple):
     targets: tf.Tensor
     rows: tf.Tensor
     bounds: tf.Tensor  # [terms, 2]: the offsets at which each begins and ends
+    is_kept: tf.Tensor  # it is not to be translated
 
     @classmethod
     def none(cls) -> "FoundTerms":
         """No terms. The shapes are left unknown, as when terms are found, so that later stages are traced only once."""
         nothing = tf.range(0)
-        fields = tf.strings.as_string(nothing), nothing, tf.zeros([0, 2], tf.int32)
+        fields = tf.strings.as_string(nothing), nothing, tf.zeros([0, 2], tf.int32), nothing > 0
         return cls(*(tf.raw_ops.PlaceholderWithDefault(input=x, shape=[None, *x.shape[1:]]) for x in fields))
 
     def where(self, flags: tf.Tensor) -> "FoundTerms":
@@ -99,7 +108,7 @@ class RequestGlossaries(NamedTuple):
     errors: tf.Tensor  # [batch]
 
 
-def read_glossaries(text: tf.Tensor, normalised: _Change = tf.identity) -> RequestGlossaries:
+def read_glossaries(text: tf.Tensor, matching: Matching) -> RequestGlossaries:
     """Each row has lines of source TAB target. An empty target means the source itself."""
     text, numbers = tf.unique(text)  # rows often share one glossary
     too_large = size_errors(text, "glossary")
@@ -110,7 +119,6 @@ def read_glossaries(text: tf.Tensor, normalised: _Change = tf.identity) -> Reque
         rewrite(lines.text, (other, ""), (f"[{BREAKS}▁]", " "), (f"^[{SPACES}]+|[{SPACES}]+$", ""))
         for other in ("\t.*", "^[^\t]*")
     )
-    targets = tf.where(targets == "", sources, targets)
     is_good = (
         tf.strings.regex_full_match(lines.text, f"[^\t]*\t[^\t]*[{SPACES}]*")
         & (sources != "")
@@ -124,13 +132,18 @@ def read_glossaries(text: tf.Tensor, normalised: _Change = tf.identity) -> Reque
     malformed = tf.where(is_malformed, "glossary line " + line + f": write source TAB target, {limits}", "")
     good = true_places(is_good)
     glossaries = Glossaries.of(
-        *(tf.gather(field, good) for field in (normalised(sources), _without_slots(targets), lines.owners))
+        tf.gather(sources, good), tf.gather(targets, good), tf.gather(lines.owners, good), matching
     )
-    return RequestGlossaries(glossaries, numbers, tf.gather(first_error(too_large, malformed), numbers))
+    return RequestGlossaries(glossaries, numbers, tf.gather(first_filled(too_large, malformed), numbers))
 
 
-def find_terms(sentences: Sentences, built_in: Glossaries, requested: RequestGlossaries) -> FoundTerms:
-    """The terms, in the text's order. Longer terms are matched first, and a request's terms before the export's."""
+def find_terms(
+    sentences: Sentences, built_in: Glossaries, requested: RequestGlossaries, matching: Matching
+) -> FoundTerms:
+    """The terms, in the text's order. Longer terms are matched first, and a request's terms before the export's.
+
+    A term without capitals matches in any case.
+    """
     units = _units(without_marks(sentences.segments))
     kept, lengths = true_places(_bare(units.text) != ""), visible_bytes(units.text)
     offsets = tf.pad(tf.gather(starts(lengths), kept), [[0, 1]], constant_values=tf.reduce_sum(lengths))
@@ -139,13 +152,17 @@ def find_terms(sentences: Sentences, built_in: Glossaries, requested: RequestGlo
     is_break = tf.strings.regex_full_match(sentences.segments, f"(?s).*[{BREAKS}{BLOCK}].*")
     lines = rows + tf.gather(tf.cumsum(tf.cast(is_break, tf.int32)), segments)  # a term may hold a sentence's end
     sizes = tf.sort(tf.unique(tf.concat([built_in.sizes, requested.glossaries.sizes], 0)).y, direction="DESCENDING")
+    spellings = [words, tf.strings.lower(words, "utf-8")]
+    if matching.stems:
+        spellings.append(matching.stems(spellings[1]))
+    prefixes = tf.constant([[""], [""], ["="]][: len(spellings)])
 
     def match(turn: tf.Tensor, found: tf.Tensor, match_sizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         size = sizes[turn]
         windows = tf.range(tf.maximum(count - size + 1, 0))[:, None] + tf.range(size)
-        phrases = tf.strings.reduce_join(tf.gather(words, windows), 1, separator=" ")
+        phrases = prefixes + tf.strings.reduce_join(tf.gather(spellings, windows, axis=1), 2, separator=" ")
         targets = requested.glossaries.look_up(phrases, tf.gather(requested.numbers, tf.gather(rows, windows[:, 0])))
-        targets = tf.where(targets != "", targets, built_in.look_up(phrases, tf.fill(tf.shape(phrases), _BUILT_IN)))
+        targets = tf.where(targets != "", targets, built_in.look_up(phrases, tf.fill(tf.shape(targets), _BUILT_IN)))
         fits = tf.reduce_all(tf.gather(match_sizes, windows) == 0, 1)
         fits &= tf.gather(lines, windows[:, 0]) == tf.gather(lines, windows[:, -1])
         matches = _leftmost(true_places(fits & (targets != "")), size)
@@ -157,12 +174,14 @@ def find_terms(sentences: Sentences, built_in: Glossaries, requested: RequestGlo
     _, found, match_sizes = tf.while_loop(lambda turn, *_: turn < tf.size(sizes), match, start, parallel_iterations=1)
     matches = true_places(found != "")
     bounds = tf.gather(offsets, tf.stack([matches, matches + tf.gather(match_sizes, matches)], 1))
-    return FoundTerms(tf.gather(found, matches), tf.gather(rows, matches), bounds)
+    targets = tf.gather(found, matches)
+    is_kept = tf.strings.regex_full_match(targets, f"{_KEPT}.*")
+    return FoundTerms(rewrite(targets, (_KEPT, "")), tf.gather(rows, matches), bounds, is_kept)
 
 
 def place_terms(document: Document, terms: FoundTerms, tokenizer: Tokenizer) -> PlacedTerms:
     """Find the tokens of terms whose bounds are offsets in `document`."""
-    targets, _, bounds = terms
+    targets, bounds = terms.targets, terms.bounds
     of_tokens = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
     first_tokens = starts(row_lengths(document.parts))
     parts = count_up_to(tf.gather(of_tokens, first_tokens), bounds[:, 0]) - 1
@@ -189,7 +208,7 @@ def _without_slots(text: tf.Tensor) -> tf.Tensor:
 
 
 def _bare(units: tf.Tensor) -> tf.Tensor:
-    return rewrite(units, (f"[{SPACES}]", ""), ("’", "'"))
+    return rewrite(units, (f"[{SPACES}▁]", ""), ("’", "'"))
 
 
 def _keys(phrases: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:

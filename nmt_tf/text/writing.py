@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from nmt_tf.tensors import updated
 from nmt_tf.text import slot_writing, stand_ins
 from nmt_tf.text.accelerators import put_accelerators
 from nmt_tf.text.document import Document, Outlined
@@ -19,9 +20,18 @@ class Written(NamedTuple):
     was_completed: tf.Tensor  # [batch]: the model left a span out, so it was appended
 
 
-def write(document: Document, segments: tf.Tensor, targets: tf.RaggedTensor) -> Written:
-    """`segments` are the document's own, translated and with their marks. They spell `targets`, [parts, (tokens)]."""
+def write(
+    document: Document, segments: tf.Tensor, targets: tf.RaggedTensor, mark_order: tf.Tensor | None = None
+) -> Written:
+    """`segments` are the document's own, translated and with their marks. They spell `targets`, [parts, (tokens)].
+
+    `mark_order` says which of the source's marks each of theirs is, if that may differ.
+    """
     source = document.sentences
+    if mark_order is not None:
+        marked = tf.range(tf.size(source.spans)) if source.stand_ins is None else stand_ins.marks_of(source.stand_ins)
+        moved = tf.gather(source.spans, tf.gather(marked, mark_order))
+        source = source._replace(spans=updated(source.spans, marked, moved))
     spans, slot_texts, was_completed = source.spans, None, tf.zeros_like(source.errors, tf.bool)
     if source.slots is not None:
         segments = slot_writing.tidied(segments, source.segments, source.slots)
@@ -33,6 +43,8 @@ def write(document: Document, segments: tf.Tensor, targets: tf.RaggedTensor) -> 
 
     if source.stand_ins is not None:
         text = stand_ins.without_stand_ins(text)
+    if source.slots is not None:
+        text = join_text(slot_writing.with_local_numbers(segments, source.slots), source.segment_rows, tf.size(text))
     if source.accelerators is not None:
         text = put_accelerators(text, source.accelerators)
     if slot_texts is not None:

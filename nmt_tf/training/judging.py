@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
+from nmt_tf.config.translating import SET_BATCH_SIZE
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.prepared import DirectedPairs
+from nmt_tf.scoring.calibration import LEAST_CONFIDENCE, least_confidence
 from nmt_tf.scoring.directions import quick_figures, together
 from nmt_tf.scoring.figures import Figures
 from nmt_tf.scoring.metrics import Scorer, Scores
@@ -35,10 +37,13 @@ def quick_scores(translator: Translator, pairs: Pairs, scorer: Scorer) -> tuple[
     """The figures that choose among a run's checkpoints."""
     if translator.model.task == LANGUAGE_MODELLING:
         return {"perplexity": perplexity_of(translator.model, pairs.targets)["perplexity"]}, _samples(translator, "")
-    translations = translator.translations(pairs.sources)
+    rows = list(translator.in_batches("", {"text": pairs.sources}, SET_BATCH_SIZE))
+    translations, confidences = ([row[name] for row in rows] for name in ("translation", "confidence"))
     if isinstance(pairs, DirectedPairs):
-        return quick_figures(scorer, translations, pairs), _examples(pairs, translations)
-    figures = dict(zip(TRANSLATION.metrics, scorer.bleu_and_chrf(translations, pairs.targets), strict=True))
+        figures = quick_figures(scorer, translations, pairs)
+    else:
+        figures = dict(zip(TRANSLATION.metrics, scorer.bleu_and_chrf(translations, pairs.targets), strict=True))
+    figures[LEAST_CONFIDENCE] = least_confidence(pairs.sources, translations, pairs.targets, confidences)
     return figures, _examples(pairs, translations)
 
 

@@ -2,20 +2,24 @@
 
 import logging
 import time
+from collections.abc import Callable
 from typing import Any
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.files import atomic, write_json
+from nmt_tf.models import load_model
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.figures import in_words, quality
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.summaries import Summaries
+from nmt_tf.training.transfer import mix_into
 from nmt_tf.training.validation import Validator
 
 _log = logging.getLogger(__name__)
 _SAVE_EVERY = 30.0  # the fewest seconds between timed checkpoints
+_MOST_COST_OF_MIXING = 1.5  # chrF
 _SAVING_SHARE = 0.02  # the largest share of the time to spend on saving, so a large model is saved less often
 
 
@@ -75,10 +79,22 @@ class Recorder:
             self._save_model("averaged")
             kept = {"steps": steps, **figures}
         self._write_scores(kept)
-        _log.info(
-            f"Average of the last {len(steps)}: validation {in_words(figures)}. "
-            f"Using {self._run.trained_model_file().name}."
-        )
+        _log.info(f"Average of the last {len(steps)}: validation {in_words(figures)}.")
+
+    def mix(self, initialise: Callable[[TranslationModel], None], share: float) -> None:
+        """Mix `share` of the first weights into the selected ones (Wortsman et al. 2022), and select the result.
+
+        That is not done if it costs much, as it does for a language that the original did not know.
+        """
+        scores = self._run.scores()
+        tuned = load_model(self._run.model_file(scores["selected"])).get_weights()
+        initialise(self._model)
+        mix_into(self._model, tuned, share)
+        figures = self._validator.measure()
+        _log.info(f"With {share:.0%} of the original weights: validation {in_words(figures)}.")
+        if figures["chrf"] >= scores[scores["selected"]]["chrf"] - _MOST_COST_OF_MIXING:
+            self._save_model("mixed")
+            write_json(self._run.scores_file, scores | {"selected": "mixed", "mixed": {"share": share, **figures}})
 
     def _save_model(self, weights: str) -> None:
         with atomic(self._run.model_file(weights)) as scratch:

@@ -49,7 +49,7 @@ class Trainer:
         initialise: Callable[[TranslationModel], None],
         replicas: Replicas,
     ) -> None:
-        """`initialise` may set the first weights. It is not called if there is a checkpoint."""
+        """`initialise` may set the first weights, which a checkpoint replaces."""
         self._run, self._run_config, self._config, self._replicas = run, config, config.training, replicas
         training = config.training
         self._batches = TrainingBatches(
@@ -77,6 +77,7 @@ class Trainer:
         if not restored:
             initialise(self.model)
         self.progress = restored or Progress(loss_scale=training.initial_loss_scale)
+        self._initialise = initialise
         self._recorder: Recorder | None = None
 
     def train(self, validator: Validator | None, on_step: Callable[[StepReport], object] | None = None) -> str:
@@ -96,6 +97,9 @@ class Trainer:
                 self._save_checkpoint()
             if self._recorder:
                 self._recorder.average()
+                if share := self._run_config.fine_tuning.original_share:
+                    self._recorder.mix(self._initialise, share)
+                _log.info(f"Using {self._run.trained_model_file().name}.")
         except tf.errors.ResourceExhaustedError as error:
             if disk_full_code(error):
                 raise

@@ -71,7 +71,9 @@ def training_text(
         vocabulary = vocabulary.with_prefixes(targets) if len(targets) > 1 else vocabulary
     elif vocabulary.source.pieces and policy.has_slots:
         trims = config.fine_tuning.trim_vocabulary
-        vocabulary = adapted_vocabulary(vocabulary, joined(each.pairs for each in seen()), trims)
+        vocabulary = adapted_vocabulary(
+            vocabulary, joined(each.pairs for each in seen()), trims, policy.reserved_pieces
+        )
     final = vocabulary
 
     def write(folder: Path) -> None:

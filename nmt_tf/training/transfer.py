@@ -1,6 +1,7 @@
 """Giving a new model the weights of the model that it is fine-tuned or distilled from."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,6 +29,16 @@ def transfer_weights(
                 added = value[slots.FIRST_TOKEN : new.ids.added]
                 added += rng.normal(0, _NOISE * value.std(), added.shape)
         ours.assign(value)
+
+
+def mix_into(original: TranslationModel, tuned: Sequence[np.ndarray], share: float) -> None:
+    """Keep `share` of each of its weights, and take the rest from `tuned`. The added tokens had nothing to keep."""
+    of_tokens = {id(weight) for _, weight in original.token_weights()}
+    for weight, new in zip(original.weights, tuned, strict=True):
+        mixed = share * weight.numpy() + (1 - share) * new
+        if id(weight) in of_tokens:
+            mixed[slots.FIRST_TOKEN : original.ids.added] = new[slots.FIRST_TOKEN : original.ids.added]
+        weight.assign(mixed)
 
 
 def shrink_into(teacher: TranslationModel, student: TranslationModel) -> None:

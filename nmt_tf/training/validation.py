@@ -11,11 +11,16 @@ from nmt_tf.graph.attention_maps import AttentionMaps
 from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.calibration import TERM_UPTAKE
 from nmt_tf.scoring.figures import Figures
+from nmt_tf.text.policy import load_policy
+from nmt_tf.text.reader import Reader
 from nmt_tf.training.judging import Example, quick_scores, scorer_for
 from nmt_tf.training.summaries import Summaries
+from nmt_tf.training.term_uptake import TermUptake
 from nmt_tf.translation.run_model import RunModel
 from nmt_tf.translation.translator import Translator
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 
 class Validator(Protocol):
@@ -40,6 +45,8 @@ class TextValidator:
 
     def measure(self) -> Figures:
         figures, self._examples = quick_scores(self._translator, self._pairs, self._scorer)
+        if self._uptake:
+            figures[TERM_UPTAKE] = self._uptake.measure(self._model)
         return figures
 
     def show(self, summaries: Summaries, step: int) -> None:
@@ -49,6 +56,13 @@ class TextValidator:
         if self._model.config.attends:
             maps = (self._maps.of(example["source"], example["translation"]) for example in self._examples)
             summaries.attention(step, (each.weights for each in maps))
+
+    @functools.cached_property
+    def _uptake(self) -> TermUptake | None:
+        policy, vocabulary = load_policy(self._run), Vocabulary.load(self._run.vocabulary_dir)
+        if not policy.reads_terms:
+            return None
+        return TermUptake(self._pairs, Reader(policy, self._config.search.protect, vocabulary.source), vocabulary)
 
     @functools.cached_property
     def _maps(self) -> AttentionMaps:

@@ -13,7 +13,16 @@ from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
 from nmt_tf.errors import UserError
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs import exports
-from nmt_tf.translation.model import Columns, Model, Row, as_array, file_states, lacking_signature, rows_of
+from nmt_tf.translation.model import (
+    ANY_EXPORT_TAKES,
+    Columns,
+    Model,
+    Row,
+    as_array,
+    file_states,
+    lacking_signature,
+    rows_of,
+)
 
 if TYPE_CHECKING:
     import tensorflow as tf
@@ -33,7 +42,7 @@ class _Tensors(NamedTuple):
 
 class ExportModel(Model):
     def __init__(self, export: Path, search_options: Mapping[str, Any]) -> None:
-        """An export has its search built in, so of the options only --beam_size=1 may differ from that."""
+        """An export has its search built in, so only the options of `ANY_EXPORT_TAKES` may differ from that."""
         self.path, self.name, self.description = export, str(export), exports.read_description(export)
         self.task = LANGUAGE_MODELLING if self.description.get("language_model") else TRANSLATION
         self.task.refuse_idle(search_options)
@@ -42,8 +51,12 @@ class ExportModel(Model):
         self.languages, self.search = (sources, targets), dataclasses.replace(built_in, **search_options)
         self.may_have_memory = bool(self.description.get("memory_pairs"))
         self.is_made_greedy = self.search.beam_size != built_in.beam_size
+        # An export that records no mode forces its terms anyway.
+        self.is_made_exact = self.search.glossary_mode != self.description["search"].get(
+            "glossary_mode", self.search.glossary_mode
+        )
         for name, value in search_options.items():
-            if value != getattr(built_in, name) and (name, value) != ("beam_size", 1):
+            if value != getattr(built_in, name) and (name, value) not in ANY_EXPORT_TAKES.items():
                 raise UserError(
                     f"--{name}={value} cannot be honoured, as {export} was exported with "
                     f"--{name}={getattr(built_in, name)}",

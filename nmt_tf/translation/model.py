@@ -14,6 +14,7 @@ from nmt_tf.config.translating import BATCH_SIZE
 from nmt_tf.errors import UserError
 
 Columns = Mapping[str, Sequence[Any]]  # a signature's inputs by their names, each with a value for each text
+ANY_EXPORT_TAKES = {"beam_size": 1, "glossary_mode": "exact"}  # it has a signature for each of these search options
 Row = dict[str, Any]  # a signature's outputs for one text, as JSON would give them
 
 
@@ -26,6 +27,7 @@ class Model(abc.ABC):
     languages: tuple[Codes, Codes]  # that it reads and writes; a server's are known only after `ask_languages`
     own_terms: Mapping[str, str] = {}  # that a translator must add to any glossary, as a student's run folder has
     is_made_greedy = False  # --beam_size=1 was asked of an export, which has that only for plain translation
+    is_made_exact = False  # and likewise --glossary_mode=exact
     is_remote = False
     may_have_memory = True
     batch_size, calls_at_once = BATCH_SIZE, 1

@@ -13,7 +13,7 @@ from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.config.translating import SERVER_BATCH_SIZE, ServerOptions
 from nmt_tf.errors import UserError
 from nmt_tf.translation.client import Client, UnexpectedAnswer, Unreachable
-from nmt_tf.translation.model import Columns, Model, Row
+from nmt_tf.translation.model import ANY_EXPORT_TAKES, Columns, Model, Row
 
 _log = logging.getLogger(__name__)
 
@@ -25,10 +25,11 @@ class RemoteModel(Model):
 
     def __init__(self, options: ServerOptions, search_options: Mapping[str, Any]) -> None:
         for name, value in search_options.items():
-            if (name, value) != ("beam_size", 1):
+            if (name, value) not in ANY_EXPORT_TAKES.items():
                 raise UserError(f"--{name} is built into the server's export", "remove it, or export again")
         self.name, self.languages = as_flag(options.server), ((), ())
-        self.search, self.is_made_greedy = dataclasses.replace(SearchConfig(), **search_options), bool(search_options)
+        self.search = dataclasses.replace(SearchConfig(), **search_options)
+        self.is_made_greedy, self.is_made_exact = "beam_size" in search_options, "glossary_mode" in search_options
         self._calls = {Client(url, options.timeout, options.retries): 0 for url in options.server}  # under way
         self.calls_at_once = len(self._calls)
         self._failed, self._lock, self._has_asked = set[Client](), threading.Lock(), False
@@ -50,7 +51,7 @@ class RemoteModel(Model):
         """The servers have done that."""
 
     def identity(self) -> object:
-        return self.is_made_greedy
+        return self.search
 
     def ask_languages(self) -> tuple[Codes, Codes]:
         if not self._has_asked:

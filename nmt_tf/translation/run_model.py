@@ -50,10 +50,9 @@ class RunModel(Model):
     ) -> "RunModel":
         """With all that its export would hold. The files `memory` replace its own memory."""
         run = runs[0]
-        run.trained_model_file()
-        config = run.config()
+        calibration, config = run.calibration(run.trained_model_file()), run.config()
         config.task.refuse_idle(search_options if memory is None else [*search_options, "memory"])
-        built_in = BuiltIn(run.distilled_terms(), Lexicon.of_run(run), memory_for(run, memory))
+        built_in = BuiltIn(run.distilled_terms(), Lexicon.of_run(run), memory_for(run, memory), calibration=calibration)
         return cls(runs, dataclasses.replace(config.search, **search_options), built_in)
 
     def holding(self, **built_in: Any) -> "RunModel":

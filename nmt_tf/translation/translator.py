@@ -171,19 +171,22 @@ class Translator:
         if self._terms:
             self.model.task.refuse_idle(["glossary"])
         built_in = self.model.with_terms(self._lasting_terms)
-        if mode == "score" or self._terms == (self._lasting_terms if built_in else {}):
+        has_all_terms = self._terms == (self._lasting_terms if built_in else {}) and not self.model.is_made_exact
+        if mode == "score" or has_all_terms:
             return built_in or self.model, signature, {}
 
         # Sending the terms saves a run folder from tracing another graph, but only plain translation takes them.
         other_search = self.flag_of_other_search(mode) or ("beam_size=1" if self.model.is_made_greedy else "")
         lines = "\n".join(map("\t".join, self._terms.items()))
         if not other_search and len(lines.encode(errors="replace")) <= MAX_ROW_BYTES:
-            return built_in or self.model, "with_glossary", {"glossary": lines}
+            signature = "with_exact_glossary" if self.model.is_made_exact else "with_glossary"
+            return built_in or self.model, signature, {"glossary": lines}
         if built_in := self.model.with_terms(self._terms):
             return built_in, signature, {}
         remedy = "build it in with nmt_tf.export --glossary, or use the run folder"
         if other_search:
-            raise UserError(f"an export takes no --glossary with --{other_search}", remedy)
+            flag = "glossary" if self._terms else "glossary_mode"
+            raise UserError(f"an export takes no --{flag} with --{other_search}", remedy)
         raise UserError(f"--glossary has over {MAX_ROW_BYTES:,} bytes, too many for a request", remedy)
 
     def flag_of_other_search(self, mode: str) -> str:

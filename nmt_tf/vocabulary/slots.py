@@ -1,6 +1,6 @@
 """Slots: the reserved tokens that stand for a sentence's spans, and that a model reads and writes.
 
-`Copy "%s" to <b>12</b> disks` reaches the model as `Copy "⟨word 1⟩" to⟨tag 1⟩ ⟨number 1⟩⟨/tag 1⟩ disks`.
+`Copy "%s" to <b>%d</b> disks` reaches the model as `Copy "⟨word 1⟩" to⟨tag 1⟩ ⟨number 1⟩⟨/tag 1⟩ disks`.
 Each slot is one private-use character, and has a token of its own at the start of the vocabulary.
 """
 
@@ -19,15 +19,17 @@ SEPARATOR_BOUNDS = (0.7, 0.8)  # the similarities at which the next separator ta
 # After the match come the words that only the match's source has, and then those that only the new source has.
 REMOVED, ADDED = (chr(ord(SEPARATORS[-1]) + n) for n in (1, 2))
 MATCH_PIECES = [*SEPARATORS, REMOVED, ADDED]
+# These enclose a glossary term's translation, which follows its source words.
+TERM_PIECES = TERM, TERM_END = [chr(ord(ADDED) + n) for n in (1, 2)]
 # Placeholders and accelerators are made of these signs, so a translation may use only those that its source has.
 GUARDED_SIGNS = list("%{}<>&_~$\\")
 
 FIRST_TOKEN = 4  # the id of the first slot, which follows the padding, unknown, start and end tokens
-RESERVED_PIECES = [*CHARACTERS, *GUARDED_SIGNS, *MATCH_PIECES]  # in the order of their ids
+RESERVED_PIECES = [*CHARACTERS, *GUARDED_SIGNS, *MATCH_PIECES]  # in the order of their ids; TERM_PIECES may follow
 
 # For use inside the brackets of a pattern:
 ANY = f"{CHARACTERS[0]}-{CHARACTERS[-1]}"
-ANY_RESERVED = f"{CHARACTERS[0]}-{MATCH_PIECES[-1]}"
+ANY_RESERVED = f"{CHARACTERS[0]}-{TERM_END}"
 WORD_LIKE = f"{CHARACTERS[0]}-{CHARACTERS[FIRST_OPENING - 1]}"
 OPENING = f"{CHARACTERS[FIRST_OPENING]}-{CHARACTERS[FIRST_CLOSING - 1]}"
 CLOSING = f"{CHARACTERS[FIRST_CLOSING]}-{CHARACTERS[-1]}"
@@ -40,7 +42,7 @@ _LABELS = [
     *(f"number {n + 1}" for n in range(NUMBERS)),
     *(f"digit {n}" for n in range(DIGITS)),
     *(f"{sign}tag {n + 1}" for sign in ("", "/") for n in range(PAIRS)),
-    *("far match", "near match", "close match", "removed", "added"),
+    *("far match", "near match", "close match", "removed", "added", "term", "/term"),
 ]
 
 

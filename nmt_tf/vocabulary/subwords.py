@@ -6,6 +6,7 @@ import io
 import itertools
 import random
 import re
+import string
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ _MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
 _RESERVED = 4 + 256  # special tokens and bytes
 _MAX_SENTENCE_CHARACTERS = 2000  # the trainer's positions are 16 bits wide
 _SMALLEST_WITH_RESERVED = 500  # in a smaller vocabulary, any reserved pieces come on top
+_FEWEST_USES, _HARMLESS_LENGTH = 3, 3  # a pair may have a word twice; in characters
 _INDEX = "vocabulary.json"
 
 
@@ -45,6 +47,10 @@ class Subwords:
     def is_by_words(self) -> bool:
         trainer = SENTENCEPIECE.ModelProto.FromString(self.proto).trainer_spec
         return trainer.model_type == trainer.WORD
+
+    def has_every_character(self) -> bool:
+        """Whether each letter of the text that it was learned from got a piece, so that none was spelled in bytes."""
+        return SENTENCEPIECE.ModelProto.FromString(self.proto).trainer_spec.character_coverage == 1
 
     def all_pieces(self) -> Sequence[str]:
         processor = self.processor()
@@ -183,15 +189,40 @@ def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", reserved: Seque
         if "smaller than required_chars" in str(error):
             raise UserError(f"--vocab_size={size} cannot hold this corpus's characters", "raise it") from None
         raise UserError(f"SentencePiece could not learn from this corpus ({error})", "check its text") from None
-    subwords = Subwords(written.getvalue())
+    subwords = Subwords(written.getvalue() if kind == "word" else _without_rare(written.getvalue(), sample, reserved))
     learned = subwords.processor()
     ids = TokenIds(learned.vocab_size(), learned.pad_id(), learned.unk_id(), learned.bos_id(), learned.eos_id())
     return Vocabulary(subwords, subwords, ids)
 
 
 def _reserving(pieces: Sequence[str]) -> dict[str, Any]:
-    """With reserved pieces, numbers are slots, so digits are too rare to be merged."""
-    return {"user_defined_symbols": list(pieces), "split_digits": True} if pieces else {}
+    """With reserved pieces, each digit is a token by itself, so that a model can copy any number."""
+    if not pieces:
+        return {}
+    return {"user_defined_symbols": list(pieces), "split_digits": True, "required_chars": string.digits}
+
+
+def _without_rare(proto: bytes, sample: Sequence[str], reserved: Sequence[str]) -> bytes:
+    """A small corpus gives even a password a piece, which an export would give away. And a model with slots copies a
+    sign that has no piece, which is safer than one that it has hardly seen.
+    """
+    model, counts = SENTENCEPIECE.ModelProto.FromString(proto), collections.Counter(" ".join(sample).split(" "))
+    processor, uses = sentencepiece.SentencePieceProcessor(model_proto=proto), collections.Counter[str]()
+    for pieces, count in zip(processor.encode(list(counts), out_type=str), counts.values(), strict=True):
+        for piece in pieces:
+            uses[piece] += count
+    text = "".join(f"▁{word}" * min(count, _FEWEST_USES) for word, count in counts.items())
+
+    def is_rare(piece: str) -> bool:
+        is_sign = len(piece) == 1 and unicodedata.category(piece)[0] in "PS" and piece != "▁"
+        if uses[piece] >= _FEWEST_USES or not (len(piece) > _HARMLESS_LENGTH or (is_sign and reserved)):
+            return False
+        return len(text.split(piece, _FEWEST_USES)) <= _FEWEST_USES
+
+    kept = [each for each in model.pieces if each.type != each.NORMAL or not is_rare(each.piece)]
+    del model.pieces[:]
+    model.pieces.extend(kept)
+    return model.SerializeToString()
 
 
 def lossless_normalizer() -> sentencepiece.SentencePieceNormalizer:

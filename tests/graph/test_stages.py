@@ -27,15 +27,18 @@ TEXTS = [
 class CopyingDecoder:
     attends, compiled, variables = True, None, ()
 
-    def best(self, sources, wanted):
+    def best(self, sources, wanted, n_best):
         lengths = row_lengths(sources.tokens)
-        kept = tf.where(wanted, lengths, 0)[:, None]
-        return Found(sources.tokens.values[:, None], starts(lengths), kept, tf.zeros_like(kept, tf.float32))
+        kept = tf.tile(tf.where(wanted, lengths, 0)[:, None], [1, n_best])
+        return Found(
+            tf.tile(sources.tokens.values[:, None], [1, n_best]), starts(lengths), kept, tf.zeros_like(kept, tf.float32)
+        )
 
     def link(self, sources, wanted, targets):
         lengths = row_lengths(targets)
         places = (tf.range(tf.size(targets.values)) - tf.gather(starts(lengths), value_rows(targets)))[:, None]
-        return Links(tf.zeros_like(lengths, tf.float32), places, tf.ones_like(places, tf.float32))
+        ones = tf.ones_like(places, tf.float32)
+        return Links(tf.zeros_like(lengths, tf.float32), places, ones, 0 * ones[:, 0])
 
 
 def stages_of(policy, built_in):
@@ -47,7 +50,7 @@ def stages_of(policy, built_in):
 def test_another_engine_can_run_between_the_stages(policy):
     stages, decoder = stages_of(policy, BuiltIn()), CopyingDecoder()
     reading = stages.read(tf.constant(TEXTS))
-    completed = stages.complete(reading.document, decoder.best(reading.sources, reading.needs_search).tokens_of())
+    completed = stages.complete(reading.document, decoder.best(reading.sources, reading.needs_search, 1).tokens_of())
     links = decoder.link(reading.sources, completed.needs_links, completed.tokens)
     written = stages.write(reading.document, reading.ready, completed, links).written
     assert [text.decode() for text in written.translation.numpy()] == TEXTS

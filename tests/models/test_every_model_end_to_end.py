@@ -11,7 +11,6 @@ from nmt_tf.export.saved_model import save_module
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Limits
 from nmt_tf.search.links import link
-from nmt_tf.tensors import row_lengths
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer
 from nmt_tf.vocabulary.tokenizer import with_end
@@ -60,7 +59,7 @@ def test_its_export_meets_tf_servings_contract(options, tmp_path):
     def translate(text):
         source = tf.strings.unicode_decode(text, "UTF-8") % IDS.end
         target = beam_search(model, with_end(source, IDS), Limits(tf.fill(tf.shape(text), 8)), 4, 1.0).tokens_of()
-        log_probs = link(model, source, row_lengths(source), target, tf.ones_like(text, tf.bool)).log_probs
+        log_probs = link(model, source, target, tf.ones_like(text, tf.bool)).log_probs
         return {"tokens": target.to_tensor(shape=[None, 8]), "log_prob": log_probs}
 
     module.signature_functions = lambda: {"serving_default": translate}

@@ -14,7 +14,7 @@ from nmt_tf.text.policy import STRIP_SPANS
 from nmt_tf.text.reader import Reader
 from nmt_tf.text.sentences import join_text, split_text
 from nmt_tf.text.spans import BLOCK
-from nmt_tf.text.terms import Glossaries, find_terms, read_glossaries
+from nmt_tf.text.terms import Glossaries, Matching, find_terms, read_glossaries
 from nmt_tf.text.writing import write
 from nmt_tf.vocabulary.subwords import learn_vocabulary
 from nmt_tf.vocabulary.tokenizer import Tokenizer
@@ -41,8 +41,8 @@ def placed(document, tokens, roles, link_sources, tokenizer):
     """The translation that `tokens` spell, where each has one link."""
     sources = link_sources[:, None]
     targets = Targets(tokens, roles == BEGINS_TERM, roles == CONTINUES_TERM, sources, tf.ones_like(sources, tf.float32))
-    segments = write_segments(document, find_marks(document, tokenizer), targets, tokenizer)
-    return texts(write(document, segments, tokens).translation)
+    segments, order = write_segments(document, find_marks(document, tokenizer), targets, tokenizer)
+    return texts(write(document, segments, tokens, order).translation)
 
 
 @pytest.mark.parametrize("frame", ["See {} now", "({}).", "«{}», so", "请看{}。"])
@@ -143,7 +143,8 @@ def test_a_term_follows_an_opening_quote_without_a_space(tokenizer):
 
 def matches(text, sent, built_in=None):
     sentences = Reader(STRIP_SPANS).sentences(tf.constant([text]), tf.constant([""]), splits_sentences=True)
-    return texts(find_terms(sentences, Glossaries.built_in(built_in or {}), read_glossaries([sent])).targets)
+    own, requested = Glossaries.built_in(built_in or {}, Matching()), read_glossaries([sent], Matching())
+    return texts(find_terms(sentences, own, requested, Matching()).targets)
 
 
 @pytest.mark.parametrize(
@@ -176,3 +177,14 @@ def test_longer_terms_are_matched_first_and_then_from_the_left(seed):
         pattern = "|".join(term for term in terms if len(term) == size) or "x"
         rest = re.sub(pattern, lambda match: f"[{match[0].upper()}]", rest)
     assert found == [term.lower() for term in re.findall("[ABC]+", rest)]
+
+
+def test_tagged_phrases_that_change_places_keep_their_tags():
+    document = stages_for(STRIP_SPANS, VOCABULARY).read(tf.constant(["<br/>", "<b>sac</b> <i>rouge</i> {x}"])).document
+    tokenizer = Tokenizer(VOCABULARY.source, VOCABULARY.ids)
+    bag, red = (len(VOCABULARY.source.processor().encode(word)) for word in ("sac", "rouge"))
+    links = tf.constant([*range(bag, bag + red), *range(bag)])
+    swapped = tokenizer.encode(tf.constant(["rouge sac"]))
+    targets = Targets(swapped, links < 0, links < 0, links[:, None], tf.ones_like(links[:, None], tf.float32))
+    segments, order = write_segments(document, find_marks(document, tokenizer), targets, tokenizer)
+    assert texts(write(document, segments, swapped, order).translation) == ["<br/>", "<i>rouge</i> <b>sac</b> {x}"]

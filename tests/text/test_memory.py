@@ -46,7 +46,7 @@ def test_a_sentence_with_nothing_in_common_has_no_match():
 
 def test_an_exact_match_is_the_most_frequent_translation_and_then_the_newest():
     pairs = Pairs.of([("Open", "A"), ("Open", "B"), ("Open", "A"), ("Open", "C"), ("Save", "D"), ("Save", "E\n&F")])
-    found = TranslationMemory(pairs, Pairs([], []), 1.0).exact(tf.constant(["Open", "Save", " Open\n", "open", ""]))
+    found, _ = TranslationMemory(pairs).exact(tf.constant(["Open", "Save", " Open\n", "open", ""]))
     assert found.numpy().tolist() == [b"A", b"E\n&F", b" A\n", b"", b""]
 
 
@@ -54,7 +54,7 @@ def test_a_training_pair_is_never_shown_its_own_translation_or_that_of_its_dupli
     pairs = Pairs.of(
         [("open the red file", "A"), ("Open the red file", "B"), ("open the big file", "C"), ("quit", "D")]
     )
-    matched = variants_of(pairs, SLOTS.learned(pairs, ("en", "fr"), has_memory=True), seed=1)[0]
+    matched = variants_of(pairs, SLOTS.learned(pairs, ("en", "fr"), has_memory=True), ("en", "fr"), seed=1)[0]
     assert matched.originals.tolist() == [0, 1, 2] and matched.chance < 1
     assert [slots.legible(source).split("match⟩ ")[1] for source in matched.pairs.sources] == [
         *["C ⟨removed⟩ big ⟨added⟩ red"] * 2,

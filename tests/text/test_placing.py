@@ -7,7 +7,7 @@ from nmt_tf.text.spans import CLOSE, OPEN
 
 def test_rounding_errors_do_not_choose_between_words_that_are_equally_inside_a_pair():
     kinds = tf.constant([OPEN, CLOSE])
-    marks = Marks(kinds, kinds, tf.constant([0, 0]), tf.constant([0, 3]))
+    marks = Marks(kinds, kinds, tf.constant([0, 0]), tf.constant([0, 3]), tf.range(2))
     sources = tf.constant([[0, 1, 2], [5, 6, 7], [5, 6, 7], [0, 1, 2]])
 
     def places(errors):

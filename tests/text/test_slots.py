@@ -1,5 +1,6 @@
 """What a model sees under the slot policy, and what becomes of what it writes. No model is involved."""
 
+import dataclasses
 import itertools
 import random
 import re
@@ -22,8 +23,9 @@ from nmt_tf.vocabulary.subwords import learn_vocabulary
 from tests.support import SOFTWARE_SPANS, SPANS, phrases
 from tests.text.stages import stages_for
 
-_WORDS = "open the a file files of to window name rename options with in is café don't none exit save and at it costs"
-_CORPUS = Pairs([_WORDS, "we save it as PDF"] * 3, ["ouvrir", "en PDF"] * 3)
+_WORDS = "open the a file files of to window name rename options with in is café do not none exit save and at it costs"
+_SIGNS = """ " ' , . : ( ) - ? / ! ; @ # + = * [ ] |"""
+_CORPUS = Pairs([_WORDS + _SIGNS, "we save it as PDF"] * 3, ["ouvrir", "en PDF"] * 3)
 POLICY = SLOTS.learned(_CORPUS, ("en", "de"), has_memory=False)
 VOCABULARY = learn_vocabulary(_CORPUS, 400, reserved=POLICY.reserved_pieces)
 
@@ -32,13 +34,13 @@ def texts(tensor):
     return [text.decode() for text in tensor.numpy()]
 
 
-def read(rows, **options):
-    return stages_for(POLICY, VOCABULARY, **options).read(tf.constant(rows)).document
+def read(rows, policy=POLICY, **options):
+    return stages_for(policy, VOCABULARY, **options).read(tf.constant(rows)).document
 
 
 def seen(rows, **options):
     outline = read(rows, **options).sentences.outlined()
-    return [slots.legible(text).strip() for text in texts(without_marks(outline.text))]
+    return [slots.legible(text).replace("▁", " ").strip() for text in texts(without_marks(outline.text))]
 
 
 def copied(rows):
@@ -47,12 +49,12 @@ def copied(rows):
     return texts(write(document, document.segments, document.parts).translation)
 
 
-def test_the_model_sees_a_slot_for_each_placeholder_number_and_name():
+def test_the_model_sees_a_slot_for_each_placeholder_and_name():
     expected = {
         'Open "%s"': 'Open "⟨word 1⟩"',
         "%d of %d files": "⟨number 1⟩ of ⟨number 2⟩ files",
         "Open <b>the <i>file</i></b>": "Open⟨tag 1⟩ the⟨tag 2⟩ file⟨/tag 2⟩⟨/tag 1⟩",
-        "Open 3 of 1,250 files": "Open ⟨digit 3⟩ of ⟨number 1⟩ files",
+        "Open 3 of 1,250 files": "Open 3 of 1,250 files",
         "Open Zürichberg with XK-200 in 東京": "Open ⟨word 1⟩ with ⟨word 2⟩ in ⟨word 3⟩",
         "Open notes.txt with --dry-run": "Open ⟨word 1⟩ with ⟨word 2⟩",
         "Save it as PDF": "Save it as ⟨word 1⟩",
@@ -60,15 +62,42 @@ def test_the_model_sees_a_slot_for_each_placeholder_number_and_name():
         "Open <code>the file</code>": "Open ⟨word 1⟩",
         'Open <span translate="no">the <b>file</b></span>': "Open ⟨word 1⟩",
         "<None>": "<None>",
-        "Open the caf&eacute;, don&#39;t exit": "Open the café, don't exit",
+        "Open the caf&eacute;, don&#39;t exit": "Open the café, do not exit",
+        "Open `the file` with ^C, {": "Open ⟨word 1⟩ with ⟨word 2⟩, ⟨word 3⟩",
+        "Open ‹ and \ufffd :tada:": "Open ⟨word 1⟩ and ⟨word 2⟩",
+        "It costs $0, $4.99 and $1": "It costs $0, $4.99 and ⟨word 1⟩",
+        "It costs $2 million": "It costs $2 million",
+        "Open $2 with the Window": "Open ⟨word 1⟩ with the Window",
         "Open &amp; save": "Open ⟨word 1⟩ save",
         "Open && &save": "Open ⟨word 1⟩ save",
         "Open it with Ctrl+Shift+O": "Open it with ⟨word 1⟩",
         "&Open\tCtrl+PgUp": "Open",
-        "It costs ± 5 €": "It costs ⟨word 1⟩ ⟨digit 5⟩ ⟨word 2⟩",
-        "Don''t open ''{0}''": "Don't open '⟨word 1⟩'",
+        "It costs ± 5 €": "It costs ⟨word 1⟩ 5 ⟨word 2⟩",
+        "Don''t open ''{0}''": "Do not open '⟨word 1⟩'",
     }
     assert dict(zip(expected, seen(list(expected)), strict=True)) == expected
+
+
+def test_a_run_of_an_earlier_release_sees_a_slot_for_each_number():
+    earlier = dataclasses.replace(POLICY, reads_numbers=False)
+    assert seen(["Open 3 of 1,250 files at 9 pm"], policy=earlier) == [
+        "Open ⟨digit 3⟩ of ⟨number 1⟩ files at ⟨number 2⟩"
+    ]
+    document = read(["Open at 9 pm, at 12:30 AM and at 12 p.m. in it"], earlier)
+    assert texts(document.sentences.slots.translations) == ["21:00", "0:30", "12:00"]
+
+
+def test_a_pretrained_model_reads_capitals_prices_and_contractions_as_they_are_written():
+    pretrained = dataclasses.replace(SLOTS, is_pretrained=True).learned(_CORPUS, ("en", "de"), has_memory=False)
+    rows = ["Save It in a Window", "Don't open the FILE of MP3", "Open It At 9 PM"]
+    assert seen([*rows, "OPEN THE FILE"], policy=pretrained) == [*rows, "Open the file"]
+
+
+def test_a_sentence_with_any_number_of_placeholders_has_a_slot_for_each():
+    names = [f"{{n{number}}}" for number in range(30)]
+    sentences = read(["Open " + ", and open ".join(names), "Open " + " with ".join(names)]).sentences
+    assert texts(sentences.slots.texts) == names * 2 and not tf.size(sentences.spans)
+    assert [text.endswith(",") for text in texts(sentences.segments) if text.strip()][:4] == [True] * 3 + [False]
 
 
 def test_each_syntax_of_software_strings_is_one_span():
@@ -97,7 +126,7 @@ def test_a_sentence_looks_the_same_however_it_is_typed():
         plain.upper(),
         'Don\'t Open the "Café" Window',
     ]
-    assert seen(variants) == [plain] * len(variants)
+    assert seen(variants) == ['Do not open the "café" window'] * len(variants)
 
 
 def test_accents_are_composed_as_unicode_composes_them():
@@ -129,7 +158,7 @@ def test_a_quantity_gets_the_target_languages_separators_and_a_version_does_not(
 def test_a_list_of_numbers_stays_as_it_is_whatever_the_next_row_begins_with():
     rows = ["Open 255,128,100 in a window", "Open at 640,480", " files", "Open 2.5", "MB of it", "in €", "2.5 of it"]
     assert copied(rows) == rows
-    assert copied(["Open 1,000", "Open 1,250 files", "at € 2.5"]) == ["Open 1.000", "Open 1.250 files", "at € 2,5"]
+    assert copied(["Open 1,024", "Open 1,250 files", "at € 2.5"]) == ["Open 1.024", "Open 1.250 files", "at € 2,5"]
 
 
 def test_an_accelerator_leaves_a_label_but_not_an_identifier():
@@ -156,7 +185,7 @@ def test_an_accelerator_returns_on_the_best_letter(translation, key, expected):
 def test_a_targets_spans_get_the_slots_of_the_same_text_and_strays_are_counted():
     expected = {
         ("Open {a} with {b}", "Mit {b} {a} öffnen"): ("Open ⟨word 1⟩ with ⟨word 2⟩", "Mit ⟨word 2⟩ ⟨word 1⟩ öffnen"),
-        ("_Open 1,250 files", "1.250 Dateien ö_ffnen"): ("Open ⟨number 1⟩ files", "⟨number 1⟩ Dateien öffnen"),
+        ("_Open 1,250 files", "1.250 Dateien ö_ffnen"): ("Open 1,250 files", "1.250 Dateien öffnen"),
         ("Open 2 files in Munich", "Zwei in München"): ("Open 2 files in Munich", "Zwei in München"),
         ("Open {a} files", "Dateien {b} öffnen"): ("Open files", "Dateien öffnen"),
     }
@@ -170,12 +199,14 @@ def test_training_and_serving_show_the_model_the_same_source():
     words = [*_WORDS.split(), "Open", "Öztürk", "42", "7", "A4", *SOFTWARE_SPANS, *SPANS[7:22]]
     rows = [" ".join(["open", *rng.choices(words, k=6)]) for _ in range(200)]
     trained_on = seen_pairs(Reader(POLICY), Pairs(rows, rows)).pairs.map(slots.legible).sources
-    assert trained_on == [" ".join(text.split()) for text in seen(rows, split_sentences=False)]
+    assert [text.replace("▁", " ") for text in trained_on] == [
+        " ".join(text.split()) for text in seen(rows, split_sentences=False)
+    ]
 
 
 def test_a_corpus_without_spans_teaches_each_kind_of_slot_in_the_place_of_a_word_and_its_translation():
     pairs = phrases("train", 1500)
-    taught = variants_of(pairs, POLICY, seed=1)[1]
+    taught = variants_of(pairs, POLICY, ("fr", "en"), seed=1)[1]
     own_slots = taught.pairs.map(lambda text: "".join(sorted(re.findall(f"[{slots.ANY}]", text))))
     assert own_slots.sources == own_slots.targets and set("".join(own_slots.sources)) == set(slots.CHARACTERS)
     replaced = [
@@ -184,7 +215,11 @@ def test_a_corpus_without_spans_teaches_each_kind_of_slot_in_the_place_of_a_word
         if "valise " in pairs.sources[number]
     ]
     assert (False, False) in replaced and all(in_source == in_target for in_source, in_target in replaced)
-    assert taught.pairs == variants_of(pairs, POLICY, seed=1)[1].pairs != variants_of(pairs, POLICY, seed=2)[1].pairs
+    assert (
+        taught.pairs
+        == variants_of(pairs, POLICY, ("fr", "en"), seed=1)[1].pairs
+        != variants_of(pairs, POLICY, ("fr", "en"), seed=2)[1].pairs
+    )
 
 
 def test_no_lesson_replaces_a_verb_and_leaves_its_auxiliary_without_a_translation():
@@ -196,14 +231,14 @@ def test_no_lesson_replaces_a_verb_and_leaves_its_auxiliary_without_a_translatio
         for who, did, what in itertools.product(subjects, verbs, things)
     ]
     rows += [(f"{did} {what}.", f"{verbs[did]} {things[what]}.") for did, what in itertools.product(verbs, things)]
-    taught = variants_of(Pairs.of(rows * 5), POLICY, seed=1)[1].pairs
+    taught = variants_of(Pairs.of(rows * 5), POLICY, ("fr", "en"), seed=1)[1].pairs
     with_auxiliary = [source for source in taught.sources if " a " in source]
     assert len(with_auxiliary) > 100 and not any(re.search(f" a [{slots.WORD_LIKE}]", text) for text in with_auxiliary)
 
 
 def test_a_taught_number_may_count_a_word_that_stays_on_both_sides():
     pairs = phrases("train", 1500)
-    taught = variants_of(pairs, POLICY, seed=1)[1]
+    taught = variants_of(pairs, POLICY, ("fr", "en"), seed=1)[1]
     number = f"[{''.join(slots.CHARACTERS[slots.FIRST_NUMBER : slots.FIRST_OPENING])}] "
     stays = [
         (source == pairs.sources[n], target == pairs.targets[n])

@@ -9,7 +9,7 @@ from lxml import etree
 
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.pretrained.importing import Pretrained
-from nmt_tf.text.masking import without_marks
+from nmt_tf.text.masking import mark_counts, without_marks
 from nmt_tf.text.ops import join
 from nmt_tf.text.pairs import as_list, seen_pairs, words_as_seen
 from nmt_tf.text.policy import STAND_INS
@@ -40,7 +40,6 @@ def read(stages, text):
         ("Où est le sac ?", "Où est le sac ?"),
         ("_Le sac %s, de <b>{name}</b>", "Le sac X1, de X2"),
         ("le Łodz ~ le 北京 de 3 m²", "le X1 X2 le X3 de 3 X4"),  # none of which the vocabulary can spell
-        ("le $1 de $2 million, le $4.99", "le X1 de $2 million, le $4.99"),
         ("le %dx%d, <b>{n}px</b>", "le X1, X2"),
         ("le X2 de {name}", "le X1 de X2"),
         ("le %s de sac%d et {a}", "le de sac et X1"),  # a bare %s could overtake the %d that stays a mark
@@ -85,6 +84,8 @@ def test_a_training_pair_has_the_same_stand_in_on_both_sides_or_on_neither(vocab
 def test_training_and_serving_show_the_model_the_same_source(stages):
     rng = random.Random(0)
     rows = [random_text(rng) + rng.choice(["", " ~ 北京", "²", " X1", " $4.99"]) for _ in range(100)]
+    counts = mark_counts(stages.reader.mask(tf.constant(rows)).text).numpy()
+    rows = [row for row, count in zip(rows, counts, strict=True) if count <= 8]  # serving cuts the others
     trained_on = seen_pairs(stages.reader, Pairs(rows, rows)).pairs
     sentences = stages.read(tf.constant(rows)).document.sentences
     served = as_list(join(without_marks(sentences.segments), sentences.segment_rows, len(rows)))

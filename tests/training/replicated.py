@@ -9,7 +9,7 @@ from unittest import mock
 
 from nmt_tf.config.cluster import Worker
 from nmt_tf.errors import UserError
-from tests.support import call_command, start_quick_tensorflow, without_export
+from tests.support import call_command, start_quick_tensorflow, without_export, without_text_validation
 
 
 def observe(replicas):
@@ -71,7 +71,8 @@ def main(devices, *flags):
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(devices))
     replicas = Replicas(Worker.from_environment())
     print(json.dumps(observe(replicas)), flush=True)
-    with mock.patch("nmt_tf.training.replicas.Replicas", return_value=replicas), without_export():
+    same_replicas = mock.patch("nmt_tf.training.replicas.Replicas", return_value=replicas)
+    with same_replicas, without_export(), without_text_validation():
         return call_command("train", *flags)
 
 

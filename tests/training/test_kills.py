@@ -20,6 +20,7 @@ from tests.support import (
     small_corpus_flags,
     wait_for,
     without_export,
+    without_text_validation,
 )
 
 pytestmark = pytest.mark.slow
@@ -50,9 +51,9 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(t
             assert process.wait(60) == (130 if stop == signal.SIGTERM else -stop)
         finally:
             process.kill()
-    with exporting_only("serving_default"):
+    with exporting_only("serving_default"), without_text_validation():
         assert call_command("train", f"--run_dir={broken}", *flags) == 0
-    with without_export():
+    with without_export(), without_text_validation():
         assert call_command("train", f"--run_dir={unbroken}", *flags) == 0
 
     (arrays, progress), (expected, expected_progress) = last_checkpoint(broken), last_checkpoint(unbroken)

@@ -1,0 +1,137 @@
+"""Translating each sentence until its translation passes the checks. Nearly all pass at the first attempt.
+
+1. The sentence as it was read, with its terms and its match from the memory.
+2. Without the match, and of all the beam's hypotheses the best that has the fewest faults.
+3. With slots for its numbers, if one was lost or invented; and clause by clause, if content was lost.
+
+The attempt with the least faults wins. They are turns of one loop, so that the graph holds the search only once.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_tf.graph.stages import Pieces, Reading, TextStages
+from nmt_tf.search.candidates import Candidates
+from nmt_tf.search.common import IMPOSSIBLE, while_true
+from nmt_tf.search.constrained import Terms
+from nmt_tf.search.decoder import Decoder, Sources
+from nmt_tf.search.groups import Found, together
+from nmt_tf.tensors import row_lengths, traced, value_rows
+from nmt_tf.text.checks import Fault
+
+_WITHOUT_THE_MATCH, _REWORDED = 1, 2  # the numbers of the attempts after the first
+_STALE_TOKEN = 2.0  # by how much a token's log-probability may be higher under the match's source
+_UNUSABLE = 2**30  # as faults
+
+# It takes the sources, which of them are wanted, how many hypotheses, and the part that each source comes from.
+Search = Callable[[Sources, tf.Tensor, tf.Tensor, tf.Tensor], Found]
+
+
+class Choice(NamedTuple):
+    """The best attempt for each part."""
+
+    candidates: Candidates
+    log_probs: tf.Tensor  # of its first candidate, without the help of a match
+    faults: tf.Tensor
+    has_match: tf.Tensor  # the memory's match went into it
+
+
+class _Loop(NamedTuple):
+    attempt: tf.Tensor
+    is_open: tf.Tensor  # [parts]
+    best: Choice
+
+
+class Attempts:
+    def __init__(self, stages: TextStages, decoder: Decoder) -> None:
+        self._stages, self._decoder = stages, decoder
+
+    def choose(self, reading: Reading, search: Search, beams: int, n_best: int = 1) -> Choice:
+        """`search` keeps `beams` hypotheses. The choice has `n_best` candidates for each part."""
+        is_open, has_match = reading.needs_search | reading.has_terms, reading.has_match
+
+        def attempt(loop: _Loop) -> _Loop:
+            pieces = tf.cond(
+                loop.attempt == _REWORDED,
+                lambda: self._stages.reworded(reading, tf.where(loop.is_open, loop.best.faults, 0)),
+                lambda: self._stages.as_read(reading, loop.is_open, loop.attempt == 0),
+            )
+            width = tf.where(loop.attempt == 0, n_best, max(n_best, beams))
+            found = Candidates.of(self._search(reading, search, pieces, width)).joined(pieces.parts, tf.size(is_open))
+            new = self._judged(reading, pieces, found, tf.where(loop.attempt == 0, 1, width), n_best)
+            if reading.recalled is not None:
+                new = self._without_stale(reading, new, pieces.is_tried & has_match & (loop.attempt == 0))
+            wins = pieces.is_tried & ((new.faults < loop.best.faults) | (loop.attempt == 0))
+            best = _where(wins, new, loop.best)
+            is_faulty = is_open & (best.faults != 0)
+            is_new = has_match | (beams > 1)  # or the second attempt would repeat the first
+            skips = (loop.attempt == 0) & ~tf.reduce_any(is_faulty & is_new)
+            following = loop.attempt + tf.where(skips, 2, 1)
+            return _Loop(following, is_faulty & (is_new | (following != _WITHOUT_THE_MATCH)), best)
+
+        last = _REWORDED if self._stages.tries_again else 0
+        start = _Loop(tf.constant(0), is_open, _from_the_memory(reading, n_best))
+        return while_true(lambda loop: (loop.attempt <= last) & tf.reduce_any(loop.is_open), attempt, start).best
+
+    def _search(self, reading: Reading, search: Search, pieces: Pieces, width: tf.Tensor) -> Found:
+        """A part with terms to force takes the search with terms instead."""
+        wanted, has_terms = (tf.gather(flags, pieces.parts) for flags in (pieces.is_tried, reading.has_terms))
+        found = search(pieces.sources, wanted & ~has_terms, width, pieces.parts)
+        if reading.forced is None:
+            return found
+        terms = Terms(*(tf.gather(field, pieces.parts) for field in reading.forced))
+        return together([found, self._decoder.with_terms(pieces.sources, wanted & has_terms, terms, width)])
+
+    def _judged(self, reading: Reading, pieces: Pieces, found: Candidates, judged: tf.Tensor, n_best: int) -> Choice:
+        """Of each part's first `judged` candidates, the first with the least faults; and then those after it."""
+        first = found.from_rank(tf.zeros_like(pieces.is_tried, tf.int32), judged)
+        faults = self._stages.faults(pieces.texts, reading.shown_terms, first.rows(), judged)
+        is_usable = (first.log_probs > IMPOSSIBLE) & (first.lengths <= self._stages.config.max_output_length)
+        faults = tf.where(is_usable, faults, _UNUSABLE + faults)
+        chosen = found.from_rank(tf.argmin(faults, 1, tf.int32), n_best)
+        return Choice(chosen, chosen.log_probs[:, 0], tf.reduce_min(faults, 1), tf.zeros_like(pieces.is_tried))
+
+    def _without_stale(self, reading: Reading, choice: Choice, wanted: tf.Tensor) -> Choice:
+        """A match may lend its wording, but not its meaning."""
+        assert reading.recalled is not None
+        tokens = self._stages.without_roles(choice.candidates.tokens_of())
+        log_probs, is_stale = tf.cond(
+            tf.reduce_any(wanted),
+            lambda: self._compared(reading.unaided, reading.recalled.old_sources, tokens, wanted),
+            lambda: (choice.log_probs, wanted),
+        )
+        faults = choice.faults + tf.where(wanted & is_stale, int(Fault.STALE), 0)
+        return Choice(choice.candidates, tf.where(wanted, log_probs, choice.log_probs), faults, wanted)
+
+    @traced
+    def _compared(
+        self, new: tf.RaggedTensor, old: tf.RaggedTensor, translations: tf.RaggedTensor, wanted: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each translation's log-probability under the `new` source, and whether the `old` source explains it better.
+
+        That may be so for the whole of it, or for a single token among other edits.
+        """
+        both, count = tf.concat([new, old], 0), tf.size(wanted)
+        twice = tf.gather(translations, tf.tile(tf.range(count), [2]))
+        links = self._decoder.link(Sources(both, both), tf.tile(wanted, [2]), twice)
+        (ours, theirs), (our_tokens, their_tokens) = tf.split(links.log_probs, 2), tf.split(links.token_log_probs, 2)
+        gaps = tf.math.unsorted_segment_max(their_tokens - our_tokens, value_rows(translations), count)
+        return ours, (theirs > ours) | (gaps > _STALE_TOKEN)
+
+
+def _from_the_memory(reading: Reading, n_best: int) -> Choice:
+    """The translations that the memory holds, each with probability 1. The other parts have none yet."""
+    nothing = tf.zeros_like(reading.needs_search, tf.int32)
+    tokens, lengths, is_reused = nothing[:0], nothing, nothing > 0
+    if recalled := reading.recalled:
+        tokens, lengths, is_reused = recalled.reused.values, row_lengths(recalled.reused), recalled.is_reused
+    log_probs = tf.cast(nothing, tf.float32)
+    candidates = Candidates(tokens, lengths[:, None], log_probs[:, None]).from_rank(nothing, n_best)
+    return Choice(candidates, log_probs, nothing, is_reused)
+
+
+def _where(flags: tf.Tensor, one: Choice, other: Choice) -> Choice:
+    others = (tf.where(flags, own, theirs) for own, theirs in zip(one[1:], other[1:], strict=True))
+    return Choice(one.candidates.where(flags, other.candidates), *others)
