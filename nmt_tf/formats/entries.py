@@ -57,6 +57,16 @@ class Entry(NamedTuple):
     reason: Reason = Reason.NONE
 
 
+def memory_context(msgctxt: str | None, plural_form: int | None) -> str:
+    """What tells apart a memory's entries for one source. `plural_form` is None for an entry without plurals."""
+    return (msgctxt or "") + ("" if plural_form is None else f"\x04{plural_form}")  # gettext allows no EOT in a text
+
+
+def plural_form_in(context: str) -> str:
+    """Of a `memory_context`; "" if it has none."""
+    return context.partition("\x04")[2]
+
+
 @dataclasses.dataclass(frozen=True)
 class ReadOptions:
     source_lang: str = ""

@@ -11,6 +11,7 @@ from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import is_same, is_written_alike, matching
 from nmt_tf.server.models import ServedModel
 from nmt_tf.server.refusals import Refused
+from nmt_tf.translation.hints import Hint
 from nmt_tf.translation.model import Columns, Row
 from nmt_tf.translation.translator import Translator, accepted
 
@@ -28,9 +29,11 @@ class ServedTranslator(Translator):
         call = self.prepare(mode, {"text": texts})
         return list(accepted(call.finish(await self._served.call(call.model, call.signature, call.columns))))
 
-    def rows(self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = ()) -> list[Row]:
+    def rows(
+        self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = (), hints: Sequence[Hint] = ()
+    ) -> list[Row]:
         """For the thread of a file, which waits its turn however many texts are waiting."""
-        call = self.prepare(mode, columns, syntaxes)
+        call = self.prepare(mode, columns, syntaxes, hints)
         waiting = self._served.call(call.model, call.signature, call.columns, may_refuse=False)
         return call.finish(asyncio.run_coroutine_threadsafe(waiting, self._loop).result())
 

@@ -103,6 +103,10 @@ class ExportModel(Model):
         }
         self._session = session
 
+    def reads_matches(self) -> bool:
+        self.load()
+        return "with_match" in self.signatures
+
     def identity(self) -> object:
         return self.search, file_states([self.path / "saved_model.pb"])
 

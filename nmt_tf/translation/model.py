@@ -1,9 +1,9 @@
 """What a `Translator` needs of a model, whether that is a run, an export or a remote server."""
 
 import abc
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import TRANSLATION, Task
 from nmt_tf.config.translating import BATCH_SIZE
 from nmt_tf.errors import UserError
+from nmt_tf.formats.languages import Languages
+from nmt_tf.translation.memory import Memory
 
 Columns = Mapping[str, Sequence[Any]]  # a signature's inputs by their names, each with a value for each text
 ANY_EXPORT_TAKES = {"beam_size": 1, "glossary_mode": "exact"}  # it has a signature for each of these search options
@@ -47,6 +49,14 @@ class Model(abc.ABC):
         """The same model with this glossary built in; or None, where terms can only be sent with a request."""
         return None
 
+    def reads_matches(self) -> bool:
+        """Whether it has the signature with_match. Finding out may load it."""
+        return False
+
+    def memories(self, languages: Languages) -> list[Memory]:
+        """Those that Python consults for it. The first outranks the others, and all outrank that in its graph."""
+        return []
+
     def ask_languages(self) -> tuple[Codes, Codes]:
         return self.languages
 
@@ -62,6 +72,21 @@ class Model(abc.ABC):
     @property
     def is_multilingual(self) -> bool:
         return any(len(codes) > 1 for codes in self.languages)
+
+
+class Call(NamedTuple):
+    """One call of a model, and how its rows become a row for each of the caller's texts."""
+
+    model: Model
+    signature: str
+    columns: Columns
+    finish: Callable[[list[Row]], list[Row]] = list
+
+    @property
+    def can_take_matches(self) -> bool:
+        """Whether with_match would search as this signature does."""
+        is_usual = self.signature in (self.model.usual_signature, "with_glossary")
+        return is_usual and not (self.model.is_made_greedy or self.model.is_made_exact)
 
 
 def file_states(files: Sequence[Path]) -> list[tuple[int, int]]:

@@ -33,6 +33,7 @@ class RemoteModel(Model):
         self._calls = {Client(url, options.timeout, options.retries): 0 for url in options.server}  # under way
         self.calls_at_once = len(self._calls)
         self._failed, self._lock, self._has_asked = set[Client](), threading.Lock(), False
+        self._reads_matches: bool | None = None
 
     def call(self, signature: str, columns: Columns) -> list[Row]:
         while True:
@@ -49,6 +50,15 @@ class RemoteModel(Model):
 
     def load(self, optimised: bool = False) -> None:
         """The servers have done that."""
+
+    def reads_matches(self) -> bool:
+        if self._reads_matches is None:
+            try:
+                self.call("with_match", dict.fromkeys(("text", "glossary", "match_source", "match_target"), ("",)))
+                self._reads_matches = True
+            except UnexpectedAnswer:
+                self._reads_matches = False
+        return self._reads_matches
 
     def identity(self) -> object:
         return self.search

@@ -1,7 +1,7 @@
 """Sending a model the sentences of a string that has a syntax, and making the string again from their translations."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nmt_tf.config.search import MAX_ROW_BYTES
@@ -40,7 +40,7 @@ class Rewording:
         message, whole = self._message, rows[0]
         if not message:
             return _refused(whole, self._error) if self._error else whole
-        is_remembered = self.texts[0] == self._text and whole.get("match") == 1
+        is_remembered = self.texts[0] == self._text and _is_stored(whole, message.text)
         if is_remembered and (translation := message.adopted(whole["translation"])) is not None:
             return whole | {"translation": translation}
         if not message.sentences:
@@ -63,6 +63,12 @@ class Rewording:
         return self._message.assembled(dict(zip(self._message.sentences, translations, strict=False)))
 
 
+def _is_stored(row: Row, text: str) -> bool:
+    """Whether it is a person's translation of this very text, if perhaps for another context."""
+    stored = row.get("match_source", "").strip(), row.get("match_target", "").strip()
+    return row.get("match") == 1 or (all(stored) and stored == (text.strip(), row["translation"].strip()))
+
+
 def _refused(row: Row, error: str) -> Row:
     return row | {"translation": "", "error": error}
 
@@ -73,10 +79,15 @@ def _as_copied(row: Row) -> Row:
 
 
 def rewordings_of(
-    texts: Sequence[str], languages: Languages, syntaxes: Sequence[Syntax | None], has_memory: bool
+    texts: Sequence[str],
+    languages: Languages,
+    syntaxes: Sequence[Syntax | None],
+    may_be_remembered: Callable[[str], bool],
 ) -> list[Rewording]:
     own = syntaxes or itertools.repeat(None)
-    return [Rewording(text, languages, syntax, has_memory) for text, syntax in zip(texts, own, strict=False)]
+    return [
+        Rewording(text, languages, syntax, may_be_remembered(text)) for text, syntax in zip(texts, own, strict=False)
+    ]
 
 
 def with_reworded(columns: Columns, rewordings: Sequence[Rewording]) -> dict[str, Sequence[Any]]:

@@ -87,6 +87,9 @@ class RunModel(Model):
         if optimised:  # for a caller who will keep it
             self._is_in_use.set()
 
+    def reads_matches(self) -> bool:
+        return "with_match" in self._signatures()
+
     def identity(self) -> object:
         files = [*self.model_files(), *filter(Path.exists, [self.runs[0].shortlist_file])]
         return self.search, file_states(files), self.built_in.memory

@@ -1,14 +1,15 @@
 """The one path from a text to its translation. The commands, Python, validation and the server all take it.
 
 On the way to the model, a string with a syntax becomes its sentences, a text gets the prefix of its target language,
-and the glossary is built in or sent along. On the way back, alternatives are reranked and the sentences are joined.
+the glossary is built in or sent along, and the memories in Python are consulted. On the way back, alternatives are
+reranked and the sentences are joined.
 """
 
 import copy
 import dataclasses
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Self
 
 from nmt_tf.config.lists import as_flag
 from nmt_tf.config.search import MAX_ROW_BYTES
@@ -20,22 +21,17 @@ from nmt_tf.formats.dialects.grammar import Syntax
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.glossary import Glossary, terms_of
 from nmt_tf.formats.languages import split_prefix
+from nmt_tf.translation.hints import Hint
 from nmt_tf.translation.languages import LanguageChoice
-from nmt_tf.translation.model import Columns, Model, Row
+from nmt_tf.translation.memory import Confirmed, Memory
+from nmt_tf.translation.model import Call, Columns, Model, Row
+from nmt_tf.translation.recalling import Recalling, recalled
 from nmt_tf.translation.reranking import Reranker, only_the_best
 from nmt_tf.translation.rewording import merged, rewordings_of, with_reworded
+from nmt_tf.translation.term_use import lacks_term
 
 _log = logging.getLogger(__name__)
 _WHOLE_TEXTS = ("", "sample")  # the modes whose results can be put together from those of a message's branches
-
-
-class Call(NamedTuple):
-    """One call of a model, and how its rows become a row for each of the caller's texts."""
-
-    model: Model
-    signature: str
-    columns: Columns
-    finish: Callable[[list[Row]], list[Row]]
 
 
 class Translator:
@@ -52,6 +48,7 @@ class Translator:
         self.model, self.reranker, self._wanted = model, reranker, languages
         self._glossary = glossary  # which a run folder builds into its graph
         self._added_glossary: Glossary | None = None
+        self._memories: tuple[tuple[str, Memory], ...] = ()  # each with its target language
         self._warned_of: set[str] = set()  # shared with its copies, so that it warns only once
         self._settle()
 
@@ -72,6 +69,12 @@ class Translator:
         translator = copy.copy(self)
         translator._added_glossary = glossary
         translator._terms = translator._with_added_terms()
+        return translator
+
+    def with_memory(self, pairs: Iterable[Confirmed]) -> Self:
+        """With confirmed pairs for its present target language, which outrank those that it and its model have."""
+        translator = copy.copy(self)
+        translator._memories = (self.choice.languages[1], Memory(pairs)), *self._memories
         return translator
 
     def without_reranker(self) -> Self:
@@ -95,33 +98,53 @@ class Translator:
     def identity(self) -> object:
         """All that decides its results, as far as that can be known of a server."""
         reranker = self.reranker and (self.reranker.language_model.identity(), self.reranker.weight)
-        return self.model.identity(), reranker, self._terms, self.choice.chosen
+        pairs = [list(memory) for _, memory in self._memories]
+        return self.model.identity(), reranker, self._terms, self.choice.chosen, *pairs
 
-    def prepare(self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = ()) -> Call:
-        """`syntaxes` has each text's dialects, where its file tells."""
+    def prepare(
+        self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = (), hints: Sequence[Hint] = ()
+    ) -> Call:
+        """`syntaxes` has each text's dialects, and `hints` its context and old translation, where its file tells."""
         texts, reranker = columns["text"], self._reranker_for(mode)
         can_be_reworded = mode in _WHOLE_TEXTS and self.model.task == TRANSLATION
         if can_be_reworded and any(map(icu.has_choices, texts)):
             self.ask_languages()  # for the target's plural forms
         model, signature, constants = self._route(mode)
         rewordings = rewordings_of(
-            texts if can_be_reworded else [], self.choice.languages, syntaxes, model.may_have_memory
+            texts if can_be_reworded else [],
+            self.choice.languages,
+            syntaxes,
+            lambda text: model.may_have_memory or self._remembers(text),
         )
-        columns = with_reworded(columns, rewordings)
-        columns["text"] = self._addressed(columns["text"])
+        columns = with_reworded({**columns, "hint": hints or [Hint()] * len(texts)}, rewordings)
+        hints, columns["text"] = columns.pop("hint"), self._addressed(columns["text"])
         columns |= {name: [value] * len(columns["text"]) for name, value in constants.items()}
 
-        def finish(rows: list[Row]) -> list[Row]:
-            if reranker:
-                rows = reranker.reranked(rows) if mode else list(map(only_the_best, reranker.reranked(rows)))
-            return merged(rows, rewordings)
+        def reranked(rows: list[Row]) -> list[Row]:
+            if not (reranker and rows):
+                return rows
+            return reranker.reranked(rows) if mode else list(map(only_the_best, reranker.reranked(rows)))
 
-        return Call(model, signature, columns, finish)
+        call = self.recalling(Call(model, signature, columns, reranked), mode, hints)
+        return call._replace(finish=lambda rows: merged(call.finish(rows), rewordings))
 
-    def rows(self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = ()) -> list[Row]:
+    def recalling(self, call: Call, mode: str = "", hints: Sequence[Hint] = ()) -> Call:
+        """The call that is left when the memories in Python have been consulted."""
+        if mode:
+            return call
+        texts = call.columns["text"]
+        recallings = [
+            Recalling(text, hint, self._memories_for(text), self._lacks_term, call, in_parts=True)
+            for text, hint in zip(texts, hints or [Hint()] * len(texts), strict=True)
+        ]
+        return recalled(call, recallings)
+
+    def rows(
+        self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = (), hints: Sequence[Hint] = ()
+    ) -> list[Row]:
         """The results of one batch. A text that the model refuses has an "error"."""
-        call = self.prepare(mode, columns, syntaxes)
-        return call.finish(call.model.call(call.signature, call.columns))
+        call = self.prepare(mode, columns, syntaxes, hints)
+        return call.finish(call.model.call(call.signature, call.columns) if call.columns["text"] else [])
 
     def in_batches(self, mode: str, columns: Columns, size: int | None = None) -> Iterator[Row]:
         """As `rows`, for any number of texts."""
@@ -158,6 +181,20 @@ class Translator:
     def _terms_of(self, glossary: Glossary | None) -> dict[str, str]:
         """A glossary cannot be read until its target language is known."""
         return {} if self.choice.is_open else terms_of(glossary, self.choice.languages)
+
+    def _memories_for(self, text: str) -> list[Memory]:
+        """Those of its target language, by rank."""
+        source, target = self.choice.languages
+        target = split_prefix(self.choice.addressed(text))[0] or target
+        own = [memory for language, memory in self._memories if language in ("", target)]
+        return list(filter(None, [*own, *self.model.memories((source, target))]))
+
+    def _remembers(self, text: str) -> bool:
+        rest = split_prefix(text)[1]
+        return any(memory.targets(rest) or memory.targets(rest.strip()) for memory in self._memories_for(text))
+
+    def _lacks_term(self, source: str, target: str) -> bool:
+        return lacks_term(source, target, self._terms)
 
     def _route(self, mode: str) -> tuple[Model, str, Mapping[str, str]]:
         """The model to call, its signature, and any input that is the same for every text."""
