@@ -356,7 +356,8 @@ def connect(url: str, **options: Any) -> Translator:
 
     Args:
         url: The model's REST address, such as "http://localhost:8501/v1/models/nmt"; or several, joined by commas.
-        **options: `timeout` in seconds, `retries`, `target_lang`, `glossary`, `lm`, `lm_weight`, or `beam_size=1`.
+        **options: `timeout` in seconds, `retries`, `target_lang`, `glossary`, `memory`, `lm`, `lm_weight`, or
+            `beam_size=1`.
     """
     return Translator(server=url, **options)
 
@@ -443,7 +444,7 @@ def score_files(**flags: Any) -> Scores:
     """
     from nmt_tf.translation.evaluation import evaluate
 
-    return evaluate(keyword_options(flags, (translating.EvaluationOptions, SearchConfig)))
+    return evaluate(keyword_options(flags, (translating.EvaluationOptions, translating.ServerOptions, SearchConfig)))
 
 
 def audit(**flags: Any) -> Report:

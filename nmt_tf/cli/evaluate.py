@@ -9,7 +9,7 @@ from typing import Any
 import nmt_tf
 from nmt_tf.cli.command import Command
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.config.translating import EvaluationOptions
+from nmt_tf.config.translating import EvaluationOptions, ServerOptions
 
 
 def _evaluate(given: dict[str, Any]) -> None:
@@ -17,4 +17,4 @@ def _evaluate(given: dict[str, Any]) -> None:
     print(json.dumps(scores) if given.get("json") else scores)
 
 
-COMMAND = Command("nmt_tf.evaluate", __doc__, (EvaluationOptions, SearchConfig), _evaluate)
+COMMAND = Command("nmt_tf.evaluate", __doc__, (EvaluationOptions, ServerOptions, SearchConfig), _evaluate)

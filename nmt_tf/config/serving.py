@@ -8,12 +8,13 @@ from nmt_tf.config.options import Options, option, paths
 from nmt_tf.errors import UserError
 
 API_KEY_VARIABLE = "NMT_TF_API_KEY"  # not a flag, as other users can read a process's flags
+CORRECTIONS_KEY_VARIABLE = "NMT_TF_CORRECTIONS_KEY"
 
 
-def api_key() -> str:
-    key = os.environ.get(API_KEY_VARIABLE, "").strip()
+def api_key(variable: str = API_KEY_VARIABLE) -> str:
+    key = os.environ.get(variable, "").strip()
     if not re.fullmatch("[!-~]*", key):
-        raise UserError(f"{API_KEY_VARIABLE} cannot be sent in a header", "use only ASCII letters, digits and signs")
+        raise UserError(f"{variable} cannot be sent in a header", "use only ASCII letters, digits and signs")
     return key
 
 
@@ -30,6 +31,9 @@ class ServeOptions(Options):
     max_body_bytes: int = option(10_000_000, "A larger request is answered with 413.", minimum=1)
     max_queue: int = option(
         4096, "Texts that may wait for a model. A request that would exceed this is answered with 429.", minimum=1
+    )
+    corrections: str = option(
+        "", f"A file in which to keep the pairs that are sent to /corrections. This needs {CORRECTIONS_KEY_VARIABLE}."
     )
     weblate: bool = option(
         False, 'Answer Weblate\'s probe, "test" from English into German, with that word, if no model has the pair.'

@@ -24,7 +24,7 @@ class ModelOptions(Options):
     source_lang: str = option("", "Of a model that reads several languages, the one that the text is in.")
     target_lang: str = option("", "Of a model that writes several, the one to write; or begin a text with >>de<<.")
     glossary: tuple[str, ...] = paths("Terms to use: source TAB target on each line, or a term alone to keep it.")
-    memory: tuple[str, ...] = paths(f"{MEMORY_HELP} For a run folder, in place of its own; --memory= gives none.")
+    memory: tuple[str, ...] = paths(f"{MEMORY_HELP} It outranks an export's own, and replaces a run folder's.")
     lm: str = option("", "A language model's run folder or export, which reranks the --n_best best translations.")
     lm_weight: float = option(0.1, "What its log-probability for each token counts, beside their scores.", minimum=0)
 
@@ -78,7 +78,7 @@ class EvaluationOptions(Options):
     ensemble: tuple[str, ...] = paths(f"{ENSEMBLE_HELP} In place of --model, or beside it.")
     source: str = option("", "The text that was, or is to be, translated. With it come checks and baselines.")
     test: tuple[str, ...] = paths(f"Instead of --source and --references: test {PAIRS_HELP}")
-    memory: tuple[str, ...] = paths("A translation memory for the baseline, and for a run folder in place of its own.")
+    memory: tuple[str, ...] = paths("A translation memory for the baseline, and for the model as in translate.")
     columns: tuple[str, ...] = several(COLUMNS_HELP, split=split_columns)
     sheet: str = option("", SHEET_HELP)
     source_lang: tuple[str, ...] = several("The language to take from --test; the model's if not given.")

@@ -11,13 +11,13 @@ import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING
-from nmt_tf.corpus.memory import save_memory
+from nmt_tf.corpus.memory import ambiguous_pairs, load_memory, save_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.export.constants import merge_constants
 from nmt_tf.export.model_card import CARD_FILE, model_card
 from nmt_tf.export.warmup import write_warmup
-from nmt_tf.files import read_json, write_json
+from nmt_tf.files import write_json
 from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.graph.modules import Module, module_of
 from nmt_tf.graph.portions import Signature
@@ -40,25 +40,30 @@ def export_after_training(
     """Give the export that training last wrote, if nothing has changed since. Otherwise write the next version.
 
     A server takes up the newest version at once, so a new one keeps the glossary of the version that it replaces,
-    unless it is given `terms`.
+    unless it is given `terms`, and that version's memory, unless the run's own `memory` has changed.
     """
     model_file, versions = run.trained_model_file(), exports.described_versions(export_dir)
     model, built_in = load_model(model_file), BuiltIn(terms or {}, Lexicon.of_run(run), memory)
-    wanted = _identity(run, model, search, memory) | {"shortlist": built_in.sizes()["shortlist"]}
+    wanted = _identity(run, model, search) | {"shortlist": built_in.sizes()["shortlist"]}
+    wanted["run_memory_sha256"] = _checksum(memory)
     for path, description in versions:
         # Earlier releases did not record who wrote an export, but their training built nothing in.
         if description.get("by_training", not (description.get("glossary_terms") or description.get("shortlist"))):
-            stored = {"memory_sha256": "", "shortlist": 0} | description
+            stored = {"run_memory_sha256": _run_memory_of(description), "shortlist": 0} | description
             stored["search"] = vars(SearchConfig.pick(description["search"]))
-            if wanted.items() <= stored.items() and (not terms or terms == _terms_of(path)):
+            if wanted.items() <= stored.items() and (not terms or terms == exports.read_terms(path)):
                 _log.info(f"Nothing has changed since {path} was written, so there is no new version.")
                 return path
             break
+    if versions:
+        built_in = dataclasses.replace(built_in, memory=_inherited_memory(versions, wanted) or memory)
     if versions and not versions[0][1].get("by_training"):
         _warn_of_losses(*versions[0], built_in)
     if versions and not terms:
         built_in = dataclasses.replace(built_in, terms=_inherited_terms(*versions[0], wanted))
-    return _export(run, model, [model_file], export_dir, search, built_in, by_training=True)
+    return _export(
+        run, model, [model_file], export_dir, search, built_in, by_training=True, run_memory_sha256=_checksum(memory)
+    )
 
 
 def _warn_of_losses(export: Path, description: dict[str, Any], new: BuiltIn) -> None:
@@ -73,22 +78,39 @@ def _warn_of_losses(export: Path, description: dict[str, Any], new: BuiltIn) -> 
             _log.warning(f"The new version lacks the {what} of {export}. Export again with --{flag}.")
 
 
-def _terms_of(export: Path) -> dict[str, str]:
-    return read_json(export / exports.GLOSSARY_FILE) if (export / exports.GLOSSARY_FILE).is_file() else {}
+def _inherited_memory(versions: Sequence[tuple[Path, dict[str, Any]]], new: dict[str, Any]) -> Pairs | None:
+    """The newest version's, unless the run has been given another memory since training last wrote a version."""
+    export, description = versions[0]
+    last = next((own for _, own in versions if own.get("by_training")), {})
+    if _run_memory_of(last) != new["run_memory_sha256"] or not _is_same_pair(description, new):
+        return None
+    if description.get("memory_sha256") == new["run_memory_sha256"]:
+        return None
+    if memory := load_memory(export / exports.MEMORY_FILE):
+        _log.info(f"The new version keeps the memory of {export}.")
+    return memory
+
+
+def _run_memory_of(description: dict[str, Any]) -> str:
+    """The checksum of the run's own memory when training wrote a version."""
+    return description.get("run_memory_sha256", description.get("memory_sha256", ""))
+
+
+def _is_same_pair(description: dict[str, Any], new: dict[str, Any]) -> bool:
+    return all(description[side] == new[side] for side in ("source_lang", "target_lang"))
 
 
 def _inherited_terms(export: Path, description: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
-    is_same_pair = all(description[side] == new[side] for side in ("source_lang", "target_lang"))
-    if not (description.get("glossary_terms") and is_same_pair):
+    if not (description.get("glossary_terms") and _is_same_pair(description, new)):
         return {}
-    if not (terms := _terms_of(export)):
+    if not (terms := exports.read_terms(export)):
         _log.warning(f"The new version lacks the glossary of {export}. Export again with --glossary.")
         return {}
     _log.info(f"The new version keeps the glossary of {export}.")
     return terms
 
 
-def _identity(run: RunFolder, model: TranslationModel, search: SearchConfig, memory: Pairs | None) -> dict[str, Any]:
+def _identity(run: RunFolder, model: TranslationModel, search: SearchConfig) -> dict[str, Any]:
     """The part of an export's description that training decides."""
     digest, data = hashlib.sha256(), run.config().data
     for variable in model.weights:
@@ -98,8 +120,11 @@ def _identity(run: RunFolder, model: TranslationModel, search: SearchConfig, mem
         "target_lang": data.language_flags[1],
         "search": dataclasses.asdict(search),
         "weights_sha256": digest.hexdigest(),
-        "memory_sha256": hashlib.sha256(repr(memory).encode()).hexdigest() if memory else "",
     }
+
+
+def _checksum(memory: Pairs | None) -> str:
+    return hashlib.sha256(repr(memory).encode()).hexdigest() if memory else ""
 
 
 def export_run(
@@ -116,8 +141,9 @@ def _export(
     export_dir: Path,
     search: SearchConfig,
     built_in: BuiltIn,
-    by_training: bool,
+    **origin: object,
 ) -> Path:
+    """`origin` goes into the description."""
     vocabulary, policy = Vocabulary.load(run.vocabulary_dir), load_policy(run)
     # The card is made now, as the run's scores may change if it is still training.
     card = model_card(
@@ -126,11 +152,12 @@ def _export(
     description: dict[str, Any] = {
         "nmt_tf": __version__,
         "tensorflow": tf.__version__,
-        **_identity(run, model, search, built_in.memory),
+        **_identity(run, model, search),
+        "memory_sha256": _checksum(built_in.memory),
         **built_in.sizes(),
         "text_policy": policy.name,
         "language_prefixes": vocabulary.source.prefixes(),
-        "by_training": by_training,
+        **origin,
         "members": len(model_files),
         "xla": built_in.xla,
     }
@@ -142,6 +169,7 @@ def _export(
     def write(folder: Path) -> None:
         save_module(module, folder, (description["source_lang"], description["target_lang"]))
         save_memory(built_in.memory, folder / exports.MEMORY_FILE)
+        save_memory(ambiguous_pairs(built_in.memory), folder / exports.AMBIGUOUS_FILE)
         if built_in.terms:
             write_json(folder / exports.GLOSSARY_FILE, dict(built_in.terms))
         (folder / CARD_FILE).write_text(card, encoding="utf-8")

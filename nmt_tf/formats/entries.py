@@ -62,9 +62,10 @@ def memory_context(msgctxt: str | None, plural_form: int | None) -> str:
     return (msgctxt or "") + ("" if plural_form is None else f"\x04{plural_form}")  # gettext allows no EOT in a text
 
 
-def plural_form_in(context: str) -> str:
-    """Of a `memory_context`; "" if it has none."""
-    return context.partition("\x04")[2]
+def split_context(context: str) -> tuple[str, int | None]:
+    """The arguments of `memory_context`."""
+    msgctxt, mark, form = context.rpartition("\x04")
+    return (msgctxt, int(form)) if mark and form.isdecimal() else (context, None)
 
 
 @dataclasses.dataclass(frozen=True)

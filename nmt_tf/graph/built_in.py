@@ -32,5 +32,5 @@ def memory_for(run: RunFolder, names: Sequence[str] | None) -> Pairs | None:
         return load_memory(run.memory_file)
     data = run.config().data
     if names and data.is_multilingual:
-        raise UserError("--memory needs a model with one pair of languages", "remove it")
+        raise UserError("a multilingual export cannot hold a memory", "give --memory to translate or evaluate instead")
     return read_memory(names, ReadOptions(*data.direction)) if names else None

@@ -12,7 +12,8 @@ from nmt_tf.runs.folder import RunFolder
 
 FORMAT_VERSION = 1
 FORMATS = {"saved_model": "saved_model.pb", "ctranslate2": "model.bin"}  # each with the file that marks it
-MEMORY_FILE = Path("assets.extra", "memory_pairs.json")  # for the baseline of `evaluate`; the graph has its own copy
+MEMORY_FILE = Path("assets.extra", "memory_pairs.json")  # for `evaluate` and the next export; the graph has a copy
+AMBIGUOUS_FILE = Path("assets.extra", "memory_contexts.json")  # those of its pairs that only a context tells apart
 GLOSSARY_FILE = Path("assets.extra", "glossary.json")  # for the next export that training writes
 COMPILING = "compile"  # the signature by which an export with XLA compiles its search for every shape
 _DESCRIPTION = Path("assets.extra", "nmt_tf.json")
@@ -44,6 +45,10 @@ def read_description(export: Path) -> dict[str, Any]:
     content = read_json(export / _DESCRIPTION)
     check_format(export / _DESCRIPTION, content, FORMAT_VERSION)
     return content
+
+
+def read_terms(export: Path) -> dict[str, str]:
+    return read_json(export / GLOSSARY_FILE) if (export / GLOSSARY_FILE).is_file() else {}
 
 
 def described_versions(export_dir: Path) -> list[tuple[Path, dict[str, Any]]]:

@@ -1,4 +1,4 @@
-"""The ASGI application: the three APIs, the page, and what a monitor asks."""
+"""The ASGI application: the three APIs, corrections, the page, and what a monitor asks."""
 
 import asyncio
 import base64
@@ -14,14 +14,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from nmt_tf.config.lists import as_flag
-from nmt_tf.server import deepl_api, libretranslate_api, tf_serving_api
+from nmt_tf.server import corrections_api, deepl_api, libretranslate_api, tf_serving_api
+from nmt_tf.server.corrections import Corrections
 from nmt_tf.server.directions import directions
 from nmt_tf.server.endpoints import Endpoints, Json
 from nmt_tf.server.metrics import Metrics
 from nmt_tf.server.models import ServedModel
 
 
-def application(endpoints: Endpoints, models: Mapping[str, ServedModel], figures: Metrics) -> Starlette:
+def application(
+    endpoints: Endpoints, models: Mapping[str, ServedModel], figures: Metrics, corrections: Corrections | None
+) -> Starlette:
     markup, policy = _page()
 
     async def page(*_: object) -> Response:
@@ -52,6 +55,7 @@ def application(endpoints: Endpoints, models: Mapping[str, ServedModel], figures
 
     routes = [
         *(route for api in (tf_serving_api, libretranslate_api, deepl_api) for route in api.routes(endpoints, models)),
+        *(corrections_api.routes(endpoints, models, corrections) if corrections else []),
         endpoints.route("/", "GET", page, is_open=True),
         endpoints.route("/health", "GET", health, is_open=True),
         endpoints.route("/metrics", "GET", metrics),

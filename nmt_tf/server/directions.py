@@ -12,6 +12,7 @@ from nmt_tf.formats.languages import is_same, is_written_alike, matching
 from nmt_tf.server.models import ServedModel
 from nmt_tf.server.refusals import Refused
 from nmt_tf.translation.hints import Hint
+from nmt_tf.translation.memory import Memory
 from nmt_tf.translation.model import Columns, Row
 from nmt_tf.translation.translator import Translator, accepted
 
@@ -24,9 +25,16 @@ class ServedTranslator(Translator):
         super().__init__(served.version.model, languages=(source, target))
         self._served, self._loop = served, asyncio.get_running_loop()
 
+    def memories(self, languages: Languages) -> list[Memory]:
+        corrections = self._served.corrections
+        return [*(corrections.memories(languages) if corrections else []), *super().memories(languages)]
+
     async def answer(self, texts: Sequence[str], mode: str = "") -> list[Row]:
         """For an API that cannot refuse one text alone."""
-        call = self.prepare(mode, {"text": texts})
+        if self._served.corrections:  # looking many sentences up would hold up the other requests
+            call = await asyncio.to_thread(self.prepare, mode, {"text": texts})
+        else:
+            call = self.prepare(mode, {"text": texts})
         return list(accepted(call.finish(await self._served.call(call.model, call.signature, call.columns))))
 
     def rows(

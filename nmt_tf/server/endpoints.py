@@ -35,19 +35,28 @@ _log = logging.getLogger(__name__)
 
 
 class Endpoints:
-    def __init__(self, options: ServeOptions, api_key: str, metrics: Metrics) -> None:
-        self.api_key, self.answers_weblate = api_key, options.weblate
+    def __init__(self, options: ServeOptions, keys: Mapping[str, str], metrics: Metrics) -> None:
+        """`keys` are by the names of their variables."""
+        self._keys, self.api_key, self.answers_weblate = keys, keys[API_KEY_VARIABLE], options.weblate
         self._options, self._metrics = options, metrics
-        self._is_private = is_loopback(options.host) and not api_key
+        self._is_private = is_loopback(options.host) and not self.api_key
         self._held_bytes = 0
 
-    def route(self, path: str, methods: str, handler: Handler, is_open: bool = False, error: str = "error") -> Route:
-        """`is_open` is for what needs no key. `error` is the name under which this API sends an error's message."""
+    def route(
+        self,
+        path: str,
+        methods: str,
+        handler: Handler,
+        is_open: bool = False,
+        error: str = "error",
+        key: str = API_KEY_VARIABLE,
+    ) -> Route:
+        """`key` is the variable of the key that it needs, unless it `is_open`. `error` names an error's message."""
 
         async def endpoint(request: Request) -> Response:
             began, name = time.perf_counter(), handler.__name__
             try:
-                response = await self._answer(request, handler, is_open)
+                response = await self._answer(request, handler, "" if is_open else key)
             except UserError as refusal:
                 status = refusal.status if isinstance(refusal, Refused) else 400
                 message = str(refusal).encode(errors="replace").decode()
@@ -62,7 +71,7 @@ class Endpoints:
 
         return Route(path, endpoint, methods=methods.split(), name=handler.__name__)
 
-    async def _answer(self, request: Request, handler: Handler, is_open: bool) -> Response:
+    async def _answer(self, request: Request, handler: Handler, key: str) -> Response:
         # A web page can point a name of its own at this machine, and would then read the answers.
         if self._is_private and not is_loopback(_host_of(request)):
             raise Refused(403, "the request is for another host", f"use localhost, or set {API_KEY_VARIABLE}")
@@ -70,8 +79,8 @@ class Endpoints:
         try:
             await self._read(request, body)
             fields = await _fields(request, bytes(body))
-            if self.api_key and not is_open and not self._has_key(request, fields):
-                raise Refused(403, "the API key is missing or wrong", f"send the server's {API_KEY_VARIABLE}")
+            if self._keys.get(key) and not self._has_key(request, fields, self._keys[key].encode()):
+                raise Refused(403, "the API key is missing or wrong", f"send the server's {key}")
             answer = await handler(request, fields)
         finally:
             self._held_bytes -= len(body)
@@ -97,9 +106,8 @@ class Endpoints:
         except (TimeoutError, ClientDisconnect):
             raise Refused(408, "the request was not sent whole", "send it again") from None
 
-    def _has_key(self, request: Request, fields: Fields) -> bool:
+    def _has_key(self, request: Request, fields: Fields, own: bytes) -> bool:
         sent = request.headers.get("authorization", "").partition(" ")[2], fields.get("api_key"), fields.get("auth_key")
-        own = self.api_key.encode()
         return any(isinstance(key, str) and hmac.compare_digest(key.encode(errors="replace"), own) for key in sent)
 
 

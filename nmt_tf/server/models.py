@@ -19,6 +19,7 @@ from nmt_tf.runs import exports
 from nmt_tf.runs.exports import COMPILING
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.server.batching import Batcher
+from nmt_tf.server.corrections import Corrections
 from nmt_tf.server.metrics import Metrics
 from nmt_tf.server.refusals import Refused
 from nmt_tf.translation.export_model import ExportModel
@@ -61,6 +62,7 @@ def _folder_name(path: Path) -> str:
 
 class ServedModel:
     version: Version
+    corrections: Corrections | None = None
 
     def __init__(self, name: str, folder: Path, max_queue: int, metrics: Metrics) -> None:
         self.name, self._folder, self._max_queue, self._metrics = name, folder, max_queue, metrics

@@ -1,8 +1,10 @@
 """TF Serving's REST API: predict, in row and in column form, and a model's status and metadata.
 
-As in TF Serving, predict calls the bare signature. Every other way in goes through a `Translator`.
+As in TF Serving, predict calls the bare signature, but for any corrections. Every other way in goes through a
+`Translator`.
 """
 
+import asyncio
 import base64
 import math
 from collections.abc import Mapping
@@ -12,11 +14,16 @@ from google.protobuf.json_format import MessageToDict
 from starlette.requests import Request
 from starlette.routing import Route
 
+from nmt_tf.config.tasks import TRANSLATION
+from nmt_tf.server.directions import ServedTranslator
 from nmt_tf.server.endpoints import Endpoints, Fields, Json, text_field
 from nmt_tf.server.models import ServedModel, Version
 from nmt_tf.server.refusals import Refused
+from nmt_tf.translation.model import Call
 
 _WANTED = {str: "strings", int: "whole numbers of 64 bits", float: "numbers"}
+_PLAIN = "serving_default", "greedy", "with_glossary", "with_exact_glossary", "with_match"
+_CORRECTED = dict.fromkeys(_PLAIN, "") | {"alternatives": "alternatives"}  # each signature with its mode
 
 
 def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Route]:
@@ -33,9 +40,16 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
         signature, known = text_field(fields, "signature_name", "serving_default"), version.model.signatures
         if signature not in known:
             raise Refused(400, "the export has no signature of that name", f"it has {', '.join(sorted(known))}")
-        rows = await model.call(version.model, signature, _columns(fields, known[signature].input_types))
+        call = Call(version.model, signature, _columns(fields, known[signature].input_types))
+        if model.corrections and version.model.task == TRANSLATION and signature in _CORRECTED:
+            texts = [
+                text.decode(errors="replace") if isinstance(text, bytes) else text for text in call.columns["text"]
+            ]
+            call = call._replace(columns={**call.columns, "text": texts})
+            call = await asyncio.to_thread(ServedTranslator(model, ("", "")).recalling, call, _CORRECTED[signature])
+        rows = call.finish(await model.call(call.model, call.signature, call.columns))
         if "instances" in fields:
-            return {"predictions": rows}
+            return {"predictions": [{name: row[name] for name in known[signature].outputs} for row in rows]}
         return {"outputs": {name: [row[name] for row in rows] for name in known[signature].outputs}}
 
     async def status(request: Request, _: Fields) -> Json:

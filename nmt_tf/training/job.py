@@ -20,7 +20,7 @@ from nmt_tf.corpus.sources import read_options
 from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError, writing_to
 from nmt_tf.process import start_tensorflow
-from nmt_tf.runs.exports import check_export_dir
+from nmt_tf.runs.exports import MEMORY_FILE, check_export_dir
 from nmt_tf.runs.folder import Credit, RunFolder
 from nmt_tf.text.policy import TextPolicy, save_policy
 from nmt_tf.training.judging import scorer_for
@@ -77,7 +77,7 @@ def _memory(config: RunConfig, run: RunFolder, is_given: bool) -> Pairs | None:
     """A resumed run has its own copy, unless --memory is given again."""
     names = config.memory.memory
     if names and config.data.is_multilingual:
-        raise UserError("--memory needs a run with one pair of languages", "remove it")
+        raise UserError("a multilingual run cannot hold a memory", "give --memory to translate or evaluate instead")
     if names and (is_given or not run.memory_file.is_file()):
         return read_memory(names, read_options(config.data))
     return load_memory(run.memory_file) if names else None
@@ -158,7 +158,8 @@ class Job:
             _log.info(f"Reached {ending}; raise it to train on. Exporting.")
             before_export()
             export = export_after_training(self.run, export_dir, self.config.search, self.memory, self.terms)
-            return score_export(self.run, export, self.corpus, self.old_test, self.memory)
+            memory = load_memory(export / MEMORY_FILE) or self.memory  # it may have kept an earlier export's
+            return score_export(self.run, export, self.corpus, self.old_test, memory)
 
     def train(self, replicas: "Replicas", on_step: OnStep | None = None, cores: int = 0) -> str:
         """`cores` are the chief's, where this is another worker. Gives the limit that was reached, and when."""

@@ -8,18 +8,17 @@ from nmt_tf.config.data import DataConfig, directions_of
 from nmt_tf.config.lists import as_flag
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING
-from nmt_tf.config.translating import EvaluationOptions
+from nmt_tf.config.translating import EvaluationOptions, ServerOptions
 from nmt_tf.corpus.aligned import read_aligned
 from nmt_tf.corpus.audit import Audit
 from nmt_tf.corpus.loading import read_split
 from nmt_tf.corpus.memory import load_memory, read_memory
-from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.scored_sets import read_sets
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.formats.lines import read_lines
-from nmt_tf.graph.built_in import memory_for
 from nmt_tf.runs.exports import MEMORY_FILE
 from nmt_tf.scoring.checks import checks
 from nmt_tf.scoring.directions import together
@@ -27,39 +26,51 @@ from nmt_tf.scoring.explanation import explain
 from nmt_tf.scoring.figures import in_words
 from nmt_tf.scoring.metrics import Scorer, Scores
 from nmt_tf.scoring.perplexity import Perplexity
-from nmt_tf.text.policy import STRIP_SPANS, TextPolicy, policy_named
+from nmt_tf.text.policy import SLOTS, STRIP_SPANS, TextPolicy, policy_named
 from nmt_tf.translation.baselines import baselines
 from nmt_tf.translation.export_model import ExportModel
 from nmt_tf.translation.model import Model
-from nmt_tf.translation.opening import find_model
+from nmt_tf.translation.opening import model_of
 from nmt_tf.translation.reranking import text_scores
+from nmt_tf.translation.run_model import RunModel
 from nmt_tf.translation.translator import Translator
+
+_SIDES = "source_lang", "target_lang"
 
 
 def evaluate(given: Mapping[str, Any]) -> Scores:
-    """`given` has options of `EvaluationOptions` and `SearchConfig`."""
+    """`given` has options of `EvaluationOptions`, `ServerOptions` and `SearchConfig`."""
     options, search_options = EvaluationOptions.pick(given), SearchConfig.among(given)
-    if not (options.model or options.ensemble):
+    if (of_a_server := ServerOptions.among(given)) and not given.get("server"):
+        raise UserError(f"--{min(of_a_server)} has no effect without --server", "remove it")
+    if not (options.model or options.ensemble or of_a_server):
         _check(options, search_options, has_model=False)
         return _score_hypotheses(options)
-    model = find_model(options.model, search_options, options.ensemble)
-    languages = dict(zip(("source_lang", "target_lang"), model.languages, strict=True))
+    asked = {side: "".join(codes) if len(codes := getattr(options, side)) == 1 else "" for side in _SIDES}
+    model = model_of({**given, **asked})
+    languages = dict(zip(_SIDES, model.ask_languages(), strict=True))
     with_languages = EvaluationOptions.pick(languages | {name: value for name, value in given.items() if value})
     if model.task == LANGUAGE_MODELLING:
         return _perplexity(model, with_languages, given)
     _check(options, search_options, has_model=True)
-    if isinstance(model, ExportModel):  # whose own memory stays, so that --memory is only for the baseline
-        memory = _memory(with_languages) if "memory" in given else load_memory(model.path / MEMORY_FILE)
-        policy = policy_named(model.description.get("text_policy", STRIP_SPANS.name))
-    else:
-        memory, policy = memory_for(model.runs[0], given.get("memory")), policy_named(model.runs[0].policy_name())
-        model = model.holding(memory=memory)
+    memory, policy = _memory_and_policy(model)
     if model.is_multilingual:
         return _score_directions(Translator(model), with_languages, policy)
     _refuse_several_languages(with_languages)
     sources, _, references = _read(with_languages, policy)
     scorer = _scorer(_direction(with_languages)[1], options)
     return _scores(scorer, sources, _translated(Translator(model), sources, options), references, memory, options)
+
+
+def _memory_and_policy(model: Model) -> tuple[Pairs | None, TextPolicy]:
+    """The memory is for the baseline. A server tells neither its own memory nor its policy."""
+    added = joined(model.memory_files.pairs.values()) if model.memory_files else None
+    if isinstance(model, RunModel):
+        return model.built_in.memory, policy_named(model.runs[0].policy_name())
+    if isinstance(model, ExportModel):
+        policy = policy_named(model.description.get("text_policy", STRIP_SPANS.name))
+        return added or load_memory(model.path / MEMORY_FILE), policy
+    return added, SLOTS
 
 
 def perplexity_of(language_model: Model, texts: Sequence[str]) -> Scores:
@@ -90,7 +101,9 @@ def _score_directions(translator: Translator, options: EvaluationOptions, policy
     each = {}
     for direction, (sources, references) in sets.items():
         lines = _translated(translators[direction], sources, options)
-        each[direction] = _scores(_scorer(direction[1], options), sources, lines, references, None, options)
+        files = translator.model.memory_files
+        memory = files.pairs.get(translators[direction].choice.languages) if files else None
+        each[direction] = _scores(_scorer(direction[1], options), sources, lines, references, memory, options)
     return together(each) if options.test and data.is_multilingual else each.popitem()[1]
 
 
@@ -114,8 +127,6 @@ def _refuse_several_languages(options: EvaluationOptions) -> None:
 
 
 def _memory(options: EvaluationOptions) -> Pairs | None:
-    if options.memory and (len(options.source_lang) > 1 or len(options.target_lang) > 1):
-        raise UserError("--memory needs a model with one pair of languages", "remove it")
     return read_memory(options.memory, ReadOptions(*_direction(options))) if options.memory else None
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nmt_tf.config.lists import split_at_commas
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
+from nmt_tf.corpus.memory import load_memory
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs import exports
@@ -106,6 +109,13 @@ class ExportModel(Model):
     def reads_matches(self) -> bool:
         self.load()
         return "with_match" in self.signatures
+
+    def ambiguous_pairs(self) -> Pairs | None:
+        return load_memory(self.path / exports.AMBIGUOUS_FILE)
+
+    @functools.cached_property
+    def hidden_terms(self) -> Mapping[str, str]:
+        return exports.read_terms(self.path)
 
     def identity(self) -> object:
         return self.search, file_states([self.path / "saved_model.pb"])

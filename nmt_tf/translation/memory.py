@@ -1,14 +1,16 @@
 """A translation memory in Python, which can change while a model runs."""
 
 import collections
+import functools
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from nmt_tf.corpus.aligning.splitting import sentences_of
+from nmt_tf.formats.entries import Languages
 
 Pair = tuple[str, str]
 Confirmed = Pair | tuple[str, str, str]  # a source, its target, and optionally a `memory_context`
@@ -16,8 +18,8 @@ Confirmed = Pair | tuple[str, str, str]  # a source, its target, and optionally 
 _CANDIDATES = 2000  # whose edit distance is measured, however large the memory is
 _LONGEST = 1000  # characters of a sentence that is compared
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+")  # Thai and CJK have no spaces
-_MAY_BE_SEVERAL_SENTENCES = re.compile(r"[.!?…।۔։؟]\S*\s+\S|[。！？].|<")
-_TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]*)[^<>]*(?<!/)>")
+_MAY_BE_SEVERAL_SENTENCES = re.compile(r"[.!?…।۔։؟]\S{0,99}\s++\S|[。！？].|<")
+_TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]*+)[^<>]*+(?<!/)>")
 _MUST_AGREE = re.compile(r"</?\w+|\d|[%{]")
 
 
@@ -71,7 +73,7 @@ class Memory:
         """Its translation as a part of a longer pair, or ""."""
         self.index()
         for source in reversed(self._holders.get(sentence, [])):
-            if target := dict(sentence_pairs(source, self._usual_target(source))).get(sentence):
+            if target := sentence_pairs(source, self._usual_target(source)).get(sentence):
                 return target
         return ""
 
@@ -96,7 +98,7 @@ class Memory:
         """Take the new sources into the index."""
         with self._lock:
             for source in dict.fromkeys(self._unindexed):
-                sentences = [sentence for sentence, _ in sentence_pairs(source, self._usual_target(source))]
+                sentences = sentence_pairs(source, self._usual_target(source))
                 for sentence in sentences:
                     self._holders.setdefault(sentence, []).append(source)
                 for text in (source, *sentences):
@@ -110,6 +112,13 @@ class Memory:
 
     def _without(self, source: str, context: str) -> dict[str, str]:
         return {own: target for own, target in self.targets(source).items() if own != context}
+
+
+class ExactMemory(Memory):
+    """For pairs that a model's graph holds too, and finds near matches in."""
+
+    def index(self) -> None:
+        """It has none."""
 
 
 def separable_sentences(text: str) -> list[str]:
@@ -127,18 +136,30 @@ def separable_sentences(text: str) -> list[str]:
     return sentences
 
 
-def sentence_pairs(source: str, target: str) -> Sequence[Pair]:
-    """None, unless both sides have several sentences, which agree in number, length, digits, tags and placeholders."""
+@functools.lru_cache(64)  # a paragraph is asked for each of its sentences
+def sentence_pairs(source: str, target: str) -> Mapping[str, str]:
+    """Empty, unless both sides have several sentences, which agree in number, length, digits, tags and placeholders."""
     sources = separable_sentences(source)
     if len(sources) < 2 or len(targets := separable_sentences(target)) != len(sources):
-        return []
+        return {}
     pairs = [(one.strip(), other.strip()) for one, other in zip(sources, targets, strict=True)]
     ratio = len(target) / len(source)
     for one, other in pairs:
         is_as_long = 0.5 <= (len(other) + 5) / (ratio * len(one) + 5) <= 2
         if not is_as_long or sorted(_MUST_AGREE.findall(one)) != sorted(_MUST_AGREE.findall(other)):
-            return []
-    return pairs
+            return {}
+    return dict(pairs)
+
+
+def tags_of(text: str) -> set[tuple[str, str]]:
+    """The slash and the name of each. A lone one, such as <none>, may be a word."""
+    tags = set(_TAG.findall(text))
+    return {(slash, name) for slash, name in tags if ("/", name) in tags}
+
+
+def is_for(direction: Languages, wanted: Languages) -> bool:
+    """Whether a memory of one of a model's directions serves a text, whose source language may not be known."""
+    return direction[1] in ("", wanted[1]) and (direction[0] == wanted[0] or not (direction[0] and wanted[0]))
 
 
 def _words(text: str) -> dict[str, None]:

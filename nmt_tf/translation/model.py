@@ -1,6 +1,8 @@
 """What a `Translator` needs of a model, whether that is a run, an export or a remote server."""
 
 import abc
+import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +13,13 @@ from nmt_tf.config.data import Codes
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import TRANSLATION, Task
 from nmt_tf.config.translating import BATCH_SIZE
+from nmt_tf.corpus.memory import with_contexts
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.formats.languages import Languages
-from nmt_tf.translation.memory import Memory
+from nmt_tf.translation.languages import LanguageChoice
+from nmt_tf.translation.memory import ExactMemory, Memory
+from nmt_tf.translation.memory_files import MemoryFiles
 
 Columns = Mapping[str, Sequence[Any]]  # a signature's inputs by their names, each with a value for each text
 ANY_EXPORT_TAKES = {"beam_size": 1, "glossary_mode": "exact"}  # it has a signature for each of these search options
@@ -31,7 +37,8 @@ class Model(abc.ABC):
     is_made_greedy = False  # --beam_size=1 was asked of an export, which has that only for plain translation
     is_made_exact = False  # and likewise --glossary_mode=exact
     is_remote = False
-    may_have_memory = True
+    may_have_memory = True  # in its graph
+    memory_files: MemoryFiles | None = None  # of --memory, where the graph cannot take them
     batch_size, calls_at_once = BATCH_SIZE, 1
 
     @abc.abstractmethod
@@ -55,10 +62,29 @@ class Model(abc.ABC):
 
     def memories(self, languages: Languages) -> list[Memory]:
         """Those that Python consults for it. The first outranks the others, and all outrank that in its graph."""
-        return []
+        return [*(self.memory_files.memories(languages) if self.memory_files else []), self._ambiguous_memory]
+
+    def ambiguous_pairs(self) -> Pairs | None:
+        """Those of its graph's memory that only a context tells apart."""
+        return None
+
+    @functools.cached_property
+    def _ambiguous_memory(self) -> Memory:
+        return ExactMemory(with_contexts(self.ambiguous_pairs() or Pairs([], [])))
+
+    @functools.cached_property
+    def hidden_terms(self) -> Mapping[str, str]:
+        """Those that its graph applies without being told."""
+        return {}
 
     def ask_languages(self) -> tuple[Codes, Codes]:
         return self.languages
+
+    def choosing(self, source: str, target: str) -> LanguageChoice:
+        choice = LanguageChoice(*self.languages)
+        if target and len(choice.targets) < 2 and (prefixed := self.prefix_languages()):
+            choice = dataclasses.replace(choice, targets=prefixed)
+        return choice.choosing(source, target)
 
     def prefix_languages(self) -> list[str]:
         """Those that a text's prefix may name. An imported model may have more than its `languages`."""
@@ -85,7 +111,7 @@ class Call(NamedTuple):
     @property
     def can_take_matches(self) -> bool:
         """Whether with_match would search as this signature does."""
-        is_usual = self.signature in (self.model.usual_signature, "with_glossary")
+        is_usual = self.signature in (self.model.usual_signature, "serving_default", "with_glossary", "with_match")
         return is_usual and not (self.model.is_made_greedy or self.model.is_made_exact)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.formats.entries import plural_form_in
+from nmt_tf.formats.entries import split_context
 from nmt_tf.formats.languages import split_prefix, with_prefix
 from nmt_tf.translation.hints import Hint
 from nmt_tf.translation.memory import Memory, Pair, separable_sentences
@@ -32,16 +32,18 @@ class Recalling:
     """How one text is translated. `memories` begin with the one that outranks the others."""
 
     def __init__(
-        self, text: str, hint: Hint, memories: Sequence[Memory], lacks_term: TermCheck, call: Call, in_parts: bool
+        self, text: str, hint: Hint, memories: Sequence[Memory], lacks_term: TermCheck, call: Call, mode: str
     ) -> None:
-        """Without `in_parts`, only an exact match of the whole text is used."""
+        """The `mode` "alternatives" uses only an exact match of the whole text."""
         self._memories, self._context, self._lacks_term, self._call = memories, hint.context, lacks_term, call
         self._old = [Memory([hint.old_pair])] if hint.old_pair else []
         self._prefix, rest = split_prefix(text)
-        self._pieces, self._rival = [_Piece(rest)], list[_Piece]()
+        self._text, self._pieces, self._rival = rest, [_Piece(rest)], list[_Piece]()
         if (memories or self._old) and rest.strip() and len(text) <= MAX_ROW_BYTES:
             whole = self._exact(rest, self._context)
-            self._pieces = [whole] if whole.is_corrected or not in_parts else self._in_parts(whole)
+            if mode and whole.row:
+                whole = whole._replace(row=_as_alternatives(whole.row, call.model.search.n_best))
+            self._pieces = [whole] if whole.is_corrected or mode else self._in_parts(whole)
         self.asked = [(text, self._pieces[0].offer)]  # what the model is to translate, each with its near match
         if self._pieces[1:] or self._pieces[0].row:
             self.asked = [(with_prefix(rest, self._prefix), None) for _ in self._rival]
@@ -50,9 +52,9 @@ class Recalling:
     def joined(self, rows: list[Row]) -> Row:
         """From a row for each of `asked`."""
         if self._rival and rows[0].get("match") == 1:
-            return rows[0]
+            return self._of_the_model(rows[0])
         if not self._pieces[1:]:
-            return self._pieces[0].row or rows[0]
+            return self._pieces[0].row or self._of_the_model(rows[0])
         remaining = iter(rows[len(self._rival) :])
         rows = [piece.row or _spaced_like(piece.text, next(remaining)) for piece in self._pieces]
         if refused := next((row for row in rows if row["error"]), None):
@@ -64,6 +66,15 @@ class Recalling:
             "match": min(matched / sum(len(piece.text) for piece in self._pieces), _CLOSEST_INEXACT),
             "warnings": "; ".join(dict.fromkeys(filter(None, (row.get("warnings") for row in rows)))),
         }
+
+    def _of_the_model(self, row: Row) -> Row:
+        """A server is not told the context, so its exact match may be another context's."""
+        is_doubtful = self._context and self._call.model.is_remote and row.get("match") == 1
+        if not is_doubtful:
+            return row
+        return (
+            {"match_source": self._text, "match_target": row.get("translation", "")} | row | {"match": _CLOSEST_INEXACT}
+        )
 
     def _open_pieces(self) -> list[_Piece]:
         return [piece for piece in self._pieces if not piece.row]
@@ -84,16 +95,19 @@ class Recalling:
 
     def _exact(self, text: str, context: str) -> _Piece:
         """Spaces around the text do not count."""
-        for source in dict.fromkeys((text, text.strip())):
-            targets, corrected = _targets_of(source, context, self._memories)
-            if not targets:
-                continue
-            target, is_sure = _chosen(targets, context)
-            if target in corrected or not self._lacks_term(source, target):
-                row = _remembered((source, target), 1.0 if is_sure else _CLOSEST_INEXACT)
-                row["warnings"] = "" if is_sure else _OTHER_CONTEXTS
-                return _Piece(text, row if source == text else _spaced_like(text, row), None, target in corrected)
-        return _Piece(text)
+        found = [self._stored(text, source, context) for source in dict.fromkeys((text, text.strip()))]
+        return max(found, key=lambda piece: (piece.is_corrected, bool(piece.row)))
+
+    def _stored(self, text: str, source: str, context: str) -> _Piece:
+        targets, corrected = _targets_of(source, context, self._memories)
+        if not targets:
+            return _Piece(text)
+        target, is_sure = _chosen(targets, context)
+        if target not in corrected and self._lacks_term(source, target):
+            return _Piece(text)
+        row = _remembered((source, target), 1.0 if is_sure else _CLOSEST_INEXACT)
+        row["warnings"] = "" if is_sure else _OTHER_CONTEXTS
+        return _Piece(text, row if source == text else _spaced_like(text, row), None, target in corrected)
 
     def _known_sentence(self, text: str, context: str) -> _Piece:
         """By rank: a correction, the text's own old translation, another whole pair, and a part of another pair."""
@@ -133,8 +147,10 @@ def recalled(call: Call, recallings: Sequence[Recalling]) -> Call:
     columns: dict[str, Sequence[Any]] = {name: [own[number] for number in owners] for name, own in call.columns.items()}
     columns["text"], signature = [text for text, _ in asked], call.signature
     if any(offer for _, offer in asked):
-        sources, targets = zip(*(offer or ("", "") for _, offer in asked), strict=True)
-        columns = {"glossary": [""] * len(asked), **columns, "match_source": sources, "match_target": targets}
+        blank = [""] * len(asked)
+        own = zip(columns.get("match_source", blank), columns.get("match_target", blank), strict=True)
+        sources, targets = zip(*(offer or pair for (_, offer), pair in zip(asked, own, strict=True)), strict=True)
+        columns = {"glossary": blank, **columns, "match_source": sources, "match_target": targets}
         signature = "with_match"
 
     def finish(rows: list[Row]) -> list[Row]:
@@ -162,7 +178,8 @@ def _chosen(targets: dict[str, str], context: str) -> tuple[str, bool]:
     """The target for a context, and whether it is sure to be the right one."""
     if context in targets:
         return targets[context], True
-    of_the_form = {key: target for key, target in targets.items() if plural_form_in(key) == plural_form_in(context)}
+    form = split_context(context)[1]
+    of_the_form = {key: target for key, target in targets.items() if split_context(key)[1] == form}
     fitting = of_the_form or targets
     return fitting.get("", list(fitting.values())[-1]), len(set(fitting.values())) == 1
 
@@ -170,6 +187,11 @@ def _chosen(targets: dict[str, str], context: str) -> tuple[str, bool]:
 def _remembered(pair: Pair, match: float) -> Row:
     texts = {"translation": pair[1], "match_source": pair[0], "match_target": pair[1], "warnings": "", "error": ""}
     return texts | {"confidence": 1.0, "match": match}
+
+
+def _as_alternatives(row: Row, count: int) -> Row:
+    others = {name: value for name, value in row.items() if name not in ("translation", "confidence")}
+    return others | {"translations": [row["translation"]] * count, "scores": [0.0] * count}
 
 
 def _spaced_like(text: str, row: Row) -> Row:

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt_tf.config.search import SearchConfig
+from nmt_tf.corpus.memory import ambiguous_pairs
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.graph.built_in import BuiltIn, memory_for
 from nmt_tf.process import start_tensorflow
@@ -89,6 +91,9 @@ class RunModel(Model):
 
     def reads_matches(self) -> bool:
         return "with_match" in self._signatures()
+
+    def ambiguous_pairs(self) -> Pairs | None:
+        return ambiguous_pairs(self.built_in.memory)
 
     def identity(self) -> object:
         files = [*self.model_files(), *filter(Path.exists, [self.runs[0].shortlist_file])]

@@ -6,7 +6,6 @@ reranked and the sentences are joined.
 """
 
 import copy
-import dataclasses
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self
@@ -22,7 +21,6 @@ from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.glossary import Glossary, terms_of
 from nmt_tf.formats.languages import split_prefix
 from nmt_tf.translation.hints import Hint
-from nmt_tf.translation.languages import LanguageChoice
 from nmt_tf.translation.memory import Confirmed, Memory
 from nmt_tf.translation.model import Call, Columns, Model, Row
 from nmt_tf.translation.recalling import Recalling, recalled
@@ -32,6 +30,7 @@ from nmt_tf.translation.term_use import lacks_term
 
 _log = logging.getLogger(__name__)
 _WHOLE_TEXTS = ("", "sample")  # the modes whose results can be put together from those of a message's branches
+_REMEMBERED = ("", "alternatives")  # those in which a memory in Python can stand in for the model
 
 
 class Translator:
@@ -72,10 +71,18 @@ class Translator:
         return translator
 
     def with_memory(self, pairs: Iterable[Confirmed]) -> Self:
-        """With confirmed pairs for its present target language, which outrank those that it and its model have."""
+        """With confirmed pairs for its present target language, which outrank those that it and its model have.
+
+        Each is a source and a target, as in `[("Save", "Enregistrer")]`, and optionally a context.
+        """
         translator = copy.copy(self)
         translator._memories = (self.choice.languages[1], Memory(pairs)), *self._memories
         return translator
+
+    def memories(self, languages: Languages) -> list[Memory]:
+        """Those in Python, by rank."""
+        own = [memory for target, memory in self._memories if target in ("", languages[1])]
+        return [*own, *self.model.memories(languages)]
 
     def without_reranker(self) -> Self:
         translator = copy.copy(self)
@@ -98,7 +105,8 @@ class Translator:
     def identity(self) -> object:
         """All that decides its results, as far as that can be known of a server."""
         reranker = self.reranker and (self.reranker.language_model.identity(), self.reranker.weight)
-        pairs = [list(memory) for _, memory in self._memories]
+        pairs: list[object] = [list(memory) for _, memory in self._memories]
+        pairs += [self.model.memory_files.identity()] if self.model.memory_files else []
         return self.model.identity(), reranker, self._terms, self.choice.chosen, *pairs
 
     def prepare(
@@ -130,11 +138,11 @@ class Translator:
 
     def recalling(self, call: Call, mode: str = "", hints: Sequence[Hint] = ()) -> Call:
         """The call that is left when the memories in Python have been consulted."""
-        if mode:
+        if mode not in _REMEMBERED:
             return call
         texts = call.columns["text"]
         recallings = [
-            Recalling(text, hint, self._memories_for(text), self._lacks_term, call, in_parts=True)
+            Recalling(text, hint, self._memories_for(text), self._lacks_term, call, mode)
             for text, hint in zip(texts, hints or [Hint()] * len(texts), strict=True)
         ]
         return recalled(call, recallings)
@@ -165,11 +173,7 @@ class Translator:
 
     def _settle(self) -> None:
         """Choose the languages, and read the glossaries for them."""
-        self._stated, (source, target) = self.model.languages, self._wanted
-        choice = LanguageChoice(*self._stated)
-        if target and len(choice.targets) < 2 and (prefixed := self.model.prefix_languages()):
-            choice = dataclasses.replace(choice, targets=prefixed)
-        self.choice = choice.choosing(source, target)
+        self._stated, self.choice = self.model.languages, self.model.choosing(*self._wanted)
         if self.reranker:
             self.reranker.require_language(self.choice.languages[1])
         self._lasting_terms = {**self.model.own_terms, **self._terms_of(self._glossary)}
@@ -183,18 +187,17 @@ class Translator:
         return {} if self.choice.is_open else terms_of(glossary, self.choice.languages)
 
     def _memories_for(self, text: str) -> list[Memory]:
-        """Those of its target language, by rank."""
+        """Those of its own target language."""
         source, target = self.choice.languages
         target = split_prefix(self.choice.addressed(text))[0] or target
-        own = [memory for language, memory in self._memories if language in ("", target)]
-        return list(filter(None, [*own, *self.model.memories((source, target))]))
+        return list(filter(None, self.memories((source, target))))
 
     def _remembers(self, text: str) -> bool:
         rest = split_prefix(text)[1]
         return any(memory.targets(rest) or memory.targets(rest.strip()) for memory in self._memories_for(text))
 
     def _lacks_term(self, source: str, target: str) -> bool:
-        return lacks_term(source, target, self._terms)
+        return lacks_term(source, target, {**self.model.hidden_terms, **self._terms})
 
     def _route(self, mode: str) -> tuple[Model, str, Mapping[str, str]]:
         """The model to call, its signature, and any input that is the same for every text."""
@@ -205,6 +208,8 @@ class Translator:
             self._warn_once("The model names no target language, so --target_lang only labels its translations.")
         if self.choice.is_open and (self._glossary or self._added_glossary):
             raise UserError("--glossary is for one target language, and the model has several", "give --target_lang")
+        if self.model.memory_files and mode in ("sample", "align"):
+            raise UserError(f"with --{mode}, --memory needs a run folder with one pair of languages", "remove it")
         if self._terms:
             self.model.task.refuse_idle(["glossary"])
         built_in = self.model.with_terms(self._lasting_terms)

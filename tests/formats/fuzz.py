@@ -24,7 +24,7 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats import FORMATS, format_of, has_structure, open_for_translating, read_entries, write_pairs
 from nmt_tf.formats.catalogues import open_catalogue
 from nmt_tf.formats.entries import ReadOptions
-from nmt_tf.formats.gettext.po import read_po
+from nmt_tf.formats.gettext.po import read_catalog
 from nmt_tf.formats.glossary import read_glossary
 from nmt_tf.formats.markup import parse
 from nmt_tf.translation.translator import Translator
@@ -120,7 +120,7 @@ def use(path):
         if path.suffix == ".xlf":
             parse(result, "xliff")
         elif path.suffix == ".po":
-            read_po(result, ReadOptions())
+            read_catalog(result, ReadOptions())
         else:
             format.open_for_filling(result, languages)
 

@@ -9,9 +9,14 @@ import tensorflow as tf
 
 import nmt_tf
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.export.saved_model import export_after_training
+from nmt_tf.corpus.memory import load_memory
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.export.saved_model import export_after_training, export_run
+from nmt_tf.graph.built_in import BuiltIn
+from nmt_tf.models import load_model
+from nmt_tf.runs.exports import MEMORY_FILE
 from nmt_tf.runs.folder import RunFolder
-from tests.support import call_command, phrases, small_corpus_flags
+from tests.support import call_command, phrases, small_corpus_flags, unpacked_run
 
 TERMS = {"sac": "pouch"}
 
@@ -23,12 +28,39 @@ def test_training_keeps_the_last_versions_glossary_and_warns_of_what_it_loses(ru
     file.write_text(json.dumps(description | {"by_training": False} | built_in))
     file.with_name("glossary.json").write_text(json.dumps(TERMS))
     run = RunFolder(run_dir)
-    with mock.patch("nmt_tf.export.saved_model._export") as export_run:
+    with mock.patch("nmt_tf.export.saved_model._export") as write:
         assert export_after_training(run, tmp_path, run.config().search, None) == first
-        assert not export_run.called
+        assert not write.called
         export_after_training(run, tmp_path, SearchConfig(beam_size=2), None)
-    assert export_run.call_args.args[5].terms == TERMS
+    assert write.call_args.args[5].terms == TERMS
     assert re.findall(r"Export again with --(\w+)", caplog.text) == ["memory", "xla", "ensemble"]
+
+
+def test_training_keeps_the_last_versions_memory_until_the_run_gets_another(tmp_path):
+    run, folder = RunFolder(unpacked_run("format_2", tmp_path)), tmp_path / "versions"
+    own, newer, other = (Pairs(["sac"], [target]) for target in ("bag", "pouch", "sack"))
+    search, model = run.config().search, load_model(run.trained_model_file())
+
+    def trained(memory, beam_size):
+        export = export_after_training(run, folder, SearchConfig(beam_size=beam_size), memory)
+        return load_memory(export / MEMORY_FILE)
+
+    with mock.patch.multiple(
+        "nmt_tf.export.saved_model",
+        load_model=lambda _: model,
+        load_models=lambda _: model,
+        module_of=mock.DEFAULT,
+        save_module=lambda _, version, languages: write_empty_export(version),
+    ):
+        assert trained(own, 2) == own
+        export_run(run, [run.trained_model_file()], folder, search, BuiltIn(memory=newer))
+        assert [trained(own, 3), trained(own, 4), trained(other, 4), trained(own, 4)] == [newer, newer, other, own]
+        assert trained(None, 4) is None
+
+
+def write_empty_export(version):
+    (version / "assets.extra").mkdir(parents=True)
+    (version / "saved_model.pb").touch()
 
 
 def test_an_export_opens_under_any_name_and_a_damaged_one_gives_its_cause(export, tmp_path):

@@ -1,8 +1,13 @@
 """A model in plain Python that writes its text in capitals, and keeps what it was asked."""
 
+from types import SimpleNamespace
+
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.tasks import TRANSLATION
+from nmt_tf.corpus.memory import ambiguous_pairs, save_memory
 from nmt_tf.formats.languages import split_prefix
+from nmt_tf.runs import exports
+from nmt_tf.translation.export_model import ExportModel
 from nmt_tf.translation.model import Model, lacking_signature
 
 
@@ -33,3 +38,31 @@ class Echo(Model):
 
     def identity(self):
         return self.name
+
+
+def echo_export(folder, monkeypatch, memory=None, target_lang="fr"):
+    """An export's own files around an `Echo`, which stands in for its graph. Gives its path, and the echo."""
+    echo = Echo(dict(memory or ()))
+    outputs = dict.fromkeys(echo._row(""))
+    inputs = {"serving_default": ["text"], "with_match": ["text", "glossary", "match_source", "match_target"]}
+    signatures = {
+        name: SimpleNamespace(input_types=dict.fromkeys(own, str), outputs=outputs) for name, own in inputs.items()
+    }
+    signatures["languages"] = SimpleNamespace(
+        input_types={"text": str}, outputs=["source_lang", "target_lang", "error"]
+    )
+
+    def call(_, signature, columns):
+        if signature == "languages":
+            return [{"source_lang": "en", "target_lang": target_lang, "error": ""}]
+        return echo.call(signature, columns)
+
+    def write(version):
+        (version / "assets.extra").mkdir(parents=True)
+        (version / "saved_model.pb").touch()
+        save_memory(ambiguous_pairs(memory), version / exports.AMBIGUOUS_FILE)
+
+    monkeypatch.setattr(ExportModel, "load", lambda self, optimised=False: self.signatures.update(signatures))
+    monkeypatch.setattr(ExportModel, "call", call)
+    description = {"source_lang": "en", "target_lang": target_lang, "search": {}, "memory_pairs": len(memory or ())}
+    return exports.add_version(folder, write, description), echo

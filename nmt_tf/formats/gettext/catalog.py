@@ -28,6 +28,7 @@ class Message(NamedTuple):
     targets: list[str]  # one for each plural form
     is_fuzzy: bool = False
     is_obsolete: bool = False
+    context: str | None = None
 
 
 class Catalog(NamedTuple):
@@ -75,6 +76,7 @@ class PoFile:
             [value for name, value in values.items() if name.startswith("msgstr")],
             "fuzzy" in re.split(r"[,\s]", flags),
             block.first.is_obsolete,
+            values.get("msgctxt"),
         )
 
     def warn_of_wrong_charset(self) -> None:
@@ -121,7 +123,13 @@ def open_compiled(path: Path) -> Catalog:
     except (OSError, ValueError, LookupError, struct.error) as error:
         raise UserError(f"{path}: not a whole .mo file ({error})", "compile it again with msgfmt") from None
     messages = [
-        Message(number, entry.msgid, entry.msgid_plural or None, [*entry.msgstr_plural.values()] or [entry.msgstr])
+        Message(
+            number,
+            entry.msgid,
+            entry.msgid_plural or None,
+            [*entry.msgstr_plural.values()] or [entry.msgstr],
+            context=entry.msgctxt,
+        )
         for number, entry in enumerate(compiled, 1)
     ]
     return Catalog({name.lower(): value for name, value in compiled.metadata.items()}, messages)
