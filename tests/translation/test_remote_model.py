@@ -89,7 +89,7 @@ def test_each_line_is_sampled_with_its_own_seed(server, translate):
 def test_a_glossary_goes_with_every_row(server, translate, tmp_path):
     glossary = write_lines(tmp_path / "terms.csv", ["a,b", "iPad"])
     assert translate(["a"], f"--glossary={glossary}")[0] == 0
-    inputs = {"text": ["a"], "glossary": ["a\tb\niPad\tiPad"]}
+    inputs = {"text": ["a"], "glossary": ["a\tb\niPad\t"]}
     assert server.requests[0][1] == {"signature_name": "with_glossary", "inputs": inputs}
 
 
