@@ -71,7 +71,7 @@ def catalogues(options: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory() as folder:
             empty, filled = Path(folder, "empty.po"), Path(folder, "filled.po")
             empty.write_text(_emptied(catalogue))
-            report, flagged = model.translate_file(empty, filled), filled.read_text().count("-format\n")
+            report, flagged = model.translate_file(empty, filled, overwrite=True), filled.read_text().count("-format\n")
             command = ["msgfmt", "--check", "--use-fuzzy", f"--output-file={filled}.mo", str(filled)]
             checked = subprocess.run(command, capture_output=True, text=True, check=False)
         print(f"{catalogue.name}: {report.texts:,} texts, {len(report.refused)} left empty, {flagged} format strings.")

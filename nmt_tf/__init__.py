@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         load,
         score_files,
         scores,
+        translate_files,
         tune_process,
     )
 
@@ -47,6 +48,7 @@ __all__ = [
     "load",
     "score_files",
     "scores",
+    "translate_files",
     "tune_process",
 ]
 

@@ -5,6 +5,8 @@ flag that takes several files takes a list. Input that cannot be used raises `Us
 and warnings go to the logger "nmt_tf".
 """
 
+import dataclasses
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -25,10 +27,11 @@ from nmt_tf.process import tune_process
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer, Scores
 from nmt_tf.translation import translator
-from nmt_tf.translation.files import FileReport, sampling_columns, text_of, translate_file
-from nmt_tf.translation.folders import translate_folder
+from nmt_tf.translation.files import sampling_columns, text_of
+from nmt_tf.translation.locales import LANGUAGE, translate_all
 from nmt_tf.translation.model import Columns, Row
 from nmt_tf.translation.opening import model_of, reranker_of
+from nmt_tf.translation.reports import FileReport
 
 if TYPE_CHECKING:
     from nmt_tf.corpus.aligning.encoder import Encoder
@@ -49,6 +52,7 @@ __all__ = [
     "load",
     "score_files",
     "scores",
+    "translate_files",
     "tune_process",
 ]
 
@@ -304,17 +308,18 @@ class Translator(translator.Translator):
         Args:
             input: The file or folder to read; "-" is standard input. A file's ending says what it is.
             output: The file or folder to write; "-" is standard output. A file appears only when it is whole. A
-                catalogue that is there already gets only the strings that it lacks.
+                document, catalogue or folder that is there already is updated. "{lang}" stands for each language.
             glossary: As for `translate`.
-            **flags: The translate command's flags about its output, such as `output_format="jsonl"` or `align=True`.
+            **flags: The translate command's flags about its output, such as `dry_run=True` or `report="report.json"`.
 
         Returns:
-            How many `texts` were found, and the line and error of each that was `refused`. The others are written.
+            How many `texts` needed a translation, and the line and error of each that was `refused`. The others are
+            written. It also has the `counts`, what became of the `strings`, and a dry run's `pending` outputs.
         """
         flags = {"batch_size": self.model.batch_size, **flags, "input": input, "output": output}
         options = translating.FileOptions(**keyword_options(flags, [translating.FileOptions]))
-        is_folder = options.input not in ("", "-") and user_path(options.input).is_dir()
-        return (translate_folder if is_folder else translate_file)(self.with_glossary(glossary), options)
+        with_terms = self.with_glossary(glossary)
+        return translate_all(lambda language: with_terms, options, self.choice.asked_target)
 
     def _accepted(self, mode: str, columns: Columns, glossary: Glossary | None, batch_size: int | None) -> list[Row]:
         return list(translator.accepted(self.with_glossary(glossary).in_batches(mode, columns, batch_size)))
@@ -349,6 +354,30 @@ def load(path: FilePath, *, tune_process: bool = False, **options: Any) -> Trans
     loaded = Translator(model=path, **options)
     loaded.load_model(optimised=True)
     return loaded
+
+
+def translate_files(**flags: Any) -> FileReport:
+    """Translate or update a file, a folder or a tree of languages, with the flags of the translate command.
+
+    Where `output` has "{lang}", any other flag may have it too, as in `model="models/{lang}"`.
+    """
+    file_flags = {name: flags.pop(name) for name in translating.FileOptions.rules() if name in flags}
+    options = translating.FileOptions(**keyword_options(file_flags, [translating.FileOptions]))
+    shared = functools.cache(lambda: Translator(**flags))
+
+    def translator_for(language: str) -> Translator:
+        own = {name: _for_language(value, language) for name, value in flags.items()} if language else flags
+        return shared() if own == flags else Translator(**own)
+
+    if "batch_size" not in file_flags and flags.get("server"):
+        options = dataclasses.replace(options, batch_size=translating.SERVER_BATCH_SIZE)
+    return translate_all(translator_for, options, flags.get("target_lang", ""))
+
+
+def _for_language(value: Any, language: str) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(_for_language(own, language) for own in value)
+    return type(value)(str(value).replace(LANGUAGE, language)) if isinstance(value, str | Path) else value
 
 
 def connect(url: str, **options: Any) -> Translator:

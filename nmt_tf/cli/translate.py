@@ -4,11 +4,11 @@ With --sample, a language model continues each line.
 
 An --input that is an XLIFF or PO file comes out with its empty targets filled, and marked for review. A document (HTML,
 Markdown, DOCX, SRT, WebVTT), a catalogue (JSON, YAML, Android, Apple, Java) or a folder comes out with only its text
-changed. A catalogue that exists at --output gets only the strings that it lacks.
+changed. If --output exists, it is updated: what is new or changed is translated, and people's edits stay.
 """
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import nmt_tf
 from nmt_tf.cli.command import Command
@@ -16,6 +16,10 @@ from nmt_tf.config.search import SearchConfig
 from nmt_tf.config.translating import FileOptions, ModelOptions, ServerOptions
 from nmt_tf.errors import UserError
 
+if TYPE_CHECKING:
+    from nmt_tf.translation.reports import FileReport
+
+_SHOWN = 5  # flagged strings
 _ONLY_WITH = {
     **dict.fromkeys(("temperature", "seed", "top_k", "top_p"), "sample"),
     "lm_weight": "lm",
@@ -50,18 +54,32 @@ def _refuse_idle_flags(given: dict[str, Any], mode: str) -> None:
 
 
 def _translate(given: dict[str, Any]) -> None:
-    _refuse_idle_flags(given, FileOptions.pick(given).mode)
-    options = FileOptions.among(given)
-    source, output = options.pop("input", "") or "-", options.pop("output", "") or "-"
-    translator = nmt_tf.Translator(**{name: value for name, value in given.items() if name not in FileOptions.rules()})
-    report = translator.translate_file(source, output, **options)
-    if report.is_filled:
-        print(f"{report.texts:,} empty target(s) found; those filled are marked for review.", file=sys.stderr)
+    options = FileOptions.pick(given)
+    _refuse_idle_flags(given, options.mode)
+    source, output = options.input or "-", options.output or "-"
+    report = nmt_tf.translate_files(**given | {"input": source, "output": output})
+    if (source, output) != ("-", "-"):  # a filter in a pipe stays quiet
+        _summarise(report, options)
     if report.refused:
         line, error, file = report.refused[0]
         where = f"{file or ('standard input' if source == '-' else source)}, line {line}: " if line else ""
         done = f"{len(report.refused)} such {'text(s) or file(s)' if file else 'line(s)'} left untranslated"
         raise UserError(f"{where}{error} ({done}, all others done)")
+    if report.pending:
+        others = f" and {len(report.pending) - 1:,} more" if report.pending[1:] else ""
+        raise UserError(f"{report.pending[0]}{others}: not up to date", "run the command without --dry_run")
+
+
+def _summarise(report: "FileReport", options: FileOptions) -> None:
+    flagged = [own for own in report.strings if own.note and own.status != "refused"]
+    for own in sorted(flagged, key=lambda own: own.status == "kept")[:_SHOWN]:
+        where = f"{own.file}, line {own.line}" if own.line else own.output
+        print(f"{where}: {own.note}", file=sys.stderr)
+    if (more := report.counts["flagged"] - _SHOWN) > 0:
+        print(f"{more:,} more are flagged; {options.report or '--report=FILE'} lists them all.", file=sys.stderr)
+    counts = ", ".join(f"{count:,} {name}" for name, count in report.counts.items())
+    is_marked = report.is_filled and report.texts > len(report.refused) and not options.dry_run
+    print(f"{counts}.{' Filled targets are marked for review.' * is_marked}", file=sys.stderr)
 
 
 COMMAND = Command("nmt_tf.translate", __doc__, (ModelOptions, FileOptions, ServerOptions, SearchConfig), _translate)

@@ -45,7 +45,10 @@ class FileOptions(Options):
     """Input and output"""
 
     input: str = option("", "The file to translate, plain or .gz, or a folder; standard input if not given.")
-    output: str = option("", "The file to write, plain or .gz, or a folder; standard output if not given.")
+    output: str = option(
+        "",
+        "The file to write, plain or .gz, or a folder; standard output if not given. {lang} stands for each language.",
+    )
     output_format: str = option(
         "text", "jsonl has all outputs; --alternatives, --align and --score imply it.", choices=("text", "jsonl")
     )
@@ -58,6 +61,9 @@ class FileOptions(Options):
     sample: bool = option(False, "Draw translations at random instead of searching for the best.")
     temperature: float = option(1.0, "With --sample: lower is closer to greedy.", minimum=0)
     seed: int = option(0, "With --sample: line i, from 0, is drawn with this seed plus i.", minimum=0)
+    overwrite: bool = option(False, "Translate afresh, and discard the existing output, people's edits included.")
+    dry_run: bool = option(False, "Change nothing, and fail if the output is not up to date.")
+    report: str = option("", "A JSON file for the counts, and for what became of each string.")
 
     @property
     def mode(self) -> str:

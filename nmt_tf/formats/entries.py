@@ -2,7 +2,7 @@
 
 import dataclasses
 import enum
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -99,6 +99,15 @@ class Fillable(Protocol):
     def to_bytes(self) -> bytes: ...
 
 
+class Merged(NamedTuple):
+    """A translator's file, brought in step with its template."""
+
+    content: bytes | None  # None if it is in step already
+    obsolete: Sequence[Entry] = ()  # those that the file now keeps only as comments or the like
+    conflicts: Sequence[Entry] = ()  # the template's own translations, where the file has others
+    displaced: Sequence[Entry] = ()  # those that the file has no place for
+
+
 @dataclasses.dataclass(frozen=True)
 class Format:
     endings: tuple[str, ...]  # of file names, the usual one first
@@ -106,3 +115,4 @@ class Format:
     write: Callable[[Path, TextPairs, Languages], None]
     stated_languages: Callable[[Path], Languages] | None = None  # if a file has just one source and one target language
     open_for_filling: Callable[[Path, Languages], Fillable] | None = None
+    merge: Callable[[Path, Path], Merged] | None = None  # a template, into the file that translates it

@@ -1,7 +1,10 @@
 """The files that a folder or a glob names, as in --train=locale/ or --train="po/*.po"."""
 
 import glob
+import logging
+import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from babel import localedata
@@ -15,6 +18,7 @@ from nmt_tf.formats.direction import OtherLanguages, describe, fits
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import is_language, is_same, matching, primary_code
 
+_log = logging.getLogger(__name__)
 _NOT_IN_FOLDERS = (".pot", ".json")  # a template has no translations, and most JSON files are no corpus
 _GETTEXT = (".po", ".mo")
 _TABLES = (".tsv", ".csv", ".jsonl", ".ndjson", ".xlsx")
@@ -44,9 +48,20 @@ def files_in(name: str, languages: Languages, of_terms: bool = False) -> list[Pa
     return list(own)
 
 
-def visible_files(folder: Path) -> list[Path]:
+def _warn(error: OSError) -> None:
+    _log.warning("%s cannot be read (%s), so its files are left out.", error.filename, error.strerror)
+
+
+def visible_files(folder: Path, on_error: Callable[[OSError], object] = _warn) -> list[Path]:
     """In it and below it, but for those that are hidden or in a hidden folder."""
-    return sorted(path for path in folder.rglob("*") if "/." not in f"/{path.relative_to(folder)}" and path.is_file())
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        try:
+            files += [path for name in names if not name.startswith(".") and (path := Path(parent, name)).is_file()]
+        except OSError as error:  # a folder that may be listed, but not entered
+            on_error(error)
+    return sorted(files)
 
 
 def _candidates(name: str, languages: Languages, passed_over: tuple[str, ...]) -> tuple[list[Path], list[Path]]:

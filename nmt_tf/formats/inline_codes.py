@@ -195,3 +195,20 @@ class TaggedText:
         """What the two tags of a pair have in common."""
         code = self._codes[tag]
         return code.name if code.own_tag else tag.strip("</>")
+
+
+def without_tags(text: str) -> str:
+    return " ".join(re.sub(Numbering().pattern, " ", text).split())
+
+
+def renumbered(translation: str, source: str) -> str | None:
+    """A translation that was read by itself, with the tags of its `source`.
+
+    None if it has other tags, or two of a kind, as a translator may have swapped them.
+    """
+    pattern = re.compile(Numbering().pattern)
+    own, wanted = ([re.sub(r"\d", "", tag) for tag in pattern.findall(text)] for text in (translation, source))
+    if sorted(own) != sorted(wanted) or len(set(own)) < len(own) or "tagx" in translation + source:
+        return None
+    by_kind = dict(zip(wanted, pattern.findall(source), strict=True))
+    return pattern.sub(lambda tag: by_kind[re.sub(r"\d", "", tag[0])], translation)

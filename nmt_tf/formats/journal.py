@@ -3,6 +3,7 @@
 It grows in a hidden folder beside its file, with a record of how far it has come. The file appears when it is whole.
 """
 
+import collections
 import contextlib
 import fcntl
 import hashlib
@@ -17,7 +18,7 @@ from typing import Any, BinaryIO
 
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json, user_path, write_json
-from nmt_tf.formats.streams import output_stream, require_folder_for
+from nmt_tf.formats.streams import file_state, is_stream, output_stream, require_folder_for, require_writable
 
 _log = logging.getLogger(__name__)
 _SMALLEST_INPUT = 50_000  # bytes; less is soon done again
@@ -27,6 +28,7 @@ _RECORD_EVERY = 1.0  # seconds
 class Journal:
     def __init__(self, stream: BinaryIO | io.BufferedIOBase, lines: int = 0, notes: list[Any] | None = None) -> None:
         self._stream, self.lines, self.notes = stream, lines, notes or []
+        self.counts = collections.Counter[str]()  # which a resumed job also still knows
 
     def add(self, lines: list[str], notes: list[Any]) -> None:
         """`notes` are anything that JSON can hold, and that a resumed job must still know."""
@@ -41,13 +43,14 @@ class Journal:
 
     def start_anew(self) -> None:
         _log.warning("The unfinished translation had another input, model or flag, so this one starts anew.")
-        self.lines, self.notes = 0, []
+        self.lines, self.notes, self.counts = 0, [], collections.Counter()
 
 
 class _KeptJournal(Journal):
     def __init__(self, stream: BinaryIO, record: Path, job: str) -> None:
         stored = read_json(record) if record.is_file() else {}
         super().__init__(stream, stored.get("lines", 0), stored.get("notes"))
+        self.counts.update(stored.get("counts", {}))
         self._record, self._job, self._recorded = record, job, -_RECORD_EVERY
         if stored and (stored["job"] != job or stored["bytes"] > os.fstat(stream.fileno()).st_size):
             self.start_anew()
@@ -68,7 +71,10 @@ class _KeptJournal(Journal):
         if time.monotonic() - self._recorded >= _RECORD_EVERY:
             os.fsync(self._stream.fileno())
             size = os.fstat(self._stream.fileno()).st_size
-            write_json(self._record, {"job": self._job, "lines": self.lines, "bytes": size, "notes": self.notes})
+            write_json(
+                self._record,
+                {"job": self._job, "lines": self.lines, "bytes": size, "notes": self.notes, "counts": self.counts},
+            )
             self._recorded = time.monotonic()
 
 
@@ -79,13 +85,21 @@ def journal(input_name: str, output_name: str, method: object) -> Iterator[Journ
     Pipes and small files are written as by `output_stream`.
     """
     source, output = user_path(input_name), user_path(output_name)
+    state = None if is_stream(output_name) else file_state(output)
+
+    def refuse_to_replace_an_edit() -> None:
+        if not is_stream(output_name) and file_state(output) != state:
+            raise UserError(f"{output}: was saved during the translation, and stays", "give another --output")
+
     has_files = not any(name in ("", "-") or name.startswith(("/dev/", "/proc/")) for name in (input_name, output_name))
     is_large = has_files and source.is_file() and source.stat().st_size >= _SMALLEST_INPUT
     if not is_large or (output.exists() and not output.is_file()):
         with output_stream(output_name) as stream:
             yield Journal(stream)
+            refuse_to_replace_an_edit()
         return
     require_folder_for(output_name)
+    require_writable(output)
     with source.open("rb") as stream:
         job = hashlib.sha256(hashlib.file_digest(stream, "sha256").digest() + repr(method).encode()).hexdigest()
     folder = output.resolve().with_name(f".{output.resolve().name[:100]}.partial")
@@ -106,4 +120,5 @@ def journal(input_name: str, output_name: str, method: object) -> Iterator[Journ
         lines.seek(0)
         with output_stream(output_name) as whole:
             shutil.copyfileobj(lines, whole)
+            refuse_to_replace_an_edit()
         shutil.rmtree(folder)

@@ -11,6 +11,7 @@ import stat
 import sys
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 from nmt_tf.errors import UserError
@@ -42,6 +43,40 @@ def replaces_input(input_name: str, output_name: str) -> bool:
         )
     except OSError:
         return False
+
+
+def refuse_link_to_input(input_name: str, output_name: str) -> None:
+    """To translate a file in place, both flags must name it alike."""
+    source, output = (os.path.abspath(user_path(name)) for name in (input_name, output_name))  # noqa: PTH100  (folds ..)
+    is_linked = not is_stream(output_name) and source != output and Path(output).resolve() != Path(output)
+    if (
+        is_linked
+        and replaces_input(input_name, output_name)
+        and (input_name not in ("", "-") or Path(output).is_symlink())
+    ):
+        raise UserError(
+            f"{output_name} leads by a link to the input, whose text would be lost",
+            "remove the link, or give another --output",
+        )
+
+
+def is_stream(name: str) -> bool:
+    """Whether an output is standard output, a device or a pipe, which must not be replaced."""
+    path = user_path(name)
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    return name in ("", "-") or is_descriptor or (path.exists() and not path.is_file())
+
+
+def require_writable(path: Path) -> None:
+    """Renaming a new file over it would succeed all the same. So would any write of the superuser."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise UserError(f"{path}: is read-only", "make it writable, or give another --output")
+
+
+def file_state(path: Path) -> tuple[int, int, int] | None:
+    """What changes whenever the file is saved."""
+    found = path.stat() if path.exists() else None
+    return found and (found.st_ino, found.st_size, found.st_mtime_ns)
 
 
 def ready_batches(lines: Iterator[str], size: int) -> Iterator[list[str]]:
@@ -79,13 +114,13 @@ def output_stream(name: str) -> Iterator[BinaryIO | io.BufferedIOBase]:
         yield sys.stdout.buffer
         return
     path = user_path(name)
-    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
-    if is_descriptor or (path.exists() and not path.is_file()):  # a device or a pipe must not be replaced
+    if is_stream(name):
         with path.open("ab") as stream:
             yield stream
         return
     path = path.resolve()
     require_folder_for(name)
+    require_writable(path)
     with atomic(path) as scratch, scratch.open("wb") as stream:
         if path.exists():
             shutil.copymode(path, scratch)

@@ -11,7 +11,8 @@ from nmt_tf.errors import UserError
 from nmt_tf.formats.kinds import ending
 from nmt_tf.server.batching import MOST_ROWS
 from nmt_tf.server.refusals import Refused
-from nmt_tf.translation.files import FileReport, translate_file
+from nmt_tf.translation.files import translate_file
+from nmt_tf.translation.reports import FileReport
 from nmt_tf.translation.translator import Translator
 
 _MOST_AT_ONCE = 4

@@ -14,6 +14,7 @@ from nmt_tf.config.tasks import LANGUAGE_MODELLING, TRANSLATION
 from nmt_tf.corpus.memory import load_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
+from nmt_tf.files import read_json
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs import exports
 from nmt_tf.translation.model import (
@@ -119,6 +120,11 @@ class ExportModel(Model):
 
     def identity(self) -> object:
         return self.search, file_states([self.path / "saved_model.pb"])
+
+    def may_have_term(self, word: str) -> bool:
+        if not (file := self.path / exports.GLOSSARY_FILE).is_file():
+            return bool(self.description.get("glossary_terms"))
+        return any(word.lower() in term.lower() for term in read_json(file))
 
     def prefix_languages(self) -> list[str]:
         return [prefix[2:-2] for prefix in self.description.get("language_prefixes", [])]

@@ -5,46 +5,40 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from nmt_tf.config.translating import FileOptions
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
-from nmt_tf.formats import has_structure, is_bilingual, open_for_translating, require_lines
-from nmt_tf.formats.catalogues import is_catalogue
+from nmt_tf.formats import has_structure, is_bilingual, require_lines
 from nmt_tf.formats.documents import is_other_document
-from nmt_tf.formats.entries import Fillable
 from nmt_tf.formats.journal import journal
 from nmt_tf.formats.kinds import ending
 from nmt_tf.formats.lines import read_lines
-from nmt_tf.formats.streams import input_lines, output_stream, ready_batches, replaces_input
-from nmt_tf.formats.text_file import read_whole
-from nmt_tf.formats.xliff.filling import FillableXliff
+from nmt_tf.formats.streams import (
+    input_lines,
+    is_stream,
+    ready_batches,
+    refuse_link_to_input,
+    replaces_input,
+    require_folder_for,
+)
+from nmt_tf.formats.updating.base import Outcome
+from nmt_tf.formats.updating.record import record_path
 from nmt_tf.translation.in_order import in_order
 from nmt_tf.translation.model import Columns, Row
-from nmt_tf.translation.rewording import Rewording
+from nmt_tf.translation.reports import FileReport, Refusal, all_counts, counted, is_flagged, outcome_of
 from nmt_tf.translation.translator import Translator
+from nmt_tf.translation.updates import update_file
 
 _log = logging.getLogger(__name__)
 _COMPARED = 8  # lines
+_LISTED_WARNINGS = 100  # of plain lines, without --report
 _ALSO_LINES = (".html", ".htm", ".xhtml")  # a model keeps tags, so such a file can be scored or aligned line by line
 
 
-class Refusal(NamedTuple):
-    line: int  # 0 if a whole file of a folder was refused
-    error: str
-    file: str = ""  # if the input is a folder
-
-
-class FileReport(NamedTuple):
-    """What `translate_file` did."""
-
-    texts: int  # lines, passages, missing strings or empty targets that were found
-    refused: list[Refusal]  # those that were not translated
-    is_filled: bool  # whether it was an XLIFF or PO file, whose new targets are marked for review
-
-
-def translate_file(translator: Translator, options: FileOptions) -> FileReport:
+def translate_file(translator: Translator, options: FileOptions, is_document: bool = False) -> FileReport:
+    """Plain lines replace their output, unless they are a document: one of a folder, or one that has a record."""
+    refuse_link_to_input(options.input, options.output)
     if translator.model.is_made_greedy and (flag := translator.flag_of_other_search(options.mode)):
         raise UserError(f"--beam_size=1 with --{flag} needs a run folder", "remove it")
     path, wants_lines = user_path(options.input), bool(options.mode) or options.output_format == "jsonl"
@@ -52,7 +46,14 @@ def translate_file(translator: Translator, options: FileOptions) -> FileReport:
     translator.check(options.mode)
     if not has_structure(path):
         require_lines(options.input)
-        return _translate_lines(translator, options)
+        has_record = not is_stream(options.output) and record_path(user_path(options.output).resolve()).exists()
+        if has_record and (wants_lines or is_stream(options.input)) and not options.overwrite:
+            raise UserError(
+                f"{options.output}: has a record, and people may have corrected it",
+                "give --overwrite, or another --output",
+            )
+        if wants_lines or is_stream(options.input) or not (is_document or has_record):
+            return _translate_lines(translator, options)
     if wants_lines and ending(path.name) in _ALSO_LINES:
         return _translate_lines(translator, options)
     if wants_lines:
@@ -63,22 +64,14 @@ def translate_file(translator: Translator, options: FileOptions) -> FileReport:
     path.stat()  # a missing file is named before any server is asked
     translator.ask_languages()
     translator = for_paths(translator, path, user_path(options.output))  # a server's languages were not known before
-    is_in_place = replaces_input(options.input, options.output)
-    languages = translator.choice.of_result(user_path(options.output))
-    file = open_for_translating(path, languages, _existing_catalogue(options), is_in_place)
-    return _fill(file, translator, options)
+    if not (options.dry_run or is_stream(options.output)):
+        require_folder_for(options.output)
+    return update_file(translator, path, translator.choice.of_result(user_path(options.output)), options)
 
 
 def for_paths(translator: Translator, source: Path, target: Path) -> Translator:
     """For the languages that the source file states, or that the paths name."""
     return translator.for_languages(*translator.choice.for_file(source, target))
-
-
-def _existing_catalogue(options: FileOptions) -> Path | None:
-    output = user_path(options.output)
-    is_other_file = options.output != "-" and output.is_file() and not replaces_input(options.input, options.output)
-    is_other_file &= not str(output).startswith(("/dev/", "/proc/"))
-    return output if is_other_file and is_catalogue(user_path(options.input)) and read_whole(output).strip() else None
 
 
 def text_of(row: Row) -> str:
@@ -93,20 +86,31 @@ def sampling_columns(texts: Sequence[str], seed: int, temperature: float) -> Col
 
 def _translate_lines(translator: Translator, options: FileOptions) -> FileReport:
     lines = input_lines(options.input)
+    if options.dry_run:
+        count = sum(1 for _ in lines)
+        return FileReport(count, [], False, all_counts({"new": count}), pending=[options.output or "-"])
     translations = read_lines(user_path(options.score)) if options.score else []
     as_json = options.output_format == "jsonl" or options.mode not in ("", "sample")
     is_in_place = replaces_input(options.input, options.output)  # so a refused line's text would be lost
 
-    def translated(columns: Columns) -> list[tuple[str, str]]:
-        """Each line of the output, and its error."""
+    def translated(columns: Columns) -> list[tuple[str, Outcome]]:
+        """Each line of the output."""
         written = []
         for source, row in zip(columns["text"], translator.rows(options.mode, columns), strict=True):
             is_kept = row["error"] and is_in_place
             line = source if is_kept and not as_json else _line(row | {"source": source} if is_kept else row, as_json)
-            written.append((line, row["error"]))
+            written.append((line, outcome_of(row, 0, source, row.get("translation", ""))))
         return written
 
-    job = translator.identity(), options.mode, as_json, options.seed, options.temperature, translations
+    job = (
+        translator.identity(),
+        options.mode,
+        as_json,
+        options.seed,
+        options.temperature,
+        translations,
+        bool(options.report),
+    )
     with journal(options.input, options.output, job) as output:
         if translator.model.is_remote and not as_json and (earlier := output.first_lines(_COMPARED)):
             # Only its translations can tell that a server now has another model.
@@ -120,9 +124,14 @@ def _translate_lines(translator: Translator, options: FileOptions) -> FileReport
         translator.load_model()  # while a person is still typing the first line
         columns = _columns(batches, output.lines, translations, options)
         for rows in in_order(translated, columns, 1 if translator.reranker else translator.model.calls_at_once):
-            refused = [(number, error) for number, (_, error) in enumerate(rows, output.lines + 1) if error]
-            output.add([line for line, _ in rows], refused)
-    return FileReport(output.lines, list(itertools.starmap(Refusal, output.notes)), False)
+            outcomes = [own._replace(line=number) for number, (_, own) in enumerate(rows, output.lines + 1)]
+            has_room = output.counts["flagged"] < _LISTED_WARNINGS
+            listed = [own for own in outcomes if options.report or (own.note and (has_room or not is_flagged(own)))]
+            output.counts.update(counted(outcomes))
+            output.add([line for line, _ in rows], listed)
+    strings = [Outcome(*own)._replace(file=options.input or "-", output=options.output or "-") for own in output.notes]
+    refused = [Refusal(own.line, own.note) for own in strings if own.status == "refused"]
+    return FileReport(output.lines, refused, False, all_counts(output.counts), strings)
 
 
 def _columns(
@@ -147,43 +156,3 @@ def _line(row: Row, as_json: bool) -> str:
         return " ".join(text_of(row).splitlines())
     line = json.dumps(row, ensure_ascii=False, sort_keys=True)
     return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
-
-
-def _fill(file: Fillable, translator: Translator, options: FileOptions) -> FileReport:
-    refused = []
-    with output_stream(options.output) as output:
-        for start in range(0, len(file.texts), options.batch_size):
-            texts = file.texts[start : start + options.batch_size]
-            rows = translator.rows("", {"text": texts}, [file.syntax(start + number) for number in range(len(texts))])
-            for number, row in enumerate(rows, start):
-                if isinstance(file, FillableXliff) and not row["error"] and file.excess(number, row["translation"]):
-                    row = _shorter(file, number, translator) or row
-                if error := row["error"] or file.fill(number, row["translation"], _note(row)):
-                    refused.append(Refusal(file.lines[number], error))
-        output.write(file.to_bytes())
-    return FileReport(len(file.texts), refused, is_bilingual(options.input))
-
-
-def _shorter(file: FillableXliff, number: int, translator: Translator) -> Row | None:
-    """The best of the model's alternatives that is within the unit's limit."""
-    rewording = Rewording(file.texts[number], translator.choice.languages, file.syntax(number))
-    try:
-        rows = translator.rows("alternatives", {"text": rewording.texts})
-    except UserError:  # an export gives none with a glossary
-        return None
-    if any(row["error"] for row in rows):
-        return None
-    for translations in zip(*(row["translations"] for row in rows), strict=False):
-        if (translation := rewording.assembled(translations)) and not file.excess(number, translation):
-            return {"translation": translation, "error": "", "warnings": "an alternative was taken, to fit the width"}
-    return None
-
-
-def _note(row: Row) -> str:
-    """For the reviewer. An export of an earlier release has neither output."""
-    notes = []
-    if (match := row.get("match", 0)) >= 0.005:
-        notes.append(f"memory match {match:.0%}")
-    if warnings := row.get("warnings"):
-        notes.append(f"check: {warnings}")
-    return "; ".join(notes)

@@ -77,6 +77,10 @@ class Model(abc.ABC):
         """Those that its graph applies without being told."""
         return {}
 
+    def may_have_term(self, word: str) -> bool:
+        """In a built-in glossary, which a term that is sent would outrank. A server does not tell."""
+        return False
+
     def ask_languages(self) -> tuple[Codes, Codes]:
         return self.languages
 

@@ -70,6 +70,14 @@ class Translator:
         translator._terms = translator._with_added_terms()
         return translator
 
+    def keeping(self, name: str) -> Self:
+        """With `name` as a further term, which is copied. It is this translator itself if a glossary has the name."""
+        if any(name.lower() in term.lower() for term in self._terms) or self.model.may_have_term(name):
+            return self
+        translator = copy.copy(self)
+        translator._terms = self._terms | {name: ""}
+        return translator
+
     def with_memory(self, pairs: Iterable[Confirmed]) -> Self:
         """With confirmed pairs for its present target language, which outrank those that it and its model have.
 

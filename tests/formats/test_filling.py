@@ -52,7 +52,7 @@ def filled(path, content, languages=("en", "fr")):
 
 def test_a_po_file_changes_only_where_it_is_filled(tmp_path):
     result = filled(tmp_path / "a.pot", PO.replace("\n", "\r\n"), languages=("en", "pl")).decode()
-    kept = [line for line in PO.splitlines() if not line.startswith(("msgstr ", "msgstr[", '"', "#,"))]
+    kept = [line for line in PO.splitlines() if not line.startswith(("msgstr ", "msgstr[", '"', "#,", "#|"))]
     assert [line for line in result.split("\r\n")[:-1] if line in kept] == kept and 'msgstr  "Fini"' in result
     catalog = polib.pofile(result)
     assert [entry.flags for entry in catalog] == [["fuzzy", "c-format"], [], ["fuzzy"], []]

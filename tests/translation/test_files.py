@@ -42,8 +42,8 @@ def test_a_programs_settings_in_a_folder_are_copied(tmp_path):
     for name in ("package.json", "tsconfig.base.json", "texts.json"):
         (tmp_path / "in" / name).write_text('{"name": "shop"}')
     translate_folder(Translator(Scripted()), FileOptions(str(tmp_path / "in"), str(tmp_path / "out")))
-    assert [path.name for path in (tmp_path / "out").iterdir() if "SHOP" in path.read_text()] == ["texts.json"]
-    assert len(list((tmp_path / "out").iterdir())) == 3
+    assert [path.name for path in (tmp_path / "out").glob("[!.]*") if "SHOP" in path.read_text()] == ["texts.json"]
+    assert len(list((tmp_path / "out").glob("[!.]*"))) == 3
 
 
 NLLB = ["por_Latn", "zho_Hans", "zho_Hant", "heb_Hebr", "kor_Hang", "srp_Cyrl"]

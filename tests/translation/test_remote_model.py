@@ -64,9 +64,13 @@ def translate(server, tmp_path, capsys):
     return call
 
 
+def all_new(count):
+    return f"0 kept, 0 exact, 0 near, {count} new, 0 flagged, 0 refused, 0 obsolete.\n"
+
+
 def test_a_file_goes_through_in_order_and_in_small_requests(server, translate):
     lines = ["", 'é "🙂" \\ \0', *(f"line {number}" for number in range(100))]
-    assert translate(lines) == (0, [line.upper() for line in lines], "")
+    assert translate(lines) == (0, [line.upper() for line in lines], all_new(102))
     assert max(len(request["inputs"]["text"]) for _, request in server.requests) <= 32
     assert {(path, body["signature_name"]) for path, body in server.requests} == {
         (f"{PATH}:predict", "serving_default")
@@ -107,8 +111,7 @@ def test_a_refused_row_is_named_and_the_rest_translated(translate):
 @pytest.mark.parametrize("flags", [[], ["--output_format=jsonl"]])
 def test_a_refused_line_keeps_its_text_where_the_output_replaces_the_input(server, tmp_path, flags):
     source = write_lines(tmp_path / "in", ["a", "refused"])
-    (link := tmp_path / "link").symlink_to(source)
-    assert call_command("translate", f"--server={server.url}", f"--input={source}", f"--output={link}", *flags) == 1
+    assert call_command("translate", f"--server={server.url}", f"--input={source}", f"--output={source}", *flags) == 1
     first, second = source.read_text().splitlines()
     assert "A" in first and (json.loads(second)["source"] if flags else second) == "refused"
 
@@ -133,7 +136,7 @@ def test_a_structured_file_is_refused_by_its_kind(server, translate, tmp_path, n
 @pytest.mark.parametrize(
     ("reply", "status", "said"),
     [
-        ((200, '{"outputs": {"source_lang": ["en"], "target_lang": ["de"], "error": [""]}}'), 0, "1 empty target"),
+        ((200, '{"outputs": {"source_lang": ["en"], "target_lang": ["de"], "error": [""]}}'), 0, "1 new"),
         ((200, '{"outputs": {"source_lang": ["en"], "target_lang": ["fr"], "error": [""]}}'), 1, "from en into fr"),
         ((400, '{"error": "Serving signature name: languages not found in signature def"}'), 0, "are not checked"),
     ],
@@ -142,7 +145,7 @@ def test_a_structured_file_is_refused_by_its_kind(server, translate, tmp_path, n
 def test_a_files_languages_are_checked_against_the_servers(server, translate, tmp_path, reply, status, said):
     catalog = write_lines(tmp_path / "a.po", ['msgid ""', 'msgstr "Language: de\\n"', 'msgid "a"', 'msgstr ""'])
     server.script = [reply]
-    result, output, message = translate([], f"--input={catalog}")
+    result, output, message = translate([], f"--input={catalog}", "--overwrite")
     assert (result, output[-1]) == (status, "earlier work" if status else 'msgstr "A"') and said in message
     assert server.requests[0][1]["signature_name"] == "languages"
 
@@ -150,7 +153,11 @@ def test_a_files_languages_are_checked_against_the_servers(server, translate, tm
 @pytest.mark.parametrize("timing_out", [SILENCE, (504, "Timed out waiting for notification")])
 def test_a_batch_that_times_out_is_halved(server, translate, timing_out):
     server.script = [timing_out] * 2
-    assert translate(list("abcde"), "--sample", "--seed=0", "--retries=0", "--timeout=1") == (0, list("ABCDE"), "")
+    assert translate(list("abcde"), "--sample", "--seed=0", "--retries=0", "--timeout=1") == (
+        0,
+        list("ABCDE"),
+        all_new(5),
+    )
     sent = [body["inputs"] for _, body in server.requests]
     assert ["".join(inputs["text"]) for inputs in sent] == ["abcde", "ab", "a", "b", "cde"]
     assert sent[-1]["seed"] == [2, 3, 4]
@@ -158,7 +165,7 @@ def test_a_batch_that_times_out_is_halved(server, translate, timing_out):
 
 def test_passing_failures_are_retried_after_growing_pauses(server, translate):
     server.script = [(503, ""), HANG_UP, SILENCE, (429, "")]
-    assert translate(["a"], "--retries=4", "--timeout=2") == (0, ["A"], "")
+    assert translate(["a"], "--retries=4", "--timeout=2") == (0, ["A"], all_new(1))
     assert server.pauses == [2, 4, 8]  # the first retry comes at once
 
 
@@ -233,7 +240,8 @@ def test_a_folder_gives_the_same_tree_and_loses_nothing_that_people_did(server, 
     server.script.append(KNOWS_LANGUAGES)
     status, _, message = translate([], f"--input={tmp_path / 'site'}", f"--output={tmp_path / 'site/fr'}")
     assert status == 1 and "broken.json, line 1: not JSON" in message
-    assert {str(name): content.decode() for name, content in snapshot(tmp_path / "site/fr").items()} == {
+    written = snapshot(tmp_path / "site/fr").items()
+    assert {str(name): content.decode() for name, content in written if not str(name).endswith(".nmt_tf")} == {
         "a.md": "# A\n",
         "deep/b.json": '{"k": "un", "l": "TWO"}',
         "c.txt": "LINE\n",

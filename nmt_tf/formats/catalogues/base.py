@@ -74,18 +74,18 @@ class Catalogue(abc.ABC):
         opening = "" if text.endswith(("\n", "\r")) or not text else line_end
         return insertion(len(text), opening + "".join(member + line_end for member in members))
 
-    def _comma(self, parent: Key) -> str:
+    def comma(self, parent: Key) -> str:
         """What divides the members of `parent`, besides spaces."""
         return ""
 
     def gap_before(self, key: Key) -> str:
         """What would stand between that member and a new one before it."""
         indent = self.file.indent_at(self.members[key].start)
-        return self._comma(key[:-1]) + (" " if indent is None else self.file.line_end + indent)
+        return self.comma(key[:-1]) + (" " if indent is None else self.file.line_end + indent)
 
     def removal(self, key: Key, sibling: Key | None = None) -> Edit:
         """Of the member, and of its gap on the side of a `sibling` that stays. By default that is the gap before it."""
-        (start, end, _), text, gap = self.members[key], self.file.text, " \t\r\n" + self._comma(key[:-1])
+        (start, end, _), text, gap = self.members[key], self.file.text, " \t\r\n" + self.comma(key[:-1])
         if sibling and start < self.members[sibling].start:
             while text[end] in gap:
                 end += 1

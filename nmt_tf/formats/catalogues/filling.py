@@ -1,7 +1,7 @@
 """Translating a catalogue: all of it, or only the strings that its translation lacks."""
 
 import collections
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue, Key
@@ -17,15 +17,21 @@ from nmt_tf.formats.text_file import LINE_END
 class FillableCatalogue:
     """Gives the source with its strings translated; or `target`, if there is one, with what it lacks added."""
 
-    def __init__(self, source: Catalogue, target: Catalogue | None, is_in_place: bool = False) -> None:
-        """`is_in_place` says that the result will replace the source, so nothing may be left out of it."""
+    def __init__(
+        self, source: Catalogue, target: Catalogue | None, is_in_place: bool = False, outdated: Collection[Key] = ()
+    ) -> None:
+        """`is_in_place` says that the result will replace the source, so nothing may be left out of it.
+
+        The target's `outdated` strings and lists are written anew.
+        """
         lines = {string.key: string.line for string in source.strings}
         self._picker = Picker([string.text for string in source.strings], source.dialects)
         source = _edited(source, [*plural_edits(source), *(() if target or is_in_place else source.omissions())])
-        self._source, self._target = source, target
+        self._source, self._target, self._outdated = source, target, outdated
         wanted = ((string, self._missing_from(string.key)) for string in source.strings if string.text.strip())
         self._strings = [(string, missing) for string, missing in wanted if missing is not None]
         self.texts = [string.text for string, _ in self._strings]
+        self.keys = [string.key for string, _ in self._strings]
         self.lines = [lines.get(string.key) or lines.get(other_form(string.key), 1) for string, _ in self._strings]
         self._filled: set[int] = set()
         self._edits = list(source.language_edits)
@@ -36,7 +42,7 @@ class FillableCatalogue:
             return ()
         for own in (key[: length + 1] for length in range(len(key))):
             if own in target.members:
-                if target.members[own].is_empty:
+                if target.members[own].is_empty or own in self._outdated:
                     return own
                 continue
             siblings, name = target.children[own[:-1]], own[-1]
@@ -72,7 +78,11 @@ class FillableCatalogue:
     def _edits_of(self, target: Catalogue) -> Iterator[Edit]:
         source, edits = self._source, sorted(self._edits)
         added: dict[Key, list[str]] = collections.defaultdict(list)
-        for key in dict.fromkeys(self._strings[number][1] for number in sorted(self._filled)):
+        # An outdated string goes even if it has no new translation.
+        written = (
+            key for number, (_, key) in enumerate(self._strings) if number in self._filled or key in self._outdated
+        )
+        for key in dict.fromkeys(written):
             start, end, _ = source.members[key]
             first, *lines = LINE_END.split(edited_part(source.file.text, start, end, edits))
             old, new = source.indent_in(key[:-1]), target.indent_in(key[:-1])
@@ -95,11 +105,21 @@ class FillableCatalogue:
             strings, cause = [], f" ({error.cause.partition(': ')[2]})"
         found = {string.key: string.text for string in strings}
         old = {string.key: string.text for string in target.strings if string.text.strip()}
+        old = {
+            key: text
+            for key, text in old.items()
+            if not any(key[:end] in self._outdated for end in range(len(key) + 1))
+        }
         if not (old.items() <= found.items() and all(self._strings[n][0].key in found for n in self._filled)):
             raise UserError(
                 f"{target.file.path}: the missing strings do not fit its layout{cause}",
                 f"lay it out as {self._source.file.path} is, or give another --output",
             )
+
+
+def for_target(source: Catalogue) -> Catalogue:
+    """With the plural forms of the target language."""
+    return _edited(source, list(plural_edits(source)))
 
 
 def _edited(catalogue: Catalogue, edits: list[Edit]) -> Catalogue:

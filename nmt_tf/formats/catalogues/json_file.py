@@ -82,7 +82,7 @@ class JsonCatalogue(Catalogue):
         if not (is_about_the_file or (self._has_notes and key[1] in _NOTES)):
             self._add_string(key, text, *token.span(), _literal)
 
-    def _comma(self, parent: Key) -> str:
+    def comma(self, parent: Key) -> str:
         return ","
 
     def indent_in(self, parent: Key) -> str:

@@ -15,7 +15,7 @@ from nmt_tf.formats.dialects.picking import Picker
 from nmt_tf.formats.dialects.plurals import target_forms
 from nmt_tf.formats.direction import OtherLanguages, check_model, require_both
 from nmt_tf.formats.edits import Edit, edited, insertion
-from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, Reason, TextPairs
+from nmt_tf.formats.entries import Entry, Format, Languages, Merged, ReadOptions, Reason, TextPairs
 from nmt_tf.formats.languages import is_same, is_written_alike, matching, standard_tag
 from nmt_tf.formats.text_file import read_whole
 
@@ -182,6 +182,46 @@ def _entry(file: _File, key: str, source: Node, target: Node | None) -> Entry:
     return Entry(line, text, translation, Reason.FUZZY if is_draft else Reason.NONE)
 
 
+def _merge(source_path: Path, path: Path) -> Merged:
+    """A string that the source lacks becomes stale, as Xcode makes it. One that changed loses its translations."""
+    source, file = _File(source_path), _File(path)
+    entries, obsolete, displaced = dict(file.entries), list[Entry](), list[Entry]()
+    for key in file.entries.keys() - source.entries.keys():
+        with file.reading(key):
+            obsolete += _translated(file, key, 0) if file.is_wanted(key) else []
+            entries[key] = entries[key] | {"extractionState": "stale"}
+    for key, entry in source.entries.items():
+        if key not in file.entries:
+            entries[key] = entry
+            continue
+        with source.reading(key), file.reading(key):
+            old, new = ([_texts(unit) for _, unit in _units(own.source(key))] for own in (file, source))
+            if old != new:
+                displaced += _translated(file, key, source.line(key))
+                entries[key] = entry
+                continue
+            entries[key] = {name: own for name, own in entries[key].items() if name != "extractionState"} | entry
+            if translations := source.translations(key) | file.translations(key):
+                entries[key]["localizations"] = translations
+    if entries == file.entries:
+        return Merged(None)
+    text = file.catalogue.file
+    start, end, _ = file.catalogue.members["strings",]
+    member = f'"strings" : {_as_json(entries)}'.replace("\n", f"{text.line_end}  ")
+    return Merged(
+        text.encoded(edited(text.text, [Edit(start, end, member)]), "backslashreplace"), obsolete, (), displaced
+    )
+
+
+def _translated(file: _File, key: str, line: int) -> Iterator[Entry]:
+    """Its translations into every language."""
+    source = "\n".join(text for _, unit in _units(file.source(key)) for text in _texts(unit))
+    for language, node in file.translations(key).items():
+        for _, unit in _units(node) if language != file.language else ():
+            reason = Reason.FUZZY if unit.get("state") == _FOR_REVIEW else Reason.NONE
+            yield Entry(line, source, "\n".join(_texts(unit)), reason)
+
+
 def _write(path: Path, pairs: TextPairs, languages: Languages) -> None:
     codes = [standard_tag(language, "-") for language in require_both(languages, "a string catalogue")]
     strings = {}
@@ -191,4 +231,4 @@ def _write(path: Path, pairs: TextPairs, languages: Languages) -> None:
     path.write_text(_as_json({"sourceLanguage": codes[0], "strings": strings, "version": "1.0"}), encoding="utf-8")
 
 
-XCSTRINGS = Format((".xcstrings",), _read, _write, open_for_filling=FillableXcstrings)
+XCSTRINGS = Format((".xcstrings",), _read, _write, open_for_filling=FillableXcstrings, merge=_merge)

@@ -142,7 +142,7 @@ class YamlCatalogue(Catalogue):
             self._add_string(key, event.value, properties.end(), end, literal)
         return end
 
-    def _comma(self, parent: Key) -> str:
+    def comma(self, parent: Key) -> str:
         return "," if parent in self._flows else ""
 
     def indent_in(self, parent: Key) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nmt_tf.errors import needing_extra
-from nmt_tf.formats.entries import Fillable, Languages
+from nmt_tf.formats.documents.pieces import Updatable
+from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.kinds import ending, foreign_kind
 
 _CLASSES = {
@@ -27,8 +28,10 @@ def is_other_document(name: str, than: str) -> bool:
     return all(kinds) and kinds[0] != kinds[1] and (is_document(name) or is_document(than))
 
 
-def open_document(path: Path, languages: Languages) -> Fillable:
-    module, name = _CLASSES[ending(path.name)].split(".")
-    with needing_extra("documents", f"a {ending(path.name)} file"):
-        kind: Callable[[Path, Languages], Fillable] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+def open_document(path: Path, languages: Languages, like: Path | None = None) -> Updatable:
+    """`like` is a file whose ending says the format, in place of this one's. Any other ending is plain text's."""
+    own_ending = ending((like or path).name)
+    module, name = _CLASSES.get(own_ending, "plain_text.PlainText").split(".")
+    with needing_extra("documents", f"a {own_ending} file"):
+        kind: Callable[[Path, Languages], Updatable] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
         return kind(path, languages)

@@ -14,7 +14,7 @@ from lxml import etree
 
 from nmt_tf.formats.control_characters import as_xml_text
 from nmt_tf.formats.documents.marks import ATTACHED, LOWERED, RAISED
-from nmt_tf.formats.documents.passages import LINE, Document
+from nmt_tf.formats.documents.passages import LINE, Passages
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part, kind_of
 from nmt_tf.formats.markup import XML, Element, local_name
 
@@ -46,19 +46,28 @@ class _Markup(NamedTuple):
 
 
 class Paragraph:
-    def __init__(self, element: Element, document: Document, number: int) -> None:
-        self._element = element
+    def __init__(self, element: Element, document: Passages, number: int) -> None:
+        self.element = element
         self._run, parts = _parts(_atoms(element))
-        self._passage = document.add([] if _is_code(element) else parts, number)
+        self.passage = document.add([] if _is_code(element) else parts, number)
+
+    @property
+    def looks(self) -> str:
+        """Those that its runs have."""
+        return " ".join(sorted({repr(_look(run)) for run in self.element.iter("{*}r")}))
+
+    def hold(self, content: Sequence[Element]) -> None:
+        """In place of all but its properties."""
+        _emptied(self.element).extend(filter(_is_content, content))
 
     def rewrite(self) -> bool:
         """Put the translation into the tree, if there is one."""
-        if not self._passage.is_changed:
+        if not self.passage.is_changed:
             return False
-        parents, runs = [_emptied(self._element)], [self._run]
-        for part in self._passage.parts:
+        parents, runs = [_emptied(self.element)], [self._run]
+        for part in self.passage.parts:
             if isinstance(part, str):
-                text = etree.SubElement(_new_run(parents[-1], runs[-1]), _sibling_tag(self._element, "t"))
+                text = etree.SubElement(_new_run(parents[-1], runs[-1]), _sibling_tag(self.element, "t"))
                 text.text = as_xml_text(re.sub(r"[\r\n]", " ", part))
                 text.set(f"{XML}space", "preserve")
                 continue

@@ -11,6 +11,7 @@ from nmt_tf.formats.documents.html_tokens import names
 from nmt_tf.formats.documents.markdown_blocks import Block, Kind
 from nmt_tf.formats.documents.markdown_text import MarkdownText, Page
 from nmt_tf.formats.documents.passages import Passages
+from nmt_tf.formats.documents.pieces import Span
 from nmt_tf.formats.documents.site_tags import is_prose
 from nmt_tf.formats.edits import Edit
 from nmt_tf.formats.text_file import MAX_DEPTH, too_deep
@@ -42,6 +43,7 @@ class FrontMatter:
         found = _FRONT_MATTER.match(text)
         self.end = found.end() if found else 0
         self._titles: list[tuple[Edit, MarkdownText]] = []  # each with its source
+        self.spans: list[Span] = []
         if not found:
             return
         offset, settings = found.start(str(found.lastgroup)), found[str(found.lastgroup)]
@@ -50,8 +52,11 @@ class FrontMatter:
             start, end = offset + start, offset + end
             line, done = line + text.count("\n", done, start), start
             if is_prose(value := value.strip()):
+                first = len(passages.texts)
                 title = MarkdownText(passages, Block(Kind.VALUE, value, line=line), page)
                 self._titles.append((Edit(start, end, text[start:end]), title))
+                if numbers := range(first, len(passages.texts)):
+                    self.spans.append(Span(start, end, numbers, "setting"))
 
     def edits(self) -> list[Edit]:
         changed = ((source, title) for source, title in self._titles if title.is_changed)

@@ -1,5 +1,6 @@
 """The text of HTML. The source is edited in place, so all that is not text keeps its bytes."""
 
+import bisect
 import html
 import itertools
 import re
@@ -17,7 +18,7 @@ from nmt_tf.formats.documents.html_tokens import (
     tokens_of,
 )
 from nmt_tf.formats.documents.passages import LINE, STATEMENT, Passage, Passages, has_letter, on_one_line
-from nmt_tf.formats.edits import Edit, edited_part, insertion
+from nmt_tf.formats.edits import Edit, edited, edited_part, insertion
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part
 from nmt_tf.formats.languages import is_right_to_left, is_same, standard_tag
@@ -142,19 +143,35 @@ class HtmlText:
             values["dir"] = "rtl" if is_right_to_left(target) else "ltr"
         return values
 
+    def places(self) -> list[tuple[int, int, list[Passage]]]:
+        """Of the passages that have text, in order. Each has those of the attributes inside it."""
+        places: list[tuple[int, int, list[Passage]]] = []
+        for start, end, passage in sorted((*self._passages, *self._attributes), key=lambda own: own[0]):
+            if passage.text and places and start < places[-1][1]:
+                places[-1][2].append(passage)
+            elif passage.text:
+                places.append((start, end, [passage]))
+        return places
+
     def written(self) -> str:
+        return edited(self._text, self.edits())
+
+    def edits(self) -> list[Edit]:
         edits = list(self._language_edits)
         for start, end, passage in self._attributes:
             if passage.is_changed:
                 quote = "'" if self._text[start] == "'" else '"'
                 edits.append(Edit(start, end, quote + self._markup(passage, [], quote) + quote))
         edits.sort()
-        texts, done = list[str](), 0
+        outer, done = list[Edit](), 0
         for start, end, passage in self._passages:
             if passage.is_changed:
-                texts += edited_part(self._text, done, start, edits), self._markup(passage, edits)
-                done = end
-        return "".join([*texts, edited_part(self._text, done, len(self._text), edits)])
+                outer += [
+                    *edits[done : bisect.bisect_left(edits, (start,))],
+                    Edit(start, end, self._markup(passage, edits)),
+                ]
+                done = bisect.bisect_left(edits, (end,))
+        return outer + edits[done:]
 
     def _markup(self, passage: Passage, edits: list[Edit], quote: str = "") -> str:
         def escaped(text: str) -> str:

@@ -1,7 +1,8 @@
 """Markdown, with the dialects of site generators. Only paragraphs, headings, cells and titles are written anew."""
 
 import bisect
-import io
+import functools
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,8 @@ from nmt_tf.formats.documents.html import HtmlText
 from nmt_tf.formats.documents.markdown_blocks import Block, Kind
 from nmt_tf.formats.documents.markdown_rules import blocks_of
 from nmt_tf.formats.documents.markdown_text import MarkdownText, Page
-from nmt_tf.formats.documents.passages import Document, Passage, Passages, has_letter
+from nmt_tf.formats.documents.passages import Passage, Passages, has_letter
+from nmt_tf.formats.documents.pieces import Span, TextDocument
 from nmt_tf.formats.documents.site_tags import ELEMENT
 from nmt_tf.formats.documents.sites import site_of
 from nmt_tf.formats.edits import Edit
@@ -27,8 +29,10 @@ class _Reading(NamedTuple):
     text: MarkdownText | HtmlText
 
 
-class MarkdownDocument(Document):
+class MarkdownDocument(TextDocument):
     """A table may have a million cells, so a block is read again when its passage is wanted, and then let go."""
+
+    _BETWEEN_PIECES = re.compile(r"((?<!\)=)(?<!\)=\r)[\r\n]+)")  # a MyST label belongs to its heading
 
     def __init__(self, path: Path, languages: Languages) -> None:
         super().__init__()
@@ -72,19 +76,30 @@ class MarkdownDocument(Document):
             _write(self._readings.pop(number))
         return error
 
-    def to_bytes(self) -> bytes:
-        for reading in self._readings.values():
-            _write(reading)
-        source, result, done = self._file.text, io.StringIO(newline=""), 0
-        shortened = [found.start() - count for count, found in enumerate(re.finditer("\r\n", source))]
-        for start, end, text in self._edits():
-            start, end = (place + bisect.bisect_left(shortened, place) for place in (start, end))
-            result.write(source[done:start] + text.replace("\n", self._file.line_end))
-            done = end
-        return self._file.encoded(result.getvalue() + source[done:])
+    @functools.cached_property
+    def _shortened(self) -> list[int]:
+        return [found.start() - count for count, found in enumerate(re.finditer("\r\n", self._file.text))]
+
+    def _in_file(self, start: int, end: int) -> tuple[int, int]:
+        """From places in the text whose lines end in LF."""
+        return start + bisect.bisect_left(self._shortened, start), end + bisect.bisect_left(self._shortened, end)
+
+    def _spans(self) -> Iterator[Span]:
+        for span in self._matter.spans:
+            yield Span(*self._in_file(span.start, span.end), span.numbers, span.kind)
+        numbers = range(self._titles, len(self.texts))
+        for _, run in itertools.groupby(numbers, lambda number: self._block_of_text[number - self._titles].start):
+            own = list(run)
+            block = self._block_of_text[own[0] - self._titles]
+            yield Span(*self._in_file(block.start, block.start + block.length), own, block.kind.name + block.ends_at)
 
     def _edits(self) -> Iterator[Edit]:
-        """In their order, for the text whose lines end in LF."""
+        for reading in self._readings.values():
+            _write(reading)
+        for start, end, text in self._edits_with_line_feeds():
+            yield Edit(*self._in_file(start, end), text.replace("\n", self._file.line_end))
+
+    def _edits_with_line_feeds(self) -> Iterator[Edit]:
         yield from self._matter.edits()
         headings = anchors([block for block in self._blocks if block.kind == Kind.HEADING], self._text, self._page)
         for block in self._blocks:

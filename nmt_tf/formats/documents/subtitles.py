@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt_tf.errors import UserError
-from nmt_tf.formats.documents.passages import Document, Passage
+from nmt_tf.formats.documents.passages import Passage
+from nmt_tf.formats.documents.pieces import Span, TextDocument
 from nmt_tf.formats.documents.sharing import shared
-from nmt_tf.formats.edits import Edit, edited
+from nmt_tf.formats.edits import Edit
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part, text_of
 from nmt_tf.formats.text_file import LINE_END, TextFile, read_whole
@@ -47,8 +48,11 @@ class _Piece(NamedTuple):
     cue: _Cue
 
 
-class _Subtitles(Document):
+class _Subtitles(TextDocument):
     """The data of a code is its text."""
+
+    # A cue's number goes with the line ends, and its times are the head of its text.
+    _BETWEEN_PIECES = re.compile(r"((?:\A|(?:\r\n|\r(?!\n)|\n){2,})(?:\d+[ \t]*[\r\n]+)?)")
 
     def __init__(self, path: Path, languages: Languages) -> None:
         super().__init__()
@@ -122,7 +126,21 @@ class _Subtitles(Document):
             for place, text in enumerate(_MARKUP.split(raw[start:end])):
                 yield _code(text) if place % 2 else self._read(text)
 
-    def to_bytes(self) -> bytes:
+    def _spans(self) -> Iterator[Span]:
+        """One for each cue. Cues that sentences join are translated together, so each has the texts of all."""
+        groups: list[tuple[list[int], list[_Piece]]] = []
+        number = 0
+        for sentence, shares in self._sentences:
+            if not (groups and groups[-1][1][-1].cue is shares[0][0].cue):
+                groups.append(([], []))
+            groups[-1][0].extend([number] if sentence.text else [])
+            groups[-1][1].extend(piece for piece, _ in shares)
+            number += bool(sentence.text)
+        for numbers, pieces in groups:
+            cues = [list(run) for _, run in itertools.groupby(pieces, lambda piece: id(piece.cue))]
+            yield from (Span(cue[0].start, cue[-1].end, numbers, is_shared=len(cues) > 1) for cue in cues)
+
+    def _edits(self) -> list[Edit]:
         edits = []
         for sentence, pieces in self._sentences:
             if sentence.is_changed:
@@ -131,7 +149,7 @@ class _Subtitles(Document):
                     lines = shared(share, [1] * (1 + piece.raw.count("\n")), repeats=False)
                     text = self._markup(own.head) + "\n".join(map(self._markup, lines)) + self._markup(own.tail)
                     edits.append(Edit(piece.start, piece.end, text.replace("\n", self._file.line_end)))
-        return self._file.encoded(edited(self._file.text, edits))
+        return edits
 
     def _markup(self, parts: list[Part]) -> str:
         def plain(text: str) -> str:

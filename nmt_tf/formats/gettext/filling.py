@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nmt_tf.errors import UserError
@@ -11,15 +11,16 @@ from nmt_tf.formats.dialects.picking import Picker
 from nmt_tf.formats.dialects.rst import RST
 from nmt_tf.formats.direction import check_model
 from nmt_tf.formats.edits import Edit, edited, insertion, require_same_bytes
-from nmt_tf.formats.entries import Languages
+from nmt_tf.formats.entries import Languages, memory_context
 from nmt_tf.formats.gettext.catalog import PoFile
 from nmt_tf.formats.gettext.plurals import plural_counts, plural_forms, source_of
-from nmt_tf.formats.gettext.syntax import Block, Token, quoted, value_of
+from nmt_tf.formats.gettext.syntax import Block, Token, blocks, quoted, value_of
 from nmt_tf.formats.languages import standard_tag
 
 UTF_8 = "text/plain; charset=UTF-8"
 # GNOME's and KDE's places for the translators' own names. A memory would fill them with another program's people.
 _CREDITS = ("translator-credits", "translator_credits", "Your names", "Your emails")
+_NOTE = "# nmt_tf: "
 _FROM_RST = re.compile(r"^#: \S+\.rst:\d", re.MULTILINE)
 
 
@@ -37,18 +38,25 @@ class FillablePo:
         if self._new_fields and is_stray and not is_ascii:
             raise UserError(f"{path} names its charset outside Content-Type", "mend its header until msgfmt accepts it")
         counts = plural_counts(path, self._new_fields.get("Plural-Forms") or self._field("plural-forms")) or [[1]]
-        self._plural_forms = len(counts)
+        self._counts, self._plural_forms = counts, len(counts)
         sources = [message.plural or message.source for message in file.catalog.messages]
         self._picker = Picker(sources, [RST] if _FROM_RST.search(file.text) else [])
+        self.product = self._field("project-id-version")
         self.texts: list[str] = []
         self.lines: list[int] = []
         self._empty_targets: list[tuple[int, int]] = []  # a message's number, and a plural form
         self._notes: dict[int, dict[str, None]] = collections.defaultdict(dict)
         self._filled: dict[int, dict[int, str]] = collections.defaultdict(dict)
+        self.old_pairs: dict[int, tuple[str, str]] = {}  # for a text in place of msgmerge's guess
+        self._guessed: dict[int, str] = {}  # the messages that have such a guess, each with the source that it is for
         for number, message in enumerate(file.catalog.messages):
+            if message.is_fuzzy and any(message.targets) and (previous := _previous(file, file.blocks[number])):
+                self._guessed[number] = previous
             for form in range(1 if message.plural is None else len(counts)):
-                is_open = not (message.is_obsolete or any(message.targets[form : form + 1]))
-                if is_open and message.source not in ("", *_CREDITS):
+                is_open = number in self._guessed or not any(message.targets[form : form + 1])
+                if is_open and not message.is_obsolete and message.source not in ("", *_CREDITS):
+                    if number in self._guessed and message.plural is None:
+                        self.old_pairs[len(self.texts)] = self._guessed[number], message.targets[0]
                     self.texts.append(source_of(message, form, counts))
                     self.lines.append(message.line)
                     self._empty_targets.append((number, form))
@@ -72,6 +80,21 @@ class FillablePo:
         comments = self._file.blocks[self._empty_targets[number][0]].flag_comments
         flags = [flag for comment in comments for flag in re.split(r"[,\s]", comment.text[2:])]
         return self._picker.syntax_of(self.texts[number], flags)
+
+    def context(self, number: int) -> str:
+        """By which a memory tells equal texts apart."""
+        return self._context(*self._empty_targets[number])
+
+    def _context(self, message: int, form: int) -> str:
+        own = self._file.catalog.messages[message]
+        return memory_context(own.context, None if own.plural is None else form)
+
+    def confirmed(self) -> Iterator[tuple[str, str, str]]:
+        """The source, the target and the context of each translation that is neither fuzzy nor obsolete."""
+        for number, message in enumerate(self._file.catalog.messages):
+            for form, target in enumerate(() if message.is_fuzzy or message.is_obsolete else message.targets):
+                if target:
+                    yield source_of(message, form, self._counts), target, self._context(number, form)
 
     def fill(self, number: int, translation: str, note: str = "") -> str:
         message, form = self._empty_targets[number]
@@ -122,7 +145,15 @@ class FillablePo:
         fields, filled = block.translations, self._filled[number]
         own_lines = (comment for comment in block.comments if self._begins_line(comment))
         first = next(own_lines, block.first)
-        yield from (insertion(first.start, f"# nmt_tf: {note}\n") for note in self._notes[number] if note)
+        lines = [f"{_NOTE}{note}" for note in self._notes[number] if note]
+        if number in self._guessed:
+            lines = [*former_comment(self._guessed[number], message.targets), *lines]
+            filled = dict.fromkeys(range(len(fields)), "") | filled
+        yield from (insertion(first.start, f"{line}\n") for line in lines)
+        # Our earlier notes are out of date. And with a previous source, the entry would be taken for a guess again.
+        for comment in block.comments:
+            if comment.text.startswith((_NOTE, "#|")) and self._begins_line(comment):
+                yield Edit(comment.start, comment.end + 1, "")
         if not message.is_fuzzy:
             yield _fuzzy_mark(block)
         yield from (
@@ -135,6 +166,22 @@ class FillablePo:
                 yield insertion(fields[-1].end, f"\nmsgstr[{form}] {_strings(filled.get(form, ''))}")
             if len(fields) > self._plural_forms and not any(message.targets[self._plural_forms :]):
                 yield Edit(fields[self._plural_forms - 1].end, fields[-1].end, "")
+
+
+def former_comment(source: str, targets: Sequence[str]) -> list[str]:
+    """The lines that keep a translation which is being replaced."""
+    return [f"# nmt_tf replaced {' '.join(quoted(text))}, for {' '.join(quoted(source))}" for text in targets if text]
+
+
+def _previous(file: PoFile, block: Block) -> str:
+    """The source that `msgmerge --previous` took the entry's translation from; "" if it names none."""
+    text = "\n".join(comment.text[2:] for comment in block.comments if comment.text.startswith("#|"))
+    ending = '\nmsgstr[0] ""' if re.search(r"(?m)^\s*msgid_plural", text) else '\nmsgstr ""'
+    try:
+        found = list(blocks(file.path, text + ending)) if text else []
+        return value_of(file.path, found[0].fields["msgid"].strings, file.charset) if found else ""
+    except UserError:
+        return ""
 
 
 def _whole_lines(strings: list[Token]) -> Iterator[list[Token]]:

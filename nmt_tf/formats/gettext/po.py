@@ -10,6 +10,7 @@ from nmt_tf.formats.direction import is_reversed
 from nmt_tf.formats.entries import Entry, Format, Languages, ReadOptions, Reason, TextPairs, memory_context
 from nmt_tf.formats.gettext.catalog import Catalog, PoFile, open_compiled
 from nmt_tf.formats.gettext.filling import UTF_8, FillablePo
+from nmt_tf.formats.gettext.merging import merge_po
 from nmt_tf.formats.gettext.plurals import plural_counts, source_of
 from nmt_tf.formats.kinds import ending
 from nmt_tf.formats.languages import standard_tag
@@ -60,5 +61,5 @@ def _new_catalog(pairs: TextPairs, languages: Languages) -> polib.POFile:
     return catalog
 
 
-PO = Format((".po", ".pot"), read_catalog, write_po, lambda path: PoFile(path).catalog.languages, FillablePo)
+PO = Format((".po", ".pot"), read_catalog, write_po, lambda path: PoFile(path).catalog.languages, FillablePo, merge_po)
 MO = Format((".mo",), read_catalog, write_mo, lambda path: open_compiled(path).languages)

@@ -37,6 +37,16 @@ class XliffEditor:
         """The element as the file has it. `contents` is what to put into some of the elements inside it."""
         return self.start_tag(element) + self.copy_content(element, contents or {}) + self.end_tag(element)
 
+    def copy_with_attributes(self, element: Element, attributes: dict[str, str]) -> str:
+        tag = self.start_tag(element)
+        return _with_attributes(tag, attributes) + self.copy(element).removeprefix(tag)
+
+    def copy_with(self, element: Element, markups: dict[Element, str]) -> str:
+        """With other markup in place of itself, or of some elements inside it."""
+        start, _, _, end = self._places[element]
+        places = ((self._places[inner], markups[inner]) for inner in element.iter() if inner in markups)
+        return edited_part(self._text, start, end, [Edit(place.start, place.end, own) for place, own in places])
+
     def copy_content(self, element: Element, contents: dict[Element, str]) -> str:
         _, start, end, _ = self._places[element]
         edits = (edit for inner, content in contents.items() for edit in self._edits_of(inner, {}, content))
@@ -67,7 +77,13 @@ class XliffEditor:
         self._insertions.append(insertion(self._places[element].end, self.indent_of(element) + markup))
 
     def add_before(self, element: Element, markup: str) -> None:
-        self._insertions.append(insertion(self._places[element].start, markup + self.indent_of(element)))
+        indent = self.indent_of(element)
+        self._insertions.append(insertion(self._places[element].start - len(indent), indent + markup))
+
+    def replace(self, element: Element, markup: str) -> None:
+        """With no markup, its line goes too."""
+        start, _, _, end = self._places[element]
+        self._insertions.append(Edit(start - (0 if markup else len(self.indent_of(element))), end, markup))
 
     def to_bytes(self) -> bytes:
         edits = list(self._insertions)
@@ -102,6 +118,12 @@ def _name(element: Element, name: str = "") -> str:
 def new_element(parent: Element, name: str, attributes: dict[str, str], content: str) -> str:
     """Markup for an element in the namespace of `parent`."""
     return f"{_with_attributes(f'<{_name(parent, name)}>', attributes)}{content}</{_name(parent, name)}>"
+
+
+def lacking_namespaces(source: Element, target: Element, *also_known: Element) -> dict[str, str]:
+    """The declarations that markup needs when it is copied from `source` into `target`."""
+    known = {item for element in (target, *also_known) for item in element.nsmap.items()}
+    return {f"xmlns:{prefix}": uri for prefix, uri in source.nsmap.items() if prefix and (prefix, uri) not in known}
 
 
 def escaped(text: str) -> str:

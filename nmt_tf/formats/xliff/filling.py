@@ -21,7 +21,7 @@ from nmt_tf.formats.inline_codes import CodeKind, Fragment, Part, TaggedText, te
 from nmt_tf.formats.languages import standard_tag
 from nmt_tf.formats.markup import XML, Element, local_name
 from nmt_tf.formats.segments import content_of, encloses, has_text, sub_flows
-from nmt_tf.formats.xliff.editor import XliffEditor, escaped, new_element
+from nmt_tf.formats.xliff.editor import XliffEditor, escaped, lacking_namespaces, new_element
 from nmt_tf.formats.xliff.sizes import Limit, limit_of
 from nmt_tf.formats.xliff.status import REVIEW_SUBSTATE
 from nmt_tf.formats.xliff.targets import open_segments
@@ -137,14 +137,14 @@ class FillableXliff:
         editor, first = self._editor, filled[0]
         segmented, target = parent.find("{*}seg-source"), parent.find("{*}target")
         source = parent.find("{*}source") if segmented is None else segmented
-        attributes = _lacking_namespaces(source, parent if target is None else target)
+        attributes = lacking_namespaces(source, parent if target is None else target)
         if local_name(parent) == "segment":
             editor.set_attributes(parent, {"state": "translated", "subState": REVIEW_SUBSTATE})
         else:
             attributes |= _FOR_REVIEW
         if local_name(first.source) == "mrk" and first.target is not None:
             for segment in filled:
-                editor.set_attributes(segment.target, _lacking_namespaces(segment.source, segment.target, source))
+                editor.set_attributes(segment.target, lacking_namespaces(segment.source, segment.target, source))
                 editor.set_content(segment.target, _remarks(segment.target) + self._translated(segment.source))
             editor.set_attributes(target, attributes)
             return
@@ -180,12 +180,6 @@ def _remarks(target: Element) -> str:
     """The comments that an empty target holds."""
     remarks = target.iterchildren(etree.Comment, etree.ProcessingInstruction)
     return "".join(etree.tostring(remark, encoding="unicode", with_tail=False) for remark in remarks)
-
-
-def _lacking_namespaces(source: Element, target: Element, *also_known: Element) -> dict[str, str]:
-    """The declarations that codes need when they are copied from `source` into `target`."""
-    known = {item for element in (target, *also_known) for item in element.nsmap.items()}
-    return {f"xmlns:{prefix}": uri for prefix, uri in source.nsmap.items() if prefix and (prefix, uri) not in known}
 
 
 def _add_notes(editor: XliffEditor, unit: Element, texts: list[str]) -> None:

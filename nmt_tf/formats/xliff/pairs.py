@@ -14,6 +14,7 @@ from nmt_tf.formats.markup import stream_elements
 from nmt_tf.formats.pairs.segment_entries import entries_of
 from nmt_tf.formats.segments import content_of, has_text
 from nmt_tf.formats.xliff.filling import FillableXliff
+from nmt_tf.formats.xliff.merging import merge_xliff
 from nmt_tf.formats.xliff.status import status_of
 from nmt_tf.formats.xliff.units import UNITS, Segment, languages, segments
 
@@ -62,4 +63,4 @@ def write_xliff(path: Path, pairs: TextPairs, languages: Languages) -> None:
 
 
 _ENDINGS = (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff")
-XLIFF = Format(_ENDINGS, read_xliff, write_xliff, stated_languages, FillableXliff)
+XLIFF = Format(_ENDINGS, read_xliff, write_xliff, stated_languages, FillableXliff, merge_xliff)

@@ -47,7 +47,7 @@ def test_a_generated_file_reads_as_msgfmt_reads_it(tmp_path, seed):
 @needs_gettext
 @pytest.mark.parametrize("seed", SEEDS)
 def test_filling_a_generated_file_only_adds_to_it(tmp_path, seed):
-    (path := tmp_path / "a.po").write_bytes(content := po_file(random.Random(seed)))
+    (path := tmp_path / "a.po").write_bytes(content := po_file(random.Random(seed)).replace(b"#|", b"# "))  # no guesses
     before, with_fuzzy, file = compiled(path), compiled(path, "--use-fuzzy"), open_form(path, ("en", "de"))
     assert [file.fill(number, f"new {text}", "a note") for number, text in enumerate(file.texts)] == [""] * len(
         file.texts
