@@ -15,7 +15,7 @@ from nmt_tf.server.endpoints import Endpoints, Fields, Json, text_field
 from nmt_tf.server.models import ServedModel
 from nmt_tf.server.refusals import Refused
 
-_LISTED = 1000  # in one answer
+_LISTED = 10_000  # in one answer
 
 
 def routes(endpoints: Endpoints, models: Mapping[str, ServedModel], corrections: Corrections) -> list[Route]:

@@ -48,8 +48,9 @@ class Memory:
         return bool(self._targets)
 
     def __iter__(self) -> Iterator[tuple[str, str, str]]:
-        for source, targets in list(self._targets.items()):
-            yield from ((source, target, context) for context, target in targets.items())
+        for source in list(self._targets):
+            for context, target in self.targets(source).items():
+                yield source, target, context
 
     def add(self, source: str, target: str, context: str = "") -> None:
         """In place of any target that the source has in this context."""

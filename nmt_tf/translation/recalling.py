@@ -36,7 +36,7 @@ class Recalling:
     ) -> None:
         """The `mode` "alternatives" uses only an exact match of the whole text."""
         self._memories, self._context, self._lacks_term, self._call = memories, hint.context, lacks_term, call
-        self._old = [Memory([hint.old_pair])] if hint.old_pair else []
+        self._old = [Memory([(hint.old_pair[0].strip(), hint.old_pair[1].strip())])] if hint.old_pair else []
         self._prefix, rest = split_prefix(text)
         self._text, self._pieces, self._rival = rest, [_Piece(rest)], list[_Piece]()
         if (memories or self._old) and rest.strip() and len(text) <= MAX_ROW_BYTES:
@@ -116,7 +116,8 @@ class Recalling:
             return exact
         corrections, others = self._corrections_and_others()
         for memory in [*corrections, *self._old, *([] if exact.row else others)]:
-            target = memory.sentence_target(sentence)
+            was_all = memory in self._old and text != self._text  # sentences were added around the old text
+            target = (was_all and memory.targets(sentence).get("")) or memory.sentence_target(sentence)
             if target and (memory.are_corrections or not self._lacks_term(sentence, target)):
                 row = _remembered((sentence, target), _CLOSEST_INEXACT)
                 return _Piece(text, _spaced_like(text, row), None, memory.are_corrections)

@@ -48,6 +48,11 @@ def test_an_old_pair_keeps_its_unchanged_sentences_and_is_shown_for_the_changed_
     assert model.asked == {"We keep backups for 7 days.": ("We keep backups for 30 days.", "Gardées 30 jours.")}
 
 
+def test_an_old_sentence_stays_when_another_is_added():
+    row = row_of(Translator(Echo()), "It is full. Try later.\n", old_pair=("It is full.\n", "C'est plein.\n"))
+    assert row["translation"] == "C'est plein. TRY LATER.\n"
+
+
 def test_a_model_that_reads_no_matches_is_shown_none():
     translator = Translator(Echo(has_slots=False))
     assert row_of(translator, "Open the files", old_pair=("Open the file", "Ouvrir"))["translation"] == "OPEN THE FILES"
