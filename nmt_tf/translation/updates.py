@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nmt_tf.config.translating import FileOptions
+from nmt_tf.corpus.aligning.blocks import align_blocks
 from nmt_tf.errors import UserError
 from nmt_tf.formats import is_bilingual
 from nmt_tf.formats.dialects.grammar import Syntax
@@ -35,7 +36,7 @@ def update_file(translator: Translator, source: Path, languages: Languages, opti
     known: Known = {}
     for _ in range(_ATTEMPTS):
         target = Target(options.output, source, options.overwrite)
-        update = open_update(source, target, languages)
+        update = open_update(source, target, languages, _block_links)
         if options.dry_run:
             waiting = [Outcome("new", update.line(own), update.file.texts[own], "") for own in update.wanted]
             report = _report(update, waiting, source, options)
@@ -55,6 +56,11 @@ def update_file(translator: Translator, source: Path, languages: Languages, opti
                 outcomes.append(Outcome("obsolete", 0, "", "", note))
             return _report(update, outcomes, source, options)
     raise UserError(f"{options.output}: was saved again and again during the translation, and stays", "try later")
+
+
+def _block_links(sources: Sequence[str], targets: Sequence[str]) -> set[tuple[int, int]]:
+    links = align_blocks(sources, targets) if sources and targets else []
+    return {(source, target) for link in links for source in link.sources for target in link.targets}
 
 
 def _report(update: Update, outcomes: list[Outcome], source: Path, options: FileOptions) -> FileReport:

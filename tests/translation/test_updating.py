@@ -95,6 +95,15 @@ def test_a_page_keeps_what_a_person_did_around_a_change():
     assert ("obsolete", 13, "Kept 30 days.", "Gardé 30 DAYS.") in [own[:4] for own in report.strings]
 
 
+def test_a_correction_is_known_between_a_removed_block_and_a_note():
+    save("en.md", "Open the small red window.\n\nClose the small red door for 30 days.\n")
+    update("en.md", "fr.md")
+    save("fr.md", "Fermez THE SMALL RED DOOR FOR 30 DAYS.\n\nUne note de la traductrice.\n")
+    edit("en.md", "30", "7")
+    update("en.md", "fr.md")
+    assert "30" not in text("fr.md") and "Une note" in text("fr.md")
+
+
 def test_a_page_without_a_record_keeps_its_text_and_gets_what_it_lacks():
     save("en.md", "# Setup\n\nRun `make` in the folder of the program.\n\n## Limits\n\nAt most 30 files.\n")
     save("fr.md", "# Installation\n\n## Limites\n\nAu plus 30 fichiers.\n")

@@ -9,7 +9,7 @@ import functools
 import hashlib
 import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from nmt_tf.formats.documents import open_document
@@ -26,6 +26,9 @@ _BODY = 2  # among the parts
 _ALL, _NONE = (True,) * 4, (False,) * 4
 _SKETCHED_WORDS = 8
 _OMITTED = "its translation was removed, or is part of another block"
+
+# Given the texts of a document and of its translation, the numbers of those that belong together.
+Aligner = Callable[[Sequence[str], Sequence[str]], Collection[tuple[int, int]]]
 
 
 class _Side:
@@ -44,7 +47,7 @@ class DocumentUpdate(Update):
 
     file: Updatable
 
-    def __init__(self, source: Path, target: Target, languages: Languages) -> None:
+    def __init__(self, source: Path, target: Target, languages: Languages, align: Aligner) -> None:
         super().__init__()
         self.file, self._output = open_document(source, languages), target
         self._source = _Side(self.file)
@@ -61,17 +64,17 @@ class DocumentUpdate(Update):
         language = languages[1] or languages[0]
         earlier = _Side(open_document(target.existing, (language, language), like=source)) if target.existing else None
         if earlier and (self._units or earlier.pieces != self._source.pieces):  # or else it is a copy of the source
-            self._compare(earlier)
+            self._compare(earlier, align)
         else:
             self.wanted = list(range(len(self.file.texts)))
         self.is_pending = bool(self.wanted) or not (target.existing and is_in_step)
 
-    def _compare(self, target: _Side) -> None:
+    def _compare(self, target: _Side, align: Aligner) -> None:
         self._target = target
         if self._units:
             self._target_of = _found_in(target, self._units)
         else:
-            self._units, self._target_of = _adopted(self._source, self._read, target)
+            self._units, self._target_of = _adopted(self._source, self._read, target, align)
         self._added = set(range(len(target.pieces))) - set(self._target_of.values())
         old, new = [_body(unit.read) for unit in self._units], list(map(_body, self._read))
         self._unit_of, self._moved = matched(old, new, self._likeness)
@@ -296,15 +299,17 @@ def _found_in(target: _Side, units: Sequence[Unit]) -> dict[int, int]:
         sketch = re.findall("....", unit.words)
         share = len(_words(target.pieces[other].parts.body).intersection(sketch)) / max(1, len(sketch))
         fit = _size_ratio("\n".join(unit.source), target.text(other))
-        return 1 + 6 * share + _same_frame(unit.wrote, digests[other]) + fit
+        # One piece that is plainly the unit's must outweigh two that share a few words with its neighbours.
+        return 1 + 30 * share**3 + _same_frame(unit.wrote, digests[other]) + fit
 
     found = matched([_body(units[number].wrote) for number in written], list(map(_body, digests)), likeness)
     return {written[place]: other for other, place in found.old_of.items()}
 
 
-def _adopted(source: _Side, read: Sequence[str], target: _Side) -> tuple[list[Unit], dict[int, int]]:
+def _adopted(source: _Side, read: Sequence[str], target: _Side, align: Aligner) -> tuple[list[Unit], dict[int, int]]:
     """A record for a translation that has none, by its structure and lengths; and the target's piece for each unit."""
     digests = [_digests(piece.parts) for piece in target.pieces]
+    links = align(source.document.texts, target.document.texts)
 
     def likeness(own: int, other: int) -> float:
         text, translation = source.text(own), target.text(other)
@@ -313,7 +318,8 @@ def _adopted(source: _Side, read: Sequence[str], target: _Side) -> tuple[list[Un
         if not text:
             return 0.1 + _overlap(source.pieces[own].parts.body, target.pieces[other].parts.body)
         fit = 2 * _size_ratio(text, translation) + 2 * _overlap(text, translation)
-        return 1 + fit + 2 * _same_frame(read[own], digests[other])
+        is_linked = (source.pieces[own].numbers[0], target.pieces[other].numbers[0]) in links
+        return 1 + fit + 4 * is_linked + 2 * _same_frame(read[own], digests[other])
 
     # No piece is matched just for being equal: that a tag stands in both says little about where.
     found = matched(range(len(read)), range(len(read), len(read) + len(digests)), likeness, _alike(source, target))
