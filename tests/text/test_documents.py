@@ -188,3 +188,10 @@ def test_tagged_phrases_that_change_places_keep_their_tags():
     targets = Targets(swapped, links < 0, links < 0, links[:, None], tf.ones_like(links[:, None], tf.float32))
     segments, order = write_segments(document, find_marks(document, tokenizer), targets, tokenizer)
     assert texts(write(document, segments, swapped, order).translation) == ["<br/>", "<i>rouge</i> <b>sac</b> {x}"]
+
+
+def test_a_forced_chinese_term_gets_no_space_before_it(tokenizer):
+    first, term = (len(row) for row in tokenizer.encode(tf.constant(["我找", "手提箱"])).to_list())
+    roles = tf.constant([FREE] * first + [BEGINS_TERM] + [CONTINUES_TERM] * (term - 1))
+    target = tokenizer.encode(tf.constant(["我找 手提箱"]))
+    assert placed(read(["sac"]), target, roles, roles * 0, tokenizer) == ["我找手提箱"]

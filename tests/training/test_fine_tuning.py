@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 
 from nmt_tf.models import load_model
+from nmt_tf.runs.folder import RunFolder
 from tests.formats.test_reading import tmx
 from tests.support import call_command, exporting_only, last_checkpoint, phrases, small_corpus_flags, snapshot
 
@@ -42,3 +43,12 @@ def test_a_fine_tuned_run_starts_from_the_old_weights_and_outlives_their_folder(
     arrays, progress = last_checkpoint(run)
     assert progress["step"] == 2
     assert all(np.allclose(arrays[f"model/{name}"], weight, atol=1e-9) for name, weight in weights.items())
+
+
+def test_the_selected_weights_are_a_mix_with_the_old_ones(run_dir, tmp_path, only_the_loop):
+    run, flags = RunFolder(tmp_path / "run"), [*small_corpus_flags(tmp_path), "--max_steps=3", "--original_share=0.25"]
+    assert call_command("train", f"--run_dir={run.path}", f"--init_from={run_dir}", *flags, "--average_last=1") == 0
+    files = RunFolder(run_dir).trained_model_file(), run.model_file("best"), run.trained_model_file()
+    for old, new, mixed in zip(*(load_model(file).get_weights() for file in files), strict=True):
+        assert not np.array_equal(old, new)
+        np.testing.assert_allclose(mixed, 0.25 * old + 0.75 * new, atol=1e-6)
