@@ -12,7 +12,11 @@ from nmt_tf.formats.number_words import has_24_hour_clock
 from nmt_tf.text.ops import rewrite
 from nmt_tf.text.spans import KEPT_DOT
 
-_UNITS = r"[kKMGTmcµ]?(?:i?B|Hz|bit|[mgsWVL])|dB|px|pt|min|h|(?i:seconds?|minutes?|hours?|euros?|dollars?|USD|EUR)"
+_UNITS = (
+    r"[kKMGTmcµ]?(?:i?B|Hz|bit|[mgsWVL])|dB|px|pt|min|h|USD|EUR|(?i:[mb]illi\pL+|per ?cent|times"
+    r"|(?:second|minute|hour|day|week|month|year|euro|dollar|pound|mile|degree|ton(?:ne)?|inche"
+    r"|\pL*(?:met|lit)(?:re|er))s?)"
+)
 
 
 def localised(
@@ -34,7 +38,7 @@ def localised(
         return written
     point, group = old
     point, group = re.escape(point), " " if group.isspace() else re.escape(group)
-    has_unit = tf.strings.regex_full_match(after, rf"(?s) ?(?:[%°\p{{Sc}}]|(?:{_UNITS}|(?i:[mb]illi\pL+))\b).*")
+    has_unit = tf.strings.regex_full_match(after, rf"(?s) ?(?:[%°\p{{Sc}}]|(?:{_UNITS})\b).*")
     has_unit |= tf.strings.regex_full_match(before, r"(?s).*\p{Sc} ?")
     first, further, fraction = r"[1-9]\d{0,2}", rf"(?:{group}\d{{3}})", rf"(?:{point}\d+)"
     is_quantity = tf.strings.regex_full_match(

@@ -19,7 +19,7 @@ from nmt_tf.training.validation import Validator
 
 _log = logging.getLogger(__name__)
 _SAVE_EVERY = 30.0  # the fewest seconds between timed checkpoints
-_MOST_COST_OF_MIXING = 1.5  # chrF
+_MOST_COST_OF_MIXING = 2.5  # chrF
 _SAVING_SHARE = 0.02  # the largest share of the time to spend on saving, so a large model is saved less often
 
 

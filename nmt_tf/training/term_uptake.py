@@ -27,25 +27,26 @@ class TermUptake:
     def __init__(self, pairs: Pairs, reader: Reader, vocabulary: Vocabulary) -> None:
         self._ids, trials = vocabulary.ids, list(itertools.islice(_trials(pairs, reader), _TRIALS))
         source, target = (Tokenizer(side, self._ids) for side in (vocabulary.source, vocabulary.target))
-        sources, targets, terms = (tf.constant([trial[n] for trial in trials], tf.string) for n in range(3))
-        self._inputs = [
-            with_end(source.encode_with_prefix(sources), self._ids),
-            after_start(with_end(target.encode(targets), self._ids), self._ids),
-        ]
+        plain, hinted, targets, terms = (tf.constant([trial[n] for trial in trials], tf.string) for n in range(4))
+        self._sources = [with_end(source.encode_with_prefix(side), self._ids) for side in (plain, hinted)]
+        self._targets = after_start(with_end(target.encode(targets), self._ids), self._ids)
         lone_space = vocabulary.target.processor().piece_to_id("▁")
         self._first_tokens = [next(n for n in row if n != lone_space) for row in target.encode(terms).to_list()]
 
     def measure(self, model: TranslationModel) -> float:
-        """The median of the highest probability that the term gets at any place of the reference."""
+        """By how much showing a term raises its log-probability at its best place in the reference, as a median."""
         if not self._first_tokens:
             return 0.0
-        probs = tf.nn.softmax(tf.cast(model(self._inputs), tf.float32))
-        highest = tf.reduce_max(tf.gather(probs, self._first_tokens, axis=2, batch_dims=1), 1)
-        return round(float(np.median(highest)), 4)
+        plain, hinted = (self._highest(model([sources, self._targets])) for sources in self._sources)
+        return round(float(np.median(hinted - plain)), 2)
+
+    def _highest(self, logits: tf.Tensor) -> tf.Tensor:
+        log_probs = tf.nn.log_softmax(tf.cast(logits, tf.float32))
+        return tf.reduce_max(tf.gather(log_probs, self._first_tokens, axis=2, batch_dims=1), 1)
 
 
-def _trials(pairs: Pairs, reader: Reader) -> Iterator[tuple[str, str, str]]:
-    """A source with a term after its longest word, its reference, and that term."""
+def _trials(pairs: Pairs, reader: Reader) -> Iterator[tuple[str, str, str, str]]:
+    """A source, the same with a term after its longest word, its reference, and that term."""
     rows = [pair for pair in list(pairs)[:: 1 + len(pairs) // _LOOKED_AT] if len(pair[0].encode()) <= _MOST_BYTES]
     languages, sources = ([split_prefix(source)[side] for source, _ in rows] for side in (0, 1))
     seen = seen_pairs(reader, Pairs(sources, [target for _, target in rows])).pairs
@@ -53,7 +54,7 @@ def _trials(pairs: Pairs, reader: Reader) -> Iterator[tuple[str, str, str]]:
         word, term = (max(_WORD.finditer(text), key=_length, default=None) for text in (source, other))
         if word and term and term[0][:3].lower() not in target.lower():
             hinted = f"{source[: word.end()]}{slots.TERM} {term[0]}{slots.TERM_END}{source[word.end() :]}"
-            yield with_prefix(hinted, language), target, term[0]
+            yield with_prefix(source, language), with_prefix(hinted, language), target, term[0]
 
 
 def _length(word: regex.Match[str]) -> int:
