@@ -15,6 +15,7 @@ import sacrebleu
 
 import nmt_tf
 from benchmarks.minimal_pairs import Case, minimal_pairs
+from nmt_tf.api import Result
 from nmt_tf.corpus.memory import read_memory
 from nmt_tf.formats.entries import ReadOptions
 
@@ -48,7 +49,7 @@ def pairs(options: argparse.Namespace) -> None:
         print(f"| {kind} | {own['cases']} | {own['right']} | {own['warned']} | {own['turned']} |")
 
 
-def _show(case: Case, result: nmt_tf.Result, how: str) -> None:
+def _show(case: Case, result: Result, how: str) -> None:
     print(f"{how}: {case.english} -> {result.translation} [{result.warnings}]")
 
 

@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
 Pair = tuple[Case, Case]
 
-_NOT = r"(?i)\b(?:pas|jamais|aucune?|non|impossible|introuvable|invalide|incorrecte?|indisponible|inconnue?|échec)\b"
+_NOT = r"(?i)\b(?:ne|pas|jamais|aucune?|non|impossible|introuvable|invalide|incorrecte?|indisponible|inconnue?|échec)\b"
 # The English and the French, with {} where the negation goes; the English forms; the French forms.
 _NEGATED = [
     ("You {} undo this action.", "Vous {} annuler cette action.", "can|cannot|can't", "pouvez|ne pouvez pas"),

@@ -18,11 +18,13 @@ from nmt_tf.search.common import IMPOSSIBLE, while_true
 from nmt_tf.search.constrained import Terms
 from nmt_tf.search.decoder import Decoder, Sources
 from nmt_tf.search.groups import Found, together
-from nmt_tf.tensors import row_lengths, traced, value_rows
+from nmt_tf.tensors import counts_of, row_lengths, traced, value_rows
 from nmt_tf.text.checks import Fault
+from nmt_tf.text.tables import is_among, keys_in_rows
 
 _WITHOUT_THE_MATCH, _REWORDED = 1, 2  # the numbers of the attempts after the first
 _STALE_TOKEN = 2.0  # by how much a token's log-probability may be higher under the match's source
+_UNEXPLAINED_TOKEN = -8.0  # a log-probability
 _UNUSABLE = 2**30  # as faults
 
 # It takes the sources, which of them are wanted, how many hypotheses, and the part that each source comes from.
@@ -95,11 +97,12 @@ class Attempts:
 
     def _without_stale(self, reading: Reading, choice: Choice, wanted: tf.Tensor) -> Choice:
         """A match may lend its wording, but not its meaning."""
-        assert reading.recalled is not None
+        recalled = reading.recalled
+        assert recalled is not None
         tokens = self._stages.without_roles(choice.candidates.tokens_of())
         log_probs, is_stale = tf.cond(
             tf.reduce_any(wanted),
-            lambda: self._compared(reading.unaided, reading.recalled.old_sources, tokens, wanted),
+            lambda: self._compared(reading.unaided, recalled.old_sources, recalled.shown, tokens, wanted),
             lambda: (choice.log_probs, wanted),
         )
         faults = choice.faults + tf.where(wanted & is_stale, int(Fault.STALE), 0)
@@ -107,18 +110,28 @@ class Attempts:
 
     @traced
     def _compared(
-        self, new: tf.RaggedTensor, old: tf.RaggedTensor, translations: tf.RaggedTensor, wanted: tf.Tensor
+        self,
+        new: tf.RaggedTensor,
+        old: tf.RaggedTensor,
+        shown: tf.RaggedTensor,
+        translations: tf.RaggedTensor,
+        wanted: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each translation's log-probability under the `new` source, and whether the `old` source explains it better.
+        """Each translation's log-probability under the `new` source, and whether it is stale.
 
-        That may be so for the whole of it, or for a single token among other edits.
+        It is if the `old` source explains it better, or one token much better; or if it has a token that neither the
+        new source nor the `shown` match explains.
         """
         both, count = tf.concat([new, old], 0), tf.size(wanted)
         twice = tf.gather(translations, tf.tile(tf.range(count), [2]))
         links = self._decoder.link(Sources(both, both), tf.tile(wanted, [2]), twice)
         (ours, theirs), (our_tokens, their_tokens) = tf.split(links.log_probs, 2), tf.split(links.token_log_probs, 2)
-        gaps = tf.math.unsorted_segment_max(their_tokens - our_tokens, value_rows(translations), count)
-        return ours, (theirs > ours) | (gaps > _STALE_TOKEN)
+        own_keys, lent_keys = (
+            keys_in_rows(tf.strings.as_string(side.values), value_rows(side)) for side in (translations, shown)
+        )
+        is_stale = their_tokens - our_tokens > _STALE_TOKEN
+        is_stale |= (our_tokens < _UNEXPLAINED_TOKEN) & ~is_among(own_keys, lent_keys)
+        return ours, (theirs > ours) | (counts_of(is_stale, value_rows(translations), count) > 0)
 
 
 def _from_the_memory(reading: Reading, n_best: int) -> Choice:

@@ -2,7 +2,7 @@
 
 A number may get other separators or digits, be spelled out, or move to the other clock. So each run of digits has one
 or two readings: the 9 of "9 pm" reads as 21, and that of "9 h du soir" as 9 or 21. A number is accounted for if the
-other text has a number or a word with one of its readings.
+other text has a number or a word with one of its readings. A price may not get another currency's sign.
 """
 
 import re
@@ -29,6 +29,7 @@ _WHOLE_NUMBERS = (
 )
 _NUMBER = r"\d+(?:[ap]m)?"
 _IN_MYRIADS = r"(?s).*(?:[万萬億亿만억]|\b(?:lakh|crore)).*"  # such a number rightly has other digits
+_CURRENCIES = "$€£¥"
 _ZEROS = [code for code in range(min(sys.maxunicode, 0x2000)) if unicodedata.decimal(chr(code), None) == 0] + [0xFF10]
 _matches = tf.strings.regex_full_match
 
@@ -64,7 +65,10 @@ class NumberCheck(tf.Module):
         others = tf.where(numbers.owners < count, numbers.owners + count, numbers.owners - count)
         first, second = (is_among(keys_in_rows(each[: tf.size(others)], others), offered) for each in readings)
         in_myriads = tf.reduce_any(tf.reshape(_matches(sides, _IN_MYRIADS), [2, -1]), 0)
-        return (counts_of(~first & ~second, numbers.owners, 2 * count) > 0) & ~tf.tile(in_myriads, [2])
+        has_stray = (counts_of(~first & ~second, numbers.owners, 2 * count) > 0) & ~tf.tile(in_myriads, [2])
+        source_signs, signs = tf.split(tf.stack([_matches(sides, f"(?s).*[{sign}].*") for sign in _CURRENCIES], 1), 2)
+        changes_currency = tf.reduce_any(source_signs & ~signs, 1) & tf.reduce_any(signs & ~source_signs, 1)
+        return has_stray | tf.tile(changes_currency, [2])
 
 
 def _readings(numbers: tf.Tensor, may_be_afternoon: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

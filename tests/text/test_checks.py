@@ -46,6 +46,7 @@ def test_a_number_may_not_be_lost_changed_or_invented():
         ("He has brothers", "Il a 3 frères"): Fault.NUMBER_INVENTED,
         ("at 9 pm", "à 9 h"): NUMBERS,
         ("at 9 am", "à 21 h"): NUMBERS,
+        ("only £250", "juste 250 $"): NUMBERS,
         ("only 2.5 kg", "juste 25 kg"): NUMBERS,
         ("only 1,000 kg", "juste 100 kg"): NUMBERS,
     }
