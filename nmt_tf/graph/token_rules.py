@@ -12,7 +12,8 @@ _SPARE_REPEATS_OF_LETTERS = 2  # a vocabulary of characters repeats its tokens m
 
 def token_rules(policy: TextPolicy, vocabulary: Vocabulary, tokenizer: Tokenizer) -> TokenRules:
     """`tokenizer` is the target's."""
-    target, rules = vocabulary.target, TokenRules(may_follow_term=tokenizer.leaves_word)
+    foreign = {tokenizer.languages[language]: tokens for language, tokens in vocabulary.foreign_tokens.items()}
+    target, rules = vocabulary.target, TokenRules(may_follow_term=tokenizer.leaves_word, foreign=foreign)
     if policy.substitute is Substitute.NOTHING:
         return rules
     if policy.substitute is Substitute.STAND_IN:

@@ -7,7 +7,7 @@ import numpy as np
 
 LEAST_CONFIDENCE, TERM_UPTAKE = "least_confidence", "term_uptake"  # their names among a validation's figures
 _ENOUGH_UPTAKE = 3.0  # see training/term_uptake.py
-_BAD_CHRF = 45
+_BAD_CHRF = 50
 _FEWEST_WORDS, _FEWEST_SENTENCES, _MOST_SENTENCES = 3, 30, 1000  # one reference says little about a shorter text
 _MOST_WARNED = 0.75
 

@@ -1,6 +1,6 @@
 """Searching one group of sentences, under the rules that slots, the memory and the shortlist set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from nmt_tf.config.search import SearchConfig
 from nmt_tf.search.common import Hypotheses, Limits, Stepper
 from nmt_tf.search.guard import Guarded
 from nmt_tf.search.guide import Guided
+from nmt_tf.search.one_language import InOneLanguage
 from nmt_tf.search.repeats import Unrepeated
 from nmt_tf.search.shortlist import Shortlisted
 
@@ -23,6 +24,7 @@ class TokenRules(NamedTuple):
     banned: Sequence[int] = ()  # tokens that are never written
     slot_tokens: range = range(0)  # tokens that a translation copies from its source
     spare_repeats: int = 0  # how much more than usual a translation may repeat itself
+    foreign: Mapping[int, Sequence[int]] | None = None  # see `InOneLanguage`
 
 
 class Group(NamedTuple):
@@ -45,6 +47,8 @@ def search_group(
 ) -> Hypotheses:
     """`steps` is as in `Limits`."""
     shortlisted = model if isinstance(model, Shortlisted) else None
+    if rules.foreign:  # a multilingual model has no shortlist
+        model = InOneLanguage(model, rules.foreign)
     if group.suggested is not None:
         model = Guided(model, shortlisted.in_own_ids(group.suggested) if shortlisted else group.suggested)
     if group.ordered_slots is not None:

@@ -1,5 +1,6 @@
 """From a run's raw corpus to what its model learns from."""
 
+import collections
 import functools
 import hashlib
 import logging
@@ -65,15 +66,23 @@ def training_text(
         reader = Reader(policy, protect, vocabulary.source if vocabulary else None)
         return [seen_pairs(reader, pairs) for corpus in corpora for pairs in raw_corpus.sample_of(corpus, config)]
 
+    def knowing_languages(own: Vocabulary) -> Vocabulary:
+        texts = collections.defaultdict[str, list[str]](list)
+        for part, each in zip(parts, seen(), strict=True):
+            texts[part.direction[1]] += each.pairs.targets
+        return own.knowing_languages(texts)
+
     if vocabulary is None:
         own = joined(each.pairs for each in seen()[: len(new.parts)])
         vocabulary = learn_vocabulary(own, data.vocab_size, data.vocab_type, policy.reserved_pieces)
-        vocabulary = vocabulary.with_prefixes(targets) if len(targets) > 1 else vocabulary
+        vocabulary = knowing_languages(vocabulary.with_prefixes(targets)) if len(targets) > 1 else vocabulary
     elif vocabulary.source.pieces and policy.has_slots:
         trims = config.fine_tuning.trim_vocabulary
         vocabulary = adapted_vocabulary(
             vocabulary, joined(each.pairs for each in seen()), trims, policy.reserved_pieces
         )
+    elif vocabulary.foreign_tokens and config.fine_tuning.init_from:
+        vocabulary = knowing_languages(vocabulary)
     final = vocabulary
 
     def write(folder: Path) -> None:

@@ -8,7 +8,7 @@ import random
 import re
 import string
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +94,8 @@ class Vocabulary:
     source: Subwords
     target: Subwords
     ids: TokenIds
+    # For each of several target languages, the tokens that only the others use.
+    foreign_tokens: Mapping[str, Sequence[int]] = dataclasses.field(default_factory=dict)
 
     def into(self, language: str) -> "Vocabulary":
         """With the default prefix for `language`, if this model has several target languages."""
@@ -118,6 +120,19 @@ class Vocabulary:
         subwords, ids = Subwords(proto.SerializeToString()), dataclasses.replace(self.ids, size=len(proto.pieces))
         return Vocabulary(subwords, subwords, ids).into(languages[0])
 
+    def knowing_languages(self, texts: Mapping[str, Sequence[str]]) -> "Vocabulary":
+        """`texts` are the targets of each language. Single characters stay free, so that all words can be spelled.
+
+        A vocabulary that knows its languages already only learns which further tokens they use.
+        """
+        processor, pieces = self.target.processor(), self.target.all_pieces()
+        words = {language: list(set(" ".join(own).split())) for language, own in texts.items()}
+        used = {language: set(itertools.chain(*processor.encode(own))) for language, own in words.items()}
+        longer = [token for token in set().union(*used.values()) if pieces[token].lstrip("▁")[1:].isalpha()]
+        earlier = self.foreign_tokens or dict.fromkeys(texts, longer)
+        foreign = {language: sorted(set(own) - used.get(language, set())) for language, own in earlier.items()}
+        return dataclasses.replace(self, foreign_tokens=foreign)
+
     def has_tokens_of(self, other: "Vocabulary") -> bool:
         """Whether every id means the same in both."""
         own, others = (
@@ -139,7 +154,7 @@ class Vocabulary:
     def save(self, folder: Path) -> None:
         with atomic(folder) as scratch:
             scratch.mkdir()
-            index: dict[str, object] = {"ids": self.ids.as_json()}
+            index: dict[str, object] = {"ids": self.ids.as_json(), "foreign_tokens": self.foreign_tokens}
             for side, subwords in (("source", self.source), ("target", self.target)):
                 name = "joint.model" if self.source.proto == self.target.proto else f"{side}.model"
                 (scratch / name).write_bytes(subwords.proto)
@@ -157,7 +172,7 @@ class Vocabulary:
             )
             for side in (index["source"], index["target"])
         )
-        return cls(source, target, TokenIds(**index["ids"]))
+        return cls(source, target, TokenIds(**index["ids"]), index.get("foreign_tokens", {}))
 
 
 def learn_vocabulary(pairs: Pairs, size: int, kind: str = "bpe", reserved: Sequence[str] = ()) -> Vocabulary:
