@@ -82,7 +82,7 @@ def _scores(run: RunFolder, weights: str) -> dict[str, str]:
     scores = run.scores().get(weights)
     if not scores:
         return {"validation": "not recorded"}
-    steps = scores["steps"] if weights == "averaged" else [scores["step"]]
+    steps = scores.get("steps") or [scores["step"]]
     return {
         "weights": f"{weights}, from step {', '.join(map(str, steps))}",
         **{f"validation {label}": f"{scores[name]:.2f}" for name, label in LABELS.items() if name in scores},

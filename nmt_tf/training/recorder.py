@@ -94,7 +94,8 @@ class Recorder:
         _log.info(f"With {share:.0%} of the original weights: validation {in_words(figures)}.")
         if figures["chrf"] >= scores[scores["selected"]]["chrf"] - _MOST_COST_OF_MIXING:
             self._save_model("mixed")
-            write_json(self._run.scores_file, scores | {"selected": "mixed", "mixed": {"share": share, **figures}})
+            mixed = scores[scores["selected"]] | figures | {"share": share}
+            write_json(self._run.scores_file, scores | {"selected": "mixed", "mixed": mixed})
 
     def _save_model(self, weights: str) -> None:
         with atomic(self._run.model_file(weights)) as scratch:

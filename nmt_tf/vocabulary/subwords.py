@@ -29,7 +29,7 @@ _MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
 _RESERVED = 4 + 256  # special tokens and bytes
 _MAX_SENTENCE_CHARACTERS = 2000  # the trainer's positions are 16 bits wide
 _SMALLEST_WITH_RESERVED = 500  # in a smaller vocabulary, any reserved pieces come on top
-_FEWEST_USES, _HARMLESS_LENGTH = 3, 3  # a pair may have a word twice; in characters
+_FEWEST_USES = 3  # of a piece; a single pair may have a word twice
 _INDEX = "vocabulary.json"
 
 
@@ -230,7 +230,7 @@ def _without_rare(proto: bytes, sample: Sequence[str], reserved: Sequence[str]) 
 
     def is_rare(piece: str) -> bool:
         is_sign = len(piece) == 1 and unicodedata.category(piece)[0] in "PS" and piece != "▁"
-        if uses[piece] >= _FEWEST_USES or not (len(piece) > _HARMLESS_LENGTH or (is_sign and reserved)):
+        if uses[piece] >= _FEWEST_USES or not (len(piece) > 1 or (is_sign and reserved)):
             return False
         return len(text.split(piece, _FEWEST_USES)) <= _FEWEST_USES
 

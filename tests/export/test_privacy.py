@@ -18,4 +18,4 @@ def test_the_tables_of_an_export_hold_no_word_that_occurs_once(tmp_path):
     module.tables = stages.tables
     tf.saved_model.save(module, str(tmp_path))
     content = b"".join(snapshot(tmp_path).values())
-    assert b"valise" in content and not any(part in content for part in (b"zqxj", b"jvkw", b"yvern", b"quux"))
+    assert b"cherche" in content and not any(part in content for part in (b"zqxj", b"jvkw", b"yvern", b"quux"))
