@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.graph.stages import Pieces, Reading, TextStages
+from nmt_tf.graph.reading import Reading
+from nmt_tf.graph.stages import Pieces, TextStages
 from nmt_tf.search.candidates import Candidates
 from nmt_tf.search.common import IMPOSSIBLE, while_true
 from nmt_tf.search.constrained import Terms

@@ -7,7 +7,8 @@ import tensorflow as tf
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.graph.attempts import Attempts, Choice
 from nmt_tf.graph.portions import Outputs, Signature, in_portions
-from nmt_tf.graph.stages import Reading, TextStages, Translated
+from nmt_tf.graph.reading import Reading
+from nmt_tf.graph.stages import TextStages, Translated
 from nmt_tf.runs.exports import COMPILING
 from nmt_tf.search.decoder import Decoder, Sources
 from nmt_tf.search.groups import Found
