@@ -23,6 +23,7 @@ from nmt_tf.corpus.reading import Reading
 from nmt_tf.errors import UserError
 from nmt_tf.formats import FORMATS, format_of, has_structure, open_for_translating, read_entries, write_pairs
 from nmt_tf.formats.catalogues import open_catalogue
+from nmt_tf.formats.dialects.picking import Picker
 from nmt_tf.formats.entries import ReadOptions
 from nmt_tf.formats.gettext.po import read_catalog
 from nmt_tf.formats.glossary import read_glossary
@@ -42,6 +43,7 @@ PIECES = [
     *(b"&#x1E;", b"&a;", b"\xef\xbb\xbf", b"\xff\xff\xff\x7f", b"\\ud800", b"\\377", b"#~ ", b"charset=", b"9" * 30),
     *(b"msgstr[2]", b'msgid ""', b"utf-16", b"<sub>a</sub>", b'<mrk mtype="seg">a</mrk>', b"<target/>", b"<![CDATA["),
 ]
+FLAGS = ("python", "python-brace", "java", "java-printf", "qt", "lisp", "sh", "boost", "ruby")  # of a PO entry
 TARGETS = ("fr", "ja", "ru", "ar")
 ATTRIBUTES = [("translate", "no"), ("translate", "yes"), ("mtype", "seg"), ("mtype", "protected"), ("id", "c1")]
 
@@ -158,7 +160,8 @@ def use_string(dialect, text, rng):
 
     memory = rng.choice([None, {text: translate(text)}])
     translator = Translator(Scripted(translate, ("en", rng.choice(TARGETS)), memory))
-    translator.rows("", {"text": [text, text]}, [syntax_of(dialect, text), None])
+    flagged = Picker([text]).syntax_of(text, [f"{rng.choice(FLAGS)}-format"])
+    translator.rows("", {"text": [text] * 3}, [syntax_of(dialect, text), flagged, None])
 
 
 def escapes(reader, folder, seeds):

@@ -44,7 +44,8 @@ class Picker:
         if not (declared or no_prose.is_prose(text)):
             return [no_prose.NO_PROSE]
         percent_signs = no_prose.STRFTIME if no_prose.has_strftime(text) else placeholders.PERCENT_SIGNS
-        common = markup.TAGS, markup.ADDRESSES, percent_signs, placeholders.NAMES, no_prose.DATE_PATTERNS
+        names = *placeholders.braces_as_signs(text), placeholders.NAMES
+        common = markup.TAGS, markup.ADDRESSES, percent_signs, *names, no_prose.DATE_PATTERNS
         if mediawiki.MEDIAWIKI in self._known:
             return *declared, mediawiki.MEDIAWIKI, *common
         if rst.RST in self._known or "rst-text" in flags or rst.MARK.search(text):

@@ -76,3 +76,15 @@ _OTHERS = (
     r"\b__[A-Za-z][\w.]{0,80}?__|(?<![\w:]):[a-z][a-z_]++(?![\w:])|(?<![\w/])@[A-Za-z]\w+",  # i18next, Laravel, Drupal
 )
 NAMES = Dialect((_placeholders("|".join(_OTHERS)), kept(r"[{}]|\$\$")))
+
+# A string may speak of braces, as in `Put { and } around it`. But one other word, as in `{ name }`, is an argument.
+_APART = re.compile(r"(?<![{$%#])\{\s(?P<words>[^{}]*)\s\}")
+_PROSE = re.compile(r"and|or|et|ou|und|oder|[^\W\d_]+(?:[ '’-][^\W\d_]+)* [^\W\d_]+")
+_QUOTED = r"""(?<=["'“‘«])\{(?=["'”’»][^{}]*\s["'“‘«]\}["'”’»])"""
+_SIGNS = Dialect([kept(r"(?<!\{)\{(?=[\s\"'”’»])")])
+
+
+def braces_as_signs(text: str) -> list[Dialect]:
+    """The dialect, if any, that lets the words between the text's braces be translated."""
+    between = [found["words"] for found in _APART.finditer(text)]
+    return [_SIGNS] if (between or re.search(_QUOTED, text)) and all(map(_PROSE.fullmatch, between)) else []

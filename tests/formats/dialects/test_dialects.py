@@ -247,7 +247,7 @@ def test_a_po_entry_is_read_by_its_flag_and_by_its_file(tmp_path):
     if shutil.which("msgfmt"):
         subprocess.run(["msgfmt", "--check-format", "-fo-", tmp_path / "out/a.po"], capture_output=True, check=True)
     for reference, expected in (("a.rst:3", "SEE |name|"), ("a.c:3", "SEE |NAME|")):
-        result, _ = translate_saved(tmp_path, "b.po", _po((f"#: {reference}", "See |name|")))
+        result, _ = translate_saved(tmp_path / reference[:3], "b.po", _po((f"#: {reference}", "See |name|")))
         assert polib.pofile(result)[0].msgstr == expected
 
 
