@@ -21,6 +21,7 @@ from nmt_tf.files import check_format
 from nmt_tf.formats.dialects.grammar import Malformed
 from nmt_tf.formats.dialects.message import Message
 from nmt_tf.formats.dialects.picking import Picker
+from nmt_tf.formats.documents.html_page import MarkupString
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import split_prefix
 from nmt_tf.server.refusals import Refused
@@ -29,6 +30,7 @@ from nmt_tf.translation.memory import Memory, is_for, tags_of
 FORMAT_VERSION = 1
 _HEADER = {"nmt_tf": "corrections", "format_version": FORMAT_VERSION}
 _NO_TEXT = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
+_TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
 _log = logging.getLogger(__name__)
 
 
@@ -50,6 +52,7 @@ class Corrections:
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
         self._memories: dict[Languages, Memory] = collections.defaultdict(lambda: Memory(are_corrections=True))
+        self._of_passages: dict[Languages, Memory] = collections.defaultdict(lambda: Memory(are_corrections=True))
         self._file = path.open("a+b", buffering=0)
         try:
             self._claim()
@@ -57,14 +60,15 @@ class Corrections:
         except BaseException:
             self.close()
             raise
-        for memory in self._memories.values():
+        for memory in (*self._memories.values(), *self._of_passages.values()):
             memory.index()  # or the first request would wait for that
 
     def close(self) -> None:
         self._file.close()
 
     def memories(self, languages: Languages) -> list[Memory]:
-        return [memory for own, memory in list(self._memories.items()) if is_for(own, languages)]
+        every = [*self._memories.items(), *self._of_passages.items()]
+        return [memory for own, memory in every if is_for(own, languages)]
 
     def __iter__(self) -> Iterator[Correction]:
         return (Correction(*own, *entry) for own, memory in list(self._memories.items()) for entry in memory)
@@ -89,6 +93,9 @@ class Corrections:
             memory.add(correction.source, correction.target, correction.context)
         else:
             memory.remove(correction.source, correction.context)
+        if not correction.context and (passage := _as_passage(correction)):
+            self._of_passages[correction.languages].remove(passage[0])
+            self._of_passages[correction.languages].add(*passage)
 
     def _claim(self) -> None:
         try:
@@ -131,6 +138,24 @@ class Corrections:
         except OSError:
             self._file.truncate(state.st_size)
             raise
+
+
+def _as_passage(correction: Correction) -> tuple[str, str] | None:
+    """The pair with its tags numbered, as a document's passage has them. The target is empty if its tags differ."""
+    if not (tags := _TAG.findall(correction.source)):
+        return None
+    try:
+        (passage,) = MarkupString(correction.source, Path("source"), correction.languages).texts
+    except (UserError, ValueError):  # it is no single passage
+        return None
+    if _TAG.sub("<>", passage) != _TAG.sub("<>", correction.source):
+        return None
+    numbered = collections.defaultdict(list)
+    for tag, own in zip(tags, _TAG.findall(passage), strict=True):
+        numbered[tag].append(own)
+    if sorted(_TAG.findall(correction.target)) != sorted(tags):
+        return passage, ""
+    return passage, _TAG.sub(lambda tag: numbered[tag[0]].pop(0), correction.target)
 
 
 def _line(fields: dict[str, object]) -> bytes:

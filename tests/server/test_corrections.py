@@ -180,3 +180,18 @@ def test_a_correction_that_cannot_be_kept_is_not_confirmed(tmp_path):
         with pytest.raises(nmt_tf.UserError, match="replaced"):
             corrections.confirm(Correction("en", "fr", "Yes", "Oui"))
         assert list(corrections) == KEPT
+
+
+def test_a_correction_with_tags_also_counts_in_html(serving):
+    source, target = "Keep <b>red</b> <i>bags</i> here.", "Gardez ici les <i>sacs</i> <b>rouges</b>."
+    with serving() as served:
+
+        def in_page():
+            answer = served.ask("POST", "/translate", "reader", q=f"<p>{source}</p>", target="fr", format="html")
+            return answer.json()["translatedText"]
+
+        assert served.corrections("POST", source=source, target=target).ok
+        assert in_page() == f"<p>{target}</p>"
+        assert len(served.corrections("GET").json()["corrections"]) == 1
+        assert served.corrections("DELETE", source=source).ok
+        assert "Gardez" not in in_page()
