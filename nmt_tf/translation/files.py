@@ -3,14 +3,14 @@
 import itertools
 import json
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nmt_tf.config.translating import FileOptions
 from nmt_tf.errors import UserError
 from nmt_tf.files import user_path
-from nmt_tf.formats import has_structure, is_bilingual, require_lines
-from nmt_tf.formats.documents import is_other_document
+from nmt_tf.formats import documents, format_of, has_structure, is_bilingual, require_lines
 from nmt_tf.formats.journal import journal
 from nmt_tf.formats.kinds import ending
 from nmt_tf.formats.lines import read_lines
@@ -22,10 +22,12 @@ from nmt_tf.formats.streams import (
     replaces_input,
     require_folder_for,
 )
+from nmt_tf.formats.text_file import MAX_BYTES
 from nmt_tf.formats.updating.base import Outcome
 from nmt_tf.formats.updating.record import record_path
 from nmt_tf.translation.in_order import in_order
 from nmt_tf.translation.model import Columns, Row
+from nmt_tf.translation.origins import refuse_swapped
 from nmt_tf.translation.reports import FileReport, Refusal, all_counts, counted, is_flagged, outcome_of
 from nmt_tf.translation.translator import Translator
 from nmt_tf.translation.updates import update_file
@@ -44,6 +46,7 @@ def translate_file(translator: Translator, options: FileOptions, is_document: bo
     path, wants_lines = user_path(options.input), bool(options.mode) or options.output_format == "jsonl"
     translator = for_paths(translator, path, user_path(options.output))
     translator.check(options.mode)
+    _refuse_wrong_output(translator, options, wants_lines)
     if not has_structure(path):
         require_lines(options.input)
         has_record = not is_stream(options.output) and record_path(user_path(options.output).resolve()).exists()
@@ -59,7 +62,7 @@ def translate_file(translator: Translator, options: FileOptions, is_document: bo
     if wants_lines:
         kind = "an XLIFF or PO" if is_bilingual(path.name) else f"a {ending(path.name)}"
         raise UserError(f"--{options.mode or 'output_format'} does not go with {kind} file", "remove it")
-    if is_other_document(options.output, options.input):
+    if documents.is_other_document(options.output, options.input):
         raise UserError(f"--output={options.output} names another format than the input's", "give it the same ending")
     path.stat()  # a missing file is named before any server is asked
     translator.ask_languages()
@@ -67,6 +70,39 @@ def translate_file(translator: Translator, options: FileOptions, is_document: bo
     if not (options.dry_run or is_stream(options.output)):
         require_folder_for(options.output)
     return update_file(translator, path, translator.choice.of_result(user_path(options.output)), options)
+
+
+def _refuse_wrong_output(translator: Translator, options: FileOptions, wants_lines: bool) -> None:
+    """So that a forgotten or mistyped flag cannot replace a translation, or a source."""
+    source, output = user_path(options.input), user_path(options.output)
+    if is_stream(options.output) or not (output.exists() and output.stat().st_size):
+        return
+    if not is_stream(options.input):
+        refuse_swapped(source, output, translator.choice.languages)
+    if options.overwrite:
+        return
+    if replaces_input(options.input, options.output):
+        if record_path(output.resolve()).exists() and not is_bilingual(output.name):
+            raise UserError(f"{options.input}: has a record, so it is a translation", "give its source as --input")
+    elif has_structure(output) and not (wants_lines and _holds_rows(output)) and _kind(source) != _kind(output):
+        what = "standard input" if is_stream(options.input) else options.input
+        raise UserError(
+            f"{options.output}: is of another format than {what}, and would be lost",
+            "check --input, or give --overwrite",
+        )
+
+
+def _kind(path: Path) -> str:
+    """What can be updated from what. Two documents are compared more closely later."""
+    if is_bilingual(path.name):
+        return str(format_of(path.name))
+    return "document" if documents.is_document(path.name) else "catalogue" if has_structure(path) else "lines"
+
+
+def _holds_rows(path: Path) -> bool:
+    """Whether it is an earlier output of JSON lines."""
+    with path.open("rb") as stream:
+        return bool(re.match(rb'\{.*"error": ', stream.readline(MAX_BYTES)))
 
 
 def for_paths(translator: Translator, source: Path, target: Path) -> Translator:

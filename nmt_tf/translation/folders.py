@@ -3,13 +3,12 @@
 import dataclasses
 import logging
 import os
-import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from nmt_tf.config.translating import FileOptions
 from nmt_tf.errors import DISK_FULL, UserError
-from nmt_tf.files import atomic, user_path
+from nmt_tf.files import user_path
 from nmt_tf.formats import has_structure, is_bilingual
 from nmt_tf.formats.catalogues.settings import holds_settings
 from nmt_tf.formats.folders import visible_files
@@ -17,12 +16,15 @@ from nmt_tf.formats.kinds import ending
 from nmt_tf.formats.text_file import MAX_BYTES
 from nmt_tf.formats.updating.base import Outcome
 from nmt_tf.formats.updating.record import record_path
+from nmt_tf.translation.copies import Copies
 from nmt_tf.translation.files import for_paths, translate_file
+from nmt_tf.translation.origins import Renames, refuse_swapped
 from nmt_tf.translation.reports import FileReport, all_counts, combined, counted, refused_file
 from nmt_tf.translation.translator import Translator
 from nmt_tf.translation.updates import ModelError
 
 _log = logging.getLogger(__name__)
+_ORPHANED = "its source file went; if no other page needs its text, delete it and its record"
 
 
 def translate_folder(translator: Translator, options: FileOptions) -> FileReport:
@@ -44,23 +46,26 @@ def translate_folder(translator: Translator, options: FileOptions) -> FileReport
     translator = for_paths(translator, source, target)
     if not translator.choice.is_open:
         translator.check()
-    reports, copies = [_unusable(error, source) for error in faults], 0
+    languages = translator.choice.languages
+    for path in sorted(wanted):  # before anything is written
+        refuse_swapped(path, outputs[path], languages)
+    reports, copies = [_unusable(error, source) for error in faults], Copies(target, options.dry_run)
+    renames = Renames(target, set(outputs.values()), languages)
     for path, output in outputs.items():
         try:
-            if path not in wanted and output.exists():  # it may be a picture that someone has localised
+            is_linked = Path(os.path.realpath(output)) != output
+            if path not in wanted and output.exists() and (is_linked or output == path or not output.is_file()):
                 continue
-            if Path(os.path.realpath(output)) != output:
+            if is_linked:
                 raise UserError(f"{output}: is reached by a link, which is not followed", "remove the link")
             if not options.dry_run:
                 output.parent.mkdir(parents=True, exist_ok=True)
-            if path in wanted:
-                reports.append(_translate(translator, path, output, options))
-            elif options.dry_run:
-                reports.append(FileReport(0, [], False, pending=[str(output)]))
-            else:
-                with atomic(output) as scratch:
-                    shutil.copy(path, scratch)
-                copies += 1
+            if path not in wanted:
+                reports.append(copies.update(path, output))
+                continue
+            if not (options.dry_run or options.overwrite or faults):
+                renames.follow(path, output)
+            reports.append(_translate(translator, path, output, options))
         except UserError as error:
             if isinstance(error, ModelError) or not error.cause.startswith((str(path), str(output.parent))):
                 raise
@@ -69,9 +74,12 @@ def translate_folder(translator: Translator, options: FileOptions) -> FileReport
             if error.errno in DISK_FULL:
                 raise
             reports.append(_unusable(error, path))
+    copies.save()
     orphans = [] if faults else list(_orphans(target, set(outputs.values())))
     report = combined([*reports, FileReport(0, [], False, all_counts(counted(orphans)), orphans)])
-    _log.info(f"{report.texts:,} text(s) to translate in {len(wanted):,} file(s); {copies:,} other file(s) copied.")
+    _log.info(
+        f"{report.texts:,} text(s) to translate in {len(wanted):,} file(s); {copies.count:,} other file(s) copied."
+    )
     return report
 
 
@@ -102,7 +110,7 @@ def _orphans(target: Path, outputs: Collection[Path]) -> Iterator[Outcome]:
     """Translations whose source file went. Deleting a file is left to a person."""
     for path in visible_files(target) if target.is_dir() else ():
         if path not in outputs and record_path(path).exists():
-            yield Outcome("obsolete", 0, "", "", "its source file went; delete it, and its record", output=str(path))
+            yield Outcome("obsolete", 0, "", "", _ORPHANED, output=str(path))
 
 
 def _folders(options: FileOptions) -> tuple[Path, Path]:

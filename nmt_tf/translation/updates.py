@@ -1,7 +1,7 @@
 """Translating what a document, a catalogue or a translator's file needs, and putting the result in its place."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nmt_tf.config.translating import FileOptions
@@ -46,7 +46,7 @@ def update_file(translator: Translator, source: Path, languages: Languages, opti
             return _report(update, [], source, options)
         if target.path and update.wanted:
             require_writable(target.path)
-        outcomes = list(_fill(update, translator, options.batch_size, known))
+        outcomes = _with_displaced(_fill(update, translator, options.batch_size, known), target)
         refused = {number for number, own in zip(update.wanted, outcomes, strict=True) if own.status == "refused"}
         content, record, keeps_a_copy = update.result(refused)
         copy = target.place_for_copy() if keeps_a_copy else None
@@ -56,6 +56,18 @@ def update_file(translator: Translator, source: Path, languages: Languages, opti
                 outcomes.append(Outcome("obsolete", 0, "", "", note))
             return _report(update, outcomes, source, options)
     raise UserError(f"{options.output}: was saved again and again during the translation, and stays", "try later")
+
+
+def _with_displaced(outcomes: Iterable[Outcome], target: Target) -> list[Outcome]:
+    """A source that returns, as after a revert, may have had a person's translation."""
+    sources = {line for own in target.record.displaced for line in (own.source, *own.source.split("\n"))}
+    note = f"an earlier translation of this text is in {target.record_path and target.record_path.name}"
+    return [
+        own._replace(note="; ".join(filter(None, (own.note, note))))
+        if own.source in sources and own.status != "refused"
+        else own
+        for own in outcomes
+    ]
 
 
 def _block_links(sources: Sequence[str], targets: Sequence[str]) -> set[tuple[int, int]]:
