@@ -75,7 +75,7 @@ def call_command(name, *flags):
 def without_export():
     """Most of a short run's time goes to its export."""
     with (
-        mock.patch("nmt_tf.export.saved_model.export_after_training"),
+        mock.patch("nmt_tf.export.saved_model.export_after_training", return_value=ROOT / "no_export"),
         mock.patch("nmt_tf.training.job.score_export", return_value={}),
     ):
         yield

@@ -80,7 +80,7 @@ CODE = "|".join(
     (
         r"\B--[a-z][a-z0-9-]*",
         rf"{_CHORD}(?:F\d\d?|\w)\b",
-        r"\^[A-Z]\b|[{}^`]|[^\x00-\x7F▁\p{Sk}\PS]|\p{No}",  # a symbol, such as ^C, €, ± or ½
+        r"\^[A-Z]\b|\B[<>]=?\B|[{}^`]|[^\x00-\x7F▁\p{Sk}\PS]|\p{No}",  # a symbol, such as ^C, <, € or ½
         r"(?:\B~?|\b[A-Z]:)(?:[/\\][\w.-]*\w)+",  # a path
         rf"_*{_ALPHANUMERIC}+(?:_+{_ALPHANUMERIC}+)+{_ENDINGS}?",
         rf"\b_+{_ALPHANUMERIC}+\b|\b[A-Z]{{1,2}}&[A-Z]{{1,2}}\b",

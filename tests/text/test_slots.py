@@ -62,6 +62,7 @@ def test_the_model_sees_a_slot_for_each_placeholder_and_name():
         "Open <code>the file</code>": "Open ⟨word 1⟩",
         'Open <span translate="no">the <b>file</b></span>': "Open ⟨word 1⟩",
         "<None>": "<None>",
+        "Open it at < 10": "Open it at ⟨word 1⟩ 10",
         "Open the caf&eacute;, don&#39;t exit": "Open the café, do not exit",
         "Open `the file` with ^C, {": "Open ⟨word 1⟩ with ⟨word 2⟩, ⟨word 3⟩",
         "Open ‹ and \ufffd :tada:": "Open ⟨word 1⟩ and ⟨word 2⟩",
