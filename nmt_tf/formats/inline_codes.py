@@ -107,7 +107,8 @@ def with_spaces_outside(parts: list[Part]) -> list[Part]:
             moved.insert(at, " ")
             moved.append(part.lstrip(" "))
         elif moved and kind_of(part) == CodeKind.CLOSES and isinstance(last := moved[-1], str):
-            moved[-1:] = last.rstrip(" "), part, " " if last.endswith(" ") else ""
+            words = last.rstrip(" \xa0\u202f")  # French puts the other two before a colon
+            moved[-1:] = words, part, last[len(words) :]
         else:
             moved.append(part)
         moved[-3:] = filter(None, moved[-3:])

@@ -44,7 +44,7 @@ class Rewording:
         if is_remembered and (translation := message.adopted(whole["translation"])) is not None:
             return whole | {"translation": translation}
         if not message.sentences:
-            return whole | {"translation": message.text} | _as_copied(whole)
+            return whole | {"translation": message.assembled({})} | _as_copied(whole)
         rows = rows[-len(message.sentences) :]
         if refused := next((row for row in rows if row["error"]), None):
             return refused

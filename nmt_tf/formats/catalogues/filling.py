@@ -1,10 +1,12 @@
 """Translating a catalogue: all of it, or only the strings that its translation lacks."""
 
 import collections
+import dataclasses
 from collections.abc import Collection, Iterator
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.catalogues.base import Catalogue, Key
+from nmt_tf.formats.catalogues.calendar_names import calendar_name
 from nmt_tf.formats.catalogues.plurals import is_dispensable, other_form, plural_edits
 from nmt_tf.formats.catalogues.settings import is_setting
 from nmt_tf.formats.dialects.grammar import Syntax
@@ -56,6 +58,8 @@ class FillableCatalogue:
 
     def syntax(self, number: int) -> Syntax:
         string, _ = self._strings[number]
+        if name := calendar_name(string.key, string.text, self._source.languages):
+            return [dataclasses.replace(NO_PROSE, translation=name)]
         return [NO_PROSE] if is_setting(string.key, string.text) else self._picker.syntax_of(string.text)
 
     def fill(self, number: int, translation: str, note: str = "") -> str:

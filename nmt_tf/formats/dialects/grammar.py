@@ -44,6 +44,7 @@ class Dialect:
     is_markup: bool = False  # so a person's translation may use it otherwise than the source does
     # Escapes the text among translated parts. It is also given the whole source.
     spelled: Callable[[list[Part], str], list[Part]] = lambda parts, source: parts
+    translation: str = ""  # of a string without sentences, where that is known without a model
 
 
 Syntax = Sequence[Dialect]  # those of one string

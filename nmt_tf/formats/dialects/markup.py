@@ -3,7 +3,9 @@
 import functools
 import re
 
-from nmt_tf.formats import printf
+from markdown_it.common.html_blocks import block_names
+
+from nmt_tf.formats import marks, printf
 from nmt_tf.formats.dialects.grammar import NO_ENDLESS_DIRECTIVE, Dialect, Reader, divider, kept, pair, rule, written
 from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment, Part
 
@@ -11,6 +13,11 @@ _TAG = r"""<(?P<closes>/?)(?P<name>[A-Za-z\d][\w:.-]*+)(?:\s(?:[^<>"']|"[^<"]*"|
 _CONTENT = r"(?:[^<]|<(?!/?(?P=name)\b))*+</(?P=name)>"
 _EMPHASIS = "emphasis"
 _VOID = ("br", "hr", "img", "wbr")
+_MAY_STAY_OPEN = re.compile(r"(?i)html|body|center|div|p|[ou]l|li|d[dt]|t[dhr]|h[1-6]")
+_INLINE = "a b i u em sub sup code font span small strong label input button script"
+_ELEMENTS = {*block_names, *_INLINE.split()}
+_MARK = r"[^<>\s%${]{1,20}"  # what is raised or lowered, if that is one word and no placeholder
+_IN_BRACKETS = pair(r"<(?![\s/!?=-])(?P<words>[^<>\n]++)(?<![\s=-])>")
 _BRACES = r"\{\{[^{}]*\}\}|\{[^{}\s]*\}"
 _DESTINATION = rf"""\((?:[^()\s{{}}\[]|{_BRACES}|\([^()]*\))*+(?: +"[^"]*")?\)"""
 
@@ -20,15 +27,24 @@ def _closed_names(text: str) -> set[str]:
     return set(re.findall(r"</([\w:.-]+)", text))
 
 
+def _is_lone_word(name: str, text: str) -> bool:
+    """As in a string that is only <none>."""
+    return text.strip() == f"<{name}>" and name.isalpha() and name.lower() not in _ELEMENTS
+
+
 def _tag(found: re.Match[str], reader: Reader) -> tuple[Fragment, int]:
-    """A model sees a tag as it is. Words in angle brackets, such as <no file>, are text."""
+    """A model sees a tag as it is. A name that nothing closes, as in `Add a <servlet>`, is a word that it copies."""
     tag, name = found[0], found["name"]
     if tag.endswith("/>") or name.lower() in _VOID:
         kind = CodeKind.STANDS_ALONE
     elif name in _closed_names(reader.whole) or "=" in tag:
         kind = CodeKind.CLOSES if found["closes"] else CodeKind.OPENS
+    elif _MAY_STAY_OPEN.fullmatch(name):
+        kind = CodeKind.STANDS_ALONE
+    elif (" " in tag or _is_lone_word(name, reader.whole)) and (words := _IN_BRACKETS.pattern.fullmatch(tag)):
+        return _IN_BRACKETS.read(words, reader)[0], found.end()  # as in <no file>
     else:
-        return ["<"], found.start() + 1
+        return [Code(CodeKind.WORD, tag)], found.end()
     return [Code(kind, tag, name, own_tag=tag)], found.end()
 
 
@@ -41,7 +57,13 @@ TAGS = Dialect(
     (
         kept(rf"<(?P<name>code|kbd|nowiki|pre|samp|script|style|tt|var)(?:\s[^<>]*)?>{_CONTENT}"),
         rule(rf"""<(?P<name>[\w:]++)(?=[^<>]*\stranslate=["']?no\b)[^<>]*>{_CONTENT}""", _kept_element),
+        kept(rf"<sup>{_MARK}</sup>", CodeKind.UNSEEN, marks.RAISED),
+        kept(rf"<sub>{_MARK}</sub>", CodeKind.UNSEEN, marks.LOWERED),
+        # The numbered tags of Android's and XLIFF's markup do not say what they stand for.
+        kept(r"(?<=\w)<(?P<name>tagx*\d+)>[-+−]?\d+</(?P=name)>", CodeKind.UNSEEN, marks.RAISED),
         rule(_TAG, _tag),
+        _IN_BRACKETS,
+        kept(r"<(?![^\W\d]|[/!?])[<=>-]*"),  # a sign that many vocabularies lack
     ),
     is_markup=True,
 )

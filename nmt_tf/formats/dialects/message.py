@@ -34,7 +34,7 @@ class Message:
             return translation
 
         if not self.sentences:
-            return self.text
+            return next((dialect.translation for dialect in self._syntax if dialect.translation), self.text)
         with contextlib.suppress(Malformed):
             parts = changed(self._parts, translated, self._spelled)
             text = written(parts)

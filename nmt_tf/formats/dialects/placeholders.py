@@ -11,7 +11,7 @@ from nmt_tf.formats.inline_codes import Code, CodeKind, Fragment
 _KNOWN = re.compile(rf"%%|{printf.IN_TEXT_NARROW}|[$%]?\{{[^{{}}\s']*\}}|\{{\{{[^{{}}\n]*\}}\}}")
 _NUMBER = re.compile(
     r"%[^a-zA-Z(<{]*(?:\(\w+\)|<\w+>)?[-+#,.\d]*[hlqzjtL]*[diufg]|%L?n|\{\w+, *number.*"
-    r"|\W*(?:n|num|number|total|(?:\w+_)?count|\w+Count|num[A-Z_]\w*)\W*s?",
+    r"|[\W_]*(?:n|(?i:num|number|total|(?:\w+_)?count)|\w+Count|num[A-Z_]\w*)[\W_]*s?",
     re.DOTALL,
 )
 _PRINTF = re.compile(rf"%(?:(?P<place>\d+)\$)?[{printf.FLAGS}, ]*\d*(?P<conversion>[.*\d]*(?:[a-zA-Z@]+|<PRI\w+>))")

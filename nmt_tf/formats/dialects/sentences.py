@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from nmt_tf.formats import printf
+from nmt_tf.formats import marks, printf
 from nmt_tf.formats.dialects.grammar import choice_of
 from nmt_tf.formats.inline_codes import (
     Code,
@@ -17,6 +17,7 @@ from nmt_tf.formats.inline_codes import (
     joined,
     kind_of,
     text_of,
+    ungrouped,
     with_spaces_outside,
     without_empty_pairs,
 )
@@ -77,15 +78,23 @@ def _pieces(parts: Fragment) -> Iterator[list[Part]]:
 def changed(parts: Fragment, change: Change, spelled: Change) -> list[Part]:
     """With each sentence that has a word passed through `change`, and each branch and the whole through `spelled`."""
     parts = [_with_branches(part, lambda branch: changed(branch, change, spelled)) for part in parts]
-    pieces = (change(piece) if re.search(r"[^\W\d_]", text_of(piece)) else piece for piece in _pieces(parts))
+    pieces = (change(piece) if _has_word(piece) else piece for piece in _pieces(parts))
     return spelled(joined(itertools.chain.from_iterable(pieces)))
+
+
+def _has_word(parts: Fragment) -> bool:
+    """The x of x<sup>2</sup> is none."""
+    return bool(re.search(r"[^\W\d_]", text_of(marks.with_bases(parts)[0])))
 
 
 class Sentence:
     def __init__(self, parts: list[Part], numbers: Collection[str]) -> None:
         """`numbers` are the ids of the arguments that the string's plurals count."""
         parts = [_as_number(part, numbers) for part in _with_named_pairs(parts)]
-        self._parts = parts if are_nested(parts) else list(map(_unpaired, parts))
+        parts = parts if are_nested(parts) else list(map(_unpaired, parts))
+        if CodeKind.UNSEEN in map(kind_of, parts):  # a mark may join a closing tag, which then gets a number
+            parts = list(map(_numbered_if_half, parts))
+        self._parts, self._bases = marks.with_bases(parts)
         self._tagged = TaggedText(self._parts)
         self.text = self._tagged.text
 
@@ -94,11 +103,16 @@ class Sentence:
         parts = self._tagged.parse(translation.strip())
         if parts is None or not text_of(parts).strip():
             return None
+        parts = marks.on_their_bases(parts, self._bases) if self._bases else parts
         if any(isinstance(part, Code) and part.kind in _HALVES and not part.own_tag for part in parts):
             has_empty_pair = _HALVES in itertools.pairwise(map(kind_of, self._parts))
             parts = with_spaces_outside(parts)
-            return parts if has_empty_pair else joined(without_empty_pairs(parts))
-        return parts
+            parts = parts if has_empty_pair else list(without_empty_pairs(parts))
+        return joined(ungrouped(parts))
+
+
+def _numbered_if_half(part: Part) -> Part:
+    return dataclasses.replace(part, own_tag="") if isinstance(part, Code) and part.kind in _HALVES else part
 
 
 def _as_number(part: Part, numbers: Collection[str]) -> Part:

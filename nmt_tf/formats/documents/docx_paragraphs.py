@@ -13,9 +13,9 @@ from typing import NamedTuple
 from lxml import etree
 
 from nmt_tf.formats.control_characters import as_xml_text
-from nmt_tf.formats.documents.marks import ATTACHED, LOWERED, RAISED
 from nmt_tf.formats.documents.passages import LINE, Passages
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part, kind_of
+from nmt_tf.formats.marks import ATTACHED, LOWERED, RAISED
 from nmt_tf.formats.markup import XML, Element, local_name
 
 _WRAPPERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")

@@ -15,12 +15,12 @@ from nmt_tf.formats.documents.markdown_blocks import Block, Kind
 from nmt_tf.formats.documents.markdown_inline import tokens_of
 from nmt_tf.formats.documents.markdown_rules import blocks_of
 from nmt_tf.formats.documents.markdown_spelling import shape, spellings
-from nmt_tf.formats.documents.marks import ATTACHED, LOWERED, RAISED
 from nmt_tf.formats.documents.passages import LINE, STATEMENT, Passages, on_one_line
 from nmt_tf.formats.documents.sites import Site
 from nmt_tf.formats.edits import Edit, edited
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.inline_codes import Code, CodeKind, Part, joined, text_of
+from nmt_tf.formats.marks import ATTACHED, LOWERED, RAISED
 
 _UNSEEN = {"check_box": "", "emoji": "", "note": ATTACHED, "sup": RAISED, "sub": LOWERED}  # each with its code's name
 _STATEMENT = re.compile(r"\{%(?!-?\s*(?:link|post_url|include|t|translate)\b)")  # which may choose among sentences

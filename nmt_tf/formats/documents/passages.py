@@ -9,7 +9,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterable
 
-from nmt_tf.formats.documents import marks
+from nmt_tf.formats import marks
 from nmt_tf.formats.inline_codes import (
     Code,
     CodeKind,

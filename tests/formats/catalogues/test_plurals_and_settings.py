@@ -70,6 +70,20 @@ def test_settings_keep_their_keywords_and_patterns(tmp_path):
     assert _yaml(result) == settings | {"order": "ORDER", "units": ["DAY"], "shortcut": "SHORTCUT"}
 
 
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [("fr", ["dim.", "mer.", "mars", "mai"]), ("sr-Latn", ["ned", "sre", "mart", "maj"])],
+)
+def test_listed_days_and_months_get_the_target_languages_own_names(tmp_path, target, expected):
+    source = {"abbr_day_names": ["Sun", "Wed", "Never"], "monthNames": ["March", "May"], "stars": ["Sun"]}
+    result, _ = translate_saved(tmp_path, "a.json", json.dumps(source), Scripted(languages=("en", target)))
+    assert json.loads(result) == {
+        "abbr_day_names": [*expected[:2], "NEVER"],
+        "monthNames": expected[2:],
+        "stars": ["SUN"],
+    }
+
+
 def test_a_new_android_file_holds_only_what_is_translated(tmp_path):
     kept = '\n  <!-- b -->\n  <string name="b">b</string>\n  <string-array name="c"><item>c</item></string-array>'
     others = '\n  <!-- a -->\n  <string name="a" translatable="false">a</string>\n  <color name="d">#fff</color>'

@@ -28,6 +28,7 @@ STRINGS = {
         "Put { before it and } after": ["Put {tag1} before it and {tag2} after"],
         'Use "{" with "}" here': ['Use "{tag1}" with "{tag2}" here'],
         "Hello { name } and { $user }": ["Hello {tag1} and {tag2}"],
+        "__count__ files in $COUNT$ folders": ["%(tag1)d files in %(tag2)d folders"],
         "Sent %b %-d at %H:%M": ["Sent {tag1} at {tag2}"],
         "Write it as DD.MM.YYYY": ["Write it as {tag1}"],
     },
@@ -82,7 +83,12 @@ STRINGS = {
             "See <tag1>the <tag2>new</tag2> rules</tag1> or <tag3>yours</tag3>."
         ],
         "Run `git pull` first :wink:": ["Run {tag1} first {tag2}"],
-        "Either `this' or `that' in <no file>": ["Either `this' or `that' in <no file>"],
+        "Either `this' or `that' in <no file>": ["Either `this' or `that' in <tag1>no file</tag1>"],
+        "<none>": ["<tag1>none</tag1>"],
+        "< Back to a <web-app> if n <= 2": ["{tag1} Back to a {tag2} if n {tag3} 2"],
+        "<html>Sent by <%s>": ["<html>Sent by <tag2>%s</tag2>"],
+        "Add 5 m<sup>3</sup> of H<sub>2</sub>O": ["Add 5 {tag1} of {tag2}"],
+        "Take <i>big n</i><sup>2</sup> or k<tag1>3</tag1>": ["Take <tag1>big n</tag1> or {tag2}"],
         "## News\n- It is *much* faster": ["News", "It is <tag1>much</tag1> faster"],
     },
 }
@@ -91,6 +97,7 @@ SIGNS = [
     *"{}[]<>|#'`*_%$\\:=\n",
     *("{{", "}}", "[[", "]]", "''", "``", "**", "::", "%s", "$1", "{0}", "<b>", "</b>", "{tag1}", "<tag1>", "</tag1>"),
     *("{n, plural, other {", "{0,choice,0#", "{{PLURAL:$1|", " =1 {", "offset:1", ":ref:`", " <a>`_", "]("),
+    *("<sup>2</sup>", "<sub>a</sub>", "{ or }"),
 ]
 
 

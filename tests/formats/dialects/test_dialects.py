@@ -146,6 +146,23 @@ def test_an_apostrophe_starts_no_quotation(dialect, text, translation, expected)
     assert translated(dialect, text, lambda sentence: translation) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "translation", "expected"),
+    [
+        ("y<sup>n</sup>", "not asked", "y<sup>n</sup>"),
+        ("Up to 2<sup>8</sup> keys", "{tag1} clés au plus", "2<sup>8</sup> clés au plus"),
+        ("Try Acme<sup>®</sup> now", "Essayez <!--tag1--> Acme ici", "Essayez Acme<sup>®</sup> ici"),
+        ("A <i>big n</i><sup>2</sup>", "Un <tag1>grand n</tag1> ici", "Un <i>grand n</i><sup>2</sup> ici"),
+        ("Open <no file>", "Ouvrir <tag1> l'été vide </tag1>.", "Ouvrir <l'été vide> ."),
+        ("<strong>", "not asked", "<strong>"),
+        ("<none>", "<tag1>néant</tag1>", "<néant>"),
+        ("**Note**: this", "<tag1>Avis\xa0</tag1>: ceci", "**Avis**\xa0: ceci"),
+    ],
+)
+def test_marks_and_brackets_stay_with_their_words(text, translation, expected):
+    assert translated("markdown", text, lambda sentence: translation) == expected
+
+
 @pytest.mark.parametrize("text", ["{n, plural, one {a dog}", "{n, plural, other {" * 20 + "a" + "}}" * 20])
 def test_a_malformed_choice_is_refused_in_a_file_and_left_to_the_model_elsewhere(text):
     assert "malformed" in row_of("icu", text, Scripted())["error"]
