@@ -42,6 +42,7 @@ PIECES = [
     *(bytes([byte]) for byte in b"\0\x1e\r\n\t\"'\\#,;<>&[]{}/=%90\xff\xc3"),
     *(b"&#x1E;", b"&a;", b"\xef\xbb\xbf", b"\xff\xff\xff\x7f", b"\\ud800", b"\\377", b"#~ ", b"charset=", b"9" * 30),
     *(b"msgstr[2]", b'msgid ""', b"utf-16", b"<sub>a</sub>", b'<mrk mtype="seg">a</mrk>', b"<target/>", b"<![CDATA["),
+    *(b"// a\n", b"/* , */"),
 ]
 FLAGS = ("python", "python-brace", "java", "java-printf", "qt", "lisp", "sh", "boost", "ruby")  # of a PO entry
 TARGETS = ("fr", "ja", "ru", "ar")

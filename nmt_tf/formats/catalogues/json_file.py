@@ -16,6 +16,7 @@ from nmt_tf.formats.text_file import MAX_DEPTH, too_deep
 
 # This need only find the values of a text that the json module has accepted.
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s"\[\]{},:]+')
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(?P<comment>//[^\r\n]*|/\*.*?(?:\*/|\Z))', re.DOTALL)
 _NOTES = ("description", "placeholders", "id", "meaning", "context", "comment")
 _MESSAGES = ("message", "defaultMessage")
 
@@ -33,13 +34,14 @@ class JsonCatalogue(Catalogue):
     HAS_PLURALS = True
 
     def _read(self) -> None:
+        self.strict_text = _without_comments(self.file.text)
         content, containers = self._content(), list[_Container]()
         values = list(content.values()) if isinstance(content, dict) else [None]
         # In such a file, a message's description is a note for the translator.
         self._has_notes = all(isinstance(value, dict) and value.keys() & _MESSAGES for value in values)
         is_flutter = ending(self.file.path.name) == ".arb" or "@@locale" in content
         self.dialects = [FLUTTER if is_flutter else MEDIAWIKI if "@metadata" in content else PIPES]
-        for token in _TOKEN.finditer(self.file.text):
+        for token in _TOKEN.finditer(self.strict_text):
             outer = containers[-1] if containers else None
             if token[0] in "]}":
                 closed = containers.pop()
@@ -65,7 +67,7 @@ class JsonCatalogue(Catalogue):
     def _content(self) -> dict[str, object] | list[object]:
         path = self.file.path
         try:
-            content = json.loads(self.file.text, parse_int=str)
+            content = json.loads(self.strict_text, parse_int=str)
         except json.JSONDecodeError as error:
             raise UserError(f"{path}, line {error.lineno}: not JSON ({error.msg})", "mend it") from None
         except RecursionError:
@@ -85,17 +87,37 @@ class JsonCatalogue(Catalogue):
     def comma(self, parent: Key) -> str:
         return ","
 
+    def removal(self, key: Key, sibling: Key | None = None) -> Edit:
+        """A comment between the member and its comma stays."""
+        edit, (start, end, _), text = super().removal(key, sibling), self.members[key], self.file.text
+        if not sibling or "," in text[edit.start : start] + text[end : edit.end]:
+            return edit
+        if start < self.members[sibling].start:
+            comma = self.strict_text.index(",", end)
+            return Edit(start, comma + 1, text[end:comma])
+        comma = self.strict_text.rindex(",", 0, start)
+        return Edit(comma, end, text[comma + 1 : start])
+
     def indent_in(self, parent: Key) -> str:
         return super().indent_in(parent) if self.children[parent] else "  "
 
     def addition(self, parent: Key, members: list[str]) -> Edit:
         gap = self.file.line_end + self.indent_in(parent)
         if not self.children[parent]:
-            place = len(self.file.text) - len(self.file.text.lstrip()) + 1
+            place = len(self.strict_text) - len(self.strict_text.lstrip()) + 1
             return insertion(place, ",".join(gap + member for member in members) + self.file.line_end)
         last = self.members[self.children[parent][-1]]
         gap = " " if self.file.indent_at(last.start) is None else gap
         return insertion(last.end, "".join(f",{gap}{member}" for member in members))
+
+
+def _without_comments(text: str) -> str:
+    """Browsers allow them in an extension's messages.json. Spaces take their place, so that nothing moves."""
+
+    def blanked(found: re.Match[str]) -> str:
+        return re.sub(r"[^\r\n]", " ", found[0]) if found["comment"] else found[0]
+
+    return _STRING_OR_COMMENT.sub(blanked, text)
 
 
 def _literal(text: str) -> str:

@@ -29,7 +29,7 @@ _FOR_REVIEW = "needs_review"
 class _File:
     def __init__(self, path: Path) -> None:
         self.catalogue = JsonCatalogue(path, read_whole(path), ("", ""))
-        content = json.loads(self.catalogue.file.text, parse_int=lambda digits: int(digits[:100]))
+        content = json.loads(self.catalogue.strict_text, parse_int=lambda digits: int(digits[:100]))
         content = content if isinstance(content, dict) else {}
         if not (isinstance(content.get("sourceLanguage"), str) and isinstance(content.get("strings"), dict)):
             raise UserError(f"{path}: lacks sourceLanguage or strings", "give a string catalogue that Xcode saved")

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import time
 from pathlib import Path
 
@@ -82,6 +83,18 @@ def test_listed_days_and_months_get_the_target_languages_own_names(tmp_path, tar
         "monthNames": expected[2:],
         "stars": ["SUN"],
     }
+
+
+def test_comments_in_json_stay_through_an_update(tmp_path):
+    first, last = '// {\n{\n  "a": "a // b", // "c": "d",\n  /* e, */ "f": "f"', "\n}"
+    result, _ = translate_saved(tmp_path, "messages.json", first + last)
+    expected = first.replace("a // b", "A // B").replace(': "f"', ': "F"')
+    assert result == expected + last
+    assert translate_saved(tmp_path, "messages.json", f'{first}, "g": "g"{last}')[0] == f'{expected}, "g": "G"{last}'
+    for kept in ('"a": "a // b"', '"f": "f"'):
+        translate_saved(tmp_path / kept[1], "messages.json", first + last)
+        result, _ = translate_saved(tmp_path / kept[1], "messages.json", f"{{{kept}}}")
+        assert json.loads(re.sub(r'(?m)^// .|// ".*|/\*.*\*/', "", result)).keys() == {kept[1]}
 
 
 def test_a_new_android_file_holds_only_what_is_translated(tmp_path):
