@@ -41,6 +41,11 @@ class Project:
     def files(self):
         return {path.name: path.read_bytes() for path in self.target.parent.iterdir()}
 
+    def change(self, place):
+        key, text = self.items[place]
+        self.items[place] = key, re.sub(r"s\d+x", f"s{next(self.numbers)}x", text)
+        self.source.write_bytes(WRITERS[self.ending](self.items))
+
     def edit_source(self):
         for _ in range(self.random.randint(1, 4)):
             kind, place = (
@@ -49,7 +54,7 @@ class Project:
             )
             key, text = self.items[place]
             if kind == "change":
-                self.items[place] = key, re.sub(r"s\d+x", f"s{next(self.numbers)}x", text)
+                self.change(place)
             elif kind == "insert" or len(self.items) < 4:
                 self.items.insert(place, (key := next(self.numbers), self.sentence(key)))
             else:
@@ -58,12 +63,12 @@ class Project:
                     self.items.insert(self.random.randrange(len(self.items) + 1), (key, text))
         self.source.write_bytes(WRITERS[self.ending](self.items))
 
-    def edit_target(self, count):
+    def edit_target(self, count, only=None):
         shown = shown_text(self.target)
         found = [own for own in re.finditer(r"THE (S\d+X)[^.]*\.", shown) if raw_text(self.target).count(own[0]) == 1]
         for old in self.random.sample(found, min(count, len(found))):
             kinds = ["correct"] * 3 + ["annotate", "both", "remove"] * (self.ending in ("md", "txt", "docx", "html"))
-            kind, mark, note = self.random.choice(kinds), f"H{next(self.numbers)}Y", f"N{next(self.numbers)}Y"
+            kind, mark, note = self.random.choice(only or kinds), f"H{next(self.numbers)}Y", f"N{next(self.numbers)}Y"
             new = [] if kind == "remove" else [old[0] if kind == "annotate" else old[0].replace("THE", mark)]
             if kind in ("correct", "both"):
                 self.corrections[old[1]] = mark
@@ -111,6 +116,35 @@ def test_any_mix_of_edits_loses_nothing_and_leaves_nothing_stale(tmp_path, endin
             left = set(re.findall(r"[HN]\d+Y", before)) - set(re.findall(r"[HN]\d+Y", shown_text(project.target)))
             assert left <= set(re.findall(r"[HN]\d+Y", " ".join(own.target for own in report.strings)))
             project.check(report)
+
+
+@each_format
+def test_an_older_copy_that_returns_brings_nothing_stale_back(tmp_path, ending):
+    """A translator takes a copy, perhaps corrects it, and returns it one or two releases later."""
+    for project in projects(tmp_path, ending):
+        project.edit_target(2, ["correct"])
+        copy = project.target.read_bytes()
+        project.change(project.random.randrange(len(project.items)))
+        for _ in range(project.random.randint(1, 2)):
+            project.edit_source()
+            project.update()
+        project.target.write_bytes(copy)
+        project.edit_target(project.random.choice([0, 4]), ["correct"])
+        assert project.update(dry_run=True).pending
+        project.check(project.update())
+
+
+@each_format
+def test_a_source_that_is_copied_over_its_translation_is_translated(tmp_path, ending):
+    for project in projects(tmp_path, ending):
+        copy, age = project.source.read_bytes(), project.random.choice(["present", "earlier", "next"])
+        project.edit_source()
+        if age != "next":
+            project.update()
+        project.target.write_bytes(copy if age == "earlier" else project.source.read_bytes())
+        assert project.update(dry_run=True).pending
+        project.check(project.update())
+        assert not re.search(r"s\d+x", shown_text(project.target))
 
 
 @pytest.mark.parametrize("ending", sorted(DOCUMENTS.keys() - {"docx"}))

@@ -155,11 +155,132 @@ def test_a_refused_text_takes_the_place_of_a_stale_one_and_is_tried_again(ending
     assert update(f"en.{ending}", f"fr.{ending}").texts == 1 and "NEW <b>ONE" in text(f"fr.{ending}")
 
 
+def release(ending, *sentences, **flags):
+    save(f"en.{ending}", WRITERS[ending](list(zip((5, 10, 15, 25), sentences, strict=False))))
+    return update(f"en.{ending}", f"fr.{ending}", **flags)
+
+
+def flagged(report):
+    return [(own.status, own.target) for own in report.strings if own.note]
+
+
+KEPT, DELETED = "Backups are kept for 30 days.", "Backups are deleted after 7 days."
+
+
+@pytest.mark.parametrize("ending", ["md", "json"])
+class TestTextThatReturns:
+    @pytest.mark.parametrize("overwrite", [False, True])
+    def test_the_models_old_text_is_replaced_each_time(self, ending, overwrite):
+        release(ending, KEPT)
+        copy = text(f"fr.{ending}")
+        release(ending, DELETED, overwrite=overwrite)
+        right = text(f"fr.{ending}")
+        for _ in range(2):
+            save(f"fr.{ending}", copy)
+            assert release(ending, DELETED, dry_run=True).pending
+            assert release(ending, DELETED).texts == 1 and text(f"fr.{ending}") == right
+
+    def test_a_persons_old_text_stays_flagged_if_it_is_put_back_twice(self, ending):
+        release(ending, KEPT)
+        edit(f"fr.{ending}", KEPT.upper(), old := "Gardées un mois.")
+        copy = text(f"fr.{ending}")
+        release(ending, DELETED)
+        for status in ("obsolete", "kept"):
+            save(f"fr.{ending}", copy)
+            assert flagged(release(ending, DELETED)) == [(status, old)]
+            assert (old in text(f"fr.{ending}")) == (status == "kept")
+
+    @pytest.mark.parametrize(
+        ("source", "written", "status"),
+        [
+            (DELETED, "BACKUPS ARE gardées FOR 30 DAYS.", "obsolete"),
+            (DELETED, "Les copies restent 30 jours.", "kept"),
+            (DELETED, "BACKUPS ARE KEPT FOR 7 DAYS.", "kept"),
+            ("Backups are not kept for 30 days.", "BACKUPS ARE KEPT FOR 30 jours.", "kept"),
+            (DELETED, "BACKUPS ARE effacées AFTER 7 DAYS.", None),
+            (DELETED, "Les copies partent en une semaine.", None),
+        ],
+    )
+    def test_an_edit_is_trusted_unless_it_is_more_like_the_old_text(self, ending, source, written, status):
+        release(ending, KEPT)
+        release(ending, source)
+        edit(f"fr.{ending}", source.upper(), written)
+        assert bool(release(ending, source, dry_run=True).pending) == bool(status)
+        report = release(ending, source, source)
+        assert flagged(report) == ([(status, written)] if status else [])
+        assert report.counts["exact"] == (status is None), "only a trusted text is a memory"
+        assert written in text(f".fr.{ending}.nmt_tf" if status == "obsolete" else f"fr.{ending}")
+
+    def test_a_persons_text_may_return_with_its_source(self, ending):
+        release(ending, KEPT)
+        edit(f"fr.{ending}", KEPT.upper(), "Gardées un mois.")
+        copy = text(f"fr.{ending}")
+        release(ending, DELETED)
+        release(ending, KEPT)
+        save(f"fr.{ending}", copy)
+        assert counts(release(ending, KEPT)) == {"kept": 1} and text(f"fr.{ending}") == copy
+
+    def test_a_label_may_be_left_untranslated_but_a_sentence_is_flagged(self, ending):
+        release(ending, *(sentences := ("Email", KEPT, "Open", "Close")))
+        for sentence in sentences[:2]:
+            edit(f"fr.{ending}", sentence.upper(), sentence)
+        for _ in range(2):
+            assert flagged(release(ending, *sentences)) == [("kept", KEPT)]
+
+    def test_the_record_forgets_the_oldest_texts(self, ending, monkeypatch):
+        monkeypatch.setattr("nmt_tf.formats.updating.record._SPARE_FORMER", 1)
+        for days in range(10, 20):
+            release(ending, f"Kept {days} days.")
+        record = text(f".fr.{ending}.nmt_tf")
+        assert "Kept 16 days" in record and "Kept 11 days" not in record
+
+
+def test_an_older_copy_brings_no_old_command_or_address_back():
+    save("en.md", "See [this](old).\n\n```\nrm old\n```\n")
+    update("en.md", "fr.md")
+    copy = text("fr.md")
+    for old, new in (("rm old", "ls"), ("(old)", "(new)")):
+        edit("en.md", old, new)
+        update("en.md", "fr.md")
+        right = text("fr.md")
+        save("fr.md", copy)
+        update("en.md", "fr.md")
+        assert text("fr.md") == right
+
+
+def test_a_catalogue_of_copied_sources_is_flagged():
+    save("fr.po", PO_HEADER + '\nmsgid "Open"\nmsgstr "Open"\n\nmsgid "Close"\nmsgstr "Close"\n')
+    assert flagged(update("fr.po", "fr.po")) == [("kept", "Open"), ("kept", "Close")]
+
+
+@pytest.mark.parametrize("ending", sorted(WRITERS.keys() - {"docx", "txt"}))
+def test_a_conflict_that_a_merge_left_stops_the_update(ending):
+    release(ending, KEPT)
+    save(name := f"fr.{ending}", conflict := f"\n<<<<<<< HEAD\n{text(name)}\n=======\nAutre\n>>>>>>> theirs\n")
+    with pytest.raises(UserError, match=f"{name}, line 2: a merge left a conflict"):
+        release(ending, DELETED)
+    assert text(name) == conflict
+
+
+def test_a_page_may_show_conflict_markers_as_its_source_does_or_did():
+    example = "\n```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> theirs\n```\n"
+    for page in (f"One\n{example}", f"Two\n{example}", "Three\n"):
+        save("en.md", page)
+        assert update("en.md", "fr.md").texts == 1
+
+
+def test_each_form_of_a_replaced_guess_is_reported():
+    save("fr.po", PO_HEADER + '\n#, fuzzy\n#| msgid "Cat"\nmsgid "Dog"\nmsgid_plural "Dogs"\n'
+         'msgstr[0] "Chat"\nmsgstr[1] "Chats"\n')  # fmt: skip
+    assert counts(update("fr.po", "fr.po", Scripted(lambda text: "%s"))) == {"refused": 2}
+    assert flagged(update("fr.po", "fr.po")) == [("obsolete", "Chat"), ("obsolete", "Chats")]
+
+
 def test_a_guess_of_msgmerge_is_replaced_and_a_draft_is_not():
     save("fr.po", PO_HEADER + '\n# nmt_tf: check: old\n# Mine\nmsgid "Close"\nmsgstr ""\n'
          '\n#, fuzzy\nmsgid "Draft"\nmsgstr "Brouillon"\n'
          '\n#, fuzzy\n#| msgid ""\n#| "Save it"\nmsgid "No state"\nmsgstr "Enregistrer"\n')  # fmt: skip
-    assert counts(update("fr.po", "fr.po")) == {"new": 2, "kept": 1, "flagged": 1}
+    assert counts(update("fr.po", "fr.po")) == {"new": 2, "kept": 1, "flagged": 2, "obsolete": 1}
     assert [(own.msgstr, own.tcomment, own.previous_msgid) for own in polib.pofile("fr.po")] == [
         ("CLOSE", "Mine", None),
         ("Brouillon", "", None),

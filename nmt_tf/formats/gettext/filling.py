@@ -96,6 +96,15 @@ class FillablePo:
                 if target:
                     yield source_of(message, form, self._counts), target, self._context(number, form)
 
+    def guesses(self) -> Iterator[tuple[list[int], str, Sequence[str]]]:
+        """For each guess of msgmerge: the texts that replace it, the source that it is for, and its forms."""
+        numbers = collections.defaultdict(list)
+        for number, (message, _) in enumerate(self._empty_targets):
+            numbers[message].append(number)
+        for message, source in self._guessed.items():
+            if numbers[message]:
+                yield numbers[message], source, self._file.catalog.messages[message].targets
+
     def fill(self, number: int, translation: str, note: str = "") -> str:
         message, form = self._empty_targets[number]
         try:

@@ -14,6 +14,7 @@ from nmt_tf.formats.updating.target import Target
 
 def open_update(source: Path, target: Target, languages: Languages, align: Aligner) -> Update:
     """A file that is of no other kind is a document whose blocks are its lines. `align` is for one without a record."""
+    target.refuse_conflicts(source)
     if is_bilingual(source.name):
         return BilingualUpdate(source, target, languages)
     if is_catalogue(source):

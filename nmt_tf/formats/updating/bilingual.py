@@ -14,6 +14,7 @@ from nmt_tf.formats.gettext.filling import FillablePo
 from nmt_tf.formats.gettext.merging import as_template
 from nmt_tf.formats.gettext.po import PO
 from nmt_tf.formats.updating.base import Outcome, Pair, Result, Update
+from nmt_tf.formats.updating.history import is_copy
 from nmt_tf.formats.updating.record import Author, Record
 from nmt_tf.formats.updating.target import Target
 
@@ -47,7 +48,10 @@ class BilingualUpdate(Update):
         if isinstance(self.file, FillablePo):
             self.old_pairs, self.product = self.file.old_pairs, self.file.product
             self.confirmed = [Pair(*own) for own in self.file.confirmed()]
+        self._doubt_copies()
         self._report_merge(merged)
+        self._guesses = list(self._replaced_guesses())
+        self.outcomes += (outcome for _, outcome in self._guesses)
         is_new = not (target.existing or target.is_in_place)
         self.is_pending = bool(self.wanted) or merged.content is not None or is_new
 
@@ -68,6 +72,21 @@ class BilingualUpdate(Update):
             if not note:
                 self.confirmed.append(Pair(entry.source, entry.target))
 
+    def _doubt_copies(self) -> None:
+        """As `msgen` makes them. The file says that they are translations, so they stay."""
+        copies = [own for own in self.outcomes if own.source == own.target and not own.note]
+        if is_copy(copies, len(self.outcomes) + len(self.wanted)):
+            note = "a copy of its source, like most of the file; empty it to have it translated"
+            self.outcomes = [own._replace(note=note) if own.source == own.target else own for own in self.outcomes]
+            self.confirmed = [own for own in self.confirmed if own.source != own.target]
+
+    def _replaced_guesses(self) -> Iterator[tuple[list[int], Outcome]]:
+        """Each with the texts that replace it."""
+        note = "msgmerge's guess was replaced; the file keeps it in a comment"
+        for numbers, source, forms in self.file.guesses() if isinstance(self.file, FillablePo) else ():
+            for text in filter(None, forms):
+                yield numbers, Outcome("obsolete", self.line(numbers[0]), source, text, note)
+
     def _report_merge(self, merged: Merged) -> None:
         for entry in merged.displaced:
             self._retire(entry.source, entry.target, Author.PERSON, entry.line, self._output.record_path)
@@ -84,6 +103,8 @@ class BilingualUpdate(Update):
                     self.old_pairs[number] = old, confirmed[old]
 
     def result(self, refused: Collection[int]) -> Result:
+        staying = {own for numbers, own in self._guesses if all(number in refused for number in numbers)}
+        self.outcomes = [own for own in self.outcomes if own not in staying]
         displaced = [*self._output.record.displaced, *self._displaced]
         return Result(self.file.to_bytes(), Record(displaced=displaced) if self._displaced else None)
 

@@ -12,6 +12,7 @@ from nmt_tf.formats.catalogues.filling import FillableCatalogue, for_target
 from nmt_tf.formats.catalogues.removing import without_keys
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.updating.base import UNVERIFIED, Outcome, Pair, Result, Update
+from nmt_tf.formats.updating.history import History, as_untranslated, is_copy, packed
 from nmt_tf.formats.updating.record import Author, Record, Unit, digest
 from nmt_tf.formats.updating.target import Target
 
@@ -38,6 +39,9 @@ class CatalogueUpdate(Update):
         for unit in target.record.units:  # a merge may leave two lines for a key
             if unit.key and unit.source and (unit.key not in self._units or self._is_as_written(unit)):
                 self._units[unit.key] = unit
+        self._history = History(target.record)
+        recognised = self._recognised()
+        self._units |= recognised
         self._authors: dict[Key, Author] = {}  # of the strings whose translation is not the model's now
         self._stuck: list[Unit] = []  # whose source went, but which cannot be taken out of the file
         outdated, gone = self._outdated(), [key for key in self._translations if key in self._units]
@@ -50,7 +54,29 @@ class CatalogueUpdate(Update):
         self._reuse(leaving)
         self._report_kept({*leaving, *stuck})
         recorded = {key: unit.source[0] for key, unit in self._units.items() if key not in stuck}
-        self.is_pending = bool(self.file.texts) or not earlier or recorded != self._texts
+        self.is_pending = bool(self.file.texts) or not earlier or recorded != self._texts or bool(recognised)
+
+    def _recognised(self) -> dict[Key, Unit]:
+        """The units of the strings that differ from the record, and yet are no person's new work."""
+        record, units = self._output.record, self._units
+        edited = {
+            key: text
+            for key, text in self._translations.items()
+            if key not in units or not self._is_as_written(units[key])
+        }
+        sources = {(unit.key, *unit.source) for unit in (*record.units, *record.former)} | self._texts.items()
+        untranslated = {key for key, text in edited.items() if (key, text) in sources}
+        is_copied = bool(units) and is_copy(untranslated, len(self._translations))
+        found = {}
+        for key, text in edited.items():
+            unit = units.get(key)
+            if key in untranslated and (unit or is_copied):
+                own: Unit | None = as_untranslated(unit or Unit(key, (text,)), text, is_copied)
+            else:
+                own = self._history.unit_of(key, text, unit)
+            if own and own != unit:
+                found[key] = own
+        return found
 
     def _is_as_written(self, unit: Unit) -> bool:
         return unit.wrote == digest(self._translations.get(unit.key, ""))
@@ -121,12 +147,14 @@ class CatalogueUpdate(Update):
             return Result(content)
         written = _texts(type(self._source)(self._source.file.path, content, self._source.languages))
         authors = self._authors | {self.file.keys[number]: Author.NOBODY for number in refused}
-        units = [
-            Unit(key, (text,), wrote=digest(written.get(key, "")), by=authors.get(key, Author.MODEL))
-            for key, text in self._texts.items()
-        ]
+        units = []
+        for key, text in self._texts.items():
+            own = written.get(key, "")
+            units.append(Unit(key, (text,), wrote=digest(own), by=authors.get(key, Author.MODEL), words=packed(own)))
         units = sorted([*units, *self._stuck], key=lambda unit: json.dumps(unit.key))
-        return Result(content, Record(units, [*self._output.record.displaced, *self._displaced]))
+        return Result(
+            content, Record(units, [*self._output.record.displaced, *self._displaced], self._history.turned_away)
+        )
 
 
 def _texts(catalogue: Catalogue) -> dict[Key, str]:

@@ -6,7 +6,6 @@ of date. The result is the target, with the source's changes made in it.
 
 import collections
 import functools
-import hashlib
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -18,13 +17,13 @@ from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.inline_codes import renumbered, without_tags
 from nmt_tf.formats.text_file import LINE_END
 from nmt_tf.formats.updating.base import UNVERIFIED, Outcome, Pair, Result, Update
+from nmt_tf.formats.updating.history import History, as_untranslated, is_copy, overlap, packed, words
 from nmt_tf.formats.updating.matching import matched
-from nmt_tf.formats.updating.record import Author, Record, Unit, digest
+from nmt_tf.formats.updating.record import BODY, Author, Record, Unit, digest
 from nmt_tf.formats.updating.target import Target
 
-_BODY = 2  # among the parts
 _ALL, _NONE = (True,) * 4, (False,) * 4
-_SKETCHED_WORDS = 8
+_SKETCHED_WORDS = 8  # the first by their digests; most of them outlast a correction
 _OMITTED = "its translation was removed, or is part of another block"
 
 # Given the texts of a document and of its translation, the numbers of those that belong together.
@@ -60,19 +59,92 @@ class DocumentUpdate(Update):
         self._authors: dict[int, Author] = {}  # of the pieces of the source whose translation is not the model's now
         self._added: set[int] = set()  # pieces of the target that translate no unit
         self._moved: set[int] = set()
-        is_in_step = [unit.read for unit in self._units] == self._read
+        self._history = History(target.record)
+        recorded = self._units
+        is_in_step = [unit.read for unit in recorded] == self._read
         language = languages[1] or languages[0]
         earlier = _Side(open_document(target.existing, (language, language), like=source)) if target.existing else None
-        if earlier and (self._units or earlier.pieces != self._source.pieces):  # or else it is a copy of the source
+        if earlier and not self._is_source(earlier):
             self._compare(earlier, align)
         else:
             self.wanted = list(range(len(self.file.texts)))
-        self.is_pending = bool(self.wanted) or not (target.existing and is_in_step)
+        self.is_pending = bool(self.wanted) or not (target.existing and is_in_step and self._units == recorded)
+
+    def _is_source(self, target: _Side) -> bool:
+        """Whether the target is a mere copy of the source, or of an earlier one."""
+        if not self._units:
+            return target.pieces == self._source.pieces
+        known = {*self._read, *(unit.read for unit in (*self._units, *self._output.record.former))}
+        is_source = known.issuperset(map(_source_digests, target.pieces, target.texts))
+        return is_source and bool(self._untranslated(target))
+
+    def _untranslated(self, target: _Side) -> set[int]:
+        """The pieces of the target that someone set to a source's text."""
+        sources = {*self._source.texts, *(unit.source for unit in (*self._units, *self._output.record.former))}
+        written = {unit.body for unit in self._units}
+        return {
+            other
+            for other, texts in enumerate(target.texts)
+            if texts and texts in sources and digest(target.pieces[other].parts.body) not in written
+        }
+
+    def _recognise(self, target: _Side) -> None:
+        """Gives the pieces that differ from the record, and yet are no person's new work, the units that they fit."""
+        number_of = {other: number for number, other in self._target_of.items()}
+        untranslated = self._untranslated(target)
+        is_copied = is_copy(untranslated, sum(map(bool, target.texts)))
+        units, is_older = dict[int, Unit](), False  # by piece of the target
+        for other, piece in enumerate(target.pieces):
+            unit = found = self._units[number_of[other]] if other in number_of else None
+            text, digests = piece.parts.body, _digests(piece.parts)
+            if unit and other in untranslated:
+                found = as_untranslated(unit, text, is_copied)
+            elif unit and unit.body == digest(text) and unit.wrote != digests:  # only the markup around it differs
+                found = next((own for own in self._history.exactly((), text) if own.wrote == digests), unit)
+            elif target.texts[other]:
+                found = self._history.unit_of((), text, unit)
+            elif unit and unit.wrote != digests:
+                found = next(iter(self._history.exactly((), text)), unit)
+            if found:
+                units[other] = found
+                is_older |= not unit or found.read != unit.read
+        if is_older:
+            self._rewind(target, units, number_of)
+        else:
+            self._units = [units.get(self._target_of.get(number, -1), unit) for number, unit in enumerate(self._units)]
+
+    def _rewind(self, target: _Side, units: dict[int, Unit], number_of: dict[int, int]) -> None:
+        """The record becomes that of an older copy. Nobody removed what the copy lacks, or moved what it has."""
+        record, bodies = self._output.record, {digest(piece.parts.body) for piece in target.pieces}
+        absent = History(
+            record._replace(former=[own for own in (*self._units, *record.former) if own.body not in bodies])
+        )
+        for other, piece in enumerate(target.pieces):  # an edited piece is missed if its source has moved
+            unit, text = units.get(other), piece.parts.body
+            is_edited = not unit or unit.by == Author.UNKNOWN or unit.body != digest(text)
+            if target.texts[other] and is_edited and (found := absent.likest(text, unit)):
+                units[other] = found
+        markup = {unit.body: unit for unit in (*record.former, *self._units) if not unit.source}
+        unknown = {other for other, texts in enumerate(target.texts) if not texts and other not in units}
+        for is_unknown, run in itertools.groupby(range(len(target.pieces)), unknown.__contains__):
+            lines = {other: digest(target.pieces[other].parts.body) for other in run}
+            if is_unknown and all(body in markup for body in lines.values()):
+                units |= {other: markup[body] for other, body in lines.items()}
+        omitted: dict[int, list[Unit]] = collections.defaultdict(list)  # by people; by the unit before it
+        last = -1
+        for number, unit in enumerate(self._units):
+            last = number if number in self._target_of else last
+            omitted[last] += [] if unit.wrote else [unit]
+        self._units, self._target_of = omitted[-1], {}
+        for other in sorted(units):
+            self._target_of[len(self._units)] = other
+            self._units += [units[other], *(omitted[number_of[other]] if other in number_of else ())]
 
     def _compare(self, target: _Side, align: Aligner) -> None:
         self._target = target
         if self._units:
             self._target_of = _found_in(target, self._units)
+            self._recognise(target)
         else:
             self._units, self._target_of = _adopted(self._source, self._read, target, align)
         self._added = set(range(len(target.pieces))) - set(self._target_of.values())
@@ -127,11 +199,11 @@ class DocumentUpdate(Update):
             old == new
             for old, new in zip(*(read.split(".") for read in (self._units[unit].read, self._read[own])), strict=True)
         ]
-        keeps[_BODY] = is_same and author != Author.NOBODY and self.file.can_keep(own, target.document, other)
+        keeps[BODY] = is_same and author != Author.NOBODY and self.file.can_keep(own, target.document, other)
         self._choices[own] = Choice(own, other, tuple(keeps))
         self._retire_parts(unit, keeps, self._line(own), target)
         pairs = [] if author == Author.NOBODY else _pairs(self._units[unit].source, piece, target, other)
-        if keeps[_BODY]:
+        if keeps[BODY]:
             self._authors[own] = author
             self._report_kept(own, target.text(other), UNVERIFIED if author == Author.UNKNOWN else "")
             self.confirmed += (Pair(*pair) for pair, is_exact in pairs if is_exact and author == Author.PERSON)
@@ -169,11 +241,11 @@ class DocumentUpdate(Update):
         is_edited = any(
             part.strip() and not is_kept and (digest(part) != wrote[place] or wrote[place] != read[place])
             for place, (part, is_kept) in enumerate(zip(parts, keeps, strict=True))
-            if place != _BODY
+            if place != BODY
         )
         if is_edited:
             self._retire(source, "".join(parts).strip(), Author.PERSON, line, self._output.record_path)
-        elif not keeps[_BODY]:
+        elif not keeps[BODY]:
             self._retire(source, parts.body, self._author(unit, target), line, self._output.record_path)
 
     def _in_order(self, target: _Side) -> Iterator[Choice]:
@@ -232,10 +304,10 @@ class DocumentUpdate(Update):
             if own in placed:
                 is_refused = any(number in refused for number in piece.numbers)
                 author = Author.NOBODY if is_refused else self._authors.get(own, Author.MODEL)
-                words = _sketch(placed[own].body) if texts else ""
-                unit = unit._replace(wrote=_digests(placed[own]), by=author, words=words)
+                digests = packed(placed[own].body) if texts else ""
+                unit = unit._replace(wrote=_digests(placed[own]), by=author, words=digests)
             units.append(unit)
-        record = Record(units, [*self._output.record.displaced, *self._displaced])
+        record = Record(units, [*self._output.record.displaced, *self._displaced], self._history.turned_away)
         return Result(content, record, self.file.has_more_than_pieces and self._was_touched())
 
     def _was_touched(self) -> bool:
@@ -261,26 +333,15 @@ def _source_digests(piece: Piece, texts: Sequence[str]) -> str:
 
 
 def _body(digests: str) -> str:
-    return digests.split(".")[_BODY]
+    return digests.split(".")[BODY]
 
 
 def _same_frame(digests: str, others: str) -> bool:
     return digests.split(".")[1::2] == others.split(".")[1::2]
 
 
-@functools.lru_cache(1024)
-def _words(text: str) -> frozenset[str]:
-    words = set(re.findall(r"[\u0e00-\U0003ffff]{1,2}|[^\W\u0e00-\U0003ffff]+", text.lower()))
-    return frozenset(hashlib.sha256(word.encode(errors="replace")).hexdigest()[-4:] for word in words)
-
-
-def _sketch(text: str) -> str:
-    """A few of its words, picked by their digests. Most of them outlast a correction."""
-    return "".join(sorted(_words(text))[:_SKETCHED_WORDS])
-
-
 def _overlap(text: str, other: str) -> float:
-    return len(_words(text) & _words(other)) / max(1, len(_words(text) | _words(other)))
+    return overlap(words(text), words(other))
 
 
 def _size_ratio(text: str, other: str) -> float:
@@ -296,8 +357,8 @@ def _found_in(target: _Side, units: Sequence[Unit]) -> dict[int, int]:
         unit = units[written[place]]
         if bool(unit.source) != bool(target.texts[other]):
             return 0
-        sketch = re.findall("....", unit.words)
-        share = len(_words(target.pieces[other].parts.body).intersection(sketch)) / max(1, len(sketch))
+        sketch = re.findall("....", unit.words)[:_SKETCHED_WORDS]
+        share = len(words(target.pieces[other].parts.body).intersection(sketch)) / max(1, len(sketch))
         fit = _size_ratio("\n".join(unit.source), target.text(other))
         # One piece that is plainly the unit's must outweigh two that share a few words with its neighbours.
         return 1 + 30 * share**3 + _same_frame(unit.wrote, digests[other]) + fit

@@ -17,6 +17,8 @@ from nmt_tf.formats.text_file import LINE_END
 
 FORMAT_VERSION = 1
 ENDING = ".nmt_tf"
+BODY = 2  # among a piece's parts
+_SPARE_FORMER = 200  # a record keeps this many former units, and two more for each present one
 
 
 class Author(enum.StrEnum):
@@ -34,7 +36,18 @@ class Unit(NamedTuple):
     read: str = ""  # the digests of a piece's parts in the source
     wrote: str = ""  # the digests of what stood in the target; "" if nothing did
     by: Author = Author.MODEL
-    words: str = ""  # a sketch, by which a piece is still known after a person has edited it
+    words: str = ""  # the digests of the translation's words, by which it is still known after a person has edited it
+    left: int = 0  # of a former unit: which update took it out of the file, counting from 1
+
+    @property
+    def body(self) -> str:
+        """The digest of the translation itself."""
+        return self.wrote.split(".")[BODY] if self.read and self.wrote else self.wrote
+
+    def with_text(self, text: str, by: Author) -> "Unit":
+        digests = self.wrote.split(".")
+        digests[BODY if self.read else 0] = digest(text)
+        return self._replace(wrote=".".join(digests), by=by)
 
 
 class Displaced(NamedTuple):
@@ -45,17 +58,31 @@ class Displaced(NamedTuple):
 class Record(NamedTuple):
     units: Sequence[Unit] = ()  # sorted by key; a document's are in its own order
     displaced: Sequence[Displaced] = ()
+    former: Sequence[Unit] = ()  # what once stood in the file, and may return with an older copy of it
+
+    def after(self, old: "Record") -> "Record":
+        """With the former units of the record that it replaces, and those that have left since. The oldest go."""
+        present = set(map(_identity, self.units))
+        update = 1 + max((unit.left for unit in old.former), default=0)
+        leaving = (unit._replace(left=update) for unit in (*self.former, *old.units) if unit.wrote)
+        former = {_identity(unit): unit for unit in (*old.former, *leaving) if _identity(unit) not in present}
+        newest = sorted(former.values(), key=lambda unit: -unit.left)[: _SPARE_FORMER + 2 * len(self.units)]
+        return self._replace(former=sorted(newest, key=lambda unit: json.dumps(_identity(unit))))
 
     def to_bytes(self) -> bytes:
         units = (
             {name: value for name, value in unit._asdict().items() if value != Unit._field_defaults[name]}
-            for unit in self.units
+            for unit in (*self.units, *self.former)
         )
         displaced = ({"source": source, "displaced": text} for source, text in sorted(set(self.displaced)))
         lines = (
             json.dumps(own, ensure_ascii=False) for own in ({"format_version": FORMAT_VERSION}, *units, *displaced)
         )
         return "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
+
+
+def _identity(unit: Unit) -> tuple[object, ...]:
+    return unit.key, unit.source, unit.read, unit.wrote
 
 
 def record_path(target: Path) -> Path:
@@ -87,12 +114,14 @@ def parse_record(path: Path, content: bytes) -> Record:
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             remedy = "resolve the conflict if a merge left one, or restore the file"
             raise UserError(f"{path}, line {number}: not a line of a record", remedy) from None
-    return Record(units, displaced)
+    return Record([unit for unit in units if not unit.left], displaced, [unit for unit in units if unit.left])
 
 
 def _checked(unit: Unit) -> Unit:
     texts = *unit.source, unit.read, unit.wrote, unit.words
     if not (all(isinstance(text, str) for text in texts) and all(isinstance(name, str | int) for name in unit.key)):
+        raise TypeError
+    if not isinstance(unit.left, int):
         raise TypeError
     if any(digests.count(".") != 3 for digests in (unit.read, unit.wrote) if digests and unit.read):
         raise ValueError

@@ -9,6 +9,7 @@ import fcntl
 import gzip
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,9 @@ from pathlib import Path
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, user_path
 from nmt_tf.formats.streams import is_stream, output_stream, require_writable
-from nmt_tf.formats.updating.record import Record, parse_record, record_path
+from nmt_tf.formats.updating.record import Author, Record, digest, parse_record, record_path
+
+_CONFLICT_MARKER = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?(?:<{7}|>{7}) [^\r\n]*")
 
 
 class Target:
@@ -27,7 +30,7 @@ class Target:
         self.is_in_place = self.path == source.resolve()
         self.existing: Path | None = None
         self.record_path = record_path(self.path) if self.path and not self.is_in_place else None
-        self.record = Record()
+        self.record = self._stored = Record()
         if not self.path:
             return
         self._staged, self._staged_record = (
@@ -39,12 +42,23 @@ class Target:
             self.existing = self.path
         if stored and self.record_path:
             try:
-                self.record = parse_record(self.record_path, stored)
+                self.record = self._stored = parse_record(self.record_path, stored)
             except UserError:
                 if not overwrites or b'"displaced"' in stored:
                     raise
         if not self.existing:
             self.record = Record(displaced=self.record.displaced)
+
+    def refuse_conflicts(self, source: Path) -> None:
+        """Git's markers would pass for a person's text. A page about Git may show some, as its source does or did."""
+        content = self._read[0] if self.existing else None
+        if not content or b"\0" in content or not (markers := list(_CONFLICT_MARKER.finditer(content))):
+            return
+        written = {unit.body for unit in self.record.units if unit.by == Author.MODEL}
+        strange = [own for own in markers if digest(own[0].decode(errors="replace")) not in written]
+        if strange and len(markers) > len(_CONFLICT_MARKER.findall(source.read_bytes())):
+            line = content.count(b"\n", 0, strange[0].start()) + 1
+            raise UserError(f"{self._name}, line {line}: a merge left a conflict marker", "resolve the conflict")
 
     @property
     def is_unchanged(self) -> bool:
@@ -75,7 +89,7 @@ class Target:
             return True
         old, old_record = self._read
         content = gzip.compress(content, mtime=0) if path.suffix.lower() == ".gz" else content
-        stored = record.to_bytes() if record and self.record_path else old_record
+        stored = record.after(self._stored).to_bytes() if record and self.record_path else old_record
         with _locked(path.parent):
             self._settle(path)
             if content == old:
