@@ -16,6 +16,7 @@ import pytest
 
 import nmt_tf
 from nmt_tf.errors import UserError
+from nmt_tf.formats.languages import split_prefix
 from nmt_tf.formats.updating.base import Pair
 from nmt_tf.translation.product_names import product_name
 from nmt_tf.translation.translator import Translator
@@ -30,7 +31,11 @@ from tests.translation.updated_files import PO_HEADER, WRITERS
 def folder(tmp_path, monkeypatch):
     """Tests work in it. A --model such as "to/fr,de" is a scripted one for those languages."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("nmt_tf.api.model_of", lambda given: Scripted(languages=("en", Path(given["model"]).name)))
+
+    def model_of(given):
+        return Scripted(lambda text: loud(split_prefix(text)[1]), ("en", Path(given["model"]).name))
+
+    monkeypatch.setattr("nmt_tf.api.model_of", model_of)
 
 
 def save(name, content):
