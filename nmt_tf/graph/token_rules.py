@@ -20,10 +20,9 @@ def token_rules(policy: TextPolicy, vocabulary: Vocabulary, tokenizer: Tokenizer
         return rules._replace(banned=target.control_tokens())
     pieces = target.all_pieces()
     prefixes = [token for token in target.control_tokens() if token >= slots.FIRST_TOKEN]
-    has_learned_bytes = not policy.is_pretrained and not target.has_every_character()
     is_by_letters = all(len(piece) == 1 or piece[0] == "<" for piece in pieces)
     return rules._replace(
-        banned=unwritten_tokens(pieces, policy.reads_numbers, has_learned_bytes) + prefixes,
+        banned=unwritten_tokens(pieces, policy.reads_numbers, policy.writes_bytes) + prefixes,
         slot_tokens=range(slots.FIRST_TOKEN, slots.FIRST_TOKEN + slots.COUNT),
         spare_repeats=_SPARE_REPEATS_OF_LETTERS if is_by_letters else 0,
     )

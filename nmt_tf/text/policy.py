@@ -76,6 +76,7 @@ class TextPolicy:
     length_ratio: float = 1.0  # of a usual translation to its source
     match_threshold: float = MATCH_FOR_LATER
     writes_tags: bool = True  # whether tags get slots too
+    writes_bytes: bool = True  # not where each letter of the training text has a token, and no byte was learned
     is_pretrained: bool = False  # then a word that the corpus lacks need not be a name
 
     @property
@@ -119,7 +120,9 @@ class TextPolicy:
         if not self.has_slots:
             return self
         tagged = sum("</" in source for source in pairs.sources)
-        return dataclasses.replace(self, writes_tags=tagged >= _TAGGED_PAIRS_FOR_TAGS)
+        return dataclasses.replace(
+            self, writes_tags=tagged >= _TAGGED_PAIRS_FOR_TAGS, writes_bytes=not self.is_pretrained
+        )
 
     def learned(self, pairs: Pairs, languages: Languages, has_memory: bool) -> "TextPolicy":
         """With the words of these raw training pairs added."""
@@ -139,6 +142,7 @@ class TextPolicy:
             "languages": self.languages,
             "match_threshold": self.match_threshold,
             "writes_tags": self.writes_tags,
+            "writes_bytes": self.writes_bytes,
             "is_pretrained": self.is_pretrained,
             "reads_numbers": self.reads_numbers,
             "reads_terms": self.reads_terms,
@@ -153,6 +157,7 @@ class TextPolicy:
             languages=(source_lang, target_lang),
             match_threshold=content["match_threshold"],
             writes_tags=content.get("writes_tags", True),
+            writes_bytes=content.get("writes_bytes", True),
             is_pretrained=content.get("is_pretrained", False),
             reads_numbers=content.get("reads_numbers", False),
             reads_terms=content.get("reads_terms", False),

@@ -32,6 +32,8 @@ def corpus_and_policy(
             break
     if origin.is_imported if origin else not is_inherited:
         policy = policy.for_corpus(pairs)
+    else:  # the new text may have letters that the old vocabulary lacks
+        policy = dataclasses.replace(policy, writes_bytes=True)
     return corpus, policy.learned(pairs, data.language_flags, bool(config.memory.memory))
 
 

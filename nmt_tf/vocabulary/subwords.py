@@ -48,10 +48,6 @@ class Subwords:
         trainer = SENTENCEPIECE.ModelProto.FromString(self.proto).trainer_spec
         return trainer.model_type == trainer.WORD
 
-    def has_every_character(self) -> bool:
-        """Whether each letter of the text that it was learned from got a piece, so that none was spelled in bytes."""
-        return SENTENCEPIECE.ModelProto.FromString(self.proto).trainer_spec.character_coverage == 1
-
     def all_pieces(self) -> Sequence[str]:
         processor = self.processor()
         return self.pieces or processor.id_to_piece(list(range(processor.vocab_size())))
