@@ -2,7 +2,8 @@
 
 1. The sentence as it was read, with its terms and its match from the memory.
 2. Without the match, and of all the beam's hypotheses the best that has the fewest faults.
-3. With slots for its numbers, if one was lost or invented; and clause by clause, if content was lost.
+3. With slots for its numbers and a ban on digits, if a number was lost or invented.
+4. Clause by clause, if content was lost.
 
 The attempt with the least faults wins. They are turns of one loop, so that the graph holds the search only once.
 """
@@ -23,10 +24,10 @@ from nmt_tf.tensors import counts_of, row_lengths, traced, value_rows
 from nmt_tf.text.checks import Fault
 from nmt_tf.text.tables import is_among, keys_in_rows
 
-_WITHOUT_THE_MATCH, _REWORDED = 1, 2  # the numbers of the attempts after the first
+_WITHOUT_THE_MATCH, _WITH_NUMBER_SLOTS, _IN_CLAUSES = 1, 2, 3  # the numbers of the attempts after the first
 _STALE_TOKEN = 2.0  # by how much a token's log-probability may be higher under the match's source
 _UNEXPLAINED_TOKEN = -8.0  # a log-probability
-_UNUSABLE = 2**30  # as faults
+_GRAVE, _UNUSABLE = int(Fault.NEGATION_LOST), 2**30  # as faults
 
 # It takes the sources, which of them are wanted, how many hypotheses, and the part that each source comes from.
 Search = Callable[[Sources, tf.Tensor, tf.Tensor, tf.Tensor], Found]
@@ -56,27 +57,34 @@ class Attempts:
         is_open, has_match = reading.needs_search | reading.has_terms, reading.has_match
 
         def attempt(loop: _Loop) -> _Loop:
-            pieces = tf.cond(
-                loop.attempt == _REWORDED,
-                lambda: self._stages.reworded(reading, tf.where(loop.is_open, loop.best.faults, 0)),
-                lambda: self._stages.as_read(reading, loop.is_open, loop.attempt == 0),
-            )
-            width = tf.where(loop.attempt == 0, n_best, max(n_best, beams))
-            found = Candidates.of(self._search(reading, search, pieces, width)).joined(pieces.parts, tf.size(is_open))
-            new = self._judged(reading, pieces, found, tf.where(loop.attempt == 0, 1, width), n_best)
-            if reading.recalled is not None:
-                new = self._without_stale(reading, new, pieces.is_tried & has_match & (loop.attempt == 0))
-            wins = pieces.is_tried & ((new.faults < loop.best.faults) | (loop.attempt == 0))
-            best = _where(wins, new, loop.best)
-            is_faulty = is_open & (best.faults != 0)
-            is_new = has_match | (beams > 1)  # or the second attempt would repeat the first
-            skips = (loop.attempt == 0) & ~tf.reduce_any(is_faulty & is_new)
-            following = loop.attempt + tf.where(skips, 2, 1)
-            return _Loop(following, is_faulty & (is_new | (following != _WITHOUT_THE_MATCH)), best)
+            is_first, pieces = loop.attempt == 0, self._pieces(reading, loop, beams)
 
-        last = _REWORDED if self._stages.tries_again else 0
+            def tried() -> Choice:
+                width = tf.where(is_first, n_best, max(n_best, beams))
+                found = Candidates.of(self._search(reading, search, pieces, width))
+                found = found.joined(pieces.parts, tf.size(is_open))
+                new = self._judged(reading, pieces, found, tf.where(is_first, 1, width), n_best)
+                if reading.recalled is not None:
+                    new = self._without_stale(reading, new, pieces.is_tried & has_match & is_first)
+                new = tf.cond(loop.attempt == _WITH_NUMBER_SLOTS, lambda: self._completed(new, pieces), lambda: new)
+                return _where(pieces.is_tried & (is_first | (new.faults < loop.best.faults)), new, loop.best)
+
+            best = tf.cond(tf.reduce_any(pieces.is_tried), tried, lambda: loop.best)
+            return _Loop(loop.attempt + 1, is_open & (best.faults != 0), best)
+
+        last = _IN_CLAUSES if self._stages.tries_again else 0
         start = _Loop(tf.constant(0), is_open, _from_the_memory(reading, n_best))
         return while_true(lambda loop: (loop.attempt <= last) & tf.reduce_any(loop.is_open), attempt, start).best
+
+    def _pieces(self, reading: Reading, loop: _Loop, beams: int) -> Pieces:
+        stages, faults, is_first = self._stages, tf.where(loop.is_open, loop.best.faults, 0), loop.attempt == 0
+        is_new = is_first | reading.has_match | (beams > 1)  # or the second attempt would repeat the first
+        ways = [
+            lambda: stages.as_read(reading, loop.is_open & is_new, shows_match=is_first),
+            lambda: stages.with_number_slots(reading, faults),
+            lambda: stages.in_clauses(reading, faults),
+        ]
+        return tf.switch_case(tf.maximum(loop.attempt - _WITHOUT_THE_MATCH, 0), ways)
 
     def _search(self, reading: Reading, search: Search, pieces: Pieces, width: tf.Tensor) -> Found:
         """A part with terms to force takes the search with terms instead."""
@@ -87,14 +95,27 @@ class Attempts:
         terms = Terms(*(tf.gather(field, pieces.parts) for field in reading.forced))
         return together([found, self._decoder.with_terms(pieces.sources, wanted & has_terms, terms, width)])
 
-    def _judged(self, reading: Reading, pieces: Pieces, found: Candidates, judged: tf.Tensor, n_best: int) -> Choice:
-        """Of each part's first `judged` candidates, the first with the least faults; and then those after it."""
-        first = found.from_rank(tf.zeros_like(pieces.is_tried, tf.int32), judged)
-        faults = self._stages.faults(pieces.texts, reading.shown_terms, first.rows(), judged)
-        is_usable = (first.log_probs > IMPOSSIBLE) & (first.lengths <= self._stages.config.max_output_length)
-        faults = tf.where(is_usable, faults, _UNUSABLE + faults)
-        chosen = found.from_rank(tf.argmin(faults, 1, tf.int32), n_best)
-        return Choice(chosen, chosen.log_probs[:, 0], tf.reduce_min(faults, 1), tf.zeros_like(pieces.is_tried))
+    def _judged(self, reading: Reading, pieces: Pieces, found: Candidates, among: tf.Tensor, n_best: int) -> Choice:
+        """Of each part's first `among` candidates, the first with the least faults.
+
+        The other `n_best` are those after it, unless they have a grave fault that it lacks.
+        """
+        width, longest = tf.shape(found.lengths)[1], self._stages.config.max_output_length
+        faults = self._stages.faults(pieces.texts, reading.shown_terms, found.rows(), width)
+        faults = tf.where((found.log_probs > IMPOSSIBLE) & (found.lengths <= longest), faults, _UNUSABLE + faults)
+        least, first = tf.reduce_min(faults[:, :among], 1), tf.argmin(faults[:, :among], 1, tf.int32)
+        allowed = tf.maximum(least, _GRAVE - 1 if self._stages.tries_again else _UNUSABLE - 1)
+        is_kept = (tf.range(width) >= first[:, None]) & (faults <= allowed[:, None])
+        chosen = found.among(is_kept, n_best)
+        return Choice(chosen, chosen.log_probs[:, 0], least, tf.zeros_like(pieces.is_tried))
+
+    def _completed(self, choice: Choice, pieces: Pieces) -> Choice:
+        """Only this attempt knows of the slots for numbers, so it must add those that the search left out."""
+        found = choice.candidates
+        sources = tf.gather(pieces.sources.tokens, tf.range(tf.size(found.lengths)) // tf.shape(found.lengths)[1])
+        rows = self._stages.with_all_slots(sources, found.rows())
+        lengths = tf.reshape(row_lengths(rows), tf.shape(found.lengths))
+        return choice._replace(candidates=Candidates(rows.values, lengths, found.log_probs))
 
     def _without_stale(self, reading: Reading, choice: Choice, wanted: tf.Tensor) -> Choice:
         """A match may lend its wording, but not its meaning."""
@@ -142,7 +163,7 @@ def _from_the_memory(reading: Reading, n_best: int) -> Choice:
     if recalled := reading.recalled:
         tokens, lengths, is_reused = recalled.reused.values, row_lengths(recalled.reused), recalled.is_reused
     log_probs = tf.cast(nothing, tf.float32)
-    candidates = Candidates(tokens, lengths[:, None], log_probs[:, None]).from_rank(nothing, n_best)
+    candidates = Candidates(tokens, lengths[:, None], log_probs[:, None]).among(nothing[:, None] == 0, n_best)
     return Choice(candidates, log_probs, nothing, is_reused)
 
 

@@ -3,7 +3,7 @@
     read      raw text -> token ids; see reading.py
               (a decoder searches)
     faults    what is wrong with each hypothesis
-    reworded  other token ids, for another attempt at a sentence with faults
+              (other token ids may be tried; see attempts.py)
     complete  adds any slot that the search left out, and says which sentences need links
               (a decoder links)
     write     token ids and links -> raw text
@@ -34,9 +34,7 @@ from nmt_tf.text.placing import Marks, Targets, find_marks, write_segments
 from nmt_tf.text.policy import Substitute, TextPolicy
 from nmt_tf.text.sentences import split_clauses
 from nmt_tf.text.stems import are_used
-from nmt_tf.text.terms import (
-    PlacedTerms,
-)
+from nmt_tf.text.terms import PlacedTerms
 from nmt_tf.vocabulary.subwords import Vocabulary
 from nmt_tf.vocabulary.tokenizer import with_prefixes
 
@@ -75,19 +73,22 @@ class TextStages(ReadingStage):
 
     def as_read(self, reading: Reading, wanted: tf.Tensor, shows_match: tf.Tensor) -> Pieces:
         """The `wanted` parts as they are. `shows_match` is one flag for them all."""
-        sources = reading.sources
+        sources = reading.sources._replace(bans_digits=tf.constant(False))
         if recalled := reading.recalled:
             shown, suggested = (emptied(rows, ~shows_match) for rows in (recalled.shown, recalled.suggested))
             sources = sources._replace(inputs=appended(reading.unaided, shown), suggested=suggested)
         return Pieces(sources, tf.range(tf.size(wanted)), wanted, spelled(sources.tokens, self.tokenizers[0]))
 
-    def reworded(self, reading: Reading, faults: tf.Tensor) -> Pieces:
-        """The parts whose `faults` another wording may avoid: with slots for their numbers, or clause by clause."""
-        sources = reading.sources._replace(inputs=reading.unaided, suggested=None)
-        pieces = self._reworded(reading.document, sources, ~reading.has_terms, faults)
-        if reading.recalled is None:
-            return pieces
-        return pieces._replace(sources=pieces.sources._replace(suggested=emptied(pieces.sources.tokens, True)))
+    def with_number_slots(self, reading: Reading, faults: tf.Tensor) -> Pieces:
+        """The parts whose numbers went wrong. Each number becomes a slot, and the search may write no digit."""
+        pieces = self._with_number_slots(reading.document, _without_match(reading), faults)
+        return _like(reading, pieces, bans_digits=True)
+
+    def in_clauses(self, reading: Reading, faults: tf.Tensor) -> Pieces:
+        """The parts that lost content, cut into clauses."""
+        has_lost = has_fault(faults, Fault.MUCH_SHORTER | Fault.UNTRANSLATED | Fault.NUMBER_LOST)
+        pieces = self._in_clauses(reading.document, _without_match(reading), has_lost & ~reading.has_terms)
+        return _like(reading, pieces, bans_digits=False)
 
     def faults(self, texts: tf.Tensor, terms: PlacedTerms | None, found: tf.RaggedTensor, n: tf.Tensor) -> tf.Tensor:
         """[parts, n]. `texts` is as in `Pieces`, and `found` has `n` rows of tokens for each part."""
@@ -101,13 +102,17 @@ class TextStages(ReadingStage):
     def without_roles(self, found: tf.RaggedTensor) -> tf.RaggedTensor:
         return found.with_values(found.values % self._vocabulary.ids.size)
 
+    @traced
+    def with_all_slots(self, sources: tf.RaggedTensor, found: tf.RaggedTensor) -> tf.RaggedTensor:
+        """Each row of `found`, and then any slot of its source that the search had no room for."""
+        if not self.reader.policy.has_slots:
+            return found
+        space = self._vocabulary.target.all_pieces().index("▁")
+        return slot_writing.completed(sources, found, self._vocabulary.ids.size, space)
+
     def complete(self, document: Document, found: tf.RaggedTensor) -> Completed:
         """`found` is [parts, (tokens)], as a decoder gives them."""
-        size, tokens = self._vocabulary.ids.size, found
-        if self.reader.policy.has_slots:
-            tokens = slot_writing.completed(
-                document.parts, found, size, self._vocabulary.target.all_pieces().index("▁")
-            )
+        size, tokens = self._vocabulary.ids.size, self.with_all_slots(document.parts, found)
         grew = row_lengths(tokens) > row_lengths(found)
         marks = find_marks(document, self.tokenizers[0])
         return Completed(
@@ -155,21 +160,39 @@ class TextStages(ReadingStage):
         return translations, self._checker.faults(tf.gather(texts, tf.range(tf.size(translations)) // n), translations)
 
     @traced
-    def _reworded(self, document: Document, sources: Sources, may_be_cut: tf.Tensor, faults: tf.Tensor) -> Pieces:
+    def _with_number_slots(self, document: Document, sources: Sources, faults: tf.Tensor) -> Pieces:
         tokenizer, segments, own = self.tokenizers[0], document.part_segments, document.sentences.slots
-        texts, inputs = spelled(sources.tokens, tokenizer), spelled(sources.inputs, tokenizer)
-        hides = tf.zeros_like(may_be_cut)
-        if own is not None:
-            is_whole = tf.gather(item_counts(segments, tf.size(document.segments)), segments) == 1
-            hides = is_whole & has_fault(faults, Fault.NUMBER_LOST | Fault.NUMBER_INVENTED)
-            hides &= tf.gather(own.with_spares != document.segments, segments)
-            hidden = without_marks(tf.gather(own.with_spares, segments))
-            texts, inputs = tf.where(hides, hidden, texts), tf.where(hides, hidden, inputs)
-        clauses = split_clauses(inputs, may_be_cut & has_fault(faults, Fault.MUCH_SHORTER | Fault.UNTRANSLATED))
-        tokens, is_cut = tokenizer.encode(clauses.text), item_counts(clauses.owners, tf.size(faults)) > 1
-        if document.prefixes is not None:
-            tokens = with_prefixes(tokens, tf.gather(document.prefixes, clauses.owners))
-        ordered = sources.ordered_slots
-        if ordered is not None:
-            ordered = tf.gather(tf.where(is_cut, slot_writing.ALL_ORDERED, ordered), clauses.owners)
-        return Pieces(Sources(tokens, tokens, ordered), clauses.owners, hides | is_cut, texts)
+        is_tried, tokens = has_fault(faults, Fault.NUMBER_LOST | Fault.NUMBER_INVENTED), sources.tokens
+        if own is None:
+            return Pieces(sources, tf.range(tf.size(faults)), tf.zeros_like(is_tried), spelled(tokens, tokenizer))
+        is_whole = tf.gather(item_counts(segments, tf.size(document.segments)), segments) == 1
+        texts = tf.where(is_whole, without_marks(tf.gather(own.with_spares, segments)), spelled(tokens, tokenizer))
+        is_tried &= ~tf.strings.regex_full_match(texts, r"(?s).*\p{Nd}.*")  # as when there are too few slots
+        tokens = self._encoded(texts, document, tf.range(tf.size(faults)))
+        return Pieces(Sources(tokens, tokens, sources.ordered_slots), tf.range(tf.size(faults)), is_tried, texts)
+
+    @traced
+    def _in_clauses(self, document: Document, sources: Sources, wanted: tf.Tensor) -> Pieces:
+        texts, inputs = (spelled(tokens, self.tokenizers[0]) for tokens in (sources.tokens, sources.inputs))
+        clauses = split_clauses(inputs, wanted)
+        tokens, is_cut = (
+            self._encoded(clauses.text, document, clauses.owners),
+            item_counts(clauses.owners, tf.size(texts)) > 1,
+        )
+        ordered = None if sources.ordered_slots is None else tf.fill(tf.shape(clauses.owners), slot_writing.ALL_ORDERED)
+        return Pieces(Sources(tokens, tokens, ordered), clauses.owners, is_cut, texts)
+
+    def _encoded(self, texts: tf.Tensor, document: Document, parts: tf.Tensor) -> tf.RaggedTensor:
+        """`parts` says which part each text comes from."""
+        tokens = self.tokenizers[0].encode(texts)
+        return tokens if document.prefixes is None else with_prefixes(tokens, tf.gather(document.prefixes, parts))
+
+
+def _without_match(reading: Reading) -> Sources:
+    return reading.sources._replace(inputs=reading.unaided, suggested=None)
+
+
+def _like(reading: Reading, pieces: Pieces, bans_digits: bool) -> Pieces:
+    """With the fields that `as_read` gives, as all the attempts share one search."""
+    suggested = None if reading.recalled is None else emptied(pieces.sources.tokens, True)
+    return pieces._replace(sources=pieces.sources._replace(suggested=suggested, bans_digits=tf.constant(bans_digits)))

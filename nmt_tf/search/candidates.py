@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.search.common import IMPOSSIBLE, penalized
+from nmt_tf.search.common import penalized
 from nmt_tf.search.groups import Found
 from nmt_tf.search.top_k import take
 from nmt_tf.tensors import starts, value_rows
@@ -32,10 +32,12 @@ class Candidates(NamedTuple):
     def scores(self, length_penalty: float) -> tf.Tensor:
         return penalized(self.log_probs, self.lengths, length_penalty)
 
-    def from_rank(self, ranks: tf.Tensor, n: tf.Tensor | int) -> "Candidates":
-        """For each sentence, `n` candidates from that rank on. A sentence with too few repeats its last."""
-        last = tf.maximum(tf.reduce_sum(tf.cast(self.log_probs > IMPOSSIBLE, tf.int32), 1, keepdims=True) - 1, 0)
-        return self._at(take(self._numbers(), tf.minimum(ranks[:, None] + tf.range(n), last)))
+    def among(self, is_kept: tf.Tensor, n: int) -> "Candidates":
+        """For each sentence, the first `n` of those that are kept. A sentence with too few repeats its last."""
+        kept = tf.cast(is_kept, tf.int32)
+        wanted = tf.minimum(tf.range(n), tf.reduce_sum(kept, 1, keepdims=True) - 1)
+        ranks = tf.raw_ops.UpperBound(sorted_inputs=tf.cumsum(kept, 1), values=wanted)
+        return self._at(take(self._numbers(), ranks))
 
     def where(self, flags: tf.Tensor, others: "Candidates") -> "Candidates":
         """These for the sentences that have a flag, and otherwise `others`."""

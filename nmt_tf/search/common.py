@@ -35,6 +35,7 @@ class Limits(NamedTuple):
     # With this, the search keeps every shape fixed, as XLA needs. It takes at most so many steps, and a sentence that
     # is not done by then gets a length of 0.
     steps: tf.Tensor | None = None
+    also_banned: tf.Tensor | None = None  # [vocabulary]: a flag for each token that only this search may not write
 
 
 class Hypotheses(NamedTuple):
@@ -86,6 +87,8 @@ def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits
     bias = tf.where(position < limits.shortest, not_yet, never)
     if logits.shape[1] != ids.size:  # a shortlist, whose `ids` cover only the special tokens at its start
         bias = tf.pad(bias, [[0, tf.shape(logits)[1] - ids.size]])
+    if limits.also_banned is not None:
+        bias = tf.where(limits.also_banned, IMPOSSIBLE, bias)
     return tf.nn.bias_add(logits, bias)
 
 

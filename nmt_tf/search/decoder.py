@@ -38,6 +38,7 @@ class Sources(NamedTuple):
     inputs: tf.RaggedTensor  # what the model reads: those tokens with any terms among them, and then any match
     ordered_slots: tf.Tensor | None = None  # see `Guarded`; None if the model has no slots
     suggested: tf.RaggedTensor | None = None  # the translation of each match; None if there is no memory
+    bans_digits: tf.Tensor | None = None  # one flag for all the sentences; see `TokenRules.digits`
 
 
 class Decoder:
@@ -135,8 +136,10 @@ class Decoder:
             lengths = tf.maximum(lengths, row_lengths(sources.suggested))
         wanted &= row_lengths(sources.tokens) > 0
         is_small = (tf.math.count_nonzero(wanted, dtype=tf.int32) <= MOST_SENTENCES) & (n_best == 1)
+        if sources.bans_digits is not None:
+            is_small &= ~sources.bans_digits
         found = search_in_groups(
-            lambda members: compiled(self._group(sources, longest, members)),
+            lambda members: compiled(self._group(sources, longest, members)._replace(bans_digits=None)),
             tf.where(wanted & is_small & (lengths < TIMES[-1]), lengths, 0),
             Limits(longest),
             self._config.beam_size,
@@ -188,6 +191,7 @@ class Decoder:
             tokens=padded(sources.tokens) if has_slots else None,
             ordered_slots=tf.gather(sources.ordered_slots, members) if has_slots else None,
             suggested=padded(sources.suggested),
+            bans_digits=sources.bans_digits,
         )
 
 

@@ -25,6 +25,7 @@ class TokenRules(NamedTuple):
     slot_tokens: range = range(0)  # tokens that a translation copies from its source
     spare_repeats: int = 0  # how much more than usual a translation may repeat itself
     foreign: Mapping[int, Sequence[int]] | None = None  # see `InOneLanguage`
+    digits: np.ndarray | None = None  # for each token: `Group.bans_digits` rules it out
 
 
 class Group(NamedTuple):
@@ -35,6 +36,7 @@ class Group(NamedTuple):
     tokens: tf.Tensor | None  # None if the model has no slots
     ordered_slots: tf.Tensor | None
     suggested: tf.Tensor | None
+    bans_digits: tf.Tensor | None = None  # one flag for all the rows
 
 
 def search_group(
@@ -57,5 +59,9 @@ def search_group(
         source = group.inputs if group.tokens is None else group.tokens
         model = Unrepeated(model, source, fixed_shapes=steps is not None)
     banned = () if shortlisted else rules.banned  # which no shortlist has
-    found = search(model, group.inputs, Limits(group.longest, config.min_output_length, banned, steps))
+    limits = Limits(group.longest, config.min_output_length, banned, steps)
+    if rules.digits is not None and group.bans_digits is not None:
+        digits = tf.gather(rules.digits, shortlisted.tokens) if shortlisted else rules.digits
+        limits = limits._replace(also_banned=group.bans_digits & digits)
+    found = search(model, group.inputs, limits)
     return shortlisted.in_the_models_ids(found) if shortlisted else found

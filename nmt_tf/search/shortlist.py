@@ -42,13 +42,13 @@ class Shortlisted:
         tokens = tf.concat([special, words[1:]], 0)
         size = tf.minimum(tf.size(common) + tf.size(called), ids.size + len(special)) if fixed_size else tf.size(tokens)
         size += -size % _SIZE_STEP
-        self._tokens = tf.pad(tokens, [[0, size - tf.size(tokens)]], constant_values=ids.pad)
+        self.tokens = tf.pad(tokens, [[0, size - tf.size(tokens)]], constant_values=ids.pad)
 
         places = tf.concat([places, tf.fill([batch, 1], self.ids.end)], 1) + tf.range(batch)[:, None] * size
         is_listed = (
             tf.reshape(tf.math.unsorted_segment_sum(tf.ones_like(places), places, batch * size), [batch, 1, size]) > 0
         )
-        table, bias = model.output_rows(self._tokens)
+        table, bias = model.output_rows(self.tokens)
         self._table, self._bias = tf.transpose(table), tf.where(is_listed, bias, IMPOSSIBLE)
 
     def encode(self, source: tf.Tensor) -> _Encoded:
@@ -58,14 +58,14 @@ class Shortlisted:
         return self._model.initial_state(encoded.model, beams)
 
     def step(self, tokens: tf.Tensor, position: tf.Tensor, state: Any, encoded: _Encoded) -> Step:
-        step = self._model.step(tf.gather(self._tokens, tokens), position, state, encoded.model)
+        step = self._model.step(tf.gather(self.tokens, tokens), position, state, encoded.model)
         logits = tf.matmul(step.features, self._table)
-        logits = tf.reshape(logits, [-1, tf.shape(tokens)[1], tf.size(self._tokens)]) + encoded.bias
-        return step._replace(logits=tf.reshape(logits, [-1, tf.size(self._tokens)]))
+        logits = tf.reshape(logits, [-1, tf.shape(tokens)[1], tf.size(self.tokens)]) + encoded.bias
+        return step._replace(logits=tf.reshape(logits, [-1, tf.size(self.tokens)]))
 
     def in_own_ids(self, tokens: tf.Tensor) -> tf.Tensor:
         """`tokens`, [batch, time], have the model's ids. Those that are on no shortlist become padding."""
-        return tf.argmax(tokens[:, :, None] == self._tokens, 2, tf.int32)
+        return tf.argmax(tokens[:, :, None] == self.tokens, 2, tf.int32)
 
     def in_the_models_ids(self, found: Hypotheses) -> Hypotheses:
-        return found._replace(tokens=tf.gather(self._tokens, found.tokens))
+        return found._replace(tokens=tf.gather(self.tokens, found.tokens))

@@ -34,9 +34,9 @@ class Fault(enum.IntFlag):
     MUCH_SHORTER = enum.auto()
     UNTRANSLATED = enum.auto()
     NEGATION_LOST = enum.auto()
+    SPAN_LOST = enum.auto()  # it is added at the end
     NUMBER_INVENTED = enum.auto()
     NUMBER_LOST = enum.auto()
-    SPAN_LOST = enum.auto()
     STALE = enum.auto()  # it translates the memory's match, and not the source; see graph/attempts.py
 
 

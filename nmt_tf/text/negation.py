@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from nmt_tf.formats.languages import primary_code
+from nmt_tf.text.ops import rewrite
 
+# The patterns see only letters and single spaces. RE2 is slow with many classes as large as \pL.
 # Words that always negate.
 _NEGATIONS = {
-    "en": r"not|cannot|never|\pL+n['’]t",
-    "fr": r"(?:ne \pL+|n['’]\pL+)(?: \pL+)? (?:pas|jamais)|ne pas",
+    "en": r"not|cannot|never|\S+n t",
+    "fr": r"ne? \S+(?: \S+)? (?:pas|jamais)|ne pas",
     "de": r"nicht|niemals|kein(?:e[mnrs]?)?",
     "es": r"no|nunca",
     "it": r"non",
@@ -18,19 +20,19 @@ _NEGATIONS = {
     "ru": r"не|никогда",
 }
 # What else a translator may write for them, as "introuvable" is written for "not found".
-_IN_ROMANCE = r"i[lmnr]\pL+(?:ble|bile|vel)s?|in(?:v[aá]l|corr|co[hn][néeo]|compl|suf|a[ct]t|e[sx]ist|d[eé]f|[uú]t)\pL*"
+_IN_ROMANCE = r"i[lmnr]\S+(?:ble|bile|vel)s?|in(?:v[aá]l|corr|co[hn][néeo]|compl|suf|a[ct]t|e[sx]ist|d[eé]f|[uú]t)\S*"
 _ALSO = {
-    "en": r"no|none|nor|neither|nothing|nobody|nowhere|without|un\pL{4,}|i[lmnr]\pL+ble|non\pL*|\pL+less|dis\pL{4,}"
-    r"|in(?:val|corr|compl|suff|act)\pL*|fail\pL*|missing|lack\pL*|hardly|only|wrong|out of|stop\pL*",
-    "fr": rf"n['’]\pL*|ne|pas|non|ni|sans|aucun\pL*|jamais|rien|nul\pL*|{_IN_ROMANCE}|hors|mal|sinon|désa\pL+"
-    r"|in(?:att|ach|chang|adapt|appr|capa)\pL*|impossibilité|échec|(?:échou|manqu|absen|interdi|ignor|refus)\pL+",
-    "de": r"nicht\pL*|nie\pL*|nirgend\pL*|ohne|weder|noch|nein|erst|fehl\pL+"
-    r"|un(?:[^dst]|s[^e]|t[^e])\pL{3,}|\pL+los\pL{0,2}",
-    "es": rf"ni|sin|nada|nadie|ning\pL+|jamás|tampoco|{_IN_ROMANCE}|des\pL{{5,}}|fal[lt]\pL+|error",
-    "it": rf"no|né|mai|senza|niente|nulla|nessun\pL*|{_IN_ROMANCE}|sconosciut\pL|manc\pL+|fall\pL+|errore",
-    "pt": rf"nem|sem|nada|ninguém|nenhum\pL*|jamais|{_IN_ROMANCE}|des\pL{{5,}}|fal[ht]\pL+|erro",
-    "nl": r"niets|niemand|nergens|noch|zonder|nee|on[^dsz]\pL{3,}|mislukt\pL*",
-    "ru": r"н[еи]\pL*|без\pL*|ошибк\pL+|отсутств\pL+",
+    "en": r"no|none|nor|neither|nothing|nobody|nowhere|without|un\S{4,}|i[lmnr]\S+ble|non\S*|\S+less|dis\S{4,}"
+    r"|in(?:val|corr|compl|suff|act)\S*|fail\S*|missing|lack\S*|hardly|only|wrong|out of|stop\S*",
+    "fr": rf"ne?|pas|non|ni|sans|aucun\S*|jamais|rien|nul\S*|{_IN_ROMANCE}|hors|mal|sinon|désa\S+"
+    r"|in(?:att|ach|chang|adapt|appr|capa)\S*|impossibilité|échec|(?:échou|manqu|absen|interdi|ignor|refus)\S+",
+    "de": r"nicht\S*|nie\S*|nirgend\S*|ohne|weder|noch|nein|erst|fehl\S+"
+    r"|un(?:[^dst]|s[^e]|t[^e])\S{3,}|\S+los\S{0,2}",
+    "es": rf"ni|sin|nada|nadie|ning\S+|jamás|tampoco|{_IN_ROMANCE}|des\S{{5,}}|fal[lt]\S+|error",
+    "it": rf"no|né|mai|senza|niente|nulla|nessun\S*|{_IN_ROMANCE}|sconosciut\S|manc\S+|fall\S+|errore",
+    "pt": rf"nem|sem|nada|ninguém|nenhum\S*|jamais|{_IN_ROMANCE}|des\S{{5,}}|fal[ht]\S+|erro",
+    "nl": r"niets|niemand|nergens|noch|zonder|nee|on[^dsz]\S{3,}|mislukt\S*",
+    "ru": r"н[еи]\S*|без\S*|ошибк\S+|отсутств\S+",
 }
 _WITHOUT_SPACES = {"zh": "[不没沒无無未非别別勿莫否]|禁止|失败|失敗", "ja": "な[いかくけ]|ませ|ず|[不無未非]|失敗"}
 
@@ -48,9 +50,10 @@ def lost_negations(
     ]
     if len(source_codes) != 1 or not negations or len(accepted) < max(1, len(target_codes)):
         return tf.zeros_like(sources, tf.bool)
+    sources, translations = (" " + rewrite(side, (r"\PL+", " ")) + " " for side in (sources, translations))
     negates = tf.strings.regex_full_match(sources, f"(?s).*{_as_words(negations[0])}.*")
     return negates & ~tf.strings.regex_full_match(translations, f"(?s).*(?:{'|'.join(accepted)}).*")
 
 
 def _as_words(pattern: str) -> str:
-    return rf"(?:^|\PL)(?:{pattern})(?:\PL|$)"
+    return f" (?:{pattern}) "

@@ -2,7 +2,8 @@
 
 A number may get other separators or digits, be spelled out, or move to the other clock. So each run of digits has one
 or two readings: the 9 of "9 pm" reads as 21, and that of "9 h du soir" as 9 or 21. A number is accounted for if the
-other text has a number or a word with one of its readings. A price may not get another currency's sign.
+other text has a number or a word with one of its readings, as often as it occurs. A price may not get another
+currency's sign.
 """
 
 import re
@@ -16,7 +17,7 @@ from nmt_tf.formats.number_words import afternoon_words, number_words
 from nmt_tf.tensors import count_up_to, counts_of
 from nmt_tf.text.ops import Items, rewrite, words_in
 from nmt_tf.text.spans import UNSPACED
-from nmt_tf.text.tables import StringTable, is_among, keys_in_rows
+from nmt_tf.text.tables import StringTable, is_among, occurrence_keys
 
 _GAP = r"[ \x{A0}\x{202F}\x{2009}]"
 _THOUSANDS = rf"(\b\d{{1,3}}|\d_\d{{3}})(?:[,.'’]|{_GAP})(\d{{3}})\b", r"\1_\2"
@@ -61,9 +62,10 @@ class NumberCheck(tf.Module):
         )
         readings = _readings(texts, tf.gather(_matches(sides, self._afternoon), owners))
 
-        offered = tf.concat([keys_in_rows(reading, owners) for reading in readings], 0)
+        second_readings = tf.where(readings[0] == readings[1], "", readings[1])
+        offered = occurrence_keys(tf.concat([readings[0], second_readings], 0), tf.tile(owners, [2]))
         others = tf.where(numbers.owners < count, numbers.owners + count, numbers.owners - count)
-        first, second = (is_among(keys_in_rows(each[: tf.size(others)], others), offered) for each in readings)
+        first, second = (is_among(occurrence_keys(each[: tf.size(others)], others), offered) for each in readings)
         in_myriads = tf.reduce_any(tf.reshape(_matches(sides, _IN_MYRIADS), [2, -1]), 0)
         has_stray = (counts_of(~first & ~second, numbers.owners, 2 * count) > 0) & ~tf.tile(in_myriads, [2])
         source_signs, signs = tf.split(tf.stack([_matches(sides, f"(?s).*[{sign}].*") for sign in _CURRENCIES], 1), 2)

@@ -33,13 +33,18 @@ _AFTER_FULL_STOP = rf"\.([{slots.WORD_LIKE}](?: ?[{slots.WORD_LIKE}])*)\.$"
 _BYTE, _FIRST_BYTE_OF_A_SLOT = re.compile(r"<0x([0-9A-F]{2})>"), "\xf4"
 
 
+def is_byte(piece: str) -> bool:
+    return bool(_BYTE.fullmatch(piece))
+
+
 def unwritten_tokens(pieces: Sequence[str], writes_digits: bool, writes_bytes: bool) -> list[int]:
     """The tokens that a search must never write. Bytes are for a model whose training text needed them."""
 
     def is_unwritten(piece: str) -> bool:
-        if byte := _BYTE.fullmatch(piece):  # which may not spell a digit, a guarded sign or a slot
+        if byte := _BYTE.fullmatch(piece):  # which may not spell a control character, a digit, a guarded sign or a slot
             character = chr(int(byte[1], 16))
-            return not writes_bytes or character in (*string.digits, *slots.GUARDED_SIGNS, _FIRST_BYTE_OF_A_SLOT)
+            is_barred = character < " " or character in (*string.digits, *slots.GUARDED_SIGNS, _FIRST_BYTE_OF_A_SLOT)
+            return is_barred or not writes_bytes
         if piece in (*slots.MATCH_PIECES, *slots.TERM_PIECES) or "\ufffd" in piece:
             return True
         return not writes_digits and any(map(str.isdecimal, piece))

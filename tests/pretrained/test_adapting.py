@@ -7,6 +7,7 @@ import pytest
 from nmt_tf.config.data import TokenIds
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.pretrained.adapting import adapted_vocabulary, old_tokens
+from nmt_tf.text.policy import SLOTS
 from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import Subwords, Vocabulary
 from tests.pretrained.seeded_models import both_sides, learn, pieces_of
@@ -26,7 +27,7 @@ def old(request):
 
 @pytest.fixture(scope="module")
 def new(old):
-    return adapted_vocabulary(old, CORPUS, trims=True)
+    return adapted_vocabulary(old, CORPUS, trims=True, reserved=SLOTS.reserved_pieces)
 
 
 def test_the_corpus_is_cut_as_in_pretraining_and_any_text_is_spelled_exactly(old, new):
@@ -42,7 +43,7 @@ def test_the_corpus_is_cut_as_in_pretraining_and_any_text_is_spelled_exactly(old
 def test_trimming_drops_other_languages_but_not_words_that_the_corpus_merely_lacks(old, new):
     assert not any("statio" in text.split() for text in CORPUS.targets)
     assert {"▁statio", "▁вокзал"} & set(new.source.all_pieces()) == {"▁statio"}
-    assert "▁вокзал" in adapted_vocabulary(old, CORPUS, trims=False).source.all_pieces()
+    assert "▁вокзал" in adapted_vocabulary(old, CORPUS, trims=False, reserved=SLOTS.reserved_pieces).source.all_pieces()
 
 
 def test_trimming_keeps_the_words_of_another_domain_however_large_the_corpus():
@@ -52,7 +53,9 @@ def test_trimming_keeps_the_words_of_another_domain_however_large_the_corpus():
     assert "▁woman" in subwords.all_pieces()
     assert (
         "▁woman"
-        in adapted_vocabulary(old, Pairs([*seen.sources, "word"], [*seen.targets, "a"]), True).source.all_pieces()
+        in adapted_vocabulary(
+            old, Pairs([*seen.sources, "word"], [*seen.targets, "a"]), True, SLOTS.reserved_pieces
+        ).source.all_pieces()
     )
 
 
@@ -69,7 +72,9 @@ def test_each_side_keeps_its_own_way_of_cutting(old):
     sides = [Subwords(learn(lines)) for lines in (pairs.sources, pairs.targets)]
     pieces = tuple(dict.fromkeys(piece for side in sides for piece in side.all_pieces()))
     sides = [dataclasses.replace(side, pieces=pieces) for side in sides]
-    new = adapted_vocabulary(Vocabulary(*sides, TokenIds(len(pieces), 1, 0, 1, 2)), pairs, trims=False)
+    new = adapted_vocabulary(
+        Vocabulary(*sides, TokenIds(len(pieces), 1, 0, 1, 2)), pairs, trims=False, reserved=SLOTS.reserved_pieces
+    )
     assert new.source.all_pieces() == new.target.all_pieces()
     for before, after in zip(sides, (new.source, new.target), strict=True):
         text = "the station et la valise"

@@ -97,4 +97,5 @@ def test_validation_expands_a_message_too(run, expected):
     folder = RunFolder(run)
     pairs = Pairs([ICU, TAGS], expected[:2])
     validator = TextValidator(folder, folder.config(), pairs, load_model(folder.trained_model_file()))
-    assert validator.measure() == pytest.approx({"bleu": 100, "chrf": 100})
+    figures = validator.measure()
+    assert (figures["bleu"], figures["chrf"]) == pytest.approx((100, 100))
