@@ -20,7 +20,7 @@ class InOneLanguage:
 
     def encode(self, source: tf.Tensor) -> tuple[Any, tf.Tensor]:
         """`source` is [batch, time], and begins with its prefix."""
-        bias = IMPOSSIBLE * tf.matmul(tf.cast(source[:, :1] == self._prefixes, tf.float32), self._is_foreign)
+        bias = IMPOSSIBLE * tf.matmul(tf.cast(tf.equal(source[:, :1], self._prefixes), tf.float32), self._is_foreign)
         rows = tf.zeros_like(source) + tf.range(tf.shape(source)[0])[:, None]
         bias = tf.tensor_scatter_nd_max(bias, tf.stack([rows, source], 2), tf.zeros_like(source, tf.float32))
         return self._model.encode(source), bias[:, None]

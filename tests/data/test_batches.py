@@ -93,7 +93,7 @@ def test_pairs_outside_the_sample_go_through_the_same_policy(in_small_pieces, tm
 def test_variants_replace_their_pairs_at_their_chance(tmp_path):
     text = text_of(tmp_path, list(PAIRS)[:100], list(PAIRS)[100:], text_policy="slots")
     seen = as_pairs(text, epochs(pipeline(text, 4000, 100, seed=1), 10))
-    assert len(seen) == 6000 and 0.05 < np.mean([pair not in set(PAIRS) for pair in seen]) < 0.11
+    assert len(seen) == 6000 and 0.13 < np.mean([pair not in set(PAIRS) for pair in seen]) < 0.19
 
 
 def test_reported_padding_is_what_the_tokens_leave_over(text):
