@@ -32,7 +32,7 @@ _PRETRAINED: dict[str, Any] = {
     "weight_decay": 0.0,
     "label_smoothing": 0.0,
     "average_last": 1,
-    "original_share": 0.2,
+    "original_share": 0.1,
 }
 _PRETRAINED_EPOCHS, _PRETRAINED_ON_CPU = 3, 60_000  # the most tokens for which a CPU trains all those epochs
 

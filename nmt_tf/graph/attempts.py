@@ -27,6 +27,7 @@ from nmt_tf.text.tables import is_among, keys_in_rows
 _WITHOUT_THE_MATCH, _WITH_NUMBER_SLOTS, _IN_CLAUSES = 1, 2, 3  # the numbers of the attempts after the first
 _STALE_TOKEN = 2.0  # by how much a token's log-probability may be higher under the match's source
 _UNEXPLAINED_TOKEN = -8.0  # a log-probability
+_ROUNDING = 0.01  # or a tie, as when both sources read alike, would be decided by the batch
 _GRAVE, _UNUSABLE = int(Fault.NEGATION_LOST), 2**30  # as faults
 
 # It takes the sources, which of them are wanted, how many hypotheses, and the part that each source comes from.
@@ -153,7 +154,7 @@ class Attempts:
         )
         is_stale = their_tokens - our_tokens > _STALE_TOKEN
         is_stale |= (our_tokens < _UNEXPLAINED_TOKEN) & ~is_among(own_keys, lent_keys)
-        return ours, (theirs > ours) | (counts_of(is_stale, value_rows(translations), count) > 0)
+        return ours, (theirs > ours + _ROUNDING) | (counts_of(is_stale, value_rows(translations), count) > 0)
 
 
 def _from_the_memory(reading: Reading, n_best: int) -> Choice:

@@ -7,7 +7,7 @@ from nmt_tf.formats import FORMATS, write_pairs
 from nmt_tf.formats.glossary import read_glossary, terms_of
 from tests.formats.test_reading import tmx
 
-TERMS = {"dog": "Hund", "big, red": 'groß "rot"', "iPad": "iPad"}
+TERMS = {"dog": "Hund", "big, red": 'groß "rot"', "iPad": ""}
 CLEAN = 'dog\tHund\nbig, red\tgroß "rot"\niPad\n'
 
 

@@ -14,7 +14,7 @@ from tests.pretrained.seeded_models import both_sides, learn, pieces_of
 from tests.support import phrases
 
 OTHER_WORDS = [f"{stem}{ending}" for stem in ("вокзал", "statio") for ending in ("", *"abcdefghijkl")] * 30
-CORPUS = Pairs.of([*phrases("train", 2000), ("Êtes-vous {sûr}\xa0?", "…sure?")])
+CORPUS = Pairs.of([*phrases("train", 2000), *[("Êtes-vous {sûr}\xa0?", "…sure?")] * 20, ("a ‹", "a ‹")])
 
 
 @pytest.fixture(scope="module", params=["unigram", "bpe"])
@@ -36,6 +36,7 @@ def test_the_corpus_is_cut_as_in_pretraining_and_any_text_is_spelled_exactly(old
         if before.decode(before.encode(text)) == text:
             assert after.encode(text, out_type=str) == before.encode(text, out_type=str)
     assert after.encode("Ê\xa0{", out_type=str) == ["▁", "Ê", "\xa0", "{"]
+    assert "‹" not in new.source.all_pieces()  # too rare to be learned, so it is copied
     assert after.decode(after.encode("Где ½ 北 ﬁ")) == "Где ½ 北 ﬁ"
     assert new.source.all_pieces()[slots.FIRST_TOKEN :][: len(slots.RESERVED_PIECES)] == slots.RESERVED_PIECES
 
