@@ -26,7 +26,7 @@ class Calibration(NamedTuple):
 def least_confidence(
     sources: Sequence[str], translations: Sequence[str], references: Sequence[str], confidences: Sequence[float]
 ) -> float:
-    """As many of these translations fall below it as are bad, so a weak model warns more."""
+    """Half of the bad translations fall below it. So do at least as many as are bad, so a weak model warns more."""
     import sacrebleu  # which a command that only reads the figure does not need
 
     rows = [row for row, source in enumerate(sources) if len(source.split()) >= _FEWEST_WORDS] or range(len(sources))
@@ -34,5 +34,9 @@ def least_confidence(
     if len(rows) < _FEWEST_SENTENCES:
         return Calibration().least_confidence
     metric = sacrebleu.CHRF()
-    bad = np.mean([metric.sentence_score(translations[row], [references[row]]).score < _BAD_CHRF for row in rows])
-    return round(float(np.quantile([confidences[row] for row in rows], min(bad, _MOST_WARNED))), 3)
+    is_bad = np.array([metric.sentence_score(translations[row], [references[row]]).score < _BAD_CHRF for row in rows])
+    own = np.array([confidences[row] for row in rows])
+    cut = np.quantile(own, min(is_bad.mean(), _MOST_WARNED))
+    if is_bad.sum() >= _FEWEST_SENTENCES:
+        cut = max(cut, np.median(own[is_bad]))
+    return round(float(cut), 3)
