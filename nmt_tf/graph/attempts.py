@@ -1,9 +1,10 @@
 """Translating each sentence until its translation passes the checks. Nearly all pass at the first attempt.
 
 1. The sentence as it was read, with its terms and its match from the memory.
-2. Without the match, and of all the beam's hypotheses the best that has the fewest faults.
-3. With slots for its numbers and a ban on digits, if a number was lost or invented.
-4. Clause by clause, if content was lost.
+2. With the match hidden from the model, but its wording still favoured by the search.
+3. Without the match, and of all the beam's hypotheses the best that has the fewest faults.
+4. With slots for its numbers and a ban on digits, if a number was lost or invented.
+5. Clause by clause, if content was lost.
 
 The attempt with the least faults wins. They are turns of one loop, so that the graph holds the search only once.
 """
@@ -24,7 +25,7 @@ from nmt_tf.tensors import counts_of, row_lengths, traced, value_rows
 from nmt_tf.text.checks import Fault
 from nmt_tf.text.tables import is_among, keys_in_rows
 
-_WITHOUT_THE_MATCH, _WITH_NUMBER_SLOTS, _IN_CLAUSES = 1, 2, 3  # the numbers of the attempts after the first
+_AS_READ, _WITH_THE_WORDING, _WITHOUT_THE_MATCH, _WITH_NUMBER_SLOTS, _IN_CLAUSES = range(5)
 _STALE_TOKEN = 2.0  # by how much a token's log-probability may be higher under the match's source
 _UNEXPLAINED_TOKEN = -8.0  # a log-probability
 _ROUNDING = 0.01  # or a tie, as when both sources read alike, would be decided by the batch
@@ -58,34 +59,36 @@ class Attempts:
         is_open, has_match = reading.needs_search | reading.has_terms, reading.has_match
 
         def attempt(loop: _Loop) -> _Loop:
-            is_first, pieces = loop.attempt == 0, self._pieces(reading, loop, beams)
+            is_first, is_aided = loop.attempt == _AS_READ, loop.attempt < _WITHOUT_THE_MATCH
+            pieces = self._pieces(reading, loop, beams)
 
             def tried() -> Choice:
-                width = tf.where(is_first, n_best, max(n_best, beams))
+                width = tf.where(is_aided, n_best, max(n_best, beams))
                 found = Candidates.of(self._search(reading, search, pieces, width))
                 found = found.joined(pieces.parts, tf.size(is_open))
-                new = self._judged(reading, pieces, found, tf.where(is_first, 1, width), n_best)
+                new = self._judged(reading, pieces, found, tf.where(is_aided, 1, width), n_best)
                 if reading.recalled is not None:
-                    new = self._without_stale(reading, new, pieces.is_tried & has_match & is_first)
+                    new = self._without_stale(reading, new, pieces.is_tried & has_match & is_aided)
                 new = tf.cond(loop.attempt == _WITH_NUMBER_SLOTS, lambda: self._completed(new, pieces), lambda: new)
                 return _where(pieces.is_tried & (is_first | (new.faults < loop.best.faults)), new, loop.best)
 
             best = tf.cond(tf.reduce_any(pieces.is_tried), tried, lambda: loop.best)
             return _Loop(loop.attempt + 1, is_open & (best.faults != 0), best)
 
-        last = _IN_CLAUSES if self._stages.tries_again else 0
-        start = _Loop(tf.constant(0), is_open, _from_the_memory(reading, n_best))
+        last = _IN_CLAUSES if self._stages.tries_again else _AS_READ
+        start = _Loop(tf.constant(_AS_READ), is_open, _from_the_memory(reading, n_best))
         return while_true(lambda loop: (loop.attempt <= last) & tf.reduce_any(loop.is_open), attempt, start).best
 
     def _pieces(self, reading: Reading, loop: _Loop, beams: int) -> Pieces:
-        stages, faults, is_first = self._stages, tf.where(loop.is_open, loop.best.faults, 0), loop.attempt == 0
-        is_new = is_first | reading.has_match | (beams > 1)  # or the second attempt would repeat the first
+        stages, faults, attempt = self._stages, tf.where(loop.is_open, loop.best.faults, 0), loop.attempt
+        is_first, is_aided = attempt == _AS_READ, attempt < _WITHOUT_THE_MATCH
+        is_new = is_first | tf.where(is_aided, reading.has_wording, reading.has_match | (beams > 1))
         ways = [
-            lambda: stages.as_read(reading, loop.is_open & is_new, shows_match=is_first),
+            lambda: stages.as_read(reading, loop.is_open & is_new, shows_match=is_first, favours_wording=is_aided),
             lambda: stages.with_number_slots(reading, faults),
             lambda: stages.in_clauses(reading, faults),
         ]
-        return tf.switch_case(tf.maximum(loop.attempt - _WITHOUT_THE_MATCH, 0), ways)
+        return tf.switch_case(tf.maximum(attempt - _WITHOUT_THE_MATCH, 0), ways)
 
     def _search(self, reading: Reading, search: Search, pieces: Pieces, width: tf.Tensor) -> Found:
         """A part with terms to force takes the search with terms instead."""

@@ -54,6 +54,11 @@ class Reading(NamedTuple):
         """[parts]: it is shown a match."""
         return row_lengths(self.sources.inputs) > row_lengths(self.unaided)
 
+    @property
+    def has_wording(self) -> tf.Tensor:
+        """[parts]: its match is so close that the search favours its wording."""
+        return self.has_match if self.recalled is None else row_lengths(self.recalled.suggested) > 0
+
 
 class ReadingStage:
     def __init__(self, policy: TextPolicy, vocabulary: Vocabulary, config: SearchConfig, built_in: BuiltIn) -> None:

@@ -71,11 +71,13 @@ class TextStages(ReadingStage):
     def token_rules(self) -> TokenRules:
         return token_rules(self.reader.policy, self._vocabulary, self.tokenizers[1])
 
-    def as_read(self, reading: Reading, wanted: tf.Tensor, shows_match: tf.Tensor) -> Pieces:
-        """The `wanted` parts as they are. `shows_match` is one flag for them all."""
+    def as_read(
+        self, reading: Reading, wanted: tf.Tensor, shows_match: tf.Tensor, favours_wording: tf.Tensor
+    ) -> Pieces:
+        """The `wanted` parts as they are. The other two arguments are one flag for them all."""
         sources = reading.sources._replace(bans_digits=tf.constant(False))
         if recalled := reading.recalled:
-            shown, suggested = (emptied(rows, ~shows_match) for rows in (recalled.shown, recalled.suggested))
+            shown, suggested = emptied(recalled.shown, ~shows_match), emptied(recalled.suggested, ~favours_wording)
             sources = sources._replace(inputs=appended(reading.unaided, shown), suggested=suggested)
         return Pieces(sources, tf.range(tf.size(wanted)), wanted, spelled(sources.tokens, self.tokenizers[0]))
 
