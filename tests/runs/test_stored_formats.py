@@ -6,26 +6,46 @@ it is built in or in the run folder.
 """
 
 import json
+import re
 
 import numpy as np
 import pytest
 
 import nmt_tf
+from nmt_tf.corpus.memory import load_memory
 from nmt_tf.models import load_model
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.text.policy import load_policy
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.optimizer import Optimizer
 from tests.support import ROOT, call_command, last_checkpoint, small_corpus_flags, unpacked_run
 
 ARCHIVES = [path.name.removesuffix(".tar.xz") for path in sorted(ROOT.glob("tests/stored/format_*.tar.xz"))]
+# The release's translations of these fail a check, as "27 livres" does, so the run now tries again. An export cannot.
+TRIED_AGAIN = {
+    "format_2_fine_tuned_t5": ["Copy %s in {path}."],
+    "format_2_imported_t5": ["The file has 2.5 MB."],
+    "format_2_stand_ins": [
+        "Copy %s in {path}.",
+        "You have 37 books.",
+        "You have {n, plural, one {# file} other {# files}}.",
+    ],
+    "format_2_student": ["Give the page to the teacher today."],
+}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ARCHIVES)
 def test_a_stored_run_and_its_export_translate_as_they_did(name, tmp_path):
     run = unpacked_run(name, tmp_path)
-    expected = json.loads((run / "expected.json").read_text(encoding="utf-8"))
-    for model in (nmt_tf.Translator(model=run), nmt_tf.load(run / "export")):
+    stored = json.loads((run / "expected.json").read_text(encoding="utf-8"))
+    of_the_run, retried = nmt_tf.Translator(model=run), TRIED_AGAIN.get(name, [])
+    for text in retried:
+        (translation,) = of_the_run.translate([text])
+        assert translation != stored[text]
+        assert sorted(re.findall(r"\d|%s|{path}", translation)) == sorted(re.findall(r"\d|%s|{path}", text))
+    unchanged = {text: own for text, own in stored.items() if text not in retried}
+    for model, expected in ((of_the_run, unchanged), (nmt_tf.load(run / "export"), stored)):
         if "multilingual" in name:
             for language, pairs in expected.items():
                 assert model.into(language).translate(pairs) == list(pairs.values())
@@ -85,3 +105,11 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_a_format_3_run_has_the_file_names_that_it_was_given(tmp_path):
     names = RunFolder(unpacked_run("format_3", tmp_path)).config().memory.memory
     assert [name.rpartition("/")[2] for name in names] == ["signs, old.tsv", "menus.tsv"]
+
+
+def test_a_format_3_run_has_its_mixed_weights_its_settings_and_its_memorys_contexts(tmp_path):
+    run = RunFolder(unpacked_run("format_3_fine_tuned_t5", tmp_path))
+    policy, memory = load_policy(run), load_memory(run.memory_file)
+    assert run.trained_model_file().name == "mixed.keras"
+    assert policy.reads_numbers and policy.reads_terms and not policy.writes_bytes
+    assert list(zip(memory.contexts, memory.targets, strict=True))[:2] == [("noun", "Liste"), ("verb", "Lister")]
