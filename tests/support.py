@@ -104,6 +104,9 @@ class WeightsValidator:
     def measure(self):
         return dict.fromkeys(self._metrics, float(sum(np.abs(weight).mean() for weight in self._model.get_weights())))
 
+    def calibrate(self):
+        return {}
+
     def show(self, summaries, step):
         pass
 

@@ -23,15 +23,19 @@ class Calibration(NamedTuple):
         return cls(figures.get(LEAST_CONFIDENCE, cls().least_confidence), figures.get(TERM_UPTAKE, 0) >= _ENOUGH_UPTAKE)
 
 
+def telling_rows(sources: Sequence[str]) -> Sequence[int]:
+    """The validation sentences that the cut is taken from; none if there are too few."""
+    rows = [row for row, source in enumerate(sources) if len(source.split()) >= _FEWEST_WORDS] or range(len(sources))
+    return rows[:: 1 + (len(rows) - 1) // _MOST_SENTENCES] if len(rows) >= _FEWEST_SENTENCES else []
+
+
 def least_confidence(
     sources: Sequence[str], translations: Sequence[str], references: Sequence[str], confidences: Sequence[float]
 ) -> float:
     """Half of the bad translations fall below it. So do at least as many as are bad, so a weak model warns more."""
     import sacrebleu  # which a command that only reads the figure does not need
 
-    rows = [row for row, source in enumerate(sources) if len(source.split()) >= _FEWEST_WORDS] or range(len(sources))
-    rows = rows[:: 1 + len(rows) // _MOST_SENTENCES]
-    if len(rows) < _FEWEST_SENTENCES:
+    if not (rows := telling_rows(sources)):
         return Calibration().least_confidence
     metric = sacrebleu.CHRF()
     is_bad = np.array([metric.sentence_score(translations[row], [references[row]]).score < _BAD_CHRF for row in rows])

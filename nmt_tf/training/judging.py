@@ -1,5 +1,6 @@
 """Scoring a translator or a language model on a run's validation or test set."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nmt_tf.config.run import RunConfig
@@ -37,14 +38,18 @@ def quick_scores(translator: Translator, pairs: Pairs, scorer: Scorer) -> tuple[
     """The figures that choose among a run's checkpoints."""
     if translator.model.task == LANGUAGE_MODELLING:
         return {"perplexity": perplexity_of(translator.model, pairs.targets)["perplexity"]}, _samples(translator, "")
-    rows = list(translator.in_batches("", {"text": pairs.sources}, SET_BATCH_SIZE))
-    translations, confidences = ([row[name] for row in rows] for name in ("translation", "confidence"))
+    translations, confidences = translations_and_confidences(translator, pairs.sources)
     if isinstance(pairs, DirectedPairs):
         figures = quick_figures(scorer, translations, pairs)
     else:
         figures = dict(zip(TRANSLATION.metrics, scorer.bleu_and_chrf(translations, pairs.targets), strict=True))
     figures[LEAST_CONFIDENCE] = least_confidence(pairs.sources, translations, pairs.targets, confidences)
     return figures, _examples(pairs, translations)
+
+
+def translations_and_confidences(translator: Translator, sources: Sequence[str]) -> tuple[list[str], list[float]]:
+    rows = list(translator.in_batches("", {"text": sources}, SET_BATCH_SIZE))
+    return [row["translation"] for row in rows], [row["confidence"] for row in rows]
 
 
 def full_scores(translator: Translator, pairs: Pairs, scorer: Scorer) -> Evaluation:

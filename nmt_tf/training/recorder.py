@@ -97,6 +97,13 @@ class Recorder:
             mixed = scores[scores["selected"]] | figures | {"share": share}
             write_json(self._run.scores_file, scores | {"selected": "mixed", "mixed": mixed})
 
+    def calibrate(self) -> None:
+        """Set the cut for warnings of the selected weights, which replace the model's."""
+        scores = self._run.scores()
+        selected = scores["selected"]
+        self._model.set_weights(load_model(self._run.model_file(selected)).get_weights())
+        write_json(self._run.scores_file, scores | {selected: scores[selected] | self._validator.calibrate()})
+
     def _save_model(self, weights: str) -> None:
         with atomic(self._run.model_file(weights)) as scratch:
             self._model.save(scratch)

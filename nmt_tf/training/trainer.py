@@ -99,6 +99,7 @@ class Trainer:
                 self._recorder.average()
                 if share := self._run_config.fine_tuning.original_share:
                     self._recorder.mix(self._initialise, share)
+                self._recorder.calibrate()
                 _log.info(f"Using {self._run.trained_model_file().name}.")
         except tf.errors.ResourceExhaustedError as error:
             if disk_full_code(error):

@@ -11,11 +11,11 @@ from nmt_tf.graph.attention_maps import AttentionMaps
 from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs.folder import RunFolder
-from nmt_tf.scoring.calibration import TERM_UPTAKE
+from nmt_tf.scoring.calibration import LEAST_CONFIDENCE, TERM_UPTAKE, least_confidence, telling_rows
 from nmt_tf.scoring.figures import Figures
 from nmt_tf.text.policy import load_policy
 from nmt_tf.text.reader import Reader
-from nmt_tf.training.judging import Example, quick_scores, scorer_for
+from nmt_tf.training.judging import Example, quick_scores, scorer_for, translations_and_confidences
 from nmt_tf.training.summaries import Summaries
 from nmt_tf.training.term_uptake import TermUptake
 from nmt_tf.translation.run_model import RunModel
@@ -28,6 +28,9 @@ class Validator(Protocol):
 
     def measure(self) -> Figures:
         """The task's metrics, for the model's present weights."""
+
+    def calibrate(self) -> Figures:
+        """Those figures that differ with the search which the export will use."""
 
     def show(self, summaries: Summaries, step: int) -> None:
         """Give TensorBoard some of what the model wrote when it was last measured."""
@@ -48,6 +51,16 @@ class TextValidator:
         if self._uptake:
             figures[TERM_UPTAKE] = self._uptake.measure(self._model)
         return figures
+
+    def calibrate(self) -> Figures:
+        """Beam search finds likelier translations than greedy search does, so it needs a higher cut for warnings."""
+        config, rows = self._config, telling_rows(self._pairs.sources)
+        if config.task != TRANSLATION or config.search.beam_size == 1 or not rows:
+            return {}
+        sources, references = ([side[row] for row in rows] for side in (self._pairs.sources, self._pairs.targets))
+        translator = Translator(RunModel([self._run], config.search, BuiltIn(), self._model))
+        translations, confidences = translations_and_confidences(translator, sources)
+        return {LEAST_CONFIDENCE: least_confidence(sources, translations, references, confidences)}
 
     def show(self, summaries: Summaries, step: int) -> None:
         summaries.texts(
