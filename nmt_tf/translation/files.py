@@ -81,6 +81,11 @@ def _refuse_wrong_output(translator: Translator, options: FileOptions, wants_lin
         refuse_swapped(source, output, translator.choice.languages)
     if options.overwrite:
         return
+    if (ending(source.name), ending(output.name)) == (".po", ".pot"):
+        raise UserError(
+            f"{options.output}: is a template, and would get the translations of {options.input}",
+            "swap --input and --output",
+        )
     if replaces_input(options.input, options.output):
         if record_path(output.resolve()).exists() and not is_bilingual(output.name):
             raise UserError(f"{options.input}: has a record, so it is a translation", "give its source as --input")

@@ -314,6 +314,14 @@ def test_the_source_languages_empty_catalogue_is_a_template_and_is_never_filled(
         update("en.po", "en.po")
 
 
+def test_a_template_is_not_updated_from_its_translation():
+    save("app.pot", template := PO_HEADER + '\nmsgid "Open"\nmsgstr ""\n\nmsgid "Close"\nmsgstr ""\n')
+    save("fr.po", PO_HEADER + '\nmsgid "Open"\nmsgstr "Ouvrir"\n')
+    with pytest.raises(UserError, match="swap --input and --output"):
+        update("fr.po", "app.pot")
+    assert text("app.pot") == template
+
+
 def test_the_command_counts_reports_and_checks(capsys, monkeypatch):
     row = Scripted._row
     monkeypatch.setattr(Scripted, "_row", lambda *given: row(*given) | {"warnings": "odd" * ("Two" in given[2])})
