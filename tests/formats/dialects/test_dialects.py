@@ -18,6 +18,7 @@ from nmt_tf.formats.dialects.grammar import Reader
 from nmt_tf.formats.dialects.no_prose import is_prose
 from nmt_tf.translation.translator import Translator
 from tests.formats.dialects.samples import STRINGS, syntax_of
+from tests.formats.documents import pages
 from tests.formats.scripted import Scripted, loud, translate_saved
 
 CASES = [(dialect, text) for dialect, texts in STRINGS.items() for text in texts]
@@ -266,6 +267,30 @@ def test_a_po_entry_is_read_by_its_flag_and_by_its_file(tmp_path):
     for reference, expected in (("a.rst:3", "SEE |name|"), ("a.c:3", "SEE |NAME|")):
         result, _ = translate_saved(tmp_path / reference[:3], "b.po", _po((f"#: {reference}", "See |name|")))
         assert polib.pofile(result)[0].msgstr == expected
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        ["⟦never⟧|⟦once⟧|{n} ⟦times⟧", "⟦no pear⟧|⟦a pear⟧|{n} ⟦pears⟧"],
+        ["⟦Bye⟧ %guest%", "⟦Bye⟧ %<guest>s", "⟦Read⟧ $FAQ_START$⟦our answers⟧$FAQ_END$"],
+        ["{{PLURAL:$1|⟦A vote⟧|$1 ⟦votes⟧}}", "$1 {{GENDER:$1|⟦thanked⟧}} ⟦you⟧"],
+        ["⟦Pay⟧ **⟦now⟧**", "⟦See⟧ [⟦the prices⟧](/shop/prices) ⟦or⟧ [⟦ask⟧]({{link}})"],
+    ],
+    ids=["pipes", "placeholders", "mediawiki", "markdown"],
+)
+def test_a_json_files_dialect_is_known_from_its_strings(tmp_path, marked):
+    """The model never sees the syntax, so it cannot lose it."""
+    content = json.dumps(dict(zip("abc", marked, strict=False)), ensure_ascii=False)
+    model = Scripted()
+    result, _ = translate_saved(tmp_path, "en.json", pages.source(content), model)
+    assert result == pages.in_capitals(content)
+    assert not any(sign in text for text in model.asked for sign in ("|", "$", "guest", "**", "]("))
+
+
+def test_plain_lines_keep_the_codes_of_emoji(tmp_path):
+    result, _ = translate_saved(tmp_path, "a.txt", "Well done :clap:\nLunch :pizza: is here.\n")
+    assert result == "WELL DONE :clap:\nLUNCH :pizza: IS HERE.\n"
 
 
 @pytest.mark.parametrize(
