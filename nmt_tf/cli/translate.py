@@ -17,9 +17,11 @@ from nmt_tf.config.translating import FileOptions, ModelOptions, ServerOptions
 from nmt_tf.errors import UserError
 
 if TYPE_CHECKING:
+    from nmt_tf.formats.updating.base import Outcome
     from nmt_tf.translation.reports import FileReport
 
 _SHOWN = 5  # flagged strings
+_QUOTED = 40  # characters
 _ONLY_WITH = {
     **dict.fromkeys(("temperature", "seed", "top_k", "top_p"), "sample"),
     "lm_weight": "lm",
@@ -70,11 +72,23 @@ def _translate(given: dict[str, Any]) -> None:
         raise UserError(f"{report.pending[0]}{others}: not up to date", "run the command without --dry_run")
 
 
+def _place(outcome: "Outcome") -> str:
+    """A text that has no line in the input is named by its first words."""
+    if outcome.line:
+        return f"{outcome.file}, line {outcome.line}"
+    words = " ".join((outcome.source or outcome.target).split())
+    if not words:
+        return outcome.output
+    if len(words) > _QUOTED:
+        words = f"{words[:_QUOTED]}..."
+    return f"{outcome.output}, {words!r}"
+
+
 def _summarise(report: "FileReport", options: FileOptions) -> None:
     flagged = [own for own in report.strings if own.note and own.status != "refused"]
-    for own in sorted(flagged, key=lambda own: own.status == "kept")[:_SHOWN]:
-        where = f"{own.file}, line {own.line}" if own.line else own.output
-        print(f"{where}: {own.note}", file=sys.stderr)
+    shown = sorted(flagged, key=lambda own: own.status == "kept")[:_SHOWN]
+    for line in dict.fromkeys(f"{_place(own)}: {own.note}" for own in shown):  # a plural's forms share a line
+        print(line, file=sys.stderr)
     if (more := report.counts["flagged"] - _SHOWN) > 0:
         print(f"{more:,} more are flagged; {options.report or '--report=FILE'} lists them all.", file=sys.stderr)
     counts = ", ".join(f"{count:,} {name}" for name, count in report.counts.items())

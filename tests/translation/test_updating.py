@@ -340,6 +340,17 @@ def test_the_command_counts_reports_and_checks(capsys, monkeypatch):
     assert call_command(*flags, "--report=a.md") == 1 and text("a.md") == "One\n\nTwo\n"
 
 
+def test_the_summary_quotes_a_text_that_has_no_line_and_names_a_plural_once(capsys):
+    plural = '\nmsgid "Dog"\nmsgid_plural "Dogs"\nmsgstr[0] "{}"\nmsgstr[1] "{}"\n'
+    gone = '\nmsgid "Feed the cat\\nbefore you leave for the weekend"\nmsgstr "Nourrir le chat"\n'
+    save("app.pot", PO_HEADER + plural.format("", ""))
+    save("fr.po", PO_HEADER + "\n#, fuzzy" + plural.format("Chien", "Chiens") + gone)
+    assert call_command("translate", "--model=fr", "--input=app.pot", "--output=fr.po") == 0
+    summary = capsys.readouterr().err
+    assert "fr.po, 'Feed the cat before you leave for the we...': its source changed or went" in summary
+    assert summary.count("a draft that awaits review") == 1
+
+
 def test_a_stored_record_is_read_and_nothing_to_do_needs_no_tensorflow():
     for name in ("records_1", "format_3"):
         with tarfile.open(ROOT / "tests" / "stored" / f"{name}.tar.xz") as archive:

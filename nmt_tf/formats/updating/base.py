@@ -65,7 +65,7 @@ class Update(abc.ABC):
         """A translation leaves the file. `line` is that of its changed source, or 0 if the source went."""
         if by in (Author.PERSON, Author.UNKNOWN) and text.strip():
             self._displaced.append(Displaced(source, text))
-            note = f"its source {'changed' if line else 'went'}, so this text is now in {record and record.name}"
+            note = f"its source {'changed' if line else 'went'}, so this text moves to {record and record.name}"
             self.outcomes.append(Outcome("obsolete", line, source, text, note))
         elif source and not line:
             self.outcomes.append(Outcome("obsolete", 0, source, text))
