@@ -322,6 +322,14 @@ def test_a_template_is_not_updated_from_its_translation():
     assert text("app.pot") == template
 
 
+def test_an_empty_template_does_not_make_every_entry_obsolete():
+    save("app.pot", "")
+    save("fr.po", catalogue := PO_HEADER + '\nmsgid "Open"\nmsgstr "Ouvrir"\n')
+    with pytest.raises(UserError, match="has no entries"):
+        update("app.pot", "fr.po")
+    assert text("fr.po") == catalogue
+
+
 def test_the_command_counts_reports_and_checks(capsys, monkeypatch):
     row = Scripted._row
     monkeypatch.setattr(Scripted, "_row", lambda *given: row(*given) | {"warnings": "odd" * ("Two" in given[2])})

@@ -42,6 +42,8 @@ def merge_po(template_path: Path, path: Path) -> Merged:
     entries = list(_entries(file))
     by_key = {entry.key: entry for entry in sorted(entries, key=lambda entry: not entry.message.is_obsolete)}
     wanted = {entry.key: entry for entry in _entries(PoFile(template_path)) if not entry.message.is_obsolete}
+    if not wanted and any(not entry.message.is_obsolete for entry in entries):  # as after an extraction that failed
+        raise UserError(f"{template_path} has no entries, so all of {path} would be obsolete", "extract it again")
     edits, obsolete, conflicts = [], [], []
     place = file.header_block.translations[-1].end if file.header_block else None
     for key, new in wanted.items():
