@@ -20,6 +20,7 @@ _SPACING_RULES = (
     (f" +([{slots.CLOSING}]+)", r"\1 "),
     (f"""([\\p{{Ps}}“‘¿¡]) ([{slots.OPENING}])""", r"\1\2"),
     (f"([{slots.CLOSING}]) ([,.](?: |$))", r"\1\2"),
+    (f"((?:^| )(?i:[cdjlmnst]|qu)['’]) ([{slots.WORD_LIKE}])", r"\1\2"),  # an elision, as in l'ONU
     (" +", " "),
     ("^ | $", ""),
 )

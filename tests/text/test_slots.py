@@ -49,6 +49,12 @@ def copied(rows):
     return texts(write(document, document.segments, document.parts).translation)
 
 
+def test_an_elided_word_gets_no_space_before_a_slot():
+    document, slot = read(["Open it with XK-200", "Open it with XK-200"]), slots.CHARACTERS[0]
+    segments = tf.where(document.sentences.is_translated, f"avec l' {slot}", document.segments)
+    assert texts(write(document, segments, document.parts).translation) == ["avec l'XK-200"] * 2
+
+
 def test_the_model_sees_a_slot_for_each_placeholder_and_name():
     expected = {
         'Open "%s"': 'Open "⟨word 1⟩"',
