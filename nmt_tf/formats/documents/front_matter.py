@@ -106,7 +106,8 @@ def _setting(settings: str, event: yaml.Event) -> list[Setting]:
     assert event.start_mark and event.end_mark
     source = settings[event.start_mark.index : event.end_mark.index].rstrip()
     skipped = len(source) - len(_BEFORE_SCALAR.sub("", source, count=1))
-    return [(event.start_mark.index + skipped, event.start_mark.index + len(source), event.value)]
+    value = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON escapes an emoji in halves
+    return [(event.start_mark.index + skipped, event.start_mark.index + len(source), value)]
 
 
 def _is_plain(text: str) -> bool:

@@ -150,3 +150,9 @@ def test_a_table_takes_little_memory_for_its_size(saved, monkeypatch):
     finally:
         tracemalloc.stop()
         gc.set_threshold(*thresholds)
+
+
+@pytest.mark.parametrize(("escapes", "sign"), [(r"\ud83d\ude00", "😀"), (r"\ud800", "\ufffd")])
+def test_a_title_may_have_escaped_halves_of_a_character(saved, escapes, sign):
+    page = translated(saved("a.md", f'---\ntitle: "Good news {escapes}"\n---\n'), str.upper)
+    assert f"GOOD NEWS {sign}" in page.decode()
