@@ -119,8 +119,15 @@ def test_a_near_match_lends_its_wording_and_never_its_meaning():
     texts = ["Unlock the door at all of my orders", "Lock the door at all my orders", f" {old[0]}"]
     rows = translated(texts, ScriptedDecoder(hypotheses, log_prob), memory=Pairs.of([old]))
     assert [row["translation"] for row in rows] == ["Déverrouiller la porte des ordres", old[1], f" {old[1]}"]
-    assert [(row["match_source"], row["match_target"]) for row in rows] == [("", ""), old, old]
-    assert rows[0]["match"] == 0 < rows[1]["match"] < rows[2]["match"] == 1
+    assert [(row["match_source"], row["match_target"]) for row in rows] == [old] * 3
+    assert 0.8 < rows[0]["match"] < 1 and 0.8 < rows[1]["match"] < rows[2]["match"] == 1
+
+    # Here the match misleads the search even when the model is not shown it, so it is dropped.
+    answers = iter([old[1], old[1], "Déverrouiller la porte des ordres"])
+    decoder = ScriptedDecoder(lambda source: [next(answers)], log_prob)
+    (row,) = translated(texts[:1], decoder, memory=Pairs.of([old]))
+    assert (row["translation"], row["match"], row["match_source"]) == ("Déverrouiller la porte des ordres", 0, "")
+    assert decoder.read[1:] == texts[:1] * 2
 
 
 def test_a_remembered_sentence_is_reused_with_other_numbers_but_not_with_another_time():
