@@ -30,8 +30,12 @@ def has_control(text: str) -> bool:
 
 def with_controls(text: str) -> str:
     """Text that was parsed from a `MarkingStream`, as the file had it. Half a surrogate pair becomes U+FFFD."""
-    restored = _MARKED.sub(lambda mark: chr(int(mark[1], 16)), text)
-    return restored.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return with_whole_characters(_MARKED.sub(lambda mark: chr(int(mark[1], 16)), text))
+
+
+def with_whole_characters(text: str) -> str:
+    """Escapes may spell an emoji in two halves. Those are joined, and a lone half becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class MarkingStream:

@@ -60,7 +60,14 @@ class Attempts:
 
         def attempt(loop: _Loop) -> _Loop:
             is_first, is_aided = loop.attempt == _AS_READ, loop.attempt < _WITHOUT_THE_MATCH
-            pieces = self._pieces(reading, loop, beams)
+            is_new = is_first | tf.where(is_aided, reading.has_wording, has_match | (beams > 1))
+            faults, wanted = tf.where(loop.is_open, loop.best.faults, 0), loop.is_open & is_new
+            ways = [
+                lambda: self._stages.as_read(reading, wanted, shows_match=is_first, favours_wording=is_aided),
+                lambda: self._stages.with_number_slots(reading, faults),
+                lambda: self._stages.in_clauses(reading, faults),
+            ]
+            pieces = tf.switch_case(tf.maximum(loop.attempt - _WITHOUT_THE_MATCH, 0), ways)
 
             def tried() -> Choice:
                 width = tf.where(is_aided, n_best, max(n_best, beams))
@@ -78,17 +85,6 @@ class Attempts:
         last = _IN_CLAUSES if self._stages.tries_again else _AS_READ
         start = _Loop(tf.constant(_AS_READ), is_open, _from_the_memory(reading, n_best))
         return while_true(lambda loop: (loop.attempt <= last) & tf.reduce_any(loop.is_open), attempt, start).best
-
-    def _pieces(self, reading: Reading, loop: _Loop, beams: int) -> Pieces:
-        stages, faults, attempt = self._stages, tf.where(loop.is_open, loop.best.faults, 0), loop.attempt
-        is_first, is_aided = attempt == _AS_READ, attempt < _WITHOUT_THE_MATCH
-        is_new = is_first | tf.where(is_aided, reading.has_wording, reading.has_match | (beams > 1))
-        ways = [
-            lambda: stages.as_read(reading, loop.is_open & is_new, shows_match=is_first, favours_wording=is_aided),
-            lambda: stages.with_number_slots(reading, faults),
-            lambda: stages.in_clauses(reading, faults),
-        ]
-        return tf.switch_case(tf.maximum(attempt - _WITHOUT_THE_MATCH, 0), ways)
 
     def _search(self, reading: Reading, search: Search, pieces: Pieces, width: tf.Tensor) -> Found:
         """A part with terms to force takes the search with terms instead."""

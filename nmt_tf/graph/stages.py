@@ -163,24 +163,22 @@ class TextStages(ReadingStage):
 
     @traced
     def _with_number_slots(self, document: Document, sources: Sources, faults: tf.Tensor) -> Pieces:
-        tokenizer, segments, own = self.tokenizers[0], document.part_segments, document.sentences.slots
-        is_tried, tokens = has_fault(faults, Fault.NUMBER_LOST | Fault.NUMBER_INVENTED), sources.tokens
+        own, parts = document.sentences.slots, tf.range(tf.size(faults))
+        is_tried = has_fault(faults, Fault.NUMBER_LOST | Fault.NUMBER_INVENTED)
+        texts = spelled(sources.tokens, self.tokenizers[0])
         if own is None:
-            return Pieces(sources, tf.range(tf.size(faults)), tf.zeros_like(is_tried), spelled(tokens, tokenizer))
-        is_whole = tf.gather(item_counts(segments, tf.size(document.segments)), segments) == 1
-        texts = tf.where(is_whole, without_marks(tf.gather(own.with_spares, segments)), spelled(tokens, tokenizer))
+            return Pieces(sources, parts, tf.zeros_like(is_tried), texts)
+        texts = tf.where(document.is_whole, without_marks(tf.gather(own.with_spares, document.part_segments)), texts)
         is_tried &= ~tf.strings.regex_full_match(texts, r"(?s).*\p{Nd}.*")  # as when there are too few slots
-        tokens = self._encoded(texts, document, tf.range(tf.size(faults)))
-        return Pieces(Sources(tokens, tokens, sources.ordered_slots), tf.range(tf.size(faults)), is_tried, texts)
+        tokens = self._encoded(texts, document, parts)
+        return Pieces(Sources(tokens, tokens, sources.ordered_slots), parts, is_tried, texts)
 
     @traced
     def _in_clauses(self, document: Document, sources: Sources, wanted: tf.Tensor) -> Pieces:
         texts, inputs = (spelled(tokens, self.tokenizers[0]) for tokens in (sources.tokens, sources.inputs))
         clauses = split_clauses(inputs, wanted)
-        tokens, is_cut = (
-            self._encoded(clauses.text, document, clauses.owners),
-            item_counts(clauses.owners, tf.size(texts)) > 1,
-        )
+        tokens = self._encoded(clauses.text, document, clauses.owners)
+        is_cut = item_counts(clauses.owners, tf.size(texts)) > 1
         ordered = None if sources.ordered_slots is None else tf.fill(tf.shape(clauses.owners), slot_writing.ALL_ORDERED)
         return Pieces(Sources(tokens, tokens, ordered), clauses.owners, is_cut, texts)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import count_below, row_lengths, starts, true_places, value_rows
+from nmt_tf.tensors import count_below, item_counts, row_lengths, starts, true_places, value_rows
 from nmt_tf.text.accelerators import Accelerators
 from nmt_tf.text.masking import unmask, without_marks
 from nmt_tf.text.ops import join, rewrite, split_into_parts, visible_bytes
@@ -128,6 +128,11 @@ class Document(NamedTuple):
     @property
     def segments(self) -> tf.Tensor:
         return self.sentences.segments
+
+    @property
+    def is_whole(self) -> tf.Tensor:
+        """[parts]: it is all of its sentence."""
+        return tf.gather(item_counts(self.part_segments, tf.size(self.segments)), self.part_segments) == 1
 
 
 def sentence_tokens(text: tf.Tensor, tokenizer: Tokenizer, most: int, name: str) -> tuple[tf.RaggedTensor, tf.Tensor]:

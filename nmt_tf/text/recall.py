@@ -63,7 +63,7 @@ def recall(
     segments, own, found = document.part_segments, document.sentences.slots, []
     if own is None or not (offer or (memory and memory.has_sentences)):
         return None
-    is_whole = tf.gather(item_counts(segments, tf.size(document.segments)), segments) == 1
+    is_whole = document.is_whole
     sentences = tf.where(is_whole, without_marks(tf.gather(document.segments, segments)), "")
     if offer:
         seen, pairs = (tf.gather(field, document.part_rows) for field in (offer.seen, offer.pairs))

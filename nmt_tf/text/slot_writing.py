@@ -57,9 +57,8 @@ def ordered_slots(document: Document, own: Slots) -> tf.Tensor:
     """For each part, a bit for each slot that must keep its order. In a sentence cut into parts, all must."""
     places, indices = _slots_among(document.parts)
     bits = tf.bitwise.left_shift(tf.cast(own.is_ordered, tf.int64), tf.cast(indices, tf.int64))
-    owners, segments = tf.gather(value_rows(document.parts), places), document.part_segments
-    is_cut = tf.gather(item_counts(segments, tf.size(document.segments)), segments) > 1
-    return tf.where(is_cut, ALL_ORDERED, tf.math.unsorted_segment_sum(bits, owners, tf.size(segments)))
+    owners, count = tf.gather(value_rows(document.parts), places), tf.size(document.part_segments)
+    return tf.where(document.is_whole, tf.math.unsorted_segment_sum(bits, owners, count), ALL_ORDERED)
 
 
 def completed(parts: tf.RaggedTensor, targets: tf.RaggedTensor, size: int, space: int) -> tf.RaggedTensor:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import yaml
 
+from nmt_tf.formats.control_characters import with_whole_characters
 from nmt_tf.formats.documents.html_tokens import names
 from nmt_tf.formats.documents.markdown_blocks import Block, Kind
 from nmt_tf.formats.documents.markdown_text import MarkdownText, Page
@@ -106,7 +107,7 @@ def _setting(settings: str, event: yaml.Event) -> list[Setting]:
     assert event.start_mark and event.end_mark
     source = settings[event.start_mark.index : event.end_mark.index].rstrip()
     skipped = len(source) - len(_BEFORE_SCALAR.sub("", source, count=1))
-    value = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON escapes an emoji in halves
+    value = with_whole_characters(event.value)
     return [(event.start_mark.index + skipped, event.start_mark.index + len(source), value)]
 
 
