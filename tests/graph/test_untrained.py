@@ -173,3 +173,10 @@ def test_warnings_name_what_a_reviewer_should_check():
         checker.faults(tf.fill([len(expected)], source), tf.constant(list(expected))), rows, rows < 0
     )
     assert [text.decode() for text in found.numpy()] == list(expected.values())
+
+
+@pytest.mark.parametrize(("match", "expected"), [(1.0, b""), (0.0, b"not translated")])
+def test_a_copy_of_the_source_is_warned_of_unless_a_person_wrote_it(match, expected):
+    stages, text = TextStages(POLICY, VOCABULARY, SearchConfig(), BuiltIn()), tf.constant(["Copy the files"])
+    sure, no_parts = tf.ones(1), tf.zeros(0, tf.int32)
+    assert stages.check(text, text, sure, sure == 0, match * sure, no_parts, no_parts).numpy().tolist() == [expected]
