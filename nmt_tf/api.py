@@ -100,12 +100,13 @@ class Run:
 
         Returns:
             A dict with "bleu", "chrf" and "ter", or a language model's "perplexity". Its attribute `export` is the
-            folder of the SavedModel. Of several workers, all but the chief get an empty dict.
+            folder of the SavedModel. With `export=False` that is None, and the scores are those of validation, without
+            "ter". Of several workers, all but the chief get an empty dict.
         """
         from nmt_tf.training.job import train_run
 
         _refuse_twice(flags, "run_dir")
-        given = keyword_options(flags, (outputs.Folders, *OPTION_GROUPS))
+        given = keyword_options(flags, (outputs.Folders, outputs.AfterTraining, *OPTION_GROUPS))
         export_dir = given.pop("export_dir", "")
         return train_run(self._folder, user_path(export_dir or self._folder.export_dir), given, on_step)
 

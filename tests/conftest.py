@@ -2,6 +2,7 @@ import fcntl
 import importlib
 import os
 import pickle
+from unittest import mock
 
 import pytest
 
@@ -50,6 +51,13 @@ def run_dir(trained):
 @pytest.fixture(scope="session")
 def export(run_dir):
     return run_dir / "export" / "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_stage_is_slow():
+    """What a command prints must not depend on how busy the machine is."""
+    with mock.patch("nmt_tf.training.stages._QUIET", 3600):
+        yield
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from typing import Any
 import nmt_tf
 from nmt_tf.cli.command import Command
 from nmt_tf.cli.training_report import run_and_report
-from nmt_tf.config.outputs import Folders
+from nmt_tf.config.outputs import AfterTraining, Folders
 from nmt_tf.config.run import OPTION_GROUPS
 
 
@@ -21,4 +21,4 @@ def _train(given: dict[str, Any]) -> None:
     run_and_report(nmt_tf.Run.train, given)
 
 
-COMMAND = Command("nmt_tf.train", __doc__, (Folders, *OPTION_GROUPS), _train)
+COMMAND = Command("nmt_tf.train", __doc__, (Folders, AfterTraining, *OPTION_GROUPS), _train)

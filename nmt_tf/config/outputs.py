@@ -19,6 +19,13 @@ class Folders(Options):
 
 
 @dataclasses.dataclass(frozen=True)
+class AfterTraining(Options):
+    """After training"""
+
+    export: bool = option(True, "Export the model, and score the export. --noexport skips both.")
+
+
+@dataclasses.dataclass(frozen=True)
 class ExportOptions(Options):
     """Export"""
 

@@ -24,17 +24,19 @@ def read_split(split: str, source_lang: str, target_lang: str, data_dir: str) ->
     member = f"{stem}.txt"
     if data_dir:
         path = local_file(Path(data_dir), "tatoeba", f"{member}.gz")
-        lines = read_lines(path)
     else:
         path = cached_file(f"{_URL}/{stem}-eng.zip", "tatoeba", functools.partial(_fault, member))
-        lines = list(decode_lines(io.BytesIO(zipfile.Path(path, member).read_bytes()), str(path)))
-    pairs = _splits(path, tuple(lines))[split]
+    pairs = _splits(path, "" if data_dir else member, zlib.crc32(path.read_bytes()))[split]
     return pairs if target_lang == "en" else Pairs(pairs.targets, pairs.sources)
 
 
 @functools.lru_cache(maxsize=1)
-def _splits(path: Path, lines: tuple[str, ...]) -> dict[str, Pairs]:
-    """Split by sentence, not by line: many sentences have several translations, and would end up in two sets."""
+def _splits(path: Path, member: str, checksum: int) -> dict[str, Pairs]:
+    """Split by sentence, not by line: many sentences have several translations, and would end up in two sets.
+
+    `member` is the file within a zip archive. The `checksum` keeps a changed file from being taken from the cache.
+    """
+    lines = decode_lines(io.BytesIO(zipfile.Path(path, member).read_bytes()), str(path)) if member else read_lines(path)
     rows = []
     for number, line in enumerate(lines, 1):
         english, other = (cell.strip() for cell in f"{line}\t".split("\t")[:2])  # a third column credits the authors

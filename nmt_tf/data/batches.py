@@ -87,9 +87,6 @@ class TrainingBatches:
                     yield batch, Position(*divmod(number, self._pools.per_epoch), count)
                 used = max(0, used - len(pool.turns))  # an earlier release counted from the start of the epoch
 
-    def first_batches(self) -> Iterator[Batch]:
-        return self._iterate(self._first_pool, 0)
-
     def statistics(self) -> Statistics:
         source, target, order, bounds, turns = self._first_pool
         if not len(order):

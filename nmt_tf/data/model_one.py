@@ -1,5 +1,6 @@
 """Word-for-word translation probabilities, by IBM Model 1 (Brown et al. 1993)."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,15 +12,15 @@ Sentences = Sequence[Sequence[int]]
 
 def model_one(sources: Sentences, targets: Sentences, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The source and target tokens that occur together, and for each such pair p(target | source)."""
-    links = [
-        (np.array(target, np.int64)[:, None] + np.array(source) * count).ravel()
-        for source, target in zip(sources, targets, strict=True)
-    ]
-    entries, links_entry = np.unique(np.concatenate(links), return_inverse=True)
+    # For each target token in the text, how many source tokens it could come from, and where the first of those is.
+    source_lengths, target_lengths = (np.array(list(map(len, side))) for side in (sources, targets))
+    choices = np.repeat(source_lengths, target_lengths)
+    firsts, starts = np.repeat(np.cumsum(source_lengths) - source_lengths, target_lengths), np.cumsum(choices) - choices
+    source, target = (np.fromiter(itertools.chain.from_iterable(side), np.int64) for side in (sources, targets))
+    links = source[np.arange(choices.sum()) + np.repeat(firsts - starts, choices)] * count + np.repeat(target, choices)
+    entries, links_entry = np.unique(links, return_inverse=True)
     source, target = np.divmod(entries, count)
-    # For each target token in the text, how many source tokens it could come from.
-    choices = np.repeat(list(map(len, sources)), list(map(len, targets)))
-    starts, probability = np.cumsum(choices) - choices, np.ones(len(entries))
+    probability = np.ones(len(entries))
     for _ in range(_ITERATIONS):
         shares = probability[links_entry]
         shares /= np.repeat(np.add.reduceat(shares, starts), choices)

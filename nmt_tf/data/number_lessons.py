@@ -4,6 +4,7 @@ A corpus that spells its numbers out gets digits for them on both sides. Numbers
 needs where it fails to copy one, and for placeholders such as %d.
 """
 
+import functools
 import itertools
 import random
 from collections.abc import Iterator
@@ -31,7 +32,10 @@ def number_lessons(
     rng = random.Random(seed)
     words = [{word: n for n in _SPELLED for word in spellings(n, language, ordinals=False)} for language in languages]
     locales = [Locale(code) for code in map(primary_code, languages) if has_locale(code)]
+    has_number = functools.cache(lambda word: _DIGITS.search(word) or any(map(words[0].get, _lower_words(word))))
     for number, pair in enumerate(pairs):
+        if not any(map(has_number, pair[0].split())):  # which spares most pairs the slower search
+            continue
         source = _numbers_in(pair[0], words[0])
         target = _numbers_in(pair[1], words[1]) if source else {}
         free = (slot for slot in slots.CHARACTERS[slots.FIRST_NUMBER : slots.FIRST_DIGIT] if slot not in pair[0])
@@ -44,6 +48,10 @@ def number_lessons(
                 changes[value] = str(_like(value, locales, rng))
         if changes := {value: text for value, text in changes.items() if text}:
             yield number, (_changed(pair[0], source, changes), _changed(pair[1], target, changes))
+
+
+def _lower_words(text: str) -> Iterator[str]:
+    return map(str.lower, _WORD.findall(text))
 
 
 def _numbers_in(text: str, words: dict[str, int]) -> dict[int, regex.Match[str]]:

@@ -80,15 +80,15 @@ def write_sample(
 
 def _records(pairs: Pairs, variants: Sequence[Variants]) -> list[bytes]:
     """A variant whose original is not among `pairs` belongs to another part."""
-    by_original = [dict(zip(each.originals.tolist(), each.pairs, strict=True)) for each in variants]
-    return [
-        "".join(
-            text.replace("\n", " ") + "\n"
-            for version in (pair, *(each.get(number, ("", "")) for each in by_original))
-            for text in version
-        ).encode()
-        for number, pair in enumerate(pairs)
-    ]
+    columns = [list(map(_as_lines, pairs))]
+    for each in variants:
+        by_original = dict(zip(each.originals.tolist(), map(_as_lines, each.pairs), strict=True))
+        columns.append([by_original.get(number, b"\n\n") for number in range(len(pairs))])
+    return list(map(b"".join, zip(*columns, strict=True)))
+
+
+def _as_lines(pair: tuple[str, str]) -> bytes:
+    return (pair[0].replace("\n", " ") + "\n" + pair[1].replace("\n", " ") + "\n").encode()
 
 
 def _completed(part: Part, seen: SeenPairs, fits: np.ndarray) -> Findings:

@@ -27,7 +27,7 @@ def slot_lessons(pairs: Mapping[int, LinkedPair], policy: TextPolicy, seed: int)
     if policy.is_pretrained or not policy.reads_numbers:
         del lessons["figures"]
     for number, pair in pairs.items():
-        if not _HAS_SLOT.search(pair.source) and (phrases := list(pair.phrases(self_contained=True))):
+        if not _HAS_SLOT.search(pair.source) and (phrases := list(pair.self_contained)):
             taught[number] = _lesson(pair.source, pair.target, phrases, lessons, rng)
     return taught
 

@@ -6,6 +6,7 @@ too. Now and then a term does not fit, as "commande" does not fit "in order to",
 """
 
 import collections
+import functools
 import itertools
 import random
 from collections.abc import Mapping
@@ -39,15 +40,16 @@ class _Terms:
             if count > _COMMON_SHARE * len(pairs) and len(word) <= _SHORTEST_STEM
         }
         self.of_pair = {
-            number: [phrase for phrase in pair.phrases(self_contained=False) if _is_term(pair, phrase, common)]
+            number: [phrase for phrase in pair.phrases if _is_term(pair, phrase, common)]
             for number, pair in pairs.items()
         }
         self._translations: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
         self._alike: dict[str, list[tuple[str, str]]] = collections.defaultdict(list)
         for number, pair in pairs.items():
             for phrase in self.of_pair[number]:
-                self._translations[_family(pair, phrase)][pair.target[phrase.target]] += 1
-                self._alike[_setting(pair, phrase)].append((_family(pair, phrase), pair.target[phrase.target]))
+                family, used = _family(pair, phrase), pair.target[phrase.target]
+                self._translations[family][used] += 1
+                self._alike[_setting(pair, phrase)].append((family, used))
 
     def lesson(self, pair: LinkedPair, phrases: list[Phrase]) -> tuple[str, str]:
         def priority(phrase: Phrase) -> float:  # a glossary has rare words more than common ones
@@ -93,6 +95,7 @@ def _setting(pair: LinkedPair, phrase: Phrase) -> str:
     return f"{before} {pair.target[phrase.target.start].isupper()}"
 
 
+@functools.lru_cache(maxsize=2**16)
 def _is_form_of(one: str, other: str) -> bool:
     """Or the first is a part of the other, which is a compound."""
     one, other = one.lower(), other.lower()

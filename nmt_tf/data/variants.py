@@ -1,5 +1,6 @@
 """Versions of training pairs that teach a model its slots and numbers, and to use terms and a memory's matches."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -42,18 +43,19 @@ def variants_of(seen: Pairs, policy: TextPolicy, languages: Languages, seed: int
 
     if not policy.has_slots:
         return []
-    is_for_a_memory, linked = policy.match_threshold < MATCH_FOR_LATER, linked_pairs(seen, seed)
+    is_for_a_memory = policy.match_threshold < MATCH_FOR_LATER
     step = 1 if is_for_a_memory else max(1, len(seen) // _LOOKED_UP_FOR_LATER)
-    kinds = [
-        variants(
-            _with_matches(seen, policy.match_threshold, step), *_MATCHES if is_for_a_memory else _MATCHES_FOR_LATER
-        ),
-        variants(slot_lessons(linked, policy, seed), *_SLOTS),
-        variants(dict(number_lessons(seen, languages, policy.reads_numbers, seed)), *_NUMBERS),
-    ]
-    if policy.reads_terms:
-        kinds.append(variants(term_lessons(linked, seed), *_TERMS_IF_PRETRAINED if policy.is_pretrained else _TERMS))
-    return kinds
+    with ThreadPoolExecutor(1) as thread:  # TensorFlow looks for matches while Python makes the other kinds
+        matches = thread.submit(_with_matches, seen, policy.match_threshold, step)
+        linked = linked_pairs(seen, seed)
+        kinds = [
+            variants(slot_lessons(linked, policy, seed), *_SLOTS),
+            variants(dict(number_lessons(seen, languages, policy.reads_numbers, seed)), *_NUMBERS),
+        ]
+        if policy.reads_terms:
+            shares = _TERMS_IF_PRETRAINED if policy.is_pretrained else _TERMS
+            kinds.append(variants(term_lessons(linked, seed), *shares))
+    return [variants(matches.result(), *_MATCHES if is_for_a_memory else _MATCHES_FOR_LATER), *kinds]
 
 
 def _with_matches(seen: Pairs, threshold: float, step: int) -> dict[int, tuple[str, str]]:

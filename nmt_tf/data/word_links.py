@@ -1,7 +1,8 @@
 """Which words of a pair translate each other, by IBM Model 1 in both directions. Training's lessons build on that."""
 
+import collections
 import random
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,37 +28,18 @@ class Phrase(NamedTuple):
 
 
 class LinkedPair(NamedTuple):
+    """Its phrases are runs of linked words whose translations also stand together, and that end in a longer word.
+
+    If only one side has a word without a link next to the run, that word is likely part of the phrase, which is then
+    not self-contained. Replacing "vérifié" and "checked" in "J'ai vérifié" and "I checked" would teach that
+    "J'ai 2 chats" is "I 2 cats".
+    """
+
     source: str
     target: str
     source_units: Units  # its words and signs
-    target_units: Units
-    links: dict[int, int]  # from the number of a source unit to that of its translation
-
-    def phrases(self, self_contained: bool) -> Iterator[Phrase]:
-        """Runs of linked words whose translations also stand together, and that end in a word of some length.
-
-        If only one side has a word without a link next to the run, that word is likely part of the phrase, which is
-        then not `self_contained`. Replacing "vérifié" and "checked" in "J'ai vérifié" and "I checked" would teach
-        that "J'ai 2 chats" is "I 2 cats".
-        """
-        source, target, links = self.source_units, self.target_units, self.links
-        for first in links:
-            for last in range(first, first + _LONGEST_PHRASE):
-                if (
-                    last not in links
-                    or not source[last][0].isalpha()
-                    or self.source.startswith("'", source[last].end())
-                ):
-                    break
-                own = [links[word] for word in range(first, last + 1)]
-                if len(source[last][0].encode()) < 3 or max(own) - min(own) != last - first:
-                    continue
-                ends = _loose_ends(source, first, last, links), _loose_ends(target, min(own), max(own), links.values())
-                if ends[0] == ends[1] or not self_contained:
-                    yield Phrase(
-                        slice(source[first].start(), source[last].end()),
-                        slice(target[min(own)].start(), target[max(own)].end()),
-                    )
+    phrases: list[Phrase]
+    self_contained: list[Phrase]  # of those
 
 
 def linked_pairs(pairs: Pairs, seed: int) -> dict[int, LinkedPair]:
@@ -70,7 +52,7 @@ def linked_pairs(pairs: Pairs, seed: int) -> dict[int, LinkedPair]:
         if room < 0:
             break
     return {
-        number: LinkedPair(pairs.sources[number], pairs.targets[number], *sides, links)
+        number: _with_phrases(*sides, links)
         for (number, sides), links in zip(units.items(), _links(list(units.values())), strict=True)
     }
 
@@ -85,10 +67,10 @@ def without_overlaps(phrases: Sequence[Phrase]) -> list[Phrase]:
     return sorted(chosen, key=lambda phrase: phrase.source.start)
 
 
-def _links(pairs: Sequence[tuple[Units, Units]]) -> Iterator[dict[int, int]]:
+def _links(pairs: Sequence[tuple[Units, Units]]) -> list[dict[int, int]]:
     """For each pair, the source words whose likeliest translation has them as its likeliest source, with that word."""
     if not pairs:
-        return
+        return []
     numbers: dict[str, int] = {}
     sides = [
         [[numbers.setdefault(unit[0].lower(), len(numbers) + 1) for unit in pair[side]] for pair in pairs]
@@ -98,19 +80,54 @@ def _links(pairs: Sequence[tuple[Units, Units]]) -> Iterator[dict[int, int]]:
     for given, written in (sides, sides[::-1]):  # 0 is the model's empty word
         firsts, seconds, probabilities = model_one([[*words, 0] for words in given], written, count)
         tables.append((firsts * count + seconds, probabilities))
-    for source, target in zip(*sides, strict=True):
-        rows, columns = np.array(source)[:, None], np.array(target)
+    by_shape, links = collections.defaultdict(list), [dict[int, int]() for _ in pairs]
+    for number, (source, target) in enumerate(pairs):
+        by_shape[len(source), len(target)].append(number)
+    for (height, width), alike in by_shape.items():  # the arrays are [pairs, source, target]
+        rows, columns = (
+            np.array([sides[0][n] for n in alike])[:, :, None],
+            np.array([sides[1][n] for n in alike])[:, None],
+        )
         keys = rows * count + columns, columns * count + rows
         forward, backward = (
             table[np.searchsorted(known, key)] for (known, table), key in zip(tables, keys, strict=True)
         )
-        distances = np.abs(np.linspace(0, 1, len(source))[:, None] - np.linspace(0, 1, len(target)))
+        distances = np.abs(np.linspace(0, 1, height)[:, None] - np.linspace(0, 1, width))
         strengths = np.sqrt(forward * backward) * np.exp(-distances)  # which also tells repeated words apart
-        targets, sources = strengths.argmax(1), strengths.argmax(0)
-        yield {n: int(to) for n, to in enumerate(targets) if sources[to] == n and strengths[n, to] > 0.1}
+        targets, sources = strengths.argmax(2), strengths.argmax(1)
+        is_link = (np.take_along_axis(sources, targets, 1) == np.arange(height)) & (strengths.max(2) > 0.1)
+        for (pair, word), to in zip(np.argwhere(is_link).tolist(), targets[is_link].tolist(), strict=True):
+            links[alike[pair]][word] = to
+    return links
 
 
-def _loose_ends(units: Units, first: int, last: int, linked: Container[int]) -> list[bool]:
-    """Whether the word before these units has no link, and whether the word after them has none."""
-    ways = reversed(range(first)), range(last + 1, len(units))
-    return [next((n not in linked for n in way if units[n][0].isalpha()), False) for way in ways]
+def _with_phrases(source: Units, target: Units, links: dict[int, int]) -> LinkedPair:
+    """`links` lead from the number of a source unit to that of its translation."""
+    pair = LinkedPair(source[0].string, target[0].string, source, [], [])
+    loose_before, loose_after = _loose_neighbours(source, links)
+    loose_before_target, loose_after_target = _loose_neighbours(target, links.values())
+    for first, low in links.items():
+        high = low
+        for last in range(first, first + _LONGEST_PHRASE):
+            if last not in links or not source[last][0].isalpha() or pair.source.startswith("'", source[last].end()):
+                break
+            low, high = min(low, links[last]), max(high, links[last])
+            if high - low != last - first or len(source[last][0].encode()) < 3:
+                continue
+            phrase = Phrase(
+                slice(source[first].start(), source[last].end()), slice(target[low].start(), target[high].end())
+            )
+            pair.phrases.append(phrase)
+            if loose_before[first] == loose_before_target[low] and loose_after[last] == loose_after_target[high]:
+                pair.self_contained.append(phrase)
+    return pair
+
+
+def _loose_neighbours(units: Units, linked: Container[int]) -> tuple[list[bool], list[bool]]:
+    """For each unit, whether the word before it has no link, and whether the word after it has none."""
+    before, after = [False] * len(units), [False] * len(units)
+    for n in range(1, len(units)):
+        before[n] = n - 1 not in linked if units[n - 1][0].isalpha() else before[n - 1]
+    for n in reversed(range(len(units) - 1)):
+        after[n] = n + 1 not in linked if units[n + 1][0].isalpha() else after[n + 1]
+    return before, after

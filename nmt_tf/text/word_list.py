@@ -5,6 +5,7 @@ A capitalised word that is not on the list is taken for a name, and copied.
 
 import collections
 import dataclasses
+import functools
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,6 +17,7 @@ from nmt_tf.corpus.pairs import Pairs
 LONGEST_ENDING, SHORTEST_STEM = 2, 4  # a word is no name if it is a known one with a few more letters, as a plural is
 SHORT_WORD = 3  # letters; such a word may be in lower case in a title
 WORD = regex.compile(r"[\p{Lu}\p{Ll}][\p{Lu}\p{Ll}\p{M}]*")
+_FIRST_WORD = regex.compile(r"(?:^|[.!?:])\P{L}*\p{Lu}\p{L}*")  # of a sentence
 _MOST_PAIRS, _MOST_WORDS = 500_000, 200_000
 LEARNED_NAME = 20  # occurrences, from which a model learns a name by itself, with its gender
 _NAME_SHARE = 0.75  # of a word's occurrences; if so many are capitalised and copied, it is a name
@@ -71,15 +73,19 @@ class WordList:
 
 class _Counts:
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self.spellings = collections.Counter[str]()
-        self._inside_sentences = collections.Counter[str]()  # where a capital says something about the word
         self._words, self._copied = collections.Counter[str](), collections.Counter[str]()
+        words_of = functools.cache(WORD.findall)  # for what stands between spaces, which repeats
+        every, inside = list[str](), list[str]()
         for source, target in pairs:
-            words, kept = WORD.findall(source), set(WORD.findall(target))
-            self.spellings.update(words)
-            self._copied.update(word.lower() for word in words if word in kept and not word.islower())
+            words = [word for token in source.split() for word in words_of(token)]
+            every += words
+            for word in words:
+                if not word.islower() and word in target and word in WORD.findall(target):
+                    self._copied[word.lower()] += 1
             if any(len(word) > SHORT_WORD and word[0].islower() for word in words):
-                self._inside_sentences.update(WORD.findall(regex.sub(r"(?:^|[.!?:])\P{L}*\p{Lu}\p{L}*", " ", source)))
+                inside += [word for token in _FIRST_WORD.sub(" ", source).split() for word in words_of(token)]
+        self.spellings = collections.Counter(every)
+        self._inside_sentences = collections.Counter(inside)  # where a capital says something about the word
         for word, count in self.spellings.items():
             self._words[word.lower()] += count
 

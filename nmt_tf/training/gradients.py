@@ -64,6 +64,9 @@ class GradientComputer:
         else:
             with self._executor():
                 self._on_stripe = differentiate.get_concrete_function(*inputs)
+                if self._stripes > 1:  # or each stripe's first call would optimise the graph for itself
+                    row = tf.constant([[model.ids.end]])
+                    self._on_stripe(row, row, tf.zeros(2, tf.int64), tf.constant(1.0))
 
     def __call__(self, batches: Sequence[Batch], step: int, loss_scale: float = 1.0) -> Gradient:
         """Sum the gradients of `batches`, which hold this worker's rows, and then sum over all devices and workers."""

@@ -4,12 +4,14 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nmt_tf.config import defaults
 from nmt_tf.config.cluster import Worker
+from nmt_tf.config.outputs import AfterTraining
 from nmt_tf.config.run import PATH_OPTIONS, RunConfig
 from nmt_tf.config.training import TrainingConfig, usable_cores
 from nmt_tf.corpus.loading import with_languages
@@ -27,8 +29,9 @@ from nmt_tf.training.judging import scorer_for
 from nmt_tf.training.origin import Origin
 from nmt_tf.training.pace import StepReport
 from nmt_tf.training.raw_corpus import corpus_and_policy, size_of
-from nmt_tf.training.result import TrainingResult, score_export
+from nmt_tf.training.result import TrainingResult, score_export, validation_result
 from nmt_tf.training.roll_call import roll_call
+from nmt_tf.training.stages import stage
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 if TYPE_CHECKING:
@@ -43,16 +46,18 @@ OnStep = Callable[[StepReport], object]
 
 
 def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_step: OnStep | None) -> TrainingResult:
-    worker = Worker.from_environment()
+    worker, after = Worker.from_environment(), AfterTraining.pick(options)
+    options = {name: value for name, value in options.items() if name not in after.rules()}
     if not worker.is_chief:
         _assist(run, options, worker, on_step)
         return TrainingResult()
     with contextlib.ExitStack() as stack:
         with roll_call(worker):
-            check_export_dir(export_dir, run)
+            if after.export:
+                check_export_dir(export_dir, run)
             stack.enter_context(run.claimed())
             job = Job.prepare(run, options)
-        return job.carry_out(export_dir, worker, on_step)
+        return job.carry_out(export_dir if after.export else None, worker, on_step)
 
 
 def _assist(run: RunFolder, options: Mapping[str, Any], worker: Worker, on_step: OnStep | None) -> None:
@@ -66,6 +71,8 @@ def _assist(run: RunFolder, options: Mapping[str, Any], worker: Worker, on_step:
 
 
 def _joined(worker: Worker, config: TrainingConfig) -> "Replicas":
+    if "tensorflow" not in sys.modules:  # said beforehand, as standard error is discarded while it loads
+        _log.info("Loading TensorFlow...")
     start_tensorflow(config.cpu_stripes)
 
     from nmt_tf.training.replicas import Replicas
@@ -135,7 +142,8 @@ class Job:
         origin = origin.between(config.data.source_lang, config.data.target_lang) if origin else None
         memory = _memory(config, run, is_given="memory" in options)
         inherited = head_start.policy if head_start else None
-        corpus, policy = corpus_and_policy(config, run, store, origin, inherited)
+        with stage("Reading and checking the corpus"):
+            corpus, policy = corpus_and_policy(config, run, store, origin, inherited)
         if run.is_started():
             run.check_corpus(corpus.fingerprint, corpus.files_checksum)
             run.check_checkpoints()
@@ -145,9 +153,13 @@ class Job:
         return cls(run, given, config, corpus, policy, origin, old, old_test, memory, head_start, terms, credit, store)
 
     def carry_out(
-        self, export_dir: Path, worker: Worker, on_step: OnStep | None, before_export: Callable[[], None] = lambda: None
+        self,
+        export_dir: Path | None,
+        worker: Worker,
+        on_step: OnStep | None,
+        before_export: Callable[[], None] = lambda: None,
     ) -> TrainingResult:
-        """For the chief."""
+        """For the chief. Without an `export_dir`, nothing is exported."""
         replicas = _joined(worker, self.config.training)
 
         from nmt_tf.export.saved_model import export_after_training
@@ -155,7 +167,9 @@ class Job:
         with replicas.together():
             with writing_to(self.run.path):
                 ending = self.train(replicas, on_step)
-            _log.info(f"Reached {ending}; raise it to train on. Exporting.")
+            _log.info(f"Reached {ending}; raise it to train on.{' Exporting.' if export_dir else ''}")
+            if not export_dir:
+                return validation_result(self.run, self.corpus)
             before_export()
             export = export_after_training(self.run, export_dir, self.config.search, self.memory, self.terms)
             memory = load_memory(export / MEMORY_FILE) or self.memory  # it may have kept an earlier export's
@@ -184,7 +198,8 @@ class Job:
             }
         )
         initialise = functools.partial(self._initialise, text.vocabulary, config.training.seed)
-        trainer = Trainer(run, config, text.mixture, text.vocabulary, initialise, replicas)
+        with stage("Building the model"):
+            trainer = Trainer(run, config, text.mixture, text.vocabulary, initialise, replicas)
         replicas.require_same({"their checkpoint": trainer.progress, "their precision": trainer.precision})
         if not worker.is_chief:
             return trainer.train(None, on_step)

@@ -1,12 +1,14 @@
 """How fast training goes, and when it will end."""
 
+import statistics
 import time
 from typing import NamedTuple
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.training.progress import Progress
 
-_OVERHEAD = 1.2  # a step's whole time, with updates, validation and checkpoints, over its gradient's time
+_OVERHEAD = 1.1  # the whole time, with validation and checkpoints, over that of the steps
+_TIMED_STEPS, _MOST_TIMING = 10, 10.0  # the duration is told after so many steps, or seconds
 
 
 class StepReport(NamedTuple):
@@ -17,18 +19,6 @@ class StepReport(NamedTuple):
     loss: float  # the mean of the last ten steps or so
     tokens_per_second: float  # target tokens, over the same steps
     is_last: bool
-
-
-def expected_duration(config: TrainingConfig, progress: Progress, validate_every: int, step_seconds: float) -> str:
-    pace = step_seconds * _OVERHEAD
-    ends = [pace * (config.max_steps - progress.step)] if config.max_steps else []
-    ends += [60 * config.max_minutes - progress.seconds] if config.max_minutes else []
-    if ends:
-        return f"Expected duration: about {_in_words(min(ends))}, and then the export."
-    if config.patience:
-        steps = progress.validations_left(config) * validate_every
-        return f"Expected duration: at least {_in_words(pace * steps)}, and as long as the model improves."
-    return "Expected duration: no limit is set, so until Ctrl-C."
 
 
 def _in_words(seconds: float) -> str:
@@ -60,6 +50,29 @@ class Forecast:
     def __init__(self, config: TrainingConfig, progress: Progress, validate_every: int) -> None:
         self._config, self._progress, self._validate_every = config, progress, validate_every
         self._first_step, self._began = progress.step, time.monotonic()
+        self._timed: list[float] | None = []
+
+    def add(self, step_seconds: float) -> str | None:
+        """Once a few steps have been timed, gives the expected duration in words, and after that nothing."""
+        if self._timed is None:
+            return None
+        self._timed.append(step_seconds)
+        later = self._timed[1:]  # the first step also compiles
+        if len(self._timed) < _TIMED_STEPS and sum(later) < _MOST_TIMING:
+            return None
+        self._timed = None
+        return self._duration(statistics.median(later) * _OVERHEAD)
+
+    def _duration(self, pace: float) -> str:
+        config, progress = self._config, self._progress
+        ends = [pace * (config.max_steps - progress.step)] if config.max_steps else []
+        ends += [60 * config.max_minutes - progress.seconds] if config.max_minutes else []
+        if ends:
+            return f"Expected duration: about {_in_words(min(ends))} of training."
+        if config.patience:
+            steps = progress.validations_left(config) * self._validate_every
+            return f"Expected duration: at least {_in_words(pace * steps)}, and as long as the model improves."
+        return "Expected duration: no limit is set, so until Ctrl-C."
 
     def last_step(self) -> int | None:
         """The step at which the run should reach its step or time limit, or with no limit, run out of patience."""

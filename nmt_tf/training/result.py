@@ -10,6 +10,7 @@ from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.files import write_json
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.scoring.figures import in_words
 from nmt_tf.scoring.metrics import Scores
 from nmt_tf.training.judging import Evaluation, full_scores, quick_scores, scorer_for
 from nmt_tf.training.standing import Standing
@@ -34,20 +35,32 @@ class TrainingResult(Scores):
     """The scores of a run's export. "split" is "test", or "validation" where there is no test set.
 
     Attributes:
-        export: The folder of the SavedModel.
+        export: The folder of the SavedModel. If the export was skipped, it is None, and the scores are validation's.
         examples: A few of the texts that it wrote, each as a dict of labelled texts.
         changes: After fine-tuning, the scores before and after, for the new domain and for the old one.
         standings: After distillation, the scores, speed and size of the teacher and of the student.
         text_to_try: An input for the model.
     """
 
-    export: Path
+    export: Path | None
     examples: list[dict[str, str]]
     changes: list[Change]
     standings: Sequence[Standing] = ()
     text_to_try: str
     flags_to_try: str  # that the translate command needs for this kind of model
     scored_on: str  # in words, such as "1,000 test pairs"
+
+
+def validation_result(run: RunFolder, corpus: Corpus) -> TrainingResult:
+    """What validation found for the selected weights. Nothing is translated again."""
+    scores, task = run.scores(), run.config().task
+    figures = {name: scores[scores["selected"]][name] for name in task.metrics}
+    result = TrainingResult({"split": "validation", **figures}, in_words(figures))
+    result.export, result.examples, result.changes = None, [], []
+    result.text_to_try = corpus.valid.sources[0] if task == TRANSLATION else corpus.valid.targets[0].split()[0]
+    result.flags_to_try = "" if task == TRANSLATION else " --sample"
+    result.scored_on = f"{len(corpus.valid):,} validation {corpus.unit}"
+    return result
 
 
 def score_export(

@@ -1,11 +1,9 @@
 """The training loop."""
 
 import contextlib
-import itertools
 import logging
 import math
 import signal
-import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,17 +22,17 @@ from nmt_tf.training import devices
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer, trained_rows
-from nmt_tf.training.pace import Forecast, Meter, StepReport, expected_duration
+from nmt_tf.training.pace import Forecast, Meter, StepReport
 from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.recorder import Recorder
 from nmt_tf.training.replicas import Replicas
 from nmt_tf.training.schedule import learning_rate
+from nmt_tf.training.stages import stage
 from nmt_tf.training.validation import Validator
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 _log = logging.getLogger(__name__)
 _LOG_EVERY = 10  # steps
-_TIMED_BATCHES, _MOST_TIMING = 5, 1.0  # seconds
 
 
 class Trainer:
@@ -112,13 +110,13 @@ class Trainer:
 
     def _loop(self, on_step: Callable[[StepReport], object] | None) -> None:
         config, progress, recorder = self._config, self.progress, self._recorder
-        gradients = GradientComputer(self.model, config, devices.has_gpu(), self._replicas)
+        with stage("Compiling the training step"):
+            gradients = GradientComputer(self.model, config, devices.has_gpu(), self._replicas)
         stream = self._batches.stream(Position(progress.epoch, progress.pool, progress.batch))
         meter = Meter()
         origin = time.monotonic() - progress.seconds
         if not progress.step:  # so that no kill leaves a model without a checkpoint
             self._save_checkpoint()
-        _log.info(expected_duration(config, progress, self._validate_every, self._time_a_step(gradients)))
         forecast, reading = Forecast(config, progress, self._validate_every), None
         stopped_by: BaseException = KeyboardInterrupt()
         with _deferred_interrupt() as interrupted, contextlib.closing(stream):
@@ -127,8 +125,10 @@ class Trainer:
                 batches, positions = zip(*(next(stream) for _ in range(config.accumulate)), strict=True)
                 loss, tokens, figures = self._step(gradients, batches)
                 progress.epoch, progress.pool, progress.batch = positions[-1]
-                meter.add(loss, tokens, time.monotonic() - began)
+                meter.add(loss, tokens, seconds := time.monotonic() - began)
                 stop, save = self._agree(origin, interrupted)
+                if duration := forecast.add(seconds):
+                    _log.info(duration)
                 is_due = progress.step % self._validate_every == 0 or bool(progress.limit_reached(config))
                 if is_due or progress.step % _LOG_EVERY == 0:
                     reading = loss, speed = meter.read()
@@ -161,18 +161,6 @@ class Trainer:
         seconds, stops, saves = self._replicas.exchange(time.monotonic() - origin, interrupted.is_set(), is_due).T
         self.progress.seconds = float(seconds[0])
         return bool(stops.any()), bool(saves[0])
-
-    def _time_a_step(self, gradients: GradientComputer) -> float:
-        """Each batch is run twice, as the first use of a shape is slow. No weight changes."""
-        seconds = []
-        for batch in itertools.islice(self._batches.first_batches(), _TIMED_BATCHES):
-            gradients([batch], 0)
-            began = time.monotonic()
-            gradients([batch], 0)
-            seconds.append(self._replicas.exchange(time.monotonic() - began).max())
-            if sum(seconds) > _MOST_TIMING:
-                break
-        return self._config.accumulate * statistics.mean(seconds)
 
     def _step(self, gradients: GradientComputer, batches: Sequence[Batch]) -> tuple[float, int, dict[str, float]]:
         """One update. Gives its loss, its target tokens, and further figures for TensorBoard."""

@@ -3,13 +3,16 @@
 import collections
 import functools
 import hashlib
-import logging
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from nmt_tf.config.run import RunConfig
-from nmt_tf.corpus.pairs import joined
+from nmt_tf.config.training import usable_cores
+from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.corpus.report import DROPPED_FILE, REPORT_FILE, report, require_pairs
 from nmt_tf.corpus.store import Store
@@ -22,10 +25,10 @@ from nmt_tf.text.pairs import SeenPairs, seen_pairs
 from nmt_tf.text.policy import TextPolicy
 from nmt_tf.text.reader import Reader
 from nmt_tf.training import raw_corpus
+from nmt_tf.training.stages import stage
 from nmt_tf.vocabulary.subwords import Vocabulary, learn_vocabulary
 
-_log = logging.getLogger(__name__)
-_SLOW_TO_START = 100_000  # pairs
+_AT_ONCE, _MOST_THREADS = 10_000, 8  # pairs that a thread reads
 
 
 class TrainingText(NamedTuple):
@@ -61,10 +64,9 @@ def training_text(
 
     @functools.cache
     def seen() -> list[SeenPairs]:
-        if new.size > _SLOW_TO_START:
-            _log.info(f"The audit kept {new.size:,} {new.unit}. Preparing them for the model.")
         reader = Reader(policy, protect, vocabulary.source if vocabulary else None)
-        return [seen_pairs(reader, pairs) for corpus in corpora for pairs in raw_corpus.sample_of(corpus, config)]
+        with stage(f"The audit kept {new.size:,} {new.unit}. Preparing them for the model"):
+            return [_seen(reader, pairs) for corpus in corpora for pairs in raw_corpus.sample_of(corpus, config)]
 
     def knowing_languages(own: Vocabulary) -> Vocabulary:
         texts = collections.defaultdict[str, list[str]](list)
@@ -74,7 +76,8 @@ def training_text(
 
     if vocabulary is None:
         own = joined(each.pairs for each in seen()[: len(new.parts)])
-        vocabulary = learn_vocabulary(own, data.vocab_size, data.vocab_type, policy.reserved_pieces)
+        with stage("Learning the vocabulary"):
+            vocabulary = learn_vocabulary(own, data.vocab_size, data.vocab_type, policy.reserved_pieces)
         vocabulary = knowing_languages(vocabulary.with_prefixes(targets)) if len(targets) > 1 else vocabulary
     elif vocabulary.source.pieces and policy.has_slots:
         trims = config.fine_tuning.trim_vocabulary
@@ -86,7 +89,9 @@ def training_text(
     final = vocabulary
 
     def write(folder: Path) -> None:
-        sample.write_sample(folder, parts, seen(), final, policy, data.max_length, config.training.seed)
+        pairs = seen()
+        with stage("Making up pairs that teach slots and terms" if policy.has_slots else "Writing the shards"):
+            sample.write_sample(folder, parts, pairs, final, policy, data.max_length, config.training.seed)
 
     texts = [(corpus.folder.name, corpus.fingerprint, corpus.findings) for corpus in corpora]
     settings = protect, data.max_length, config.training.seed, bool(config.memory.memory), raw_corpus.SAMPLE
@@ -104,3 +109,15 @@ def training_text(
         protect,
     )
     return TrainingText(final, mixture, corpora, sampled, owner)
+
+
+def _seen(reader: Reader, pairs: Pairs) -> SeenPairs:
+    """`seen_pairs` on several cores, as TensorFlow's string ops use only one."""
+
+    def read(start: int) -> SeenPairs:
+        rows = slice(start, start + _AT_ONCE)
+        return seen_pairs(reader, Pairs(pairs.sources[rows], pairs.targets[rows]))
+
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as threads:
+        parts = list(threads.map(read, range(0, max(1, len(pairs)), _AT_ONCE)))
+    return SeenPairs(joined(part.pairs for part in parts), np.concatenate([part.disagrees for part in parts]))

@@ -246,6 +246,6 @@ def lossless_normalizer() -> sentencepiece.SentencePieceNormalizer:
 
 def _character_coverage(sample: list[str], size: int) -> float:
     """Every character gets a piece, unless characters would take over half the room, as in Chinese."""
-    counts = collections.Counter(itertools.chain.from_iterable(sample))
-    kept = sum(count for _, count in counts.most_common((size - _RESERVED) // 2))
-    return max(0.98, kept / counts.total())  # SentencePiece allows no less
+    counts = np.bincount(np.frombuffer("".join(sample).encode("utf-32-le"), "<u4"))
+    kept = np.sort(counts)[::-1][: max(0, (size - _RESERVED) // 2)].sum()
+    return max(0.98, int(kept) / int(counts.sum()))  # SentencePiece allows no less

@@ -81,7 +81,8 @@ def test_flags_that_contradict_the_run_folder_change_nothing(run_dir, tmp_path, 
     copy = shutil.copytree(run_dir, tmp_path / "run")
     flags = small_corpus_flags(tmp_path) if flag == "other data" else [flag]
     result = run_command("train", f"--run_dir={copy}", *flags)
-    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    lines = [line for line in result.stderr.splitlines() if line != "Reading and checking the corpus..."]
+    assert (result.returncode, len(lines)) == (1, 1)
     assert ("text differs" if flag == "other data" else f"{flag} contradicts the run folder") in result.stderr
     assert snapshot(copy) == snapshot(run_dir)
 

@@ -26,11 +26,11 @@ def test_the_command_ends_with_samples_bleu_and_next_steps(trained, export, scor
 
 
 def test_stderr_has_our_progress_and_nothing_of_tensorflows(trained):
-    lines = [line for line in trained[1].stderr.splitlines() if line.strip()]
+    lines = [line for line in trained[1].stderr.splitlines() if line.strip() and not line.endswith("...")]
     assert [line.split()[0] for line in lines if not line.startswith(("step ", " "))] == [
         *("Audit", "Pairs:", "Chosen", "Batches:", "Model:", "Device:", "Expected", "Average", "Using", "Reached")
     ]
-    assert "% padding" in trained[1].stderr
+    assert "% padding" in trained[1].stderr and "Loading TensorFlow..." in trained[1].stderr
     assert any(" left" in line for line in lines)
 
 

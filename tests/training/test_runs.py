@@ -23,6 +23,7 @@ from tests.support import (
     read_scalars,
     small_corpus_flags,
     snapshot,
+    without_text_validation,
 )
 
 pytestmark = pytest.mark.slow
@@ -105,9 +106,13 @@ def test_minutes_count_across_restarts_and_a_raised_limit_continues(train, folde
         assert last_checkpoint(folder)[1]["step"] == steps
 
 
-def test_a_run_that_stops_improving_stops_early(train, folder, only_the_loop, capsys):
-    assert train("--learning_rate=1e-20", "--validate_every=2", "--patience=2") == 0
-    assert "Reached --patience=2 at step 6" in capsys.readouterr().err
+def test_a_run_that_stops_improving_stops_early_and_may_skip_its_export(train, folder, capsys):
+    with without_text_validation():
+        assert train("--learning_rate=1e-20", "--validate_every=4", "--patience=2", "--noexport") == 0
+    out, err = capsys.readouterr()
+    assert "Reached --patience=2 at step 12" in err and "Expected duration: at least" in err
+    assert f"BLEU {nmt_tf.Run(folder).validations[-1]['bleu']:.2f}" in out and f"export --run_dir={folder}" in out
+    assert (folder / "best.keras").is_file() and not (folder / "export").exists()
 
 
 def test_training_on_to_a_worse_model_keeps_the_better_ones(run_dir, folder, no_export):
