@@ -1,13 +1,14 @@
 """Counting and indexing over flat tensors, whose items each belong to an owner, such as a row of a batch.
 
 Some of these do what one call of TensorFlow does, in a fraction of its ops. Every op costs time to trace, to load and
-to run.
+to run. For the same reason, `only_if` and `only_where` skip the stages that a sentence does not need.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import numpy as np
 import tensorflow as tf
 
 _Arguments = ParamSpec("_Arguments")
@@ -27,6 +28,33 @@ def traced(method: Callable[Concatenate[Any, _Arguments], _Result]) -> Callable[
         return functions[method](*arguments, **named)
 
     return call
+
+
+def only_if(is_needed: tf.Tensor, stage: Callable[[], _Result], otherwise: _Result) -> _Result:
+    """`stage()` if any flag of `is_needed` is set. It runs on the CPU, so a model's code takes `tf.cond` instead.
+
+    `otherwise` must be just what the stage would give if none is, or a row's result would depend on its neighbours.
+    """
+    # Naming this executor keeps the branch whole. Otherwise its ops join the graph, and cost time even when skipped.
+    with tf.device("CPU"), tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+        return tf.cond(is_needed if is_needed.shape.rank == 0 else tf.reduce_any(is_needed), stage, lambda: otherwise)
+
+
+def only_where(
+    is_needed: tf.Tensor, stage: Callable[..., _Result], inputs: Sequence[tf.Tensor], otherwise: _Result
+) -> _Result:
+    """`stage(*inputs)` for the rows that need it, and `otherwise` for the rest, which the stage never sees."""
+
+    def for_those_rows() -> _Result:
+        rows = tf.where(is_needed)
+        results = stage(*(tf.gather_nd(each, rows) for each in inputs))
+        return tf.nest.map_structure(lambda old, new: tf.tensor_scatter_nd_update(old, rows, new), otherwise, results)
+
+    return only_if(is_needed, for_those_rows, otherwise)
+
+
+def nothing(dtype: tf.DType = tf.int32) -> tf.Tensor:
+    return tf.constant([], dtype)
 
 
 def divide_up(dividend: tf.Tensor, divisor: tf.Tensor | int) -> tf.Tensor:
@@ -99,7 +127,8 @@ def appended(first: tf.RaggedTensor, second: tf.RaggedTensor) -> tf.RaggedTensor
     return tf.RaggedTensor.from_row_splits(values, first.row_splits + second.row_splits, validate=False)
 
 
-def emptied(rows: tf.RaggedTensor, is_empty: tf.Tensor | bool) -> tf.RaggedTensor:
-    """With no value in any row, if `is_empty`."""
-    splits = tf.where(is_empty, tf.zeros_like(rows.row_splits), rows.row_splits)
-    return tf.RaggedTensor.from_row_splits(rows.values[: splits[-1]], splits, validate=False)
+def emptied(rows: tf.RaggedTensor, is_empty: tf.Tensor) -> tf.RaggedTensor:
+    """With no value in the rows that have a flag. A single flag counts for all the rows."""
+    lengths = tf.where(is_empty, np.int64(0), rows.row_lengths())
+    values = selected(rows.values, tf.gather(lengths, value_rows(rows)) > 0)
+    return tf.RaggedTensor.from_row_lengths(values, lengths, validate=False)

@@ -21,7 +21,7 @@ from nmt_tf.search.common import IMPOSSIBLE, while_true
 from nmt_tf.search.constrained import Terms
 from nmt_tf.search.decoder import Decoder, Sources
 from nmt_tf.search.groups import Found, together
-from nmt_tf.tensors import counts_of, row_lengths, traced, value_rows
+from nmt_tf.tensors import counts_of, nothing, row_lengths, traced, value_rows
 from nmt_tf.text.checks import Fault
 from nmt_tf.text.tables import is_among, keys_in_rows
 
@@ -89,11 +89,20 @@ class Attempts:
     def _search(self, reading: Reading, search: Search, pieces: Pieces, width: tf.Tensor) -> Found:
         """A part with terms to force takes the search with terms instead."""
         wanted, has_terms = (tf.gather(flags, pieces.parts) for flags in (pieces.is_tried, reading.has_terms))
-        found = search(pieces.sources, wanted & ~has_terms, width, pieces.parts)
-        if reading.forced is None:
-            return found
-        terms = Terms(*(tf.gather(field, pieces.parts) for field in reading.forced))
-        return together([found, self._decoder.with_terms(pieces.sources, wanted & has_terms, terms, width)])
+        if (forced := reading.forced) is None:
+            return search(pieces.sources, wanted, width, pieces.parts)
+        is_free, is_forced = wanted & ~has_terms, wanted & has_terms
+
+        def with_terms() -> Found:
+            terms = Terms(*(tf.gather(field, pieces.parts) for field in forced))
+            return self._decoder.with_terms(pieces.sources, is_forced, terms, width)
+
+        zeros = tf.zeros([tf.size(wanted), width], tf.int32)
+        none = Found(zeros[:0], tf.zeros_like(pieces.parts), zeros, tf.cast(zeros, tf.float32))
+        free = tf.cond(
+            tf.reduce_any(is_free), lambda: search(pieces.sources, is_free, width, pieces.parts), lambda: none
+        )
+        return together([free, tf.cond(tf.reduce_any(is_forced), with_terms, lambda: none)])
 
     def _judged(self, reading: Reading, pieces: Pieces, found: Candidates, among: tf.Tensor, n_best: int) -> Choice:
         """Of each part's first `among` candidates, the first with the least faults.
@@ -101,7 +110,7 @@ class Attempts:
         The other `n_best` are those after it, unless they have a grave fault that it lacks.
         """
         width, longest = tf.shape(found.lengths)[1], self._stages.config.max_output_length
-        faults = self._stages.faults(pieces.texts, reading.shown_terms, found.rows(), width)
+        faults = self._stages.faults(pieces, reading.shown_terms, found.rows(), width)
         faults = tf.where((found.log_probs > IMPOSSIBLE) & (found.lengths <= longest), faults, _UNUSABLE + faults)
         least, first = tf.reduce_min(faults[:, :among], 1), tf.argmin(faults[:, :among], 1, tf.int32)
         allowed = tf.maximum(least, _GRAVE - 1 if self._stages.tries_again else _UNUSABLE - 1)
@@ -158,13 +167,13 @@ class Attempts:
 
 def _from_the_memory(reading: Reading, n_best: int) -> Choice:
     """The translations that the memory holds, each with probability 1. The other parts have none yet."""
-    nothing = tf.zeros_like(reading.needs_search, tf.int32)
-    tokens, lengths, is_reused = nothing[:0], nothing, nothing > 0
-    if recalled := reading.recalled:
-        tokens, lengths, is_reused = recalled.reused.values, row_lengths(recalled.reused), recalled.is_reused
-    log_probs = tf.cast(nothing, tf.float32)
-    candidates = Candidates(tokens, lengths[:, None], log_probs[:, None]).among(nothing[:, None] == 0, n_best)
-    return Choice(candidates, log_probs, nothing, is_reused)
+    zeros, recalled = tf.zeros_like(reading.needs_search, tf.int32), reading.recalled
+    log_probs = tf.cast(zeros, tf.float32)
+    if recalled is None:
+        lengths = tf.zeros([tf.size(zeros), n_best], tf.int32)
+        return Choice(Candidates(nothing(), lengths, tf.cast(lengths, tf.float32)), log_probs, zeros, zeros > 0)
+    candidates = Candidates(recalled.reused.values, row_lengths(recalled.reused)[:, None], log_probs[:, None])
+    return Choice(candidates.among(zeros[:, None] == 0, n_best), log_probs, zeros, recalled.is_reused)
 
 
 def _where(flags: tf.Tensor, one: Choice, other: Choice) -> Choice:

@@ -14,7 +14,7 @@ from nmt_tf.tensors import appended, count_below, counts_of, row_lengths, traced
 from nmt_tf.text import slot_writing
 from nmt_tf.text.document import Document, SeenSides, Sentences, sentence_tokens
 from nmt_tf.text.hints import with_hints, with_kept_terms_masked
-from nmt_tf.text.ops import first_filled, on_one_line, size_errors, valid_text
+from nmt_tf.text.ops import first_filled, on_one_line, size_errors, spelled, valid_text
 from nmt_tf.text.pairs import memory_of
 from nmt_tf.text.policy import TextPolicy
 from nmt_tf.text.reader import Reader
@@ -37,7 +37,9 @@ from nmt_tf.vocabulary.tokenizer import Tokenizer, with_prefixes
 class Reading(NamedTuple):
     """A batch of texts, ready for a decoder."""
 
+    text: tf.Tensor  # [batch]: as valid UTF-8 and without a language's prefix; "" for a row that could not be read
     document: Document
+    part_texts: tf.Tensor  # as the model reads them
     sources: Sources  # a row for each part
     unaided: tf.RaggedTensor  # its inputs without any match from the memory
     exact: Exact
@@ -86,14 +88,14 @@ class ReadingStage:
         blank, inflects = tf.fill(tf.shape(text), ""), self._can_inflect and not forces_terms
         errors = blank if errors is None else errors
         if glossary is None and not self._has_glossary:
-            sentences, prefixes = self._read_sentences(text, errors)
+            text, sentences, prefixes = self._read_sentences(text, errors)
             terms = FoundTerms.none()
-            exact = self._exact(text, sentences, terms, may_inflect=False)
+            exact = exact_matches(self.memory, text, terms, may_inflect=False)
             return self._recalling(*self._read_document(text, sentences, prefixes, terms, exact), offer)
         requested = self._read_glossaries(blank if glossary is None else glossary, inflects)
-        sentences, prefixes = self._read_sentences(text, first_filled(errors, requested.errors))
+        text, sentences, prefixes = self._read_sentences(text, first_filled(errors, requested.errors))
         terms = self._find_terms(sentences, requested, inflects)
-        exact = self._exact(text, sentences, terms, inflects)
+        exact = exact_matches(self.memory, text, terms, inflects)
         if self.has_glossary_modes and not forces_terms:
             sentences, terms = self._with_kept_terms_masked(sentences, terms)
         reading, placed = self._read_document(text, sentences, prefixes, terms, exact)
@@ -124,24 +126,25 @@ class ReadingStage:
         own_stems = functools.partial(stems, languages=split_at_commas(self.reader.policy.languages[0]))
         return Matching(self.reader.normalised, own_stems if inflects else None)
 
-    def _take_prefixes(self, text: tf.Tensor) -> tuple[tf.Tensor | None, tf.Tensor]:
-        """The token of each row's target language, if the model has several; and the rest, as valid UTF-8."""
-        text, tokenizer = valid_text(text), self.tokenizers[0]
-        return tokenizer.take_prefixes(text) if tokenizer.has_prefixes else (None, text)
-
     def _checked(self, text: tf.Tensor, errors: tf.Tensor) -> tuple[tf.Tensor | None, tf.Tensor, tf.Tensor]:
-        """As `_take_prefixes`, and then the errors. A row that has one becomes empty."""
-        prefixes, text = self._take_prefixes(tf.where(errors == "", text, ""))
-        if prefixes is None:
+        """The token of each row's target language, if the model has several; the rest, as valid UTF-8; and the errors.
+
+        A row that has an error becomes empty.
+        """
+        text = valid_text(tf.where(errors == "", text, ""))
+        if not self.tokenizers[0].has_prefixes:
             return None, text, errors
+        prefixes, text = self.tokenizers[0].take_prefixes(text)
         is_unknown = self.tokenizers[0].is_unknown(prefixes)
         message = "the model does not know this >>language<< prefix; its model card lists those it does"
         return prefixes, tf.where(is_unknown, "", text), first_filled(errors, tf.where(is_unknown, message, ""))
 
     @traced
-    def _read_sentences(self, text: tf.Tensor, errors: tf.Tensor) -> tuple[Sentences, tf.Tensor | None]:
+    def _read_sentences(self, text: tf.Tensor, errors: tf.Tensor) -> tuple[tf.Tensor, Sentences, tf.Tensor | None]:
+        """The text as in `Reading`, its sentences, and its prefixes."""
         prefixes, text, errors = self._checked(text, first_filled(size_errors(text), errors))
-        return self.reader.sentences(text, errors, self.config.split_sentences), prefixes
+        sentences = self.reader.sentences(text, errors, self.config.split_sentences)
+        return tf.where(sentences.errors == "", text, ""), sentences, prefixes
 
     @traced
     def _read_pairs(self, sources: tf.Tensor, targets: tf.Tensor) -> SeenSides:
@@ -159,11 +162,6 @@ class ReadingStage:
     def _with_kept_terms_masked(self, sentences: Sentences, terms: FoundTerms) -> tuple[Sentences, FoundTerms]:
         return with_kept_terms_masked(sentences, terms)
 
-    def _exact(self, text: tf.Tensor, sentences: Sentences, terms: FoundTerms, may_inflect: bool) -> Exact:
-        if self.memory:
-            _, text = self._take_prefixes(tf.where(sentences.errors == "", text, ""))
-        return exact_matches(self.memory, text, terms, may_inflect)
-
     @traced
     def _read_document(
         self, text: tf.Tensor, sentences: Sentences, prefixes: tf.Tensor | None, terms: FoundTerms, exact: Exact
@@ -178,10 +176,13 @@ class ReadingStage:
         document = Document.of(sentences, tokenizer, self.config.max_source_length, prefixes)
         placed = place_terms(document, terms._replace(bounds=bounds).where(is_whole), tokenizer)
 
-        ordered = None if sentences.slots is None else slot_writing.ordered_slots(document, sentences.slots.in_use())
+        ordered = None if sentences.slots is None else slot_writing.ordered_slots(document, sentences.slots)
         sources, no_terms = Sources(document.parts, document.parts, ordered), tf.zeros_like(document.part_rows, tf.bool)
-        ready = first_filled(exact.translations, self._take_prefixes(tf.where(errors == "", text, ""))[1])
-        return Reading(document, sources, document.parts, exact, None, ready, errors, ~no_terms, no_terms), placed
+        texts, ready = spelled(document.parts, tokenizer), first_filled(exact.translations, text)
+        reading = Reading(
+            text, document, texts, sources, document.parts, exact, None, ready, errors, ~no_terms, no_terms
+        )
+        return reading, placed
 
     def _recalling(self, reading: Reading, placed: PlacedTerms, offer: Offer | None) -> Reading:
         return self._with_matches(reading, placed.parts, offer) if self.memory or offer else reading

@@ -12,6 +12,7 @@ from nmt_tf.graph.stages import TextStages, Translated
 from nmt_tf.runs.exports import COMPILING
 from nmt_tf.search.decoder import Decoder, Sources
 from nmt_tf.search.groups import Found
+from nmt_tf.search.links import Links
 from nmt_tf.tensors import row_lengths, traced
 from nmt_tf.text.alignment import align_words
 from nmt_tf.text.document import Document
@@ -75,26 +76,26 @@ class _Steps:
 
     def best(self, text: tf.Tensor) -> Outputs:
         reading = self.stages.read(text)
-        return self._translate(text, reading, self._choose_best(reading))
+        return self._translate(reading, self._choose_best(reading))
 
     def greedy(self, text: tf.Tensor) -> Outputs:
         reading = self.stages.read(text)
         choice = self._attempts.choose(reading, lambda sources, wanted, *_: self.decoder.greedy(sources, wanted), 1)
-        return self._translate(text, reading, choice)
+        return self._translate(reading, choice)
 
     def with_glossary(self, text: tf.Tensor, glossary: tf.Tensor) -> Outputs:
         reading = self.stages.read(text, glossary=glossary)
-        return self._translate(text, reading, self._choose_best(reading))
+        return self._translate(reading, self._choose_best(reading))
 
     def with_exact_glossary(self, text: tf.Tensor, glossary: tf.Tensor) -> Outputs:
         reading = self.stages.read(text, glossary=glossary, forces_terms=True)
-        return self._translate(text, reading, self._choose_best(reading))
+        return self._translate(reading, self._choose_best(reading))
 
     def with_match(
         self, text: tf.Tensor, glossary: tf.Tensor, match_source: tf.Tensor, match_target: tf.Tensor
     ) -> Outputs:
         reading = self.stages.read(text, glossary=glossary, offer=self.stages.read_offer(match_source, match_target))
-        return self._translate(text, reading, self._choose_best(reading))
+        return self._translate(reading, self._choose_best(reading))
 
     def sample(self, text: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> Outputs:
         reading = self.stages.read(text, errors=temperature_errors(temperature))
@@ -104,7 +105,7 @@ class _Steps:
             seeds, heats = (tf.gather(own, rows) for own in (seed, tf.minimum(temperature, HOTTEST)))
             return self.decoder.sample(sources, wanted, seeds, heats)
 
-        outputs = self._translate(text, reading, self._attempts.choose(reading, search, 1))
+        outputs = self._translate(reading, self._attempts.choose(reading, search, 1))
         return {name: column for name, column in outputs.items() if name != "confidence"}
 
     def alternatives(self, text: tf.Tensor) -> Outputs:
@@ -123,7 +124,7 @@ class _Steps:
             write, tf.range(n), fn_output_signature=(tf.string, tf.bool), parallel_iterations=1
         )
         scores = choice.candidates.scores(self.config.length_penalty)
-        outputs = self._checked(text, reading, choice, translations[0], were_completed[0])
+        outputs = self._checked(reading, choice, translations[0], were_completed[0])
         return {
             "translations": tf.reshape(tf.transpose(translations), [-1, n]),
             "scores": tf.math.unsorted_segment_mean(scores, reading.document.part_rows, tf.size(text)),
@@ -140,13 +141,13 @@ class _Steps:
             lack = tf.fill(tf.shape(text), "this model has no attention, and so no alignment")
             reading = reading._replace(errors=first_filled(reading.errors, lack))
         choice = _unsteered(choice, reading, linked)
-        outputs = self._checked(text, reading, choice, written.translation, written.was_completed)
+        outputs = self._checked(reading, choice, written.translation, written.was_completed)
         del outputs["confidence"]
         return outputs | {"alignment": tf.where(reading.errors == "", alignment, "")}
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
         sources, targets, errors = self.stages.read_pair(text, translation)
-        log_probs = self.decoder.link(sources, errors == "", targets).log_probs
+        log_probs = self._links(sources, errors == "", targets).log_probs
         return {"log_prob": log_probs, "tokens": tf.where(errors == "", row_lengths(targets) + 1, 0), "error": errors}
 
     @traced
@@ -156,11 +157,11 @@ class _Steps:
 
         return self._attempts.choose(reading, search, self.config.beam_size)
 
-    def _translate(self, text: tf.Tensor, reading: Reading, choice: Choice) -> Outputs:
+    def _translate(self, reading: Reading, choice: Choice) -> Outputs:
         linked = self._write(reading, choice.candidates.tokens_of(), reading.has_terms)
         written = linked.translated.written
         choice = _unsteered(choice, reading, linked)
-        return self._checked(text, reading, choice, written.translation, written.was_completed)
+        return self._checked(reading, choice, written.translation, written.was_completed)
 
     def _write(self, reading: Reading, found: tf.RaggedTensor, needs_links: tf.Tensor) -> _Linked:
         """`needs_links` has a flag for each part. Those with marks to place get links anyway."""
@@ -171,17 +172,20 @@ class _Steps:
         self, document: Document, ready: tf.Tensor, found: tf.RaggedTensor, needs_links: tf.Tensor
     ) -> _Linked:
         completed, sources = self.stages.complete(document, found), Sources(document.parts, document.parts)
-        links = self.decoder.link(sources, completed.needs_links | needs_links, completed.tokens)
+        links = self._links(sources, completed.needs_links | needs_links, completed.tokens)
         return _Linked(self.stages.write(document, ready, completed, links), links.log_probs)
 
-    def _checked(
-        self, text: tf.Tensor, reading: Reading, choice: Choice, translation: tf.Tensor, was_completed: tf.Tensor
-    ) -> Outputs:
+    def _links(self, sources: Sources, wanted: tf.Tensor, targets: tf.RaggedTensor) -> Links:
+        of_parts, of_tokens = (tf.zeros_like(each, tf.float32) for each in (wanted, targets.values))
+        none = Links(of_parts, tf.zeros_like(targets.values)[:, None], of_tokens[:, None], of_tokens)
+        return tf.cond(tf.reduce_any(wanted), lambda: self.decoder.link(sources, wanted, targets), lambda: none)
+
+    def _checked(self, reading: Reading, choice: Choice, translation: tf.Tensor, was_completed: tf.Tensor) -> Outputs:
         """The outputs of `serving_default`."""
         is_good, document, confidence = reading.errors == "", reading.document, _confidence(reading, choice)
         match, pairs = matches_used(reading.exact, reading.recalled, document, choice.has_match)
         warnings = self.stages.check(
-            tf.where(is_good, text, ""),
+            reading.text,
             translation,
             confidence,
             was_completed,

@@ -24,7 +24,7 @@ from nmt_tf.search.constrained import BEGINS_TERM, CONTINUES_TERM
 from nmt_tf.search.decoder import Sources
 from nmt_tf.search.links import Links
 from nmt_tf.search.rules import TokenRules
-from nmt_tf.tensors import appended, counts_of, emptied, item_counts, row_lengths, traced
+from nmt_tf.tensors import appended, counts_of, emptied, item_counts, only_where, row_lengths, traced
 from nmt_tf.text import slot_writing, writing
 from nmt_tf.text.checks import Checker, Fault, as_faults, has_fault, is_unchanged, warnings_about
 from nmt_tf.text.document import Document
@@ -79,27 +79,28 @@ class TextStages(ReadingStage):
         if recalled := reading.recalled:
             shown, suggested = emptied(recalled.shown, ~shows_match), emptied(recalled.suggested, ~favours_wording)
             sources = sources._replace(inputs=appended(reading.unaided, shown), suggested=suggested)
-        return Pieces(sources, tf.range(tf.size(wanted)), wanted, spelled(sources.tokens, self.tokenizers[0]))
+        return Pieces(sources, tf.range(tf.size(wanted)), wanted, reading.part_texts)
 
     def with_number_slots(self, reading: Reading, faults: tf.Tensor) -> Pieces:
         """The parts whose numbers went wrong. Each number becomes a slot, and the search may write no digit."""
-        pieces = self._with_number_slots(reading.document, _without_match(reading), faults)
+        pieces = self._with_number_slots(reading.document, _without_match(reading), reading.part_texts, faults)
         return _like(reading, pieces, bans_digits=True)
 
     def in_clauses(self, reading: Reading, faults: tf.Tensor) -> Pieces:
         """The parts that lost content, cut into clauses."""
         has_lost = has_fault(faults, Fault.MUCH_SHORTER | Fault.UNTRANSLATED | Fault.NUMBER_LOST)
-        pieces = self._in_clauses(reading.document, _without_match(reading), has_lost & ~reading.has_terms)
+        wanted = has_lost & ~reading.has_terms
+        pieces = self._in_clauses(reading.document, _without_match(reading), reading.part_texts, wanted)
         return _like(reading, pieces, bans_digits=False)
 
-    def faults(self, texts: tf.Tensor, terms: PlacedTerms | None, found: tf.RaggedTensor, n: tf.Tensor) -> tf.Tensor:
-        """[parts, n]. `texts` is as in `Pieces`, and `found` has `n` rows of tokens for each part."""
-        translations, faults = self._faults(texts, found, n)
+    def faults(self, pieces: Pieces, terms: PlacedTerms | None, found: tf.RaggedTensor, n: tf.Tensor) -> tf.Tensor:
+        """[parts, n], which says nothing of a part that is not tried. `found` has `n` rows of tokens for each part."""
+        translations, faults = self._faults(pieces.texts, pieces.is_tried, found, n)
         if terms is not None:
             places = tf.reshape(terms.parts[:, None] * n + tf.range(n), [-1])
             is_unused = ~are_used(tf.repeat(terms.targets, n), tf.gather(translations, places), may_inflect=True)
             faults += as_faults({Fault.TERM_UNUSED: counts_of(is_unused, places, tf.size(faults)) > 0})
-        return tf.reshape(faults, [tf.size(texts), n])
+        return tf.reshape(faults, [tf.size(pieces.texts), n])
 
     def without_roles(self, found: tf.RaggedTensor) -> tf.RaggedTensor:
         return found.with_values(found.values % self._vocabulary.ids.size)
@@ -149,34 +150,36 @@ class TextStages(ReadingStage):
         faults: tf.Tensor,
         part_rows: tf.Tensor,
     ) -> tf.Tensor:
-        """Each row's warnings. The last two arguments are [parts], and the others [batch]."""
-        is_copy = is_unchanged(self._take_prefixes(text)[1], translation) & (match < 1)
+        """Each row's warnings. `text` is the reading's. The last two arguments are [parts], and the others [batch]."""
+        is_copy = is_unchanged(text, translation) & (match < 1)
         of_rows = as_faults({Fault.SPAN_LOST: was_completed, Fault.UNTRANSLATED: is_copy})
         rows = tf.concat([part_rows, tf.range(tf.size(text))], 0)
         return warnings_about(tf.concat([faults, of_rows], 0), rows, confidence < self._calibration.least_confidence)
 
     @traced
-    def _faults(self, texts: tf.Tensor, found: tf.RaggedTensor, n: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _faults(
+        self, texts: tf.Tensor, is_tried: tf.Tensor, found: tf.RaggedTensor, n: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """The text of each row of `found`, and its faults."""
         translations = spelled(self.without_roles(found), self.tokenizers[1])
-        return translations, self._checker.faults(tf.gather(texts, tf.range(tf.size(translations)) // n), translations)
+        parts = tf.range(tf.size(translations)) // n
+        sides = tf.gather(texts, parts), translations
+        return translations, only_where(tf.gather(is_tried, parts), self._checker.faults, sides, tf.zeros_like(parts))
 
     @traced
-    def _with_number_slots(self, document: Document, sources: Sources, faults: tf.Tensor) -> Pieces:
+    def _with_number_slots(self, document: Document, sources: Sources, texts: tf.Tensor, faults: tf.Tensor) -> Pieces:
         own, parts = document.sentences.slots, tf.range(tf.size(faults))
         is_tried = has_fault(faults, Fault.NUMBER_LOST | Fault.NUMBER_INVENTED)
-        texts = spelled(sources.tokens, self.tokenizers[0])
         if own is None:
             return Pieces(sources, parts, tf.zeros_like(is_tried), texts)
         texts = tf.where(document.is_whole, without_marks(tf.gather(own.with_spares, document.part_segments)), texts)
         is_tried &= ~tf.strings.regex_full_match(texts, r"(?s).*\p{Nd}.*")  # as when there are too few slots
-        tokens = self._encoded(texts, document, parts)
+        tokens = self._encoded(tf.where(is_tried, texts, ""), document, parts)
         return Pieces(Sources(tokens, tokens, sources.ordered_slots), parts, is_tried, texts)
 
     @traced
-    def _in_clauses(self, document: Document, sources: Sources, wanted: tf.Tensor) -> Pieces:
-        texts, inputs = (spelled(tokens, self.tokenizers[0]) for tokens in (sources.tokens, sources.inputs))
-        clauses = split_clauses(inputs, wanted)
+    def _in_clauses(self, document: Document, sources: Sources, texts: tf.Tensor, wanted: tf.Tensor) -> Pieces:
+        clauses = split_clauses(spelled(emptied(sources.inputs, ~wanted), self.tokenizers[0]))
         tokens = self._encoded(clauses.text, document, clauses.owners)
         is_cut = item_counts(clauses.owners, tf.size(texts)) > 1
         ordered = None if sources.ordered_slots is None else tf.fill(tf.shape(clauses.owners), slot_writing.ALL_ORDERED)
@@ -194,5 +197,5 @@ def _without_match(reading: Reading) -> Sources:
 
 def _like(reading: Reading, pieces: Pieces, bans_digits: bool) -> Pieces:
     """With the fields that `as_read` gives, as all the attempts share one search."""
-    suggested = None if reading.recalled is None else emptied(pieces.sources.tokens, True)
+    suggested = None if reading.recalled is None else emptied(pieces.sources.tokens, tf.constant(True))
     return pieces._replace(sources=pieces.sources._replace(suggested=suggested, bans_digits=tf.constant(bans_digits)))

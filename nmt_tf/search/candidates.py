@@ -27,7 +27,8 @@ class Candidates(NamedTuple):
         return tf.RaggedTensor.from_row_lengths(self.tokens, tf.cast(_flat(self.lengths), tf.int64), validate=False)
 
     def tokens_of(self, rank: tf.Tensor | int = 0) -> tf.RaggedTensor:
-        return self._at(self._numbers()[:, rank, None]).rows()
+        is_alone = self.lengths.shape[1] == 1
+        return (self if is_alone else self._at(self._numbers()[:, rank, None])).rows()
 
     def scores(self, length_penalty: float) -> tf.Tensor:
         return penalized(self.log_probs, self.lengths, length_penalty)

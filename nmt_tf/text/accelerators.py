@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.text.ops import rewrite
+from nmt_tf.tensors import only_where
+from nmt_tf.text.ops import holds, rewrite
 from nmt_tf.text.spans import BREAKS, KEPT_DOT, UNSPACED
 
 _LONGEST_LABEL = 200  # bytes
@@ -32,9 +33,13 @@ def take_accelerators(text: tf.Tensor, knows: Callable[[tf.Tensor], tf.Tensor]) 
     A label has one marker. `Re_name` and `op_tions` are labels, but `file_name` and `x_pos` are identifiers. In a
     sentence with a full stop, `salt&pepper` is two words.
     """
-    labels = tf.where(tf.strings.length(text) <= _LONGEST_LABEL, text, "")
-    is_clear = tf.strings.regex_full_match(labels, _CLEAR_MARKER)
-    labels = tf.where(is_clear, rewrite(labels, *[_INNER_UNDERSCORE] * 2), labels)
+    may_be_label, blank = holds(text, "[_&~]") & (tf.strings.length(text) <= _LONGEST_LABEL), tf.zeros_like(text)
+    return only_where(may_be_label, lambda own: _taken(own, knows), [text], (text, Accelerators(blank, blank)))
+
+
+def _taken(text: tf.Tensor, knows: Callable[[tf.Tensor], tf.Tensor]) -> tuple[tf.Tensor, Accelerators]:
+    is_clear = tf.strings.regex_full_match(text, _CLEAR_MARKER)
+    labels = tf.where(is_clear, rewrite(text, *[_INNER_UNDERSCORE] * 2), text)
     fits = tf.strings.regex_full_match(labels, f"(?s){_LABEL}") & ~tf.strings.regex_full_match(labels, _NO_LABEL)
     labels = tf.where(fits, labels, "")
     head, markers, keys, tail, rest = (
@@ -57,8 +62,10 @@ def put_accelerators(text: tf.Tensor, accelerators: Accelerators) -> tf.Tensor:
 
     Chinese, Japanese and Korean, and a text without a letter, get the key in brackets instead: 打开(_O)…
     """
-    markers, keys = accelerators
-    labels = tf.where(markers == "", "", text)
+    return only_where(accelerators.markers != "", _with_markers, [text, *accelerators], text)
+
+
+def _with_markers(labels: tf.Tensor, markers: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
     characters = tf.strings.unicode_split(labels + " ", "UTF-8").to_tensor("")  # [batch, characters]
     is_letter = tf.strings.regex_full_match(characters, r"\pL")
     is_key = is_letter & (tf.strings.lower(characters, "utf-8") == tf.strings.lower(keys, "utf-8")[:, None])
@@ -74,7 +81,7 @@ def put_accelerators(text: tf.Tensor, accelerators: Accelerators) -> tf.Tensor:
     label, ending = (rewrite(labels, (label_and_ending, group)) for group in (r"\1", r"\2"))
     in_brackets = tf.strings.join([label, "(", markers, tf.strings.upper(keys, "utf-8"), ")", ending])
     needs_brackets = tf.strings.regex_full_match(labels, rf"(?s)\PL*|.*{_WITHOUT_LETTER_KEYS}.*")
-    return tf.where(markers == "", text, tf.where(needs_brackets, in_brackets, rewrite(marked, (" $", ""))))
+    return tf.where(needs_brackets, in_brackets, rewrite(marked, (" $", "")))
 
 
 def without_accelerators(targets: tf.Tensor, accelerators: Accelerators) -> tf.Tensor:

@@ -7,18 +7,27 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import counts_of, running_counts
+from nmt_tf.tensors import counts_of, true_places, updated
 from nmt_tf.text.ops import rewrite
 from nmt_tf.text.tables import StringTable
 from nmt_tf.text.word_list import LONGEST_ENDING, SHORT_WORD, SHORTEST_STEM, WordList
 
 _LOWER, _CAPITALISED, _UPPER, _SEEN = "lcus"  # how a word is usually written, or that a spelling is common
+_matches = tf.strings.regex_full_match
 
 
 class Cased(NamedTuple):
     words: tf.Tensor  # as the model is to see them
     is_name: tf.Tensor  # for each word
     is_in_capitals: tf.Tensor  # for each sentence: it was all capitals, so its translation is to be
+
+
+class _Words(NamedTuple):
+    words: tf.Tensor
+    sentences: tf.Tensor
+    is_first: tf.Tensor  # of its sentence
+    is_capitals: tf.Tensor  # its sentence is all in capitals
+    is_title: tf.Tensor  # its sentence has no long word in lower case
 
 
 class KnownWords(tf.Module):
@@ -42,11 +51,21 @@ class KnownWords(tf.Module):
         Training `keeps_capitals`, as a source in capitals has a target in capitals.
         """
 
-        def matches(pattern: str) -> tf.Tensor:
-            return tf.strings.regex_full_match(words, pattern)
+        def in_no_word(pattern: str) -> tf.Tensor:
+            return tf.gather(counts_of(_matches(words, pattern), sentences, count), sentences) == 0
 
-        def in_its_sentence(flags: tf.Tensor) -> tf.Tensor:
-            return tf.gather(counts_of(flags, sentences, count), sentences)
+        is_first = sentences != tf.pad(sentences, [[1, 0]], constant_values=-1)[:-1]
+        is_capitals, is_title = in_no_word(r".*\p{Ll}.*"), in_no_word(rf"\p{{Ll}}.{{{SHORT_WORD},}}")
+        places = true_places(~_matches(words, "[a-z]+"))  # the other words are no names, and stay as they are
+        own = (tf.gather(field, places) for field in (words, sentences, is_first, is_capitals, is_title))
+        seen, is_name, was_lowered = self._cased(_Words(*own), count, keeps_capitals)
+        return Cased(updated(words, places, seen), updated(tf.zeros_like(is_first), places, is_name), was_lowered)
+
+    def _cased(self, own: _Words, count: tf.Tensor, keeps_capitals: bool) -> Cased:
+        words, sentences, is_first, is_capitals, is_title = own
+
+        def matches(pattern: str) -> tf.Tensor:
+            return _matches(words, pattern)
 
         lower = _lower(words)
         stems = [rewrite(lower, (f"^(.{{{SHORTEST_STEM},}}).{{{n + 1}}}$", r"\1")) for n in range(LONGEST_ENDING)]
@@ -55,18 +74,14 @@ class KnownWords(tf.Module):
         is_known, has_stem = found[0] != "", tf.reduce_any(found[2:] != "", 0)
         usual = tf.where(found[0] == _CAPITALISED, _capitalised(lower), lower)
         usual = tf.where(found[0] == _UPPER, tf.strings.upper(words, "utf-8"), usual)
-        has_capital, is_first = words != lower, running_counts(tf.ones_like(is_known), sentences, count) == 0
-        is_capitals = in_its_sentence(matches(r".*\p{Ll}.*")) == 0
-        is_title = in_its_sentence(matches(rf"\p{{Ll}}.{{{SHORT_WORD},}}")) == 0
-        is_capitalised = matches(r"\p{Lu}[\p{Ll}\pM]*")
+        has_capital, is_capitalised = words != lower, matches(r"\p{Lu}[\p{Ll}\pM]*")
         has_stem &= is_capitalised | is_capitals  # WAVEX is no form of "wave"
         is_name = ~is_known & (~matches(self._native) | (has_capital & ~has_stem & self._copies_names))
 
         is_unfamiliar = (words != usual) & (found[1] == "") & ~(is_first & is_capitalised)
         changes = is_title & (is_unfamiliar | (is_capitalised & ~is_first)) & self._folds_titles
-        changes = tf.where(
-            is_capitals & (keeps_capitals | (in_its_sentence(has_capital) > 1)), not keeps_capitals, changes
-        )
+        has_several_capitals = tf.gather(counts_of(has_capital, sentences, count), sentences) > 1
+        changes = tf.where(is_capitals & (keeps_capitals | has_several_capitals), not keeps_capitals, changes)
         changes &= has_capital & ~is_name & (is_known | has_stem | is_capitals) & (is_capitalised | matches(r"\P{Ll}*"))
         seen = tf.where(changes, tf.where(is_first, _capitalised(usual), usual), words)
         was_lowered = counts_of(is_capitals & (seen != words) & ~matches("."), sentences, count) > 0

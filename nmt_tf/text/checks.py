@@ -13,7 +13,7 @@ from nmt_tf.text.number_check import NumberCheck
 from nmt_tf.text.ops import rewrite, words_in
 from nmt_tf.text.policy import Substitute, TextPolicy
 from nmt_tf.text.spans import DENSE
-from nmt_tf.text.tables import is_among, keys_in_rows
+from nmt_tf.text.tables import is_among, is_repeat, keys_in_rows
 from nmt_tf.vocabulary import slots
 
 _LONG, _SHORT = 2.0, 0.6  # times the usual length
@@ -72,8 +72,8 @@ class Checker(tf.Module):
         count, sides = tf.size(sources), tf.concat([sources, translations], 0)
         if self._policy.substitute is Substitute.STAND_IN:
             sides = rewrite(sides, (_STAND_IN, slots.CHARACTERS[0]))
-        lower = tf.strings.lower(sides, "utf-8")
-        lacks_number, invents_number = tf.split(self._numbers.unaccounted(lower, count), 2)
+        lower = tf.split(tf.strings.lower(sides, "utf-8"), 2)
+        lacks_number, invents_number = self._numbers.unaccounted(*lower)
         source_spans, spans = tf.split(tf.strings.length(rewrite(sides, (f"[^{slots.ANY}]+", ""))), 2)
         source_lengths, lengths = tf.split(tf.strings.length(rewrite(sides, (DENSE, "...")), unit="UTF8_CHAR"), 2)
         usual_lengths = tf.cast(source_lengths, tf.float32) * self._policy.length_ratio
@@ -83,7 +83,7 @@ class Checker(tf.Module):
             Fault.SPAN_LOST: spans < source_spans,
             Fault.NUMBER_LOST: lacks_number,
             Fault.NUMBER_INVENTED: invents_number,
-            Fault.NEGATION_LOST: lost_negations(lower[:count], lower[count:], self._reads, self._writes),
+            Fault.NEGATION_LOST: lost_negations(lower[0], lower[1], self._reads, self._writes),
             Fault.REPEATS: _repeats_itself(words, owners, count),
             Fault.MUCH_LONGER: ratios > _LONG,
             Fault.MUCH_SHORTER: ratios < _SHORT,
@@ -115,7 +115,5 @@ def _is_copied(words: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tens
 
 def _repeats_itself(words: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     pairs = keys_in_rows(tf.where(owners[:-1] == owners[1:], words[:-1], "") + " " + words[1:], owners[1:])
-    kinds, order = tf.unique(pairs), tf.range(tf.size(pairs))
-    is_repeat = order != tf.gather(tf.math.unsorted_segment_min(order, kinds.idx, tf.size(kinds.y)), kinds.idx)
-    source_repeats, repeats = tf.split(counts_of(is_repeat, owners[1:], 2 * count), 2)
+    source_repeats, repeats = tf.split(counts_of(is_repeat(pairs), owners[1:], 2 * count), 2)
     return repeats - source_repeats >= _SPARE_REPEATS + item_counts(owners, 2 * count)[count:] // _WORDS_FOR_A_REPEAT

@@ -6,7 +6,7 @@ Bergmanis and Pinnis 2021).
 
 import tensorflow as tf
 
-from nmt_tf.tensors import count_up_to, row_lengths, starts, true_places, updated, value_rows
+from nmt_tf.tensors import count_up_to, only_if, row_lengths, starts, true_places, updated, value_rows
 from nmt_tf.text.document import Sentences
 from nmt_tf.text.ops import cut, join, rewrite, visible_bytes
 from nmt_tf.text.spans import CUT, MARKS, WORD
@@ -17,6 +17,10 @@ from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 def with_hints(parts: tf.RaggedTensor, terms: PlacedTerms, tokenizer: Tokenizer) -> tf.RaggedTensor:
     """Each part's tokens, with each term's translation after its source words."""
+    return only_if(tf.size(terms.targets) > 0, lambda: _with_hints(parts, terms, tokenizer), parts)
+
+
+def _with_hints(parts: tf.RaggedTensor, terms: PlacedTerms, tokenizer: Tokenizer) -> tf.RaggedTensor:
     hints = tokenizer.encode(slots.TERM + " " + terms.targets + slots.TERM_END)
     hints = hints[:, 1:]  # without the space that the tokeniser puts before any text
     lengths = row_lengths(parts)
@@ -29,10 +33,10 @@ def with_hints(parts: tf.RaggedTensor, terms: PlacedTerms, tokenizer: Tokenizer)
 
 def with_kept_terms_masked(sentences: Sentences, terms: FoundTerms) -> tuple[Sentences, FoundTerms]:
     """Each term that is to be kept becomes a span, and so gets a slot. Gives the other terms too."""
-    segments, spans = tf.cond(
-        tf.reduce_any(terms.is_kept),
+    segments, spans = only_if(
+        terms.is_kept,
         lambda: _masked(sentences.segments, sentences.spans, terms.where(terms.is_kept)),
-        lambda: (sentences.segments, sentences.spans),
+        (sentences.segments, sentences.spans),
     )
     removed = starts(tf.where(terms.is_kept, terms.bounds[:, 1] - terms.bounds[:, 0], 0))
     others = terms._replace(bounds=terms.bounds - removed[:, None]).where(~terms.is_kept)

@@ -1,16 +1,16 @@
 """Replacing each protected span of a text with one reserved character, a mark, and putting the spans back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import counts_of, selected, true_places
+from nmt_tf.tensors import counts_of, nothing, only_if, only_where, selected, true_places
 from nmt_tf.text import software_spans
 from nmt_tf.text.normalizing import Normalizer
-from nmt_tf.text.ops import Fragments, cut, join, rewrite
+from nmt_tf.text.ops import Fragments, cut, holds, join, rewrite, rewrite_if
 from nmt_tf.text.spans import CUT, KINDS, MARKS, REMOVE_MARKS, SPAN, WORD, cut_around, own_kind_first
-from nmt_tf.text.tables import is_among, keys_of
+from nmt_tf.text.tables import is_among, keys_in_rows
 from nmt_tf.vocabulary import slots
 
 MAX_ROW_SPANS = 10_000
@@ -25,8 +25,11 @@ class Masked(NamedTuple):
 
 def mask(text: tf.Tensor, protect: str = "") -> Masked:
     """Replace the spans of `spans.py`, and the matches of the user's pattern `protect`, with marks."""
-    fragments = cut(rewrite(text, *cut_around(SPAN, protect)))
-    return _masked(fragments, fragments.places % 2 == 1, tf.size(text), own_kind_first(protect, KINDS))
+    kinds = own_kind_first(protect, KINDS)
+    return _if_any_match(
+        rewrite(text, *cut_around(SPAN, protect)),
+        lambda fragments: _masked(fragments, fragments.places % 2 == 1, tf.size(text), kinds),
+    )
 
 
 def mask_software(text: tf.Tensor, normalizer: Normalizer, protect: str = "") -> Masked:
@@ -34,18 +37,30 @@ def mask_software(text: tf.Tensor, normalizer: Normalizer, protect: str = "") ->
     price stays text.
     """
     text = rewrite(text, (f"[{slots.ANY_RESERVED}]", "\ufffd"))
-    is_icu = _matches(text, f"(?s).*{software_spans.ICU_HEAD}.*")
-    plain = rewrite(tf.where(is_icu, "", text), *cut_around(software_spans.SPAN, protect))
-    messages = rewrite(tf.where(is_icu, text, ""), *cut_around(software_spans.ICU_SPAN, protect))
-    fragments = cut(plain + messages)
+    is_icu = holds(text, software_spans.ICU_HEAD)
+    with_cuts = only_where(
+        is_icu,
+        lambda messages: rewrite(messages, *cut_around(software_spans.ICU_SPAN, protect)),
+        [text],
+        rewrite(tf.where(is_icu, "", text), *cut_around(software_spans.SPAN, protect)),
+    )
+    return _if_any_match(with_cuts, lambda fragments: _masked_software(text, fragments, normalizer, protect))
+
+
+def _if_any_match(with_cuts: tf.Tensor, masked: Callable[[Fragments], Masked]) -> Masked:
+    """`with_cuts` has a CUT on both sides of each match."""
+    as_it_is = Masked(with_cuts, nothing(tf.string), tf.zeros_like(with_cuts))
+    return only_if(holds(with_cuts, CUT), lambda: masked(cut(with_cuts)), as_it_is)
+
+
+def _masked_software(text: tf.Tensor, fragments: Fragments, normalizer: Normalizer, protect: str) -> Masked:
     is_match = fragments.places % 2 == 1
     is_ours = is_match & ~_matches(fragments.text, protect) if protect else is_match  # the user's are never text
     spans, around = tf.where(is_ours, fragments.text, ""), tf.pad(fragments.text, [[1, 1]], constant_values="")
 
     touches_word = _matches(around[:-2], r"(?s).*[\pL\pM]") | _matches(around[2:], r"(?s)\pL.*")
-    characters = normalizer.character_of(tf.where(touches_word, spans, ""))
-    names = tf.strings.as_string(fragments.owners) + " " + rewrite(spans, (r"(?s)^</?([^\s>]*).*", r"\1"))
-    names = keys_of(tf.strings.lower(names))
+    characters = only_where(is_ours & touches_word, normalizer.character_of, [spans], tf.zeros_like(spans))
+    names = keys_in_rows(tf.strings.lower(rewrite(spans, (r"(?s)^</?([^\s>]*).*", r"\1"))), fragments.owners)
     is_text = _matches(spans, software_spans.MAY_BE_TEXT) & ~_matches(spans, software_spans.HTML_TAG)
     is_text &= ~is_among(names, selected(names, _matches(spans, "(?s)</.*")))
     has_price = tf.gather(_matches(text, f"(?s).*{software_spans.PRICE}.*"), fragments.owners)
@@ -71,15 +86,19 @@ def _masked(fragments: Fragments, is_span: tf.Tensor, batch: tf.Tensor, kinds: S
 
 def unmask(text: tf.Tensor, spans: tf.Tensor, marks: str = MARKS) -> tf.Tensor:
     """Replace the nth of the characters `marks` in the whole batch by the nth of `spans`."""
-    fragments = cut(rewrite(text, (f"[{marks}]", CUT)))
-    after_mark = fragments.places > 0
-    before = tf.gather(tf.concat([[""], spans], 0), tf.where(after_mark, tf.cumsum(tf.cast(after_mark, tf.int32)), 0))
-    return join(before + fragments.text, fragments.owners, tf.size(text))
+
+    def unmasked() -> tf.Tensor:
+        fragments = cut(rewrite(text, (f"[{marks}]", CUT)))
+        after_mark = fragments.places > 0
+        numbers = tf.where(after_mark, tf.cumsum(tf.cast(after_mark, tf.int32)), 0)
+        return join(tf.gather(tf.concat([[""], spans], 0), numbers) + fragments.text, fragments.owners, tf.size(text))
+
+    return only_if(tf.size(spans) > 0, unmasked, text)
 
 
 def without_marks(text: tf.Tensor) -> tf.Tensor:
     """The text as the model reads it: without marks, and with its spaces tidied."""
-    return rewrite(text, *REMOVE_MARKS)
+    return rewrite_if(f"[{MARKS}]", text, *REMOVE_MARKS)
 
 
 def mark_counts(text: tf.Tensor) -> tf.Tensor:

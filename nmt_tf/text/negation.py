@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from nmt_tf.formats.languages import primary_code
-from nmt_tf.text.ops import rewrite
+from nmt_tf.tensors import only_where
+from nmt_tf.text.ops import holds, rewrite
 
 # The patterns see only letters and single spaces. RE2 is slow with many classes as large as \pL.
 # Words that always negate.
@@ -50,9 +51,12 @@ def lost_negations(
     ]
     if len(source_codes) != 1 or not negations or len(accepted) < max(1, len(target_codes)):
         return tf.zeros_like(sources, tf.bool)
-    sources, translations = (" " + rewrite(side, (r"\PL+", " ")) + " " for side in (sources, translations))
-    negates = tf.strings.regex_full_match(sources, f"(?s).*{_as_words(negations[0])}.*")
-    return negates & ~tf.strings.regex_full_match(translations, f"(?s).*(?:{'|'.join(accepted)}).*")
+    negates = holds(_only_words(sources), _as_words(negations[0]))
+    return only_where(negates, lambda own: ~holds(_only_words(own), "|".join(accepted)), [translations], negates)
+
+
+def _only_words(text: tf.Tensor) -> tf.Tensor:
+    return " " + rewrite(text, (r"[^\pL ]\PL*| \PL+", " ")) + " "  # a single space is no match, as each takes time
 
 
 def _as_words(pattern: str) -> str:

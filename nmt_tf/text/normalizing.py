@@ -7,17 +7,19 @@ import functools
 import html.entities
 import itertools
 import unicodedata
+from collections.abc import Sequence
 
 import tensorflow as tf
 
-from nmt_tf.text.ops import cut, join, rewrite
-from nmt_tf.text.spans import CUT, KEPT_DOT, WORD
+from nmt_tf.tensors import only_where
+from nmt_tf.text.ops import cut, holds, join, rewrite, rewrite_if
+from nmt_tf.text.spans import CUT, KEPT_DOT, MARKS, WORD
 from nmt_tf.text.tables import StringTable
 
 # Soft hyphens, zero-width spaces and direction marks. Joiners stay, as they are part of spelling in Persian and Hindi.
 _INVISIBLE = r"[\x{AD}\x{61C}\x{200B}\x{200E}\x{200F}\x{202A}-\x{202E}\x{2060}\x{2066}-\x{2069}\x{FEFF}]"
 _DOUBLED_APOSTROPHE = rf"([\pL{WORD}])''|''([\pL{WORD}])", r"\1'\2"  # as Java's format strings need it
-_SPACING = (_INVISIBLE, ""), (r"\p{Zs}", " ")
+_SPACING = (_INVISIBLE, ""), (r"[^\P{Zs} ]", " ")
 _PUNCTUATION = (*[_DOUBLED_APOSTROPHE] * 2, ("[‘’‚]", "'"), ("[“”„]", '"'), ("[‐‑]", "-"))
 # The space is U+2581, which the tokeniser reads as one, so that the text keeps its number of words.
 _WITHOUT_CONTRACTIONS = (
@@ -31,6 +33,7 @@ _WITHOUT_CONTRACTIONS = (
     (KEPT_DOT, ""),
 )
 _COMPOSABLE = r"\pL[\pM\x{1161}-\x{1175}\x{11A8}-\x{11C2}]+"  # a letter with marks, or Korean jamo
+_MAY_CHANGE = rf"[^\x00-\x7F{MARKS}]|''"
 _IN_A_WORD = rf"[\pL\pM'‘’]|{_INVISIBLE}|\x{{A0}}"
 
 
@@ -41,6 +44,9 @@ class Normalizer(tf.Module):
 
     def __call__(self, text: tf.Tensor, keeps_punctuation: bool = False) -> tf.Tensor:
         rules = _SPACING if keeps_punctuation else (*_SPACING, *_PUNCTUATION)
+        return only_where(holds(text, _MAY_CHANGE), lambda own: self._normalised(own, rules), [text], text)
+
+    def _normalised(self, text: tf.Tensor, rules: Sequence[tuple[str, str]]) -> tf.Tensor:
         fragments = cut(rewrite(text, *rules, (_COMPOSABLE, rf"{CUT}\0{CUT}")))
         composed = self._characters.look_up(tf.where(fragments.places % 2 == 1, fragments.text, ""))
         return join(tf.where(composed == "", fragments.text, composed), fragments.owners, tf.size(text))
@@ -59,7 +65,7 @@ class Normalizer(tf.Module):
 
 def without_contractions(text: tf.Tensor) -> tf.Tensor:
     """A small model knows "not" far better than the rare words that end in "n't", whose negation it drops."""
-    return rewrite(text, *_WITHOUT_CONTRACTIONS)
+    return rewrite_if("(?i:n't)", text, *_WITHOUT_CONTRACTIONS)
 
 
 def _named_entities() -> dict[str, str]:

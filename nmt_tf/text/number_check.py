@@ -14,8 +14,8 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from nmt_tf.formats.number_words import afternoon_words, number_words
-from nmt_tf.tensors import count_up_to, counts_of
-from nmt_tf.text.ops import Items, rewrite, words_in
+from nmt_tf.tensors import count_up_to, counts_of, only_where, true_places
+from nmt_tf.text.ops import Items, holds, rewrite, words_in
 from nmt_tf.text.spans import UNSPACED
 from nmt_tf.text.tables import StringTable, is_among, occurrence_keys
 
@@ -42,24 +42,25 @@ class NumberCheck(tf.Module):
         self._values = StringTable({word: str(number) for word, number in number_words(languages).items()})
         self._afternoon = "(?s).*(?:{}).*".format("|".join(map(re.escape, sorted({"pm", *afternoon_words(languages)}))))
 
-    def unaccounted(self, sides: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-        """`sides` has `count` sources and then their translations, in lower case.
+    def unaccounted(self, sources: tf.Tensor, translations: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Says of each source, and of each translation, whether it has a number that the other lacks.
 
-        Says of each whether it has a number that its other side lacks.
+        Both are in lower case.
         """
-        has_digits = tf.reduce_any(_matches(sides, r"(?s).*\p{Nd}.*"))
-        return tf.cond(has_digits, lambda: self._unaccounted(sides, count), lambda: tf.zeros_like(sides, tf.bool))
+        has_digits = holds(sources + translations, r"\p{Nd}")
+        return only_where(has_digits, self._unaccounted, [sources, translations], (has_digits, has_digits))
 
-    def _unaccounted(self, sides: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-        sides = rewrite(_with_ascii_digits(sides), *_WHOLE_NUMBERS)
+    def _unaccounted(self, sources: tf.Tensor, translations: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        count = tf.size(sources)
+        sides = rewrite(_with_ascii_digits(tf.concat([sources, translations], 0)), *_WHOLE_NUMBERS)
         numbers = Items.find(sides, _NUMBER)
         words, word_owners = words_in(rewrite(sides, (rf"(\pL+(?:-\pL+)+)|[{UNSPACED}]", r" \0 ")), r"\pL\pM-")
         singles, single_owners = words_in(sides, r"\pL\pM")  # as in three-year-old
         values = self._values.look_up(tf.concat([words, singles], 0))
-        texts, owners = (
-            tf.concat([numbers.texts, values], 0),
-            tf.concat([numbers.owners, word_owners, single_owners], 0),
-        )
+        texts = tf.concat([numbers.texts, values], 0)
+        owners = tf.concat([numbers.owners, word_owners, single_owners], 0)
+        kept = true_places(texts != "")  # most words are no numbers
+        texts, owners = tf.gather(texts, kept), tf.gather(owners, kept)
         readings = _readings(texts, tf.gather(_matches(sides, self._afternoon), owners))
 
         second_readings = tf.where(readings[0] == readings[1], "", readings[1])
@@ -70,7 +71,7 @@ class NumberCheck(tf.Module):
         has_stray = (counts_of(~first & ~second, numbers.owners, 2 * count) > 0) & ~tf.tile(in_myriads, [2])
         source_signs, signs = tf.split(tf.stack([_matches(sides, f"(?s).*[{sign}].*") for sign in _CURRENCIES], 1), 2)
         changes_currency = tf.reduce_any(source_signs & ~signs, 1) & tf.reduce_any(signs & ~source_signs, 1)
-        return has_stray | tf.tile(changes_currency, [2])
+        return has_stray[:count] | changes_currency, has_stray[count:] | changes_currency
 
 
 def _readings(numbers: tf.Tensor, may_be_afternoon: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

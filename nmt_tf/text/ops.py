@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_tf.config.search import MAX_ROW_BYTES
-from nmt_tf.tensors import divide_up, selected, true_places, updated, value_rows
+from nmt_tf.tensors import divide_up, only_if, only_where, row_lengths, selected, true_places, updated, value_rows
 from nmt_tf.text.spans import BREAKS, CUT, KEPT_DOT, MARKS, OPEN
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 
@@ -73,12 +73,21 @@ def rewrite(text: tf.Tensor, *rules: tuple[str, str]) -> tf.Tensor:
     return text
 
 
+def holds(text: tf.Tensor, pattern: str) -> tf.Tensor:
+    return tf.strings.regex_full_match(text, rf"\C*(?:{pattern})\C*")
+
+
+def rewrite_if(sign: str, text: tf.Tensor, *rules: tuple[str, str]) -> tf.Tensor:
+    """As `rewrite`, for rules that leave a string alone unless it holds the pattern `sign`."""
+    return only_where(holds(text, sign), lambda own: rewrite(own, *rules), [text], text)
+
+
 def on_one_line(text: tf.Tensor) -> tf.Tensor:
     return rewrite(text, (f"[{BREAKS}]", " "))
 
 
 def single_spaced(text: tf.Tensor) -> tf.Tensor:
-    return rewrite(text, (" +", " "), ("^ | $", ""))
+    return rewrite(text, ("  +", " "), ("^ | $", ""))
 
 
 def cut(text: tf.Tensor, separator: str = CUT) -> Fragments:
@@ -89,7 +98,7 @@ def cut(text: tf.Tensor, separator: str = CUT) -> Fragments:
 
 def words_in(text: tf.Tensor, characters: str) -> tuple[tf.Tensor, tf.Tensor]:
     """The runs of `characters`, which are for the brackets of a pattern, and the number of each run's string."""
-    indices, words, _ = tf.raw_ops.StringSplitV2(input=rewrite(text, (f"[^{characters}]+", " ")), sep="")
+    indices, words, _ = tf.raw_ops.StringSplitV2(input=rewrite(text, (f"[^ {characters}]+", " ")), sep="")
     return words, tf.cast(indices[:, 0], tf.int32)
 
 
@@ -125,9 +134,20 @@ def split_into_parts(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int
     A row that fits is one part, and an empty row is none. A longer row is cut into about equal parts, between
     words unless a word is very long.
     """
+    lengths = row_lengths(tokens)
+    filled = true_places(lengths > 0)
+    starts, rows = only_if(
+        lengths > longest,
+        lambda: _parts_of_long_rows(tokens, tokenizer, longest),
+        (tf.gather(tokens.row_splits, filled), filled),
+    )
+    return tf.RaggedTensor.from_row_starts(tokens.values, starts, validate=False), rows
+
+
+def _parts_of_long_rows(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each part's first token, and its row."""
     slack = longest // 4  # how far a part may run over to finish its word
-    rows = value_rows(tokens)
-    lengths = tf.cast(tokens.row_lengths(), tf.int32)
+    rows, lengths = value_rows(tokens), row_lengths(tokens)
     places = tf.range(tf.size(rows)) - tf.gather(tf.cast(tokens.row_starts(), tf.int32), rows)
 
     word_places = _latest(places, tokenizer.starts_word(tokens.values) | (places == 0))
@@ -136,7 +156,7 @@ def split_into_parts(tokens: tf.RaggedTensor, tokenizer: Tokenizer, longest: int
     part_numbers = unit_places // tf.gather(divide_up(lengths, part_counts), rows)
 
     starts = tf.where((places == 0) | (part_numbers != tf.pad(part_numbers, [[1, 0]])[:-1]))[:, 0]
-    return tf.RaggedTensor.from_row_starts(tokens.values, starts, validate=False), tf.gather(rows, starts)
+    return starts, tf.gather(rows, starts)
 
 
 def _latest(values: tf.Tensor, marked: tf.Tensor) -> tf.Tensor:

@@ -8,10 +8,21 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.tensors import count_below, count_up_to, row_lengths, starts, true_places, updated, value_rows
+from nmt_tf.tensors import (
+    count_below,
+    count_up_to,
+    item_counts,
+    nothing,
+    only_if,
+    row_lengths,
+    starts,
+    true_places,
+    updated,
+    value_rows,
+)
 from nmt_tf.text.document import Document, token_offsets
 from nmt_tf.text.masking import mark_counts
-from nmt_tf.text.ops import cut, join, rewrite, tag_partners, visible_bytes, whole_characters
+from nmt_tf.text.ops import cut, holds, join, rewrite, rewrite_if, tag_partners, visible_bytes, whole_characters
 from nmt_tf.text.spans import BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 
@@ -27,7 +38,7 @@ _SOURCE_RULES = (
     (f"([{WORD}{GLUE}]{CLOSE}*)([{SPACES}])", rf"\1{_KEPT_SPACE}\2"),
     (f"[{MARKS}]", rf"\0{CUT}"),
 )
-_SPACING_RULES = (
+_AROUND_MARKS_AND_TERMS = (
     (rf"""((?:^| )[{MARKS}]*[\p{{Ps}}“‘"¿¡]+[{MARKS}]*){_BEFORE_TERM} """, r"\1"),
     (rf"([{UNSPACED}\x{{3000}}-\x{{303F}}\x{{FF00}}-\x{{FFEF}}][{MARKS}]*){_BEFORE_TERM} ([{UNSPACED}])", r"\1\2"),
     (f"{_NO_SPACE}{_BEFORE_TERM}? *|{_BEFORE_TERM}", ""),
@@ -36,9 +47,8 @@ _SPACING_RULES = (
     (f"((?:{_LETTER}|[,.;!?]){CLOSE}*)({OPEN}*{WORD})", r"\1 \2"),
     (f"({WORD}{CLOSE}*)({OPEN}*{_LETTER})", r"\1 \2"),
     (f"([{WORD}{GLUE}]{CLOSE}*) +([,.](?: |$))", r"\1\2"),
-    (" +", " "),
-    (f"^[{SPACES}]+|[{SPACES}]+$", ""),
 )
+_SPACING_RULES = ("  +", " "), (f"^[{SPACES}]+|[{SPACES}]+$", "")
 
 
 class Marks(NamedTuple):
@@ -61,7 +71,21 @@ class Targets(NamedTuple):
     link_weights: tf.Tensor  # [tokens, links], which sum to 1
 
 
+class _Chunks(NamedTuple):
+    """The translations, cut where the marks go. Each chunk begins a part or follows a mark."""
+
+    of_tokens: tf.Tensor  # the chunk that each token is in
+    prefixes: tf.Tensor  # for each chunk, a space or its mark
+    segments: tf.Tensor  # for each chunk
+    mark_numbers: tf.Tensor  # those of `Marks`, in the order of the translation
+
+
 def find_marks(document: Document, tokenizer: Tokenizer) -> Marks:
+    none = Marks(nothing(tf.string), nothing(tf.string), nothing(), nothing(), nothing())
+    return only_if(holds(document.segments, f"[{MARKS}]"), lambda: _marks(document, tokenizer), none)
+
+
+def _marks(document: Document, tokenizer: Tokenizer) -> Marks:
     chunks = cut(rewrite(document.segments, *_SOURCE_RULES))  # all but a segment's last chunk end in a mark
     owners = value_rows(document.parts)
     counts = tf.math.unsorted_segment_sum(
@@ -88,6 +112,20 @@ def write_segments(
     document: Document, marks: Marks, targets: Targets, tokenizer: Tokenizer
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The document's segments, with each sentence translated and its marks put in; and each mark's former number."""
+    tokens, owners, count = targets.tokens.values, value_rows(targets.tokens), tf.size(document.part_segments)
+    whole_parts = _Chunks(owners, tf.fill([count], " "), document.part_segments, nothing())
+    chunks = only_if(tf.size(marks.parts) > 0, lambda: _chunks(document, marks, targets, tokenizer), whole_parts)
+    spelled = tf.where(targets.begins_term, _BEFORE_TERM, "") + tokenizer.spell(tokens)
+    texts = rewrite(whole_characters(join(spelled, chunks.of_tokens, tf.size(chunks.segments))), (f"[{BREAKS}]", " "))
+    written = join(chunks.prefixes + texts, chunks.segments, tf.size(document.segments))
+    written = rewrite(rewrite_if(f"[{MARKS}{_BEFORE_TERM}]", written, *_AROUND_MARKS_AND_TERMS), *_SPACING_RULES)
+    is_translated = item_counts(document.part_segments, tf.size(written)) > 0
+    all_numbers = tf.range(tf.reduce_sum(mark_counts(document.segments)))
+    former_numbers = updated(all_numbers, marks.numbers, chunks.mark_numbers)
+    return tf.where(is_translated, written, document.segments), former_numbers
+
+
+def _chunks(document: Document, marks: Marks, targets: Targets, tokenizer: Tokenizer) -> _Chunks:
     tokens, lengths, owners = targets.tokens.values, row_lengths(targets.tokens), value_rows(targets.tokens)
     parts, count = tf.range(tf.size(lengths)), tf.size(marks.parts)
     # A part of n tokens has n + 1 positions, as a mark may also stand at its end.
@@ -96,20 +134,13 @@ def write_segments(
     places = _places(marks, lengths, is_break & ~targets.continues_term, targets)
     order = _order(marks, places)
     positions = _running_maximum(tf.gather(first_positions, marks.parts) + tf.gather(places, order))
-    chunk_of_token = owners + count_up_to(positions, tf.range(tf.size(owners)) + owners)
-    spelled = tf.where(targets.begins_term, _BEFORE_TERM, "") + tokenizer.spell(tokens)
-    chunks = join(spelled, chunk_of_token, tf.size(parts) + count)
-    chunks = rewrite(whole_characters(chunks), (f"[{BREAKS}]", " "))
-
-    # Each chunk begins a part or follows a mark.
     beginnings = [parts + count_below(marks.parts, parts), marks.parts + tf.range(count) + 1]
-    prefixes = tf.dynamic_stitch(beginnings, [tf.fill(tf.shape(parts), " "), marks.spaced])
-    segments = tf.gather(document.part_segments, tf.dynamic_stitch(beginnings, [parts, marks.parts]))
-    written = rewrite(join(prefixes + chunks, segments, tf.size(document.segments)), *_SPACING_RULES)
-    is_translated = tf.math.unsorted_segment_max(parts, document.part_segments, tf.size(written)) >= 0
-    all_numbers = tf.range(tf.reduce_sum(mark_counts(document.segments)))
-    former_numbers = updated(all_numbers, marks.numbers, tf.gather(marks.numbers, order))
-    return tf.where(is_translated, written, document.segments), former_numbers
+    return _Chunks(
+        owners + count_up_to(positions, tf.range(tf.size(owners)) + owners),
+        tf.dynamic_stitch(beginnings, [tf.fill(tf.shape(parts), " "), marks.spaced]),
+        tf.gather(document.part_segments, tf.dynamic_stitch(beginnings, [parts, marks.parts])),
+        tf.gather(marks.numbers, order),
+    )
 
 
 def _order(marks: Marks, places: tf.Tensor) -> tf.Tensor:

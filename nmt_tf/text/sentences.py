@@ -5,7 +5,7 @@ In doubt the rules do not split, as the model can translate two sentences togeth
 
 import tensorflow as tf
 
-from nmt_tf.text.ops import Fragments, cut, join, rewrite
+from nmt_tf.text.ops import Fragments, cut, join, rewrite, rewrite_if
 from nmt_tf.text.spans import BLOCK, BREAKS, CLOSE, CUT, GLUE, KEPT_DOT, MARKS, OPEN, SPACES, UNSPACED, WORD
 from nmt_tf.vocabulary import slots
 
@@ -23,6 +23,7 @@ _ENDS, _WIDE_ENDS = ".!?…؟।॥۔።։", "。！？｡"
 _CLOSERS = rf"""\p{{Pe}}\p{{Pf}}“‘«"'{CLOSE}"""
 _OPENERS = rf"""\p{{Ps}}\p{{Pi}}»"'{OPEN}"""
 
+_MAY_END_INSIDE = rf"[{_ENDS}]\C*[{SPACES}]|[{_WIDE_ENDS}]"
 _SENTENCE_RULES = (
     (rf"({_WORD_START}(?:\pL(?:\.\pL)+|{_ABBREVIATIONS}|\p{{Lu}}|(?:{_BEFORE_ORDINAL}) \d+))\.", rf"\1{KEPT_DOT}"),
     (rf"((?:^|[{BREAKS}{BLOCK}])[{SPACES}]*\d+(?:\.\d+)*)\.", rf"\1{KEPT_DOT}"),  # an item of a list
@@ -60,15 +61,15 @@ def split_text(text: tf.Tensor, sentences: bool, limits_spans: bool = False) -> 
     cut where it would have more placeholders than there are slots.
     """
     if sentences:
-        text = rewrite(text, *_SENTENCE_RULES)
+        text = rewrite_if(_MAY_END_INSIDE, text, *_SENTENCE_RULES)
     if limits_spans:
         text = rewrite(text, _UNCROWDED)
     return cut(rewrite(text, *_GAP_RULES))
 
 
-def split_clauses(sentences: tf.Tensor, is_cut: tf.Tensor) -> Fragments:
-    """Each sentence whole, or in pieces of 3 to about 12 words where it `is_cut`."""
-    return cut(tf.where(is_cut, rewrite(tf.where(is_cut, sentences, ""), *_CLAUSE_RULES), sentences))
+def split_clauses(sentences: tf.Tensor) -> Fragments:
+    """Each sentence in pieces of 3 to about 12 words."""
+    return cut(rewrite(sentences, *_CLAUSE_RULES))
 
 
 def join_text(segments: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from nmt_tf.tensors import appended, count_below, item_counts, true_places, value_rows
+from nmt_tf.tensors import appended, count_below, item_counts, nothing, only_if, only_where, true_places, value_rows
 from nmt_tf.text.document import Document, Slots
-from nmt_tf.text.ops import Items, rewrite
+from nmt_tf.text.ops import Items, holds, rewrite
 from nmt_tf.text.software_spans import LETTER, NUMBER
 from nmt_tf.text.tables import keys_in_rows, places_in
 from nmt_tf.vocabulary import slots
@@ -21,7 +21,7 @@ _SPACING_RULES = (
     (f"""([\\p{{Ps}}“‘¿¡]) ([{slots.OPENING}])""", r"\1\2"),
     (f"([{slots.CLOSING}]) ([,.](?: |$))", r"\1\2"),
     (f"((?:^| )(?i:[cdjlmnst]|qu)['’]) ([{slots.WORD_LIKE}])", r"\1\2"),  # an elision, as in l'ONU
-    (" +", " "),
+    ("  +", " "),
     ("^ | $", ""),
 )
 _TOUCHING = (
@@ -55,10 +55,14 @@ def unwritten_tokens(pieces: Sequence[str], writes_digits: bool, writes_bytes: b
 
 def ordered_slots(document: Document, own: Slots) -> tf.Tensor:
     """For each part, a bit for each slot that must keep its order. In a sentence cut into parts, all must."""
-    places, indices = _slots_among(document.parts)
-    bits = tf.bitwise.left_shift(tf.cast(own.is_ordered, tf.int64), tf.cast(indices, tf.int64))
-    owners, count = tf.gather(value_rows(document.parts), places), tf.size(document.part_segments)
-    return tf.where(document.is_whole, tf.math.unsorted_segment_sum(bits, owners, count), ALL_ORDERED)
+    count = tf.size(document.part_segments)
+
+    def of_each_part() -> tf.Tensor:
+        places, indices = _slots_among(document.parts)
+        bits = tf.bitwise.left_shift(tf.cast(own.in_use().is_ordered, tf.int64), tf.cast(indices, tf.int64))
+        return tf.math.unsorted_segment_sum(bits, tf.gather(value_rows(document.parts), places), count)
+
+    return tf.where(document.is_whole, only_if(own.is_ordered, of_each_part, tf.zeros([count], tf.int64)), ALL_ORDERED)
 
 
 def completed(parts: tf.RaggedTensor, targets: tf.RaggedTensor, size: int, space: int) -> tf.RaggedTensor:
@@ -66,6 +70,10 @@ def completed(parts: tf.RaggedTensor, targets: tf.RaggedTensor, size: int, space
 
     Each pair that is still open is closed in its turn. A token may hold a role, as a multiple of `size`.
     """
+    return only_if(_is_slot(parts.values), lambda: _completed(parts, targets, size, space), targets)
+
+
+def _completed(parts: tf.RaggedTensor, targets: tf.RaggedTensor, size: int, space: int) -> tf.RaggedTensor:
     count, (places, indices) = parts.nrows(tf.int32), _slots_among(parts)
     owners = tf.gather(value_rows(parts), places)
     own_places, own_indices = _slots_among(targets.with_values(targets.values % size))
@@ -91,21 +99,25 @@ def tidied(segments: tf.Tensor, sources: tf.Tensor, own: Slots) -> tf.Tensor:
 
     The model decides the spaces around a slot, but a slot touches a word only if one did in the source.
     """
+    segments = only_where(holds(segments, f"[{slots.ANY}]"), _spaced, [segments, sources], segments)
+    return only_where(own.is_in_capitals, lambda text: tf.strings.upper(text, "utf-8"), [segments], segments)
+
+
+def _spaced(segments: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
     may_follow_stop = tf.strings.regex_full_match(sources, rf"(?s).*\.[{slots.ANY}].*")
     segments = tf.where(may_follow_stop, segments, rewrite(segments, (_AFTER_FULL_STOP, r" \1.")))
     may_touch = tf.strings.regex_full_match(sources, f"(?s).*(?:{'|'.join(_TOUCHING)}).*")
     apart = rewrite(segments, *((pattern, r"\1 \2") for pattern in _TOUCHING * 2))
     spaced = tf.where(may_touch, rewrite(segments, *[(f"({_NUMBERS})({_NUMBERS})", r"\1 \2")] * 2), apart)
-    has_slots = tf.strings.regex_full_match(segments, f"(?s).*[{slots.ANY}].*")
-    segments = tf.where(has_slots, rewrite(spaced, *_SPACING_RULES), segments)
-    return tf.where(own.is_in_capitals, tf.strings.upper(segments, "utf-8"), segments)
+    return rewrite(spaced, *_SPACING_RULES)
 
 
 def with_local_numbers(segments: tf.Tensor, own: Slots) -> tf.Tensor:
     """A quantity that the model has copied gets the target language's separators: in French, 1,024 is just over 1."""
-    changes = true_places(own.is_spare & (own.texts != own.translations))
+    is_changed = own.is_spare & (own.texts != own.translations)
 
     def changed() -> tf.Tensor:
+        changes = true_places(is_changed)
         written, (keys, kinds) = Items.find(segments, NUMBER), tf.unique(keys_in_rows(own.texts, own.segments))
         translations = tf.tensor_scatter_nd_update(
             tf.fill([tf.size(keys) + 1], ""),
@@ -115,20 +127,27 @@ def with_local_numbers(segments: tf.Tensor, own: Slots) -> tf.Tensor:
         new = tf.gather(translations, places_in(keys, keys_in_rows(written.texts, written.owners)) + 1)
         return written.replaced(tf.where(new == "", written.texts, new), tf.size(segments))
 
-    return tf.cond(tf.size(changes) > 0, changed, lambda: segments)
+    return only_if(is_changed, changed, segments)
 
 
 def texts_in_order(targets: tf.RaggedTensor, part_segments: tf.Tensor, own: Slots) -> tf.Tensor:
     """What to write for each slot among `targets`, [parts, (tokens)]."""
-    places, indices = _slots_among(targets)
-    wanted = tf.gather(part_segments, tf.gather(value_rows(targets), places)) * slots.COUNT + indices
-    keys = own.segments * slots.COUNT + own.indices
-    order = tf.argsort(keys)
-    return tf.gather(own.translations, tf.gather(order, count_below(tf.gather(keys, order), wanted)))
+
+    def texts() -> tf.Tensor:
+        places, indices = _slots_among(targets)
+        wanted = tf.gather(part_segments, tf.gather(value_rows(targets), places)) * slots.COUNT + indices
+        keys = own.segments * slots.COUNT + own.indices
+        order = tf.argsort(keys)
+        return tf.gather(own.translations, tf.gather(order, count_below(tf.gather(keys, order), wanted)))
+
+    return only_if(_is_slot(targets.values), texts, nothing(tf.string))
+
+
+def _is_slot(tokens: tf.Tensor) -> tf.Tensor:
+    return (tokens >= slots.FIRST_TOKEN) & (tokens < slots.FIRST_TOKEN + slots.COUNT)
 
 
 def _slots_among(tokens: tf.RaggedTensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The places of the slots among all the tokens, and their indices."""
-    indices = tokens.values - slots.FIRST_TOKEN
-    places = true_places((indices >= 0) & (indices < slots.COUNT))
-    return places, tf.gather(indices, places)
+    places = true_places(_is_slot(tokens.values))
+    return places, tf.gather(tokens.values, places) - slots.FIRST_TOKEN

@@ -9,6 +9,9 @@ from nmt_tf.tensors import (
     count_below,
     count_up_to,
     counts_of,
+    nothing,
+    only_if,
+    only_where,
     running_counts,
     selected,
     starts,
@@ -22,6 +25,7 @@ from nmt_tf.text.numbers import by_the_clock, localised
 from nmt_tf.text.ops import Fragments, Items, join, rewrite, tag_partners, visible_bytes
 from nmt_tf.text.policy import TextPolicy
 from nmt_tf.text.spans import BLOCK, CLOSE, MARKS, OPEN, WORD
+from nmt_tf.text.tables import is_repeat
 from nmt_tf.vocabulary import slots
 
 _NO_SLOT = -1
@@ -36,8 +40,31 @@ class SlottedTerms(NamedTuple):
     is_whole: tf.Tensor  # [terms]: it is not just a part of a code or a number
 
 
-class _Candidates(NamedTuple):
+class _Found(NamedTuple):
     """The marks, codes, numbers and words of some segments. Each field has a value for each."""
+
+    places: tf.Tensor  # among the segments' fragments
+    texts: tf.Tensor
+    seen: tf.Tensor  # by the model, if it gets no slot
+    segments: tf.Tensor
+    rows: tf.Tensor
+    is_mark: tf.Tensor
+    is_code: tf.Tensor  # or a number
+    is_copied: tf.Tensor  # a code, a number or a name
+    is_active: tf.Tensor  # its segment is translated
+
+
+class _Given(NamedTuple):
+    """Some segments whose slots have been given out."""
+
+    fragments: tf.Tensor  # as the model reads them
+    with_spares: tf.Tensor  # the same, with the spare slots too
+    spans: tf.Tensor  # of the marks that are left
+    slots: tuple[tf.Tensor, ...]  # the fields of `Slots` that have a value for each slot
+
+
+class _Candidates(NamedTuple):
+    """What may get a slot. Each field has a value for each."""
 
     texts: tf.Tensor  # for a mark, its span
     marks: tf.Tensor  # or ""
@@ -72,7 +99,8 @@ def slotted(
     count = tf.size(sentences.segments)
     is_mark, is_word = _matches(texts, f"[{MARKS}]"), _matches(texts, software_spans.WORD)
     is_code = ~is_mark & ~is_word & ~_matches(texts, r"\.+")
-    in_term, is_whole_term = _terms_among(fragments, places, is_code, term_bounds)
+    has_terms, no_terms = tf.size(term_bounds) > 0, (tf.zeros_like(is_code), nothing(tf.bool))
+    in_term, is_whole_term = only_if(has_terms, lambda: _terms_among(fragments, places, is_code, term_bounds), no_terms)
 
     words = true_places(is_word)
     cased = known.cased(tf.gather(texts, words), tf.gather(segments, words), count, keeps_capitals)
@@ -80,42 +108,72 @@ def slotted(
     is_translated = sentences.is_translated & (counts_of((is_word & ~is_copied) | in_term, segments, count) > 0)
     is_active = tf.gather(is_translated, segments)
 
+    seen = tf.where(is_active, updated(texts, words, cased.words), texts)
+    plain, may_get_slot = updated(fragments.text, places, seen), is_mark | is_copied
+
+    def with_slots() -> _Given:
+        rows, own = tf.gather(sentences.segment_rows, segments), true_places(may_get_slot)
+        found = _Found(places, texts, seen, segments, rows, is_mark, is_code, is_copied, is_active)
+        found = _Found(*(tf.gather(field, own) for field in found))
+        return _given(found, fragments, plain, sentences, policy, unknown_sign, targets)
+
+    def as_segments(own_fragments: tf.Tensor) -> tf.Tensor:
+        joined = join(own_fragments, fragments.owners, count)
+        return rewrite(joined, slots.SPACE_AFTER_OPENING) if policy.writes_tags else joined
+
+    no_slots = tuple(map(nothing, (tf.int32, tf.int32, tf.string, tf.string, tf.bool, tf.bool, tf.bool)))
+    given = only_if(may_get_slot, with_slots, _Given(plain, plain, sentences.spans, no_slots))
+    sentences = sentences._replace(
+        spans=given.spans,
+        segments=as_segments(given.fragments),
+        is_translated=is_translated,
+        slots=Slots._make([*given.slots, cased.is_in_capitals & is_translated, as_segments(given.with_spares)]),
+    )
+    bounds = only_if(has_terms, lambda: _moved(term_bounds, fragments.text, given.fragments), term_bounds)
+    return sentences, SlottedTerms(bounds, is_whole_term)
+
+
+def _given(
+    found: _Found,
+    fragments: Fragments,
+    plain: tf.Tensor,
+    sentences: Sentences,
+    policy: TextPolicy,
+    unknown_sign: str,
+    targets: TargetRows | None,
+) -> _Given:
+    """`found` has the marks and what is copied. `plain` is the text of `fragments` as it would be without slots."""
+    places, texts, seen, segments, rows, is_mark, is_code, is_copied, is_active = found
     spans = updated(texts, true_places(is_mark), sentences.spans)
     is_number = is_code & _matches(texts, software_spans.NUMBER)
     is_time = is_code & _matches(texts, software_spans.ENGLISH_TIME) & policy.reads_english
-    is_read = (is_number | is_time) & policy.reads_numbers
+    is_numeric = is_number | is_time
+    is_read = is_numeric & policy.reads_numbers
     if policy.reads_numbers and policy.is_pretrained:
         is_unknown = _matches(texts, unknown_sign) if unknown_sign else False
         is_read |= is_code & _matches(texts, _LEFT_TO_A_PRETRAINED_MODEL) & tf.logical_not(is_unknown)
-    marks = tf.where(is_mark, texts, "")
-    candidates = _Candidates(spans, marks, segments, is_number | is_time, is_copied & is_active, is_read)
-    indices = _slot_indices(candidates, is_active, count, slots.PAIRS if policy.writes_tags else 0)
+    candidates = _Candidates(spans, tf.where(is_mark, texts, ""), segments, is_numeric, is_copied & is_active, is_read)
+    indices = _slot_indices(candidates, is_active, tf.size(sentences.segments), policy.writes_tags)
     has_slot = indices != _NO_SLOT
     stays_mark = ~has_slot & (is_mark | (candidates.is_copied & ~is_read))
-
-    seen = tf.where(is_active, updated(texts, words, cased.words), texts)
     seen = tf.where(stays_mark & ~is_mark, WORD, seen)
     with_spares = tf.where(has_slot, tf.gather(slots.CHARACTERS, tf.maximum(indices, 0)), seen)
-    new_fragments = updated(fragments.text, places, tf.where(is_read, seen, with_spares))
 
-    def as_segments(own_fragments: tf.Tensor) -> tf.Tensor:
-        return rewrite(join(own_fragments, fragments.owners, count), slots.SPACE_AFTER_OPENING)
+    def translated(texts: tf.Tensor, places: tf.Tensor, rows: tf.Tensor, *kinds: tf.Tensor) -> tf.Tensor:
+        is_in = {language: tf.gather(flags, rows) for language, flags in (targets or {}).items()}
+        is_in = is_in or {policy.languages[1]: tf.ones_like(rows, tf.bool)}
+        numbers, times = ({language: own & flags for language, flags in is_in.items()} for own in kinds)
+        return by_the_clock(localised(texts, *_around(fragments, places), policy.languages[0], numbers), times)
 
-    rows = tf.gather(sentences.segment_rows, segments)
-    is_in = {language: tf.gather(flags, rows) for language, flags in (targets or {}).items()}
-    is_in = is_in or {policy.languages[1]: tf.ones_like(is_number)}
-    numbers, times = ({language: own & flags for language, flags in is_in.items()} for own in (is_number, is_time))
-    translations = by_the_clock(localised(spans, *_around(fragments, places), policy.languages[0], numbers), times)
+    translations = only_where(is_numeric, translated, [spans, places, rows, is_number, is_time], spans)
     is_ordered, chosen = is_mark & _matches(spans, software_spans.ORDERED), true_places(has_slot)
-    own = (tf.gather(field, chosen) for field in (segments, indices, spans, translations, is_ordered, is_mark, is_read))
-    of_segments = cased.is_in_capitals & is_translated, as_segments(updated(fragments.text, places, with_spares))
-    sentences = sentences._replace(
-        spans=selected(spans, stays_mark),
-        segments=as_segments(new_fragments),
-        is_translated=is_translated,
-        slots=Slots._make([*own, *of_segments]),
+    of_slots = segments, indices, spans, translations, is_ordered, is_mark, is_read
+    return _Given(
+        updated(plain, places, tf.where(is_read, seen, with_spares)),
+        updated(plain, places, with_spares),
+        selected(spans, stays_mark),
+        tuple(tf.gather(field, chosen) for field in of_slots),
     )
-    return sentences, SlottedTerms(_moved(term_bounds, fragments.text, new_fragments), is_whole_term)
 
 
 def _around(fragments: Fragments, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -152,7 +210,7 @@ def _moved(offsets: tf.Tensor, old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tf.gather(starts(sizes), fragments) + inside, [-1, 2])
 
 
-def _slot_indices(items: _Candidates, is_active: tf.Tensor, count: tf.Tensor, tag_pairs: int) -> tf.Tensor:
+def _slot_indices(items: _Candidates, is_active: tf.Tensor, count: tf.Tensor, writes_tags: bool) -> tf.Tensor:
     """Each item's slot, or `_NO_SLOT`. A span without a slot stays a mark, which attention places.
 
     Marks keep their order among themselves, but not among slots. So either all the tags of a sentence get slots or none
@@ -166,19 +224,19 @@ def _slot_indices(items: _Candidates, is_active: tf.Tensor, count: tf.Tensor, ta
         return running_counts(flags, items.segments, count)
 
     opens, closes = items.marks == OPEN, items.marks == CLOSE
-    partners = tag_partners(opens, closes, items.segments)
-    is_unpaired = (opens | closes) & (partners == tf.range(tf.size(partners)))
-    tags_fit = is_active & (total(is_unpaired) == 0) & (total(opens) <= tag_pairs)
-    pairs = rank(opens)
-    indices = tf.where(tags_fit & opens, slots.FIRST_OPENING + pairs, _NO_SLOT)
-    indices = tf.where(tags_fit & closes, slots.FIRST_CLOSING + tf.gather(pairs, partners), indices)
+    is_digit, indices = items.is_copied & _matches(items.texts, "[0-9]"), tf.fill(tf.shape(opens), _NO_SLOT)
 
-    is_digit = items.is_copied & _matches(items.texts, "[0-9]")
-    values = tf.strings.to_number(tf.where(is_digit, items.texts, "0"), tf.int32)
-    kinds, numbers = tf.unique(tf.where(is_digit, items.segments * slots.DIGITS + values, -1))
-    order = tf.range(tf.size(numbers))
-    is_digit &= order == tf.gather(tf.math.unsorted_segment_min(order, numbers, tf.size(kinds)), numbers)  # its first
-    indices = tf.where(is_digit, slots.FIRST_DIGIT + values, indices)
+    def of_tags() -> tf.Tensor:
+        partners, pairs = tag_partners(opens, closes, items.segments), rank(opens)
+        is_unpaired = (opens | closes) & (partners == tf.range(tf.size(partners)))
+        tags_fit = is_active & (total(is_unpaired) == 0) & (total(opens) <= slots.PAIRS)
+        of_openings = tf.where(tags_fit & opens, slots.FIRST_OPENING + pairs, _NO_SLOT)
+        return tf.where(tags_fit & closes, slots.FIRST_CLOSING + tf.gather(pairs, partners), of_openings)
+
+    if writes_tags:
+        indices = only_if(opens, of_tags, indices)
+    indices = only_where(is_digit, _digit_indices, [items.texts, items.segments], indices)
+    is_digit &= indices != _NO_SLOT
 
     is_placeholder = is_active & (items.marks != "") & (items.marks != BLOCK) & ~opens & ~closes
     is_placeholder &= ~_matches(items.texts, software_spans.UNSEEN)
@@ -197,3 +255,9 @@ def _slot_indices(items: _Candidates, is_active: tf.Tensor, count: tf.Tensor, ta
         ranks = total(has_slot) + rank(spare)
         indices = tf.where(spare & (ranks < room), first + ranks, indices)
     return indices
+
+
+def _digit_indices(digits: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
+    """A digit gets the slot of its value the first time that its segment has it."""
+    values = tf.strings.to_number(digits, tf.int32)
+    return tf.where(is_repeat(segments * slots.DIGITS + values), _NO_SLOT, slots.FIRST_DIGIT + values)

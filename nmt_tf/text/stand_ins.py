@@ -11,6 +11,9 @@ import tensorflow as tf
 from nmt_tf.tensors import (
     count_up_to,
     counts_of,
+    nothing,
+    only_if,
+    only_where,
     running_counts,
     selected,
     true_places,
@@ -62,16 +65,22 @@ def copied_pattern(subwords: Subwords) -> str:
 
 def with_stand_ins(sentences: Sentences, copied: str) -> Sentences:
     """`copied` is from `copied_pattern`."""
-    count, spans = tf.size(sentences.segments), _spans(sentences.segments, sentences.spans, copied)
-    marks, (numbers, is_translated) = spans.marks, _numbered(spans, count)
-    has_one, codes = numbers != _NONE, _codes(numbers)
-    outline = join(marks.replaced(codes + marks.texts, count), sentences.segment_rows, tf.size(sentences.errors))
-    return sentences._replace(
-        spans=spans.texts,
-        segments=marks.replaced(tf.where(has_one, codes, marks.texts), count),
-        is_translated=is_translated,
-        stand_ins=StandIns(marks.owners, numbers, spans.is_ordered & has_one, outline),
-    )
+    items, count, batch = _items(sentences.segments, copied), tf.size(sentences.segments), tf.size(sentences.errors)
+
+    def with_them() -> Sentences:
+        spans = _spans(items, count, sentences.spans)
+        marks, (numbers, is_translated) = spans.marks, _numbered(spans, count)
+        has_one, codes = numbers != _NONE, _codes(numbers)
+        outline = join(marks.replaced(codes + marks.texts, count), sentences.segment_rows, batch)
+        return sentences._replace(
+            spans=spans.texts,
+            segments=marks.replaced(tf.where(has_one, codes, marks.texts), count),
+            is_translated=is_translated,
+            stand_ins=StandIns(marks.owners, numbers, spans.is_ordered & has_one, outline),
+        )
+
+    none = StandIns(nothing(), nothing(), nothing(tf.bool), join(sentences.segments, sentences.segment_rows, batch))
+    return only_if(tf.size(items.texts) > 0, with_them, sentences._replace(stand_ins=none))
 
 
 def stand_in_pairs(source: Sentences, target: Masked, copied: str) -> SeenSides:
@@ -80,7 +89,9 @@ def stand_in_pairs(source: Sentences, target: Masked, copied: str) -> SeenSides:
     A stand-in that the target lacks would teach the model to drop it, so the source does without it too.
     """
     count = tf.size(source.segments)
-    ours, theirs = _spans(source.segments, source.spans, copied), _spans(*target[:2], copied)
+    ours, theirs = (
+        _spans(_items(text, copied), count, spans) for text, spans in ((source.segments, source.spans), target[:2])
+    )
     numbers, _ = _numbered(ours, count)
     found = places_in(*(occurrence_keys(side.texts, side.marks.owners) for side in (ours, theirs)))
     is_matched = counts_of(found >= 0, found, tf.size(numbers)) > 0
@@ -106,11 +117,16 @@ def stand_in_pairs(source: Sentences, target: Masked, copied: str) -> SeenSides:
 
 def marked(segments: tf.Tensor, source: Sentences, own: StandIns) -> Marked:
     """The translated `segments`, with each of the source's stand-ins exactly once."""
+    as_they_are = Marked(segments, source.spans, tf.zeros_like(source.errors, tf.bool))
+    return only_if(tf.size(source.spans) > 0, lambda: _marked(segments, source, own), as_they_are)
+
+
+def _marked(segments: tf.Tensor, source: Sentences, own: StandIns) -> Marked:
     count, has_one = tf.size(segments), true_places(own.numbers != _NONE)
     own_segments, own_numbers = tf.gather(own.segments, has_one), tf.gather(own.numbers, has_one)
     # Every stand-in is appended, and only its first occurrence is kept. That mends a missing and a repeated one.
-    body, ending = (rewrite(segments, (_BODY_AND_ENDING, group)) for group in (r"\1", r"\2"))
-    segments = body + join(" " + _codes(own_numbers), own_segments, count) + ending
+    codes = join(" " + _codes(own_numbers), own_segments, count)
+    segments = only_where(codes != "", _before_the_ending, [codes, segments], segments)
     items = Items.find(segments, f"[{MARKS}]| ?{_STAND_IN}")
     is_mark = _matches(items.texts, f"[{MARKS}]")
     numbers = tf.strings.to_number(tf.where(is_mark, "1", tf.strings.substr(items.texts, -1, 1)), tf.int32) - 1
@@ -130,6 +146,11 @@ def marked(segments: tf.Tensor, source: Sentences, own: StandIns) -> Marked:
     return Marked(items.replaced(texts, count), spans, was_completed)
 
 
+def _before_the_ending(added: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
+    body, ending = (rewrite(segments, (_BODY_AND_ENDING, group)) for group in (r"\1", r"\2"))
+    return body + added + ending
+
+
 def marks_of(own: StandIns) -> tf.Tensor:
     """The places of the spans that stay marks."""
     return true_places(own.numbers == _NONE)
@@ -140,15 +161,19 @@ def without_stand_ins(text: tf.Tensor) -> tf.Tensor:
     return rewrite(text, (_STAND_IN + WORD, WORD))
 
 
-def _spans(segments: tf.Tensor, spans: tf.Tensor, copied: str) -> _Spans:
-    """What is best copied as a whole becomes one span, as does what `copied` matches."""
-    items = Items.find(segments, f"{_WHOLE}|[{MARKS}]|{copied}")
+def _items(segments: tf.Tensor, copied: str) -> Items:
+    """What is best copied as a whole is one item, as is any other mark, and what `copied` matches."""
+    return Items.find(segments, f"{_WHOLE}|[{MARKS}]|{copied}")
+
+
+def _spans(items: Items, count: tf.Tensor, spans: tf.Tensor) -> _Spans:
+    """Each of the `_items` of `count` segments becomes one span."""
     counts = mark_counts(items.texts)
     owners = count_up_to(tf.cumsum(counts), tf.range(tf.size(spans)))
     is_ordered, spans = counts_of(_matches(spans, ORDERED), owners, tf.size(counts)) > 0, unmask(items.texts, spans)
     is_glued = (counts == 0) & _touches_a_word(items)
     marks = tf.where(_matches(items.texts, f"[{MARKS}]"), items.texts, tf.where(is_glued, GLUE, WORD))
-    segments = items.replaced(marks, tf.size(segments))
+    segments = items.replaced(marks, count)
     return _Spans(Items.find(segments, f"[{MARKS}]"), spans, is_ordered, counts == 0)
 
 

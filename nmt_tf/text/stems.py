@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from nmt_tf.formats.languages import primary_code
-from nmt_tf.tensors import counts_of, value_rows
+from nmt_tf.tensors import counts_of, nothing, only_if, value_rows
 from nmt_tf.text.ops import rewrite, words_in
 
 # Each takes the ending off a word in lower case, and leaves at least three or four letters.
@@ -31,6 +31,10 @@ def stems(words: tf.Tensor, languages: Sequence[str]) -> tf.Tensor:
 
 def are_used(terms: tf.Tensor, texts: tf.Tensor, may_inflect: bool) -> tf.Tensor:
     """For each term, whether its text holds it. Case and accelerators do not count, nor endings if it `may_inflect`."""
+    return only_if(tf.size(terms) > 0, lambda: _are_used(terms, texts, may_inflect), nothing(tf.bool))
+
+
+def _are_used(terms: tf.Tensor, texts: tf.Tensor, may_inflect: bool) -> tf.Tensor:
     terms, texts = (tf.strings.lower(rewrite(side, ("[_&~]", "")), "utf-8") for side in (terms, texts))
     if not may_inflect:
         return _contain(texts, terms)

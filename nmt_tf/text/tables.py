@@ -8,6 +8,7 @@ import tensorflow as tf
 from nmt_tf.tensors import count_below
 
 _NO_KEY = 2**62
+_ROW_STEP = 2**32  # leaves room for the repeats that `occurrence_keys` adds
 
 
 def keys_of(texts: tf.Tensor) -> tf.Tensor:
@@ -16,7 +17,7 @@ def keys_of(texts: tf.Tensor) -> tf.Tensor:
 
 def keys_in_rows(texts: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """Equal texts get equal keys only within a row."""
-    return keys_of(tf.strings.as_string(rows) + " " + texts)
+    return keys_of(texts) + tf.cast(rows, tf.int64) * _ROW_STEP
 
 
 def stored(values: tf.Tensor | np.ndarray) -> tf.Variable:
@@ -27,8 +28,14 @@ def stored(values: tf.Tensor | np.ndarray) -> tf.Variable:
 
 def is_among(keys: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
     """For each of `keys`, whether `others` has it."""
-    distinct = tf.unique(others).y
-    return tf.unique(tf.concat([distinct, keys], 0)).idx[tf.size(distinct) :] < tf.size(distinct)
+    numbers = tf.unique(tf.concat([others, keys], 0)).idx  # in the order in which the keys first occur
+    return numbers[tf.size(others) :] <= tf.reduce_max(numbers[: tf.size(others)])
+
+
+def is_repeat(keys: tf.Tensor) -> tf.Tensor:
+    """For each of `keys`, whether an earlier one is the same."""
+    (distinct, kinds), order = tf.unique(keys), tf.range(tf.size(keys))
+    return order != tf.gather(tf.math.unsorted_segment_min(order, kinds, tf.size(distinct)), kinds)
 
 
 def places_in(distinct: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:

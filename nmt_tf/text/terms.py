@@ -10,6 +10,8 @@ from nmt_tf.tensors import (
     count_below,
     count_up_to,
     item_counts,
+    nothing,
+    only_if,
     row_lengths,
     selected,
     starts,
@@ -87,8 +89,7 @@ class FoundTerms(NamedTuple):
     @classmethod
     def none(cls) -> "FoundTerms":
         """No terms. The shapes are left unknown, as when terms are found, so that later stages are traced only once."""
-        nothing = tf.range(0)
-        fields = tf.strings.as_string(nothing), nothing, tf.zeros([0, 2], tf.int32), nothing > 0
+        fields = nothing(tf.string), nothing(), tf.zeros([0, 2], tf.int32), nothing(tf.bool)
         return cls(*(tf.raw_ops.PlaceholderWithDefault(input=x, shape=[None, *x.shape[1:]]) for x in fields))
 
     def where(self, flags: tf.Tensor) -> "FoundTerms":
@@ -110,6 +111,12 @@ class RequestGlossaries(NamedTuple):
 
 def read_glossaries(text: tf.Tensor, matching: Matching) -> RequestGlossaries:
     """Each row has lines of source TAB target. An empty target means the source itself."""
+    empty = Glossaries(tf.constant([_NO_KEY], tf.int64), tf.constant([""]), nothing())
+    none = RequestGlossaries(empty, tf.zeros_like(text, tf.int32), tf.zeros_like(text))
+    return only_if(tf.strings.length(text) > 0, lambda: _read_glossaries(text, matching), none)
+
+
+def _read_glossaries(text: tf.Tensor, matching: Matching) -> RequestGlossaries:
     text, numbers = tf.unique(text)  # rows often share one glossary
     too_large = size_errors(text, "glossary")
     lines = cut(rewrite(valid_text(tf.where(too_large == "", text, "")), (r"^\x{FEFF}", ""), ("\r\n?", "\n")), "\n")
@@ -144,6 +151,13 @@ def find_terms(
 
     A term without capitals matches in any case.
     """
+    has_any = tf.size(built_in.sizes) + tf.size(requested.glossaries.sizes) > 0
+    return only_if(has_any, lambda: _found_terms(sentences, built_in, requested, matching), FoundTerms.none())
+
+
+def _found_terms(
+    sentences: Sentences, built_in: Glossaries, requested: RequestGlossaries, matching: Matching
+) -> FoundTerms:
     units = _units(without_marks(sentences.segments))
     kept, lengths = true_places(_bare(units.text) != ""), visible_bytes(units.text)
     offsets = tf.pad(tf.gather(starts(lengths), kept), [[0, 1]], constant_values=tf.reduce_sum(lengths))
@@ -181,6 +195,11 @@ def find_terms(
 
 def place_terms(document: Document, terms: FoundTerms, tokenizer: Tokenizer) -> PlacedTerms:
     """Find the tokens of terms whose bounds are offsets in `document`."""
+    none = PlacedTerms(terms.targets, terms.rows, terms.bounds)
+    return only_if(tf.size(terms.targets) > 0, lambda: _placed(document, terms, tokenizer), none)
+
+
+def _placed(document: Document, terms: FoundTerms, tokenizer: Tokenizer) -> PlacedTerms:
     targets, bounds = terms.targets, terms.bounds
     of_tokens = token_offsets(document.segments, document.parts, document.part_segments, tokenizer)
     first_tokens = starts(row_lengths(document.parts))

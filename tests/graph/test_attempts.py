@@ -79,6 +79,7 @@ def test_a_sentence_that_passes_is_searched_once_and_a_faulty_one_takes_the_firs
             "He has 3 brothers.": ["Il a frères.", "Il a 4 frères.", "Il a trois frères."],
         }
     )
+    decoder.link = None  # no sentence has a span to place
     (row,) = translated(["He has brothers. He has 3 brothers."], decoder)
     assert (row["translation"], row["warnings"]) == ("Il a des frères. Il a trois frères.", "")
     assert decoder.read == ["He has brothers.", "He has 3 brothers.", "He has 3 brothers."]

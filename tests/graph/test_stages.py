@@ -8,10 +8,13 @@ from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.graph.signatures import TranslationModule
 from nmt_tf.graph.stages import TextStages
+from nmt_tf.scoring.calibration import Calibration
 from nmt_tf.search.groups import Found
 from nmt_tf.search.links import Links
 from nmt_tf.tensors import row_lengths, starts, value_rows
+from nmt_tf.text import normalizing, ops
 from nmt_tf.text.policy import SLOTS, STAND_INS, STRIP_SPANS
+from nmt_tf.translation.model import rows_of
 from nmt_tf.vocabulary.subwords import learn_vocabulary
 from tests.support import Signatures, phrases
 
@@ -21,6 +24,12 @@ TEXTS = [
     "  Je cherche %s dans 12 sacs.\r\n\r\nVoir https://a.org/b, vite.\n",
     "",
     "{a}",
+]
+NEEDS_EVERY_STAGE = [
+    "Où est <b>la valise</b> de {name}, %s et Paris ? It can't be caf&eacute; à 9 pm, 1 ou 1,250.5 km. "
+    + "le sac " * 80,
+    "{n, plural, one {# sac} other {# sacs}}",
+    "_OUVRIR LE SAC",
 ]
 
 
@@ -55,6 +64,24 @@ def test_another_engine_can_run_between_the_stages(policy):
     written = stages.write(reading.document, reading.ready, completed, links).written
     assert [text.decode() for text in written.translation.numpy()] == TEXTS
     assert not written.was_completed.numpy().any()
+
+
+@pytest.mark.parametrize("policy", [SLOTS, STAND_INS], ids=lambda policy: policy.name)
+def test_skipping_a_stage_changes_nothing(policy, monkeypatch):
+    stages = stages_of(policy, BuiltIn(calibration=Calibration(takes_up_terms=True)))
+    signature = TranslationModule(stages, CopyingDecoder(), SearchConfig()).signature_functions()["with_glossary"]
+
+    def rows(texts, glossaries):
+        outputs = signature.python_function(tf.constant(texts), tf.constant(glossaries))
+        return rows_of({name: column.numpy() for name, column in outputs.items()})
+
+    texts = ["je cherche le sac", "Il est la.  Le sac d''or", "Dr. Who a %s sacs", "Un e\u0301te\u0301。2 &Sacs"]
+    alone = [rows([text], [""])[0] for text in texts]
+    for module in (ops, normalizing):  # so that no string is spared a rewriting
+        monkeypatch.setattr(module, "holds", lambda text, _: tf.ones_like(text, tf.bool))
+    glossary = "Paris\t\nvalise\tcase" if policy.has_slots else ""  # this decoder cannot force terms
+    together = rows([*NEEDS_EVERY_STAGE, *texts], [glossary] * len(NEEDS_EVERY_STAGE) + [""] * len(texts))
+    assert together[-len(texts) :] == alone and not any(row["error"] for row in together)
 
 
 def test_a_signature_takes_what_it_can_from_the_memory_and_the_rest_from_its_decoder():

@@ -47,6 +47,7 @@ def test_a_number_may_not_be_lost_changed_or_invented():
         ("at 9 pm", "à 9 h"): NUMBERS,
         ("at 9 am", "à 21 h"): NUMBERS,
         ("only £250", "juste 250 $"): NUMBERS,
+        ("in $", "en €"): 0,  # no price, although its neighbours have digits
         ("only 2.5 kg", "juste 25 kg"): NUMBERS,
         ("only 1,000 kg", "juste 100 kg"): NUMBERS,
     }
