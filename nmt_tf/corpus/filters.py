@@ -4,23 +4,17 @@ import functools
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from nmt_tf.corpus.identifying import can_identify, is_foreign
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.errors import UserError, needing_extra
+from nmt_tf.errors import UserError
 from nmt_tf.formats.entries import Languages, Reason
 from nmt_tf.formats.languages import primary_code
 from nmt_tf.formats.number_words import spellings
 
-if TYPE_CHECKING:
-    from py3langid.langid import LanguageIdentifier
-
-_FEWEST_LETTERS = 20  # in UTF-8 bytes; a shorter text's language cannot be told
-_LANGUAGE_MARGIN = 0.3  # by which another language must be likelier, in the identifier's score for each byte
-_ALSO_CALLED = {"nb": "no"}
-_NO_LETTER = re.compile(r"[\W\d_]+")
 _NUMBER = re.compile(r"\d+(?:(?:[.,'’٫٬]|\s(?=\d{3}\b))\d+)*")
 _LARGEST_SPELLED = 10_000
 
@@ -34,7 +28,7 @@ class Filters(NamedTuple):
         if "numbers" in self.names and len(sides) < 2:
             raise UserError("--filters=numbers compares two sides, and this text has one", "remove it")
         for side, language in zip(sides, self.languages[-len(sides) :], strict=True):
-            if "language" in self.names and _code(language) not in _identifier().labels:
+            if "language" in self.names and not can_identify(language):
                 cause = f"cannot identify {language}" if language else "must know the language"
                 raise UserError(f"--filters=language {cause}", "remove it" if language else f"give --{side}_lang")
 
@@ -47,15 +41,6 @@ class Filters(NamedTuple):
             for texts, language in [*zip((words.sources, words.targets), self.languages, strict=True)][-len(sides) :]:
                 reasons[np.fromiter((is_foreign(text, language) for text in texts), bool)] = Reason.WRONG_LANGUAGE
         return reasons
-
-
-def is_foreign(text: str, language: str) -> bool:
-    """Whether another language is clearly likelier."""
-    letters, code = _NO_LETTER.sub(" ", text).strip(), _code(language)
-    if (size := len(letters.encode())) < _FEWEST_LETTERS:
-        return False
-    best, score = _identifier().classify(letters)
-    return best != code and score - dict(_identifier().rank(letters))[code] > _LANGUAGE_MARGIN * size
 
 
 def numbers_differ(source: str, target: str, languages: Languages) -> bool:
@@ -88,15 +73,3 @@ def _spellings(number: int, code: str) -> str:
     """A pattern for its cardinals and ordinals in all genders. A word may go on, as in dreijährig."""
     words = (re.sub(r"\\?[ -]", "[ -]?", re.escape(word.casefold())) for word in sorted(spellings(number, code)))
     return "|".join(rf"(?<![a-z]){word}" for word in words) or "(?!)"
-
-
-@functools.cache
-def _identifier() -> "LanguageIdentifier":
-    with needing_extra("filters", "--filters"):
-        from py3langid.langid import MODEL_FILE, LanguageIdentifier
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
-
-
-@functools.cache
-def _code(language: str) -> str:
-    return _ALSO_CALLED.get(primary_code(language), primary_code(language))
