@@ -10,7 +10,7 @@ import shutil
 import stat
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -79,25 +79,36 @@ def file_state(path: Path) -> tuple[int, int, int] | None:
     return found and (found.st_ino, found.st_size, found.st_mtime_ns)
 
 
-def ready_batches(lines: Iterator[str], size: int) -> Iterator[list[str]]:
-    """Up to `size` lines at a time, without waiting for more than one: a person or a pipe gets its answer."""
+def ready_batches(lines: Iterator[str], size: int) -> Generator[list[str], None, None]:
+    """Up to `size` lines at a time, without waiting for more than one: a person or a pipe gets its answer.
+
+    Closing it ends the thread that reads ahead.
+    """
     arrived: queue.Queue[str | Exception | None] = queue.Queue(2 * size)
+    is_closed = threading.Event()
 
     def read() -> None:
         try:
             for line in lines:
                 arrived.put(line)
+                if is_closed.is_set():
+                    return
             arrived.put(None)
         except Exception as error:
             arrived.put(error)
 
-    def batches() -> Iterator[list[str]]:
+    def batches() -> Generator[list[str], None, None]:
         batch = []
-        while isinstance(item := arrived.get(), str):
-            batch.append(item)
-            if len(batch) == size or arrived.empty():
-                yield batch
-                batch = []
+        try:
+            while isinstance(item := arrived.get(), str):
+                batch.append(item)
+                if len(batch) == size or arrived.empty():
+                    yield batch
+                    batch = []
+        finally:
+            is_closed.set()
+            while not arrived.empty():  # the thread may be waiting for room
+                arrived.get()
         if batch:
             yield batch
         if item is not None:

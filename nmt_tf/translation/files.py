@@ -1,5 +1,6 @@
 """Translating a file: line by line, or the texts of a document, a catalogue or a translator's file."""
 
+import contextlib
 import itertools
 import json
 import logging
@@ -152,7 +153,7 @@ def _translate_lines(translator: Translator, options: FileOptions) -> FileReport
         translations,
         bool(options.report),
     )
-    with journal(options.input, options.output, job) as output:
+    with journal(options.input, options.output, job) as output, contextlib.ExitStack() as reading:
         if translator.model.is_remote and not as_json and (earlier := output.first_lines(_COMPARED)):
             # Only its translations can tell that a server now has another model.
             first = list(itertools.islice(input_lines(options.input), len(earlier)))
@@ -162,6 +163,7 @@ def _translate_lines(translator: Translator, options: FileOptions) -> FileReport
         if output.lines:
             _log.info(f"Resuming after line {output.lines:,}.")
         batches = ready_batches(itertools.islice(lines, output.lines, None), options.batch_size)
+        reading.callback(batches.close)
         translator.load_model()  # while a person is still typing the first line
         columns = _columns(batches, output.lines, translations, options)
         for rows in in_order(translated, columns, 1 if translator.reranker else translator.model.calls_at_once):
