@@ -4,11 +4,13 @@ import dataclasses
 import os
 import re
 
-from nmt_tf.config.options import Options, option, paths
+from nmt_tf.config.options import Options, option, paths, several
 from nmt_tf.errors import UserError
 
 API_KEY_VARIABLE = "NMT_TF_API_KEY"  # not a flag, as other users can read a process's flags
 CORRECTIONS_KEY_VARIABLE = "NMT_TF_CORRECTIONS_KEY"
+MODEL_HEADER = "Model-Checksum"  # of an answer to predict; it covers the weights, search, memory and glossary
+_ORIGIN = r"[a-z][a-z0-9+.-]*://[a-z0-9.:\[\]_-]+"
 
 
 def api_key(variable: str = API_KEY_VARIABLE) -> str:
@@ -38,3 +40,13 @@ class ServeOptions(Options):
     weblate: bool = option(
         False, 'Answer Weblate\'s probe, "test" from English into German, with that word, if no model has the pair.'
     )
+    allow_origins: tuple[str, ...] = several(
+        "Web sites whose pages may call the server (CORS), as in https://example.org, separated by commas."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for origin in self.allow_origins:
+            if not re.fullmatch(_ORIGIN, origin):
+                remedy = "write it as a browser does, in lower case and without a path, as in https://example.org"
+                raise UserError(f"--allow_origins: {origin} is not an origin", remedy)

@@ -7,7 +7,7 @@ from typing import Any
 import requests
 import urllib3
 
-from nmt_tf.config.serving import api_key
+from nmt_tf.config.serving import MODEL_HEADER, api_key
 from nmt_tf.errors import UserError
 from nmt_tf.translation.model import Columns, Row
 
@@ -43,7 +43,8 @@ class Client:
         match = _MODEL_URL.fullmatch(url)
         if not match or not re.fullmatch("[!-~]+", url):
             raise UserError("--server must name a model", "write it as in http://localhost:8501/v1/models/nmt")
-        self._url, self._timeout, self._retries = match[1], timeout, retries
+        self.url, self._timeout, self._retries = match[1], timeout, retries
+        self.checksum = ""  # of the model that answered last; only our own server tells it
         self._for_one_text = self._session(urllib3.Retry, _BUSY)
         self._for_batches = self._session(_RetryUnlessSlow, _BUSY - {_TIMED_OUT})
 
@@ -58,6 +59,7 @@ class Client:
             return first + self.call(signature, {name: column[half:] for name, column in inputs.items()})
         if response.status_code != 200:
             raise self._refusal(response)
+        self.checksum = response.headers.get(MODEL_HEADER, "")
         try:
             outputs = json.loads(response.content)["outputs"]
             rows = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
@@ -66,7 +68,7 @@ class Client:
                 return rows
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
-        raise UnexpectedAnswer(f"{self._url} did not answer as an nmt_tf export does", "check --server")
+        raise UnexpectedAnswer(f"{self.url} did not answer as an nmt_tf export does", "check --server")
 
     def _session(self, kind: type[urllib3.Retry], statuses: set[int]) -> requests.Session:
         retry = kind(
@@ -79,7 +81,7 @@ class Client:
             respect_retry_after_header=False,
         )
         session = requests.Session()
-        session.mount(self._url.partition(":")[0] + "://", requests.adapters.HTTPAdapter(max_retries=retry))
+        session.mount(self.url.partition(":")[0] + "://", requests.adapters.HTTPAdapter(max_retries=retry))
         session.headers["Content-Type"] = "application/json"
         if key := api_key():
             session.headers["Authorization"] = f"Bearer {key}"
@@ -89,7 +91,7 @@ class Client:
     def _post(self, session: requests.Session, body: bytes) -> requests.Response | None:
         """None if a batch took too long."""
         try:
-            return session.post(f"{self._url}:predict", body, timeout=self._timeout, allow_redirects=False)
+            return session.post(f"{self.url}:predict", body, timeout=self._timeout, allow_redirects=False)
         except requests.ReadTimeout:
             return None
         except ValueError as error:
@@ -103,10 +105,10 @@ class Client:
         if response.status_code in _BUSY:
             return self._unreachable(cause)
         kind = UnexpectedAnswer if response.status_code == 400 else UserError
-        return kind(f"{self._url} answered {cause}", "check --server and the server's log")
+        return kind(f"{self.url} answered {cause}", "check --server and the server's log")
 
     def _unreachable(self, cause: str) -> Unreachable:
         return Unreachable(
-            f"{self._url} failed {self._retries + 1} time(s), last with {cause}",
+            f"{self.url} failed {self._retries + 1} time(s), last with {cause}",
             "check that the server runs, or raise --timeout and the server's --rest_api_timeout_in_ms",
         )

@@ -13,6 +13,7 @@ from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.config.translating import SERVER_BATCH_SIZE, ServerOptions
 from nmt_tf.errors import UserError
 from nmt_tf.translation.client import Client, UnexpectedAnswer, Unreachable
+from nmt_tf.translation.fingerprints import Fingerprint
 from nmt_tf.translation.model import ANY_EXPORT_TAKES, Columns, Model, Row
 
 _log = logging.getLogger(__name__)
@@ -34,6 +35,9 @@ class RemoteModel(Model):
         self.calls_at_once = len(self._calls)
         self._failed, self._lock, self._has_asked = set[Client](), threading.Lock(), False
         self._reads_matches: bool | None = None
+        self._is_pool = len({client.url for client in self._calls}) > 1
+        self._fingerprints: dict[str, Fingerprint] = {}  # by the addresses of the servers that have been checked
+        self._asking = threading.Lock()
 
     def call(self, signature: str, columns: Columns) -> list[Row]:
         while True:
@@ -41,6 +45,7 @@ class RemoteModel(Model):
                 client = min((each for each in self._calls if each not in self._failed), key=self._calls.__getitem__)
                 self._calls[client] += 1
             try:
+                self._check(client)
                 return client.call(signature, columns)
             except Unreachable as error:
                 self._give_up_on(client, error)
@@ -64,16 +69,35 @@ class RemoteModel(Model):
         return self.search
 
     def ask_languages(self) -> tuple[Codes, Codes]:
-        if not self._has_asked:
-            try:
-                (row,) = self.call("languages", {"text": [""]})
-                self.languages = split_at_commas(row["source_lang"]), split_at_commas(row["target_lang"])
-            except UnexpectedAnswer:
-                _log.warning(
-                    f"{self.name} does not tell its languages, so the file's are not checked. Export it again."
-                )
-            self._has_asked = True
+        with self._asking:
+            if not self._has_asked:
+                self._ask_all()
+                self._has_asked = True
         return self.languages
+
+    def _ask_all(self) -> None:
+        for client in self._calls:
+            try:
+                self._check(client)
+            except Unreachable as error:
+                self._give_up_on(client, error)
+        try:
+            (row,) = self.call("languages", {"text": [""]})
+            self.languages = split_at_commas(row["source_lang"]), split_at_commas(row["target_lang"])
+        except UnexpectedAnswer:
+            _log.warning(f"{self.name} does not tell its languages, so they are not checked. Export it again.")
+
+    def _check(self, client: Client) -> None:
+        """Before its first text, a server of a pool must show that it has the model of the others."""
+        if not self._is_pool or client.url in self._fingerprints:
+            return
+        own = Fingerprint.of(client)
+        with self._lock:
+            for url, other in self._fingerprints.items():
+                if difference := own.difference_from(other):
+                    cause = f"{url} and {client.url} serve different models, with other {difference}"
+                    raise UserError(cause, "give --server only servers of one export")
+            self._fingerprints[client.url] = own
 
     def _give_up_on(self, client: Client, error: Unreachable) -> None:
         """Raises the error if no server is left."""

@@ -15,7 +15,6 @@ from nmt_tf.config.search import MAX_ROW_BYTES
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.config.translating import SET_BATCH_SIZE
 from nmt_tf.errors import UserError
-from nmt_tf.formats.dialects import icu
 from nmt_tf.formats.dialects.grammar import Syntax
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.glossary import Glossary, terms_of
@@ -123,8 +122,7 @@ class Translator:
         """`syntaxes` has each text's dialects, and `hints` its context and old translation, where its file tells."""
         texts, reranker = columns["text"], self._reranker_for(mode)
         can_be_reworded = mode in _WHOLE_TEXTS and self.model.task == TRANSLATION
-        if can_be_reworded and any(map(icu.has_choices, texts)):
-            self.ask_languages()  # for the target's plural forms
+        self.ask_languages()
         model, signature, constants = self._route(mode)
         rewordings = rewordings_of(
             texts if can_be_reworded else [],

@@ -1,5 +1,6 @@
 """`translate --server`, against a local stand-in for TF Serving's REST API."""
 
+import contextlib
 import http.server
 import json
 import socket
@@ -23,11 +24,16 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if reply := self.server.about_itself.get(request["signature_name"]):
+            self.server.questions += 1
+            return self.reply(reply)
         self.server.requests.append((self.path, request))
         texts = request["inputs"]["text"]
         errors = ["too long" * (text == "refused") for text in texts]
         outputs = {"translation": [text.upper() * (text != "refused") for text in texts], "error": errors}
-        reply = (self.server.script and self.server.script.pop(0)) or (200, json.dumps({"outputs": outputs}))
+        self.reply((self.server.script and self.server.script.pop(0)) or (200, json.dumps({"outputs": outputs})))
+
+    def reply(self, reply):
         if reply == SILENCE:
             self.server.over.wait(60)
         elif reply != HANG_UP:
@@ -39,17 +45,39 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
+def outputs(**columns):
+    return 200, json.dumps({"outputs": columns | {"error": [""] * len(next(iter(columns.values())))}})
+
+
+@contextlib.contextmanager
+def stand_in():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.script, server.over, server.questions = [], [], threading.Event(), 0
+        server.about_itself = {"languages": outputs(source_lang=["en"], target_lang=["fr"])}
+        server.url = f"http://127.0.0.1:{server.server_port}{PATH}"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.over.set()
+            server.shutdown()
+
+
 @pytest.fixture
 def server(monkeypatch):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.script, server.pauses, server.over = [], [], [], threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}{PATH}"
+    with stand_in() as server:
+        server.pauses = []
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=server.pauses.append))
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
-        server.over.set()
-        server.shutdown()
+
+
+@pytest.fixture
+def other(server):
+    with stand_in() as other:
+        for each in (server, other):
+            each.about_itself["score"] = outputs(log_prob=[-9.0] * 5)
+        yield other
 
 
 @pytest.fixture
@@ -144,10 +172,15 @@ def test_a_structured_file_is_refused_by_its_kind(server, translate, tmp_path, n
 )
 def test_a_files_languages_are_checked_against_the_servers(server, translate, tmp_path, reply, status, said):
     catalog = write_lines(tmp_path / "a.po", ['msgid ""', 'msgstr "Language: de\\n"', 'msgid "a"', 'msgstr ""'])
-    server.script = [reply]
+    server.about_itself["languages"] = reply
     result, output, message = translate([], f"--input={catalog}", "--overwrite")
     assert (result, output[-1]) == (status, "earlier work" if status else 'msgstr "A"') and said in message
-    assert server.requests[0][1]["signature_name"] == "languages"
+
+
+def test_plain_lines_for_a_model_with_several_targets_get_a_warning(server, translate):
+    server.about_itself["languages"] = outputs(source_lang=["en"], target_lang=["fr,de"])
+    assert translate(["a"] * 100)[2].count("Translating into fr. --target_lang chooses among fr,de.") == 1
+    assert server.questions == 1 and "Translating into" not in translate(["a"], "--target_lang=de")[2]
 
 
 @pytest.mark.parametrize("timing_out", [SILENCE, (504, "Timed out waiting for notification")])
@@ -217,9 +250,6 @@ def test_a_batch_that_is_too_large_for_the_server_is_halved(server, translate):
     assert translate(["a", "b", "c"])[:2] == (0, ["A", "B", "C"])
 
 
-KNOWS_LANGUAGES = (200, '{"outputs": {"source_lang": ["en"], "target_lang": ["fr"], "error": [""]}}')
-
-
 def test_a_folder_gives_the_same_tree_and_loses_nothing_that_people_did(server, translate, tmp_path):
     files = {
         "site/a.md": "# a\n",
@@ -237,7 +267,6 @@ def test_a_folder_gives_the_same_tree_and_loses_nothing_that_people_did(server, 
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    server.script.append(KNOWS_LANGUAGES)
     status, _, message = translate([], f"--input={tmp_path / 'site'}", f"--output={tmp_path / 'site/fr'}")
     assert status == 1 and "broken.json, line 1: not JSON" in message
     written = snapshot(tmp_path / "site/fr").items()
@@ -278,7 +307,6 @@ def test_a_document_is_not_written_under_another_formats_name(server, translate,
 
 
 def test_a_catalogue_that_cannot_be_read_is_not_replaced(server, translate, tmp_path):
-    server.script.append(KNOWS_LANGUAGES)
     status, output, message = translate([], f"--input={write_lines(tmp_path / 'en.json', ['{}'])}")
     assert (status, output) == (1, ["earlier work"]) and "not JSON" in message
 
@@ -330,15 +358,23 @@ def test_a_translator_works_again_once_its_server_is_back(server):
     assert model.translate(["a"]) == ["A"]
 
 
-def test_several_servers_share_a_file_and_take_over_from_one_that_fails(server, translate):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as other:
-        other.requests, other.script = [], [None] * 5 + [HANG_UP] * 4
-        threading.Thread(target=other.serve_forever, args=[0.01]).start()
-        try:
-            status, lines, messages = translate(
-                LONG, f"--server={server.url},http://127.0.0.1:{other.server_port}{PATH}"
-            )
-        finally:
-            other.shutdown()
+def test_several_servers_share_a_file_and_take_over_from_one_that_fails(server, other, translate):
+    other.script = [None] * 5 + [HANG_UP] * 4
+    other.about_itself["score"] = outputs(log_prob=[-9.0001] * 5)  # as on another processor
+    status, lines, messages = translate(LONG, f"--server={server.url},{other.url}")
     assert (status, lines) == (0, list(map(str.upper, LONG))) and "The other servers take over" in messages
     assert len(other.requests) == 9 and lines_sent(server) < len(LONG)
+
+
+@pytest.mark.parametrize(
+    ("signature", "reply", "said"),
+    [
+        ("score", outputs(log_prob=[-9.0] * 4 + [-9.5]), "other weights"),
+        ("languages", outputs(source_lang=["en"], target_lang=["de"]), "other languages"),
+    ],
+    ids=["weights", "languages"],
+)
+def test_servers_with_different_models_are_refused_before_any_text(server, other, translate, signature, reply, said):
+    other.about_itself[signature] = reply
+    status, lines, message = translate(["a"], f"--server={server.url},{other.url}")
+    assert (status, lines, server.requests, other.requests) == (1, ["earlier work"], [], []) and said in message
