@@ -1,7 +1,7 @@
 """Serve exports over HTTP, with the REST APIs of TF Serving, LibreTranslate and DeepL, and a page at /.
 
 If the environment variable NMT_TF_API_KEY is set, clients must send that key. A new numbered export is taken up without
-a restart. SIGTERM or Ctrl-C stops the server once it has answered the requests that it has begun.
+a restart. SIGTERM or Ctrl-C stops the server once it has answered the clients that are waiting.
 """
 
 import signal

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, user_path
+from nmt_tf.formats.catalogues import ENDINGS as CATALOGUE_ENDINGS
 from nmt_tf.formats.catalogues import is_catalogue, joined_by_key, open_catalogue, source_catalogue
 from nmt_tf.formats.catalogues.filling import FillableCatalogue
 from nmt_tf.formats.catalogues.xcstrings import XCSTRINGS
 from nmt_tf.formats.direction import is_reversed
+from nmt_tf.formats.documents import ENDINGS as DOCUMENT_ENDINGS
 from nmt_tf.formats.documents import is_document, open_document
 from nmt_tf.formats.entries import Entry, Fillable, Format, Languages, ReadOptions, TextPairs
 from nmt_tf.formats.gettext.po import MO, PO
@@ -69,6 +71,11 @@ def is_bilingual(name: str) -> bool:
 def has_structure(path: Path) -> bool:
     """Whether `open_for_translating` takes it."""
     return is_bilingual(path.name) or is_document(path.name) or is_catalogue(path)
+
+
+def translatable_endings() -> list[str]:
+    bilingual = (own for format in FORMATS if format.open_for_filling for own in format.endings)
+    return sorted({".txt", *bilingual, *DOCUMENT_ENDINGS, *CATALOGUE_ENDINGS})
 
 
 def open_for_translating(

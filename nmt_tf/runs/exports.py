@@ -23,8 +23,12 @@ def is_export(path: Path) -> bool:
     return _format_of(path) == "saved_model"
 
 
+def newest_first(export_dir: Path) -> list[Path]:
+    return sorted(filter(is_export, _numbered(export_dir)), key=lambda path: -int(path.name))
+
+
 def newest_export(export_dir: Path) -> Path | None:
-    return max(filter(is_export, _numbered(export_dir)), key=lambda path: int(path.name), default=None)
+    return next(iter(newest_first(export_dir)), None)
 
 
 def find_model(path: Path) -> RunFolder | Path:

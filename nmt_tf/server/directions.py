@@ -1,6 +1,7 @@
 """Finding the model for a request's languages, and translating with it."""
 
 import asyncio
+import concurrent.futures
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from nmt_tf.formats.dialects.grammar import Syntax
 from nmt_tf.formats.entries import Languages
 from nmt_tf.formats.languages import is_same, is_written_alike, matching
 from nmt_tf.server.models import ServedModel
-from nmt_tf.server.refusals import Refused
+from nmt_tf.server.refusals import Refused, client_left
+from nmt_tf.translation.cutting import LONGEST_WHOLE
 from nmt_tf.translation.hints import Hint
 from nmt_tf.translation.memory import Memory
 from nmt_tf.translation.model import Columns, Row
@@ -22,8 +24,8 @@ class ServedTranslator(Translator):
 
     def __init__(self, served: ServedModel, languages: Languages) -> None:
         source, target = (own if len(codes) > 1 else "" for own, codes in zip(languages, served.languages, strict=True))
-        super().__init__(served.version.model, languages=(source, target))
-        self._served, self._loop = served, asyncio.get_running_loop()
+        self._served, self._version = served, served.version
+        super().__init__(self._version.model, languages=(source, target))
 
     def memories(self, languages: Languages) -> list[Memory]:
         corrections = self._served.corrections
@@ -31,19 +33,32 @@ class ServedTranslator(Translator):
 
     async def answer(self, texts: Sequence[str], mode: str = "") -> list[Row]:
         """For an API that cannot refuse one text alone."""
-        if self._served.corrections:  # looking many sentences up would hold up the other requests
+        if self._served.corrections or sum(map(len, texts)) > LONGEST_WHOLE:  # or other requests would be held up
             call = await asyncio.to_thread(self.prepare, mode, {"text": texts})
         else:
             call = self.prepare(mode, {"text": texts})
-        return list(accepted(call.finish(await self._served.call(call.model, call.signature, call.columns))))
+        return list(accepted(call.finish(await self._served.rows(self._version, call))))
+
+
+class FileTranslator(ServedTranslator):
+    """For the thread of a file, which waits its turn however many texts are waiting."""
+
+    def __init__(self, served: ServedModel, languages: Languages, departure: concurrent.futures.Future[None]) -> None:
+        """`departure` is done when the file's client has left."""
+        super().__init__(served, languages)
+        self._loop, self._departure = asyncio.get_running_loop(), departure
 
     def rows(
         self, mode: str, columns: Columns, syntaxes: Sequence[Syntax | None] = (), hints: Sequence[Hint] = ()
     ) -> list[Row]:
-        """For the thread of a file, which waits its turn however many texts are waiting."""
         call = self.prepare(mode, columns, syntaxes, hints)
-        waiting = self._served.call(call.model, call.signature, call.columns, may_refuse=False)
-        return call.finish(asyncio.run_coroutine_threadsafe(waiting, self._loop).result())
+        rows = asyncio.run_coroutine_threadsafe(self._served.rows(self._version, call, may_refuse=False), self._loop)
+        awaited: list[concurrent.futures.Future] = [rows, self._departure]
+        concurrent.futures.wait(awaited, return_when=concurrent.futures.FIRST_COMPLETED)
+        if self._departure.done():
+            rows.cancel()
+            raise client_left()
+        return call.finish(rows.result())
 
 
 class Direction(NamedTuple):
@@ -74,8 +89,8 @@ def is_weblates_probe(models: Iterable[ServedModel], source: str, target: str, t
     return (source.lower(), target.lower(), list(texts)) == ("en", "de", ["test"]) and not is_offered
 
 
-def direction_for(models: Iterable[ServedModel], source: str, target: str) -> Direction:
-    """The first that fits, those of the very regions before others. An empty `source` is the only one that there is."""
+def fitting_directions(models: Iterable[ServedModel], source: str, target: str) -> list[Direction]:
+    """At least one. Those of the very regions come before others, and an empty language fits any."""
     every = directions(models)
 
     def fits(direction: Direction) -> list[int]:
@@ -87,9 +102,15 @@ def direction_for(models: Iterable[ServedModel], source: str, target: str) -> Di
     if not fitting:
         offered = ", ".join(dict.fromkeys(" into ".join(each.languages) for each in every))
         raise Refused(400, "no model translates between those languages", f"this server has {offered or 'none'}")
-    if not source and not all(is_same(each.languages[0], fitting[0].languages[0]) for each in fitting[1:]):
-        raise Refused(400, "several languages can be translated into that one, and none is detected", "name the source")
-    return fitting[0]
+    return fitting
+
+
+def direction_for(models: Iterable[ServedModel], source: str, target: str) -> Direction:
+    """The one that fits best. An empty `source` is the only one that there is."""
+    best, *others = fitting_directions(models, source, target)
+    if not source and not all(is_same(each.languages[0], best.languages[0]) for each in others):
+        raise Refused(400, "several languages can be translated into that one", "name the source")
+    return best
 
 
 def _fit(own: str, wanted: str) -> int:

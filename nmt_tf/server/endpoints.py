@@ -9,7 +9,7 @@ import logging
 import time
 import traceback
 import urllib.parse
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from starlette.datastructures import UploadFile
@@ -19,10 +19,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Message
 
-from nmt_tf.config.serving import API_KEY_VARIABLE, ServeOptions
+from nmt_tf.config.serving import API_KEY_VARIABLE, CORRECTIONS_KEY_VARIABLE, ServeOptions
 from nmt_tf.errors import UserError
 from nmt_tf.server.metrics import Metrics
-from nmt_tf.server.refusals import Refused
+from nmt_tf.server.refusals import Refused, client_left
 
 Fields = dict[str, Any]  # of a form, a name that is repeated has a list, and a file has its name and its bytes
 Json = Mapping[str, object] | Sequence[object]
@@ -31,6 +31,7 @@ Handler = Callable[[Request, Fields], Awaitable[Response | Json]]
 _MOST_FIELDS = 10_000
 _SILENCE_SECONDS = 30  # of a client in the middle of its request
 _BODIES_HELD = 50  # times --max_body_bytes, over all requests
+_KEY_NAMES = {API_KEY_VARIABLE: "the API key", CORRECTIONS_KEY_VARIABLE: "the key for corrections"}
 _log = logging.getLogger(__name__)
 
 
@@ -79,9 +80,10 @@ class Endpoints:
         try:
             await self._read(request, body)
             fields = await _fields(request, bytes(body))
-            if self._keys.get(key) and not self._has_key(request, fields, self._keys[key].encode()):
-                raise Refused(403, "the API key is missing or wrong", f"send the server's {key}")
-            answer = await handler(request, fields)
+            if self._keys.get(key):
+                self._check_key(request, fields, key)
+            async with _while_connected(request):
+                answer = await handler(request, fields)
         finally:
             self._held_bytes -= len(body)
         return answer if isinstance(answer, Response) else JSONResponse(answer)
@@ -106,9 +108,34 @@ class Endpoints:
         except (TimeoutError, ClientDisconnect):
             raise Refused(408, "the request was not sent whole", "send it again") from None
 
-    def _has_key(self, request: Request, fields: Fields, own: bytes) -> bool:
-        sent = request.headers.get("authorization", "").partition(" ")[2], fields.get("api_key"), fields.get("auth_key")
-        return any(isinstance(key, str) and hmac.compare_digest(key.encode(errors="replace"), own) for key in sent)
+    def _check_key(self, request: Request, fields: Fields, variable: str) -> None:
+        places = request.headers.get("authorization", "").partition(" ")[2], *map(fields.get, ("api_key", "auth_key"))
+        sent = [key.encode(errors="replace") for key in places if key and isinstance(key, str)]
+        if not any(hmac.compare_digest(key, self._keys[variable].encode()) for key in sent):
+            cause = f"{_KEY_NAMES[variable]} is {'wrong' if sent else 'missing'}"
+            raise Refused(403, cause, f"send the server's {variable}")
+
+
+@contextlib.asynccontextmanager
+async def _while_connected(request: Request) -> AsyncIterator[None]:
+    """The block is cancelled if the client leaves. The request's body must have been read."""
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        limit.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as limit:
+            watching = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if limit.expired():
+            raise client_left() from None
+        raise
 
 
 def is_loopback(host: str) -> bool:

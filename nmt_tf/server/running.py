@@ -38,7 +38,7 @@ class RunningServer:
             self._opened = opened.pop_all()
         host = f"[{options.host}]" if ":" in options.host else options.host
         self.url = f"http://{host}:{own_socket.getsockname()[1]}"
-        app = application(Endpoints(options, keys, metrics), models, metrics, corrections)
+        app = application(Endpoints(options, keys, metrics), models, metrics, corrections, options.allow_origins)
         # An access log would hold users' text, as a query may.
         config = uvicorn.Config(
             app, log_config=None, log_level="error", access_log=False, ws="none", timeout_keep_alive=_IDLE_SECONDS

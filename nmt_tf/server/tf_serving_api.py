@@ -12,13 +12,16 @@ from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from nmt_tf.config.serving import MODEL_HEADER
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.server.directions import ServedTranslator
 from nmt_tf.server.endpoints import Endpoints, Fields, Json, text_field
-from nmt_tf.server.models import ServedModel, Version
+from nmt_tf.server.models import ServedModel
 from nmt_tf.server.refusals import Refused
+from nmt_tf.server.versions import Version
 from nmt_tf.translation.model import Call
 
 _WANTED = {str: "strings", int: "whole numbers of 64 bits", float: "numbers"}
@@ -35,7 +38,7 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
             raise Refused(404, f"only version {version.number} of {model.name} is served", "ask for no version")
         return model, version
 
-    async def predict(request: Request, fields: Fields) -> Json:
+    async def predict(request: Request, fields: Fields) -> Response:
         model, version = named(request)
         signature, known = text_field(fields, "signature_name", "serving_default"), version.model.signatures
         if signature not in known:
@@ -47,10 +50,12 @@ def routes(endpoints: Endpoints, models: Mapping[str, ServedModel]) -> list[Rout
             ]
             call = call._replace(columns={**call.columns, "text": texts})
             call = await asyncio.to_thread(ServedTranslator(model, ("", "")).recalling, call, _CORRECTED[signature])
-        rows = call.finish(await model.call(call.model, call.signature, call.columns))
+        rows, outputs = call.finish(await model.rows(version, call)), known[signature].outputs
         if "instances" in fields:
-            return {"predictions": [{name: row[name] for name in known[signature].outputs} for row in rows]}
-        return {"outputs": {name: [row[name] for row in rows] for name in known[signature].outputs}}
+            answer: Json = {"predictions": [{name: row[name] for name in outputs} for row in rows]}
+        else:
+            answer = {"outputs": {name: [row[name] for row in rows] for name in outputs}}
+        return JSONResponse(answer, headers={MODEL_HEADER: version.checksum})
 
     async def status(request: Request, _: Fields) -> Json:
         state = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}

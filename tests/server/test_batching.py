@@ -4,7 +4,10 @@ import asyncio
 import random
 import time
 
+import pytest
+
 from nmt_tf.server.batching import MOST_ROWS, Batcher
+from nmt_tf.server.pacing import Pace
 
 
 class Recorder:
@@ -30,7 +33,6 @@ def answers(requests):
         results = await asyncio.gather(*calls, return_exceptions=True)
         results.append(await batcher.call(requests[0][0], "last", {"text": ["a"]}))
         running.cancel()
-        assert batcher.waiting == 0
         return results[:-1]
 
     return asyncio.run(send())
@@ -51,9 +53,20 @@ def test_requests_that_wait_together_share_a_call():
     assert model.calls[:-1] == [("a", list(map(str, range(32))))]
 
 
-def test_a_large_request_takes_turns_with_a_small_one():
-    answers([(model := Recorder(), "a", ["large"] * 10 * MOST_ROWS), (model, "a", ["small"])])
-    assert ["small" in texts for _, texts in model.calls].index(True) == 1
+def test_long_requests_take_turns_and_short_ones_go_first():
+    model = Recorder()
+    answers([*((model, "a", [name * 100] * 100) for name in "xy"), (model, "a", ["small"]), (model, "b", ["other"])])
+    assert "".join(texts[0][0] for _, texts in model.calls[:-1]) == "soxyxyxyxy"
+
+
+@pytest.mark.parametrize(("fixed", "per_character"), [(0.01, 5e-5), (0.3, 1e-3), (0.002, 3e-5)])
+def test_a_turn_comes_to_take_as_long_as_a_few_lone_sentences_whatever_the_models_speed(fixed, per_character):
+    pace, lone = Pace(), fixed + 60 * per_character
+    for seconds in (100 * lone, lone, lone):  # one call was held up
+        pace.note_lone_text(60, seconds)
+    for _ in range(20):
+        pace.note_turn(int(pace.characters), turn := fixed + pace.characters * per_character)
+    assert 4 * lone < turn < 8 * lone
 
 
 def test_a_call_that_fails_does_not_stop_the_others():

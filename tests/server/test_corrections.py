@@ -46,7 +46,7 @@ class Served:
 def serving(tmp_path, monkeypatch):
     for name, value in {"NMT_TF_API_KEY": "reader", "NMT_TF_CORRECTIONS_KEY": "reviewer", "no_proxy": "*"}.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("nmt_tf.server.models.start_tensorflow", lambda **_: None)
+    monkeypatch.setattr("nmt_tf.server.versions.start_tensorflow", lambda **_: None)
     export, echo = echo_export(tmp_path / "export", monkeypatch, Pairs.of(OLD.items()), "fr,de")
 
     @contextlib.contextmanager

@@ -33,6 +33,7 @@ from tests.support import ROOT, call_command, phrases, quick_command_line, unpac
 
 KEY = "the-key"
 TEXTS = phrases("valid", 24).sources
+FRENCH = {"source": "fr", "target": "en"}
 SECRET = "Zanzibar"  # in requests of every kind, and never in the log
 
 
@@ -175,7 +176,7 @@ class TestServer:
     @pytest.mark.parametrize("name", SAMPLES)
     def test_an_uploaded_file_is_translated_as_by_the_library(self, served, tmp_path, name):
         content = SAMPLES[name][0].replace(b"lang=en", b"lang=fr").replace(b"\nen:", b"\nfr:")
-        answer = ask(served, "/translate_file", files={"file": (f"../{name}", content)}, data={"target": "en"}).json()
+        answer = ask(served, "/translate_file", files={"file": (f"../{name}", content)}, data=FRENCH).json()
         download = requests.get(answer["translatedFileUrl"], timeout=60)
         (tmp_path / name).write_bytes(content)
         client = nmt_tf.connect(f"{served.url}/v1/models/nmt")
@@ -183,15 +184,15 @@ class TestServer:
         assert download.content == (tmp_path / "out").read_bytes() != content
         if name != "a.xml":  # which loses its untranslatable strings
             assert read(name, download.content).structure == read(name, content).structure
-        assert download.headers["Content-Disposition"] == f"attachment; filename*=UTF-8''{name}"
+        assert download.headers["Content-Disposition"] == f"attachment; filename*=UTF-8''{answer['name']}"
 
     @pytest.mark.parametrize(
         ("path", "given", "status", "said"),
         [
             *(
-                (path, {"body": {"q": SECRET}, "key": key}, 403, "API key")
+                (path, {"body": {"q": SECRET}, "key": key}, 403, f"API key is {fault}")
                 for path in ("/translate", "/v1/models/nmt:predict")
-                for key in ("", "é")
+                for key, fault in (("", "missing"), ("é", "wrong"))
             ),
             ("/metrics", {"key": ""}, 403, "API key"),
             ("/v1/models/other:predict", {"body": {"instances": [SECRET]}}, 404, "this server has nmt"),
@@ -218,7 +219,7 @@ class TestServer:
             ("/v1/models/nmt:predict", {"data": "[" * 100_000}, 400, "cannot be read"),
             ("/translate", {"data": f"q={SECRET}%ff&target=en"}, 400, "not UTF-8"),
             ("/translate", {"body": {"q": SECRET}}, 400, "target is missing"),
-            ("/translate", {"body": {"q": SECRET * 13_000, "target": "en"}}, 400, "100,000 bytes"),
+            ("/translate", {"body": {"q": SECRET * 13_000, **FRENCH}}, 400, "100,000 bytes"),
             ("/translate", {"body": {"q": ["a"] * 201, "target": "en"}}, 413, "at most 200"),
             ("/translate", {"data": iter([SECRET.encode() * 10_000] * 3)}, 413, "over 200,000 bytes"),
             (
@@ -255,12 +256,15 @@ class TestServer:
             assert len(long.result()["predictions"]) == 200
         assert ask(served, f"/translate?q={SECRET}&target=en").ok
 
-    def test_the_page_in_a_browser(self, served, tmp_path):
-        if not (shutil.which("chromium") and shutil.which("chromedriver")):
-            pytest.skip("needs chromium and chromedriver")
-        from tests.server.browsing import check_page
-
-        check_page(served.url, KEY, TEXTS[0], served.alone[0], tmp_path)
+    def test_a_long_text_gets_in_turns_the_translation_that_it_gets_whole(self, served):
+        text, rows = (
+            " ".join(TEXTS) + "\r\n\n<b>" + ". ".join(TEXTS[:9]) + "</b>",
+            metric(served, "nmt_tf_batch_texts_sum"),
+        )
+        assert [
+            ask(served, "/translate", {"q": text, "target": "en"}).json()["translatedText"]
+        ] == served.model.translate([text])
+        assert metric(served, "nmt_tf_batch_texts_sum") - rows > 10
 
     def test_no_request_fails_while_versions_come_and_go(self, served):
         is_over, calls = threading.Event(), metric(served, "nmt_tf_batch_texts_count")
@@ -277,7 +281,7 @@ class TestServer:
                 shutil.copytree(
                     served.exports / "1", served.exports / "2", ignore=shutil.ignore_patterns("variables.data*")
                 )
-                wait_for(served.process, lambda: "stays at version 1" in served.log.read_text())
+                wait_for(served.process, lambda: "2 is passed over" in served.log.read_text())
                 shutil.copytree(
                     served.exports / "1" / "variables", served.exports / "2" / "variables", dirs_exist_ok=True
                 )

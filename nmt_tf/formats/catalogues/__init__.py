@@ -22,6 +22,7 @@ _CLASSES = {
     ".strings": "apple.AppleCatalogue",
     ".properties": "properties.JavaCatalogue",
 }
+ENDINGS = tuple(_CLASSES)
 _MARKS = {".xml": "<resources", ".arb": '":'}  # other files have these endings too; .arb is also a code of Arabic
 
 

@@ -16,6 +16,7 @@ _CLASSES = {
     ".srt": "subtitles.SubRipFile",
     ".vtt": "subtitles.WebVttFile",
 }
+ENDINGS = tuple(_CLASSES)
 
 
 def is_document(name: str) -> bool:

@@ -1,0 +1,31 @@
+"""How much of a long request one call of the model takes.
+
+A call cannot be interrupted, so a short request waits for it. But small calls are slow for their size. So a turn may
+take as long as several lone sentences, however fast the model and the machine are.
+"""
+
+import collections
+import math
+import statistics
+
+MOST_CHARACTERS = 20_000  # in any call
+_LONE_SENTENCES = 6  # in the time of a turn
+_FIRST_CHARACTERS = 2500
+_A_SENTENCE = range(20, 500)  # characters
+_REMEMBERED = 25  # calls of lone sentences
+
+
+class Pace:
+    def __init__(self) -> None:
+        self.characters: float = _FIRST_CHARACTERS  # for the next turn
+        self._lone_seconds = collections.deque[float](maxlen=_REMEMBERED)
+
+    def note_lone_text(self, characters: int, seconds: float) -> None:
+        if characters in _A_SENTENCE:
+            self._lone_seconds.append(seconds)
+
+    def note_turn(self, characters: int, seconds: float) -> None:
+        """The size goes halfway to that which would have taken the right time, as one turn may be an odd one."""
+        if self._lone_seconds and seconds and characters > self.characters / 2:
+            fitting = characters * _LONE_SENTENCES * statistics.median(self._lone_seconds) / seconds
+            self.characters = min(math.sqrt(self.characters * fitting), MOST_CHARACTERS)
