@@ -11,6 +11,7 @@ import dataclasses
 import itertools
 import json
 import math
+import random
 import re
 import shutil
 import statistics
@@ -48,6 +49,7 @@ class _Options(Options):
     clients: int = option(32, "Clients that each send one sentence, and the next when it is answered.", minimum=1)
     requests: int = option(20_000, "Requests of swap.", minimum=10)
     long_bytes: int = option(95_000, "The size of a long text of fairness; less for a slow model.", minimum=1000)
+    pause: float = option(0.0, "The mean of the short client's random pauses in fairness, in seconds.", minimum=0)
     seconds: int = option(20, "How long the long texts of fairness are sent, at least.", minimum=1)
 
 
@@ -68,10 +70,10 @@ class _Load:
         self.seconds: list[float] = []
         self.failed = self.differing = self.characters = 0
 
-    async def send(self, numbers: Iterator[int], clients: int) -> None:
-        await asyncio.gather(*(self._client(numbers) for _ in range(clients)))
+    async def send(self, numbers: Iterator[int], clients: int, pause: float = 0) -> None:
+        await asyncio.gather(*(self._client(numbers, pause) for _ in range(clients)))
 
-    async def _client(self, numbers: Iterator[int]) -> None:
+    async def _client(self, numbers: Iterator[int], pause: float) -> None:
         reader, writer = await asyncio.open_connection(_HOST, self._port)
         for number in numbers:
             text, began = self._texts[number % len(self._texts)], time.perf_counter()
@@ -84,6 +86,8 @@ class _Load:
                 self.failed += 1
             elif answer["predictions"][0]["translation"] != self._expected[number % len(self._texts)]:
                 self.differing += 1
+            if pause:
+                await asyncio.sleep(random.uniform(0, 2 * pause))
         writer.close()
 
     @property
@@ -107,8 +111,9 @@ def _prediction(text: str) -> bytes:
     return _request("/v1/models/nmt:predict", json.dumps({"instances": [text]}).encode())
 
 
-def _upload(text: str) -> bytes:
-    form = requests.Request("POST", f"http://{_HOST}", files={"file": ("a.txt", text)}, data={"model": "nmt"}).prepare()
+def _upload(text: str, model: ExportModel) -> bytes:
+    fields = {"model": "nmt", "source": "".join(model.languages[0][:1])}
+    form = requests.Request("POST", f"http://{_HOST}", files={"file": ("a.txt", text)}, data=fields).prepare()
     assert isinstance(form.body, bytes)
     return _request("/translate_file", form.body, str(form.headers["Content-Type"]))
 
@@ -144,17 +149,17 @@ def _throughput(options: _Options, model: ExportModel, lines: list[str], server:
 
 
 def _fairness(options: _Options, model: ExportModel, lines: list[str], server: _Server) -> None:
-    """The long text is one line. The short client sends each sentence as soon as the last is answered."""
+    """The long text is one line. Without a pause, each short request waits a whole turn: the worst case."""
     text, sentences = _filling(lines, " ", options.long_bytes), lines[:_ALONE]
-    expected, whole = _translations(model, sentences, 1), _translations(model, [text], 1)
-    whole_seconds = min(_timed(lambda: _translations(model, [text], 1)) for _ in range(2))
+    expected, whole = _translations(model, sentences, 1), list[str]()
+    whole_seconds = min(_timed(lambda: whole.extend(_translations(model, [text], 1))) for _ in range(2))
     alone, beside = (_Load(server, sentences, expected) for _ in range(2))
     asyncio.run(alone.send(iter(range(_ALONE)), 1))
     long, rounds = _Load(server, [text], whole), math.ceil(options.seconds / whole_seconds / _LONG_CLIENTS)
 
     async def together() -> None:
         longs = asyncio.ensure_future(long.send(iter(range(rounds * _LONG_CLIENTS)), _LONG_CLIENTS))
-        await beside.send(itertools.takewhile(lambda _: not longs.done(), itertools.count()), 1)
+        await beside.send(itertools.takewhile(lambda _: not longs.done(), itertools.count()), 1, options.pause)
         await longs
 
     seconds = _timed(lambda: asyncio.run(together()))
@@ -163,7 +168,7 @@ def _fairness(options: _Options, model: ExportModel, lines: list[str], server: _
     print(f"The short 95th percentile is {beside.high / statistics.median(alone.seconds):.1f} times the median alone.")
     print(f"The total rate is {rate:,.0f} characters a second, {rate / whole_rate:.0%} of the export's on whole texts.")
     uploaded = _filling(lines, "\n", options.long_bytes)
-    for name, request in (("long texts", _prediction(text)), ("uploads", _upload(uploaded))):
+    for name, request in (("long texts", _prediction(text)), ("uploads", _upload(uploaded, model))):
         stop, later = asyncio.run(_abandon(server, request, lambda: alone.send(iter([0]), 1)))
         print(f"After {_LONG_CLIENTS} {name} are abandoned, work stops within {stop:.2f} s; {later} calls follow.")
 
@@ -179,8 +184,11 @@ async def _abandon(server: _Server, request: bytes, send_short: Callable[[], Awa
     writers = [(await asyncio.open_connection(_HOST, server.port))[1] for _ in range(_LONG_CLIENTS)]
     for writer in writers:
         writer.write(request)
-    await asyncio.sleep(1)
-    assert server.metric("nmt_tf_waiting_texts"), "the work was over before the clients left"
+    async with asyncio.timeout(60):
+        while not server.metric("nmt_tf_waiting_texts"):
+            await asyncio.sleep(0.01)
+    await asyncio.sleep(0.5)
+    assert server.metric("nmt_tf_waiting_texts"), "the work was over before the clients left; raise --long_bytes"
     for writer in writers:
         writer.close()
     began = time.perf_counter()

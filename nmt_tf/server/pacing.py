@@ -26,6 +26,9 @@ class Pace:
 
     def note_turn(self, characters: int, seconds: float) -> None:
         """The size goes halfway to that which would have taken the right time, as one turn may be an odd one."""
-        if self._lone_seconds and seconds and characters > self.characters / 2:
-            fitting = characters * _LONE_SENTENCES * statistics.median(self._lone_seconds) / seconds
+        if not (self._lone_seconds and characters and seconds):
+            return
+        fitting = characters * _LONE_SENTENCES * statistics.median(self._lone_seconds) / seconds
+        is_telling = characters > self.characters / 2 or fitting < characters  # a request's small rest is not
+        if is_telling:
             self.characters = min(math.sqrt(self.characters * fitting), MOST_CHARACTERS)

@@ -33,7 +33,7 @@ _SENTENCE_END = rf"(?:{_LAST_WORD}\.|(?<=[\pL\pM]) ?[!?؟।۔]) +(?=[\p{{Lu}}\p
 _LINE_END = r"\n(?![ \t\r\f]*[\n>])"  # a piece that began with >>de<< would name its language
 _LETTER = regex.compile(r"\pL")
 _ANCHOR = re.compile(r"(?<![\[\\])[$^]|\\[Az]")
-_END_IN_A_TERM = regex.compile(r"(\pL[\pL\pM]*+)\s*[.!?؟।۔。！？]\s*\S")
+_END_IN_A_TERM = regex.compile(r"(?<![\pL\pM])(\pL[\pL\pM]*+)\s*+[.!?؟।۔。！？]\s*\S")
 _BEFORE_THE_END = regex.compile(r"(?r)(\pL[\pL\pM]*)\s*[.!?؟।۔。！？]\s*\Z")
 _TAG_NAME = re.compile(r"</?([^\s>]*)")
 

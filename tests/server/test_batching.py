@@ -69,6 +69,16 @@ def test_a_turn_comes_to_take_as_long_as_a_few_lone_sentences_whatever_the_model
     assert 4 * lone < turn < 8 * lone
 
 
+def test_only_a_turn_that_was_full_or_too_slow_changes_the_size():
+    pace, size = Pace(), Pace().characters
+    pace.note_lone_text(60, 0.01)
+    for characters, seconds in ((100, 0.02), (0, 1.0)):
+        pace.note_turn(characters, seconds)
+    assert pace.characters == size
+    pace.note_turn(1000, 0.2)  # of many tiny texts
+    assert pace.characters < 1000
+
+
 def test_a_call_that_fails_does_not_stop_the_others():
     failed, answered = answers([(model := Recorder(), "a", ["fails"]), (model, "b", ["x"])])
     assert isinstance(failed, RuntimeError) and len(answered) == 1
