@@ -47,12 +47,12 @@ def train_nmt_tf(workload: Workload, folder: Path, settings: Settings, **flags: 
 def _logged_speeds(run_dir: Path) -> list[tuple[int, float]]:
     from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
-    (events,) = (run_dir / "tensorboard").iterdir()
+    (events,) = (run_dir / "tensorboard" / "train").iterdir()
     return [
         (event.step, memoryview(value.tensor.tensor_content).cast("f")[0])
         for event in EventFileLoader(str(events)).Load()
         for value in event.summary.value
-        if value.tag == "train/tokens_per_second"
+        if value.tag == "tokens_per_second"
     ]
 
 

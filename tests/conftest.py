@@ -32,6 +32,7 @@ def trained(tmp_path_factory, worker_id):
     shared = own if worker_id == "master" else own.parent  # the first process that needs it trains for all
     run_dir, printed = shared / "trained" / "run", shared / "trained.pickle"
     flags = ["--max_steps=400", "--validate_every=100", "--average_last=2", "--learning_rate=0.015"]
+    flags.append("--profile_steps=2")
     flags.append("--batch_tokens=1536")  # enough text that tests of its translations do not depend on luck
     with (shared / "trained.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -54,9 +55,12 @@ def export(run_dir):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _no_stage_is_slow():
-    """What a command prints must not depend on how busy the machine is."""
-    with mock.patch("nmt_tf.training.stages._QUIET", 3600):
+def _plain_training():
+    """What a command prints must not depend on how busy the machine is. Glances are left to the `trained` fixture."""
+    with (
+        mock.patch("nmt_tf.training.stages._QUIET", 3600),
+        mock.patch("nmt_tf.training.glances.samples_of", lambda _: {}),
+    ):
         yield
 
 

@@ -98,13 +98,16 @@ def exporting_only(*names):
 class WeightsValidator:
     """For tests of the training loop, which it spares tracing a search. Its figures follow from the weights alone."""
 
-    def __init__(self, run, config, pairs, model):
+    def __init__(self, run, config, pairs, model, samples):
         self._metrics, self._model = config.task.metrics, model
 
     def measure(self):
         return dict.fromkeys(self._metrics, float(sum(np.abs(weight).mean() for weight in self._model.get_weights())))
 
     def calibrate(self):
+        return {}
+
+    def glance(self):
         return {}
 
     def show(self, summaries, step):
@@ -203,14 +206,14 @@ def taught_pairs(run_dir):
 
 
 def read_events(run_dir):
-    """For each TensorBoard tag, its values by step."""
+    """For each TensorBoard run and tag, as in "train/loss", its values by step."""
     from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
     events = {}
-    for file in sorted((run_dir / "tensorboard").iterdir()):
+    for file in sorted(run_dir.glob("tensorboard/*/*tfevents*")):
         for event in EventFileLoader(str(file)).Load():
             for value in event.summary.value:
-                events.setdefault(value.tag, {})[event.step] = value
+                events.setdefault(f"{file.parent.name}/{value.tag}", {})[event.step] = value
     return events
 
 

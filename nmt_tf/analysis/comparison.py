@@ -138,10 +138,10 @@ def _training_speed(compared: ComparedRun) -> float | None:
     """The median, which neither tracing nor a busy minute moves."""
     speeds = [
         float(tf.make_ndarray(value.tensor))
-        for file in compared.run.log_dir.glob("*tfevents*")
+        for file in compared.run.log_dir.rglob("*tfevents*")
         for event in EventFileLoader(str(file)).Load()
         for value in event.summary.value
-        if value.tag == "train/tokens_per_second"
+        if value.tag in ("tokens_per_second", "train/tokens_per_second")  # the second in runs of earlier releases
     ]
     return statistics.median(speeds) if speeds else None
 

@@ -14,6 +14,7 @@ from nmt_tf.config.options import refuse_without
 from nmt_tf.errors import UserError
 from nmt_tf.files import atomic, new_folder, user_path
 from nmt_tf.formats.streams import require_page_name, write_text
+from nmt_tf.vocabulary.projector import projector_files
 
 
 def _check(options: EmbeddingsOptions, given: Mapping[str, Any]) -> None:
@@ -57,7 +58,7 @@ def explore_embeddings(given: Mapping[str, Any]) -> Report:
         projector.parent.mkdir(parents=True, exist_ok=True)
         with atomic(projector) as scratch:
             scratch.mkdir()
-            for name, text in vectors.projector_files().items():
+            for name, text in projector_files(vectors.labels, vectors.vectors).items():
                 (scratch / name).write_text(text, encoding="utf-8")
     return Report("\n".join(printed), drawn, dict(zip(vectors.labels, vectors.vectors, strict=True)))
 

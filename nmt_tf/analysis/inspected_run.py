@@ -2,7 +2,6 @@
 
 import codecs
 import functools
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
@@ -14,7 +13,7 @@ from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.policy import load_policy
 from nmt_tf.vocabulary.slots import legible
-from nmt_tf.vocabulary.subwords import Vocabulary
+from nmt_tf.vocabulary.subwords import BYTE_PIECE, Vocabulary
 
 if TYPE_CHECKING:
     from nmt_tf.models.base import TranslationModel
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 Side = Literal["source", "target"]
 MOST_TOKENS = 1000  # in a sentence; attention grows with their square
 NO_WORD = -1
-BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 _SORTED_AT_ONCE, _BATCH_TOKENS = 256, 2048
 _Result = TypeVar("_Result")
 

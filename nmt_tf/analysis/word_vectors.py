@@ -3,16 +3,16 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import regex
 
-from nmt_tf.analysis.inspected_run import BYTE_PIECE, InspectedRun
+from nmt_tf.analysis.inspected_run import InspectedRun
 from nmt_tf.errors import UserError
 from nmt_tf.formats.lines import read_lines
-from nmt_tf.vocabulary.slots import legible
+from nmt_tf.vocabulary.projector import labelled_tokens, written_vectors
 
 _LETTERS = regex.compile(r"(##)?[\p{L}\p{M}]+")
 _QUESTIONS_AT_ONCE = 256
@@ -25,16 +25,7 @@ class WordVectors:
 
     @classmethod
     def of(cls, inspected: InspectedRun) -> "WordVectors":
-        ids = inspected.vocabulary.ids
-        kept = {
-            piece[1:] if piece.startswith("▁") else f"##{piece}": token
-            for token, piece in enumerate(inspected.pieces)
-            if token not in (ids.pad, ids.unknown, ids.start, ids.end)
-            and piece != "▁"
-            and legible(piece) == piece
-            and piece.split() == [piece]
-            and not BYTE_PIECE.fullmatch(piece)
-        }
+        kept = labelled_tokens(inspected.vocabulary)
         return cls(list(kept), inspected.model.output_weights().table.numpy()[list(kept.values())])
 
     @functools.cached_property
@@ -94,16 +85,8 @@ class WordVectors:
         return np.pad(centred @ axes.T, [(0, 0), (0, 2 - len(axes))])
 
     def word2vec(self) -> str:
-        lines = (f"{label} {numbers}\n" for label, numbers in zip(self.labels, self._numbers(" "), strict=True))
-        return f"{len(self.labels)} {self.vectors.shape[1]}\n{''.join(lines)}"
-
-    def projector_files(self) -> Mapping[str, str]:
-        config = 'embeddings { tensor_name: "embeddings" tensor_path: "vectors.tsv" metadata_path: "labels.tsv" }'
-        files = {"projector_config.pbtxt": [config], "vectors.tsv": self._numbers("\t"), "labels.tsv": self.labels}
-        return {name: "".join(f"{line}\n" for line in lines) for name, lines in files.items()}
-
-    def _numbers(self, separator: str) -> Iterator[str]:
-        return (separator.join(f"{number:.6g}" for number in vector.tolist()) for vector in self.vectors)
+        rows = zip(self.labels, written_vectors(self.vectors, " "), strict=True)
+        return f"{len(self.labels)} {self.vectors.shape[1]}\n" + "".join(f"{label} {row}\n" for label, row in rows)
 
 
 def read_questions(path: Path) -> dict[str, list[list[str]]]:

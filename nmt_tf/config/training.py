@@ -65,6 +65,7 @@ class TrainingConfig(Options):
     tokenize: str = option("auto", TOKENIZE_HELP, choices=TOKENIZERS, fixed=True)
     average_last: int = option(5, "Average the weights of this many validations at the end.", minimum=1)
     shards: int = option(0, "Parts of a batch computed side by side on a CPU; 0 is one a core, up to 8.", minimum=0)
+    profile_steps: int = option(0, "Record this many steps for TensorBoard's profiler, after ten others.", minimum=0)
     xla: bool = option(False, "Compile the gradient with XLA, for a few fixed batch shapes. Meant for GPUs.")
 
     def __post_init__(self) -> None:

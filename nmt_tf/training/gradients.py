@@ -51,6 +51,7 @@ class GradientComputer:
         self._replicas = replicas = replicas or Replicas()
         self._on_cores = not (on_gpu or config.xla or replicas.devices > 1)
         self._stripes = config.cpu_stripes if self._on_cores else replicas.devices
+        self.shows_ops = False  # to the profiler, which the single-threaded executor does not
         self._passes = 2 if config.consistency else 1
         tokens = self._passes * config.batch_tokens / self._stripes / replicas.worker.of
         self._chunks = min(_MOST_CHUNKS, math.ceil(tokens / (_GPU_CHUNK if on_gpu else _CPU_CHUNK)))
@@ -108,7 +109,7 @@ class GradientComputer:
         return np.random.SeedSequence([self._config.seed, step, batch, replica]).generate_state(2).astype(np.int64)
 
     def _executor(self) -> contextlib.AbstractContextManager[None]:
-        if self._on_cores:
+        if self._on_cores and not self.shows_ops:
             return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
         return contextlib.nullcontext()
 

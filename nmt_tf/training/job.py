@@ -177,6 +177,7 @@ class Job:
 
     def train(self, replicas: "Replicas", on_step: OnStep | None = None, cores: int = 0) -> str:
         """`cores` are the chief's, where this is another worker. Gives the limit that was reached, and when."""
+        from nmt_tf.training.glances import samples_of
         from nmt_tf.training.introduction import introduce
         from nmt_tf.training.trainer import Trainer
         from nmt_tf.training.training_text import training_text
@@ -208,7 +209,7 @@ class Job:
         introduce(run, config, text, trainer, chosen, self.memory)
         if replicas.description:
             _log.info(f"Each batch is shared among {replicas.description}.")
-        limit = trainer.train(TextValidator(run, config, corpus.valid, trainer.model), on_step)
+        limit = trainer.train(TextValidator(run, config, corpus.valid, trainer.model, samples_of(corpus)), on_step)
         if run.distillation_file.is_file() and limit.startswith("--max_minutes"):  # the user gave a larger value
             limit = "training's share of --max_minutes"
         return f"{limit} at step {trainer.progress.step:,}"

@@ -1,5 +1,6 @@
 """All that training writes to the run folder. Of several workers, only the chief has a recorder."""
 
+import itertools
 import logging
 import time
 from collections.abc import Callable
@@ -12,14 +13,18 @@ from nmt_tf.models.base import TranslationModel
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.figures import in_words, quality
 from nmt_tf.training.checkpoints import Checkpoints
+from nmt_tf.training.glances import GlanceSchedule
 from nmt_tf.training.progress import Progress, Validation
-from nmt_tf.training.summaries import Summaries
+from nmt_tf.training.summaries import TRAIN, VALIDATION, Summaries
 from nmt_tf.training.transfer import mix_into
 from nmt_tf.training.validation import Validator
+from nmt_tf.vocabulary.projector import labelled_tokens
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 _log = logging.getLogger(__name__)
 _SAVE_EVERY = 30.0  # the fewest seconds between timed checkpoints
 _MOST_COST_OF_MIXING = 2.5  # chrF
+_MOST_PROJECTED = 10_000  # tokens; the first are the commonest
 _SAVING_SHARE = 0.02  # the largest share of the time to spend on saving, so a large model is saved less often
 
 
@@ -37,14 +42,28 @@ class Recorder:
         self._progress, self._average_last = progress, config.training.average_last
         self._select_by = config.training.select_by
         self.summaries = Summaries(run.log_dir, config.as_flags())
+        self._glances = GlanceSchedule(config.training, progress)
         self._next_save = time.monotonic() + _SAVE_EVERY
+
+    def glance_if_due(self) -> None:
+        if self._glances.is_due():
+            self._glance()
+
+    def _glance(self) -> None:
+        self._glances.note_glance()
+        for run, figures in self._validator.glance().items():
+            if run == TRAIN:  # whose loss is that of the steps
+                figures = {name: value for name, value in figures.items() if name != "loss"}
+            self.summaries.scalars(run, self._progress.step, figures)
 
     def validate(self) -> Validation:
         """Validate and record the result. If the run is killed before its next checkpoint, resuming redoes this."""
         progress = self._progress
         result = Validation(progress.step, progress.seconds, self._validator.measure())
         progress.validations.append(result)
-        self.summaries.scalars(progress.step, {f"valid/{name}": value for name, value in result.figures.items()})
+        figures = {f"whole_set/{name}": value for name, value in result.figures.items()}
+        self.summaries.scalars(VALIDATION, progress.step, figures)
+        self._glance()
         self._validator.show(self.summaries, progress.step)
         is_best = progress.best(self._select_by) is result
         if is_best:
@@ -103,6 +122,11 @@ class Recorder:
         selected = scores["selected"]
         self._model.set_weights(load_model(self._run.model_file(selected)).get_weights())
         write_json(self._run.scores_file, scores | {selected: scores[selected] | self._validator.calibrate()})
+
+    def project_embeddings(self) -> None:
+        tokens = labelled_tokens(Vocabulary.load(self._run.vocabulary_dir))
+        shown = dict(itertools.islice(tokens.items(), _MOST_PROJECTED))
+        self.summaries.embeddings(list(shown), self._model.output_weights().table.numpy()[list(shown.values())])
 
     def _save_model(self, weights: str) -> None:
         with atomic(self._run.model_file(weights)) as scratch:

@@ -1,5 +1,6 @@
-"""What TensorBoard shows."""
+"""What TensorBoard shows. Training and validation are two of its runs, so that they share their charts."""
 
+import html
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,17 +9,23 @@ import numpy as np
 import tensorflow as tf
 from tensorboard.plugins.hparams import api as hparams
 
-_PIXELS = 12  # for each token of an attention image
+from nmt_tf.files import atomic
+from nmt_tf.graph.attention_maps import AttentionMap
+from nmt_tf.vocabulary.projector import projector_files
+
+TRAIN, VALIDATION = "train", "validation"  # as Keras names them
+_SHADES, _SHADE_EDGES = ("", "░░░", "▒▒▒", "▓▓▓", "███"), (0.1, 0.25, 0.45, 0.7)
 
 
 class Summaries:
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
-        self._writer = tf.summary.create_file_writer(str(folder))
-        with self._writer.as_default():
+        self._folder = folder
+        self._writers = {run: tf.summary.create_file_writer(str(folder / run)) for run in (TRAIN, VALIDATION)}
+        with self._writers[VALIDATION].as_default():
             hparams.hparams(dict(options))
 
-    def scalars(self, step: int, values: Mapping[str, float]) -> None:
-        with self._writer.as_default(step):
+    def scalars(self, run: str, step: int, values: Mapping[str, float]) -> None:
+        with self._writers[run].as_default(step):
             for name, value in values.items():
                 tf.summary.scalar(name, value)
 
@@ -29,15 +36,27 @@ class Summaries:
             for label, text in row.items():
                 lines.append(f"    {label + ':':13}{' '.join(text.splitlines())}")
             lines.append("")
-        with self._writer.as_default(step):
+        with self._writers[VALIDATION].as_default(step):
             tf.summary.text(name, "\n".join(lines))
 
-    def attention(self, step: int, maps: Iterable[np.ndarray]) -> None:
-        """Each map is [target, source]."""
-        with self._writer.as_default(step):
-            for number, weights in enumerate(maps, 1):
-                image = np.kron(weights / weights.max(), np.ones((_PIXELS, _PIXELS), np.float32))
-                tf.summary.image(f"attention/{number}", image[None, :, :, None])
+    def attention(self, step: int, maps: Iterable[AttentionMap]) -> None:
+        with self._writers[VALIDATION].as_default(step):
+            for number, each in enumerate(maps, 1):
+                tf.summary.text(f"attention/{number}", attention_table(each))
+
+    def embeddings(self, labels: list[str], vectors: np.ndarray) -> None:
+        for name, text in projector_files(labels, vectors).items():
+            with atomic(self._folder / name) as scratch:
+                scratch.write_text(text, encoding="utf-8")
 
     def flush(self) -> None:
-        self._writer.flush()
+        for writer in self._writers.values():
+            writer.flush()
+
+
+def attention_table(attention: AttentionMap) -> str:
+    """As HTML, since an image would need a font for every script. TensorBoard drops colours, so signs shade it."""
+    rows = ["<th></th>" + "".join(f"<th>{html.escape(token)}</th>" for token in attention.source)]
+    for token, shades in zip(attention.target, np.digitize(attention.weights, _SHADE_EDGES), strict=True):
+        rows.append(f"<th>{html.escape(token)}</th>" + "".join(f"<td>{_SHADES[shade]}</td>" for shade in shades))
+    return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"

@@ -23,11 +23,13 @@ from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.optimizer import Optimizer, trained_rows
 from nmt_tf.training.pace import Forecast, Meter, StepReport
+from nmt_tf.training.profiling import Profiler
 from nmt_tf.training.progress import Progress, Validation
 from nmt_tf.training.recorder import Recorder
 from nmt_tf.training.replicas import Replicas
 from nmt_tf.training.schedule import learning_rate
 from nmt_tf.training.stages import stage
+from nmt_tf.training.summaries import TRAIN
 from nmt_tf.training.validation import Validator
 from nmt_tf.vocabulary.subwords import Vocabulary
 
@@ -98,6 +100,7 @@ class Trainer:
                 if share := self._run_config.fine_tuning.original_share:
                     self._recorder.mix(self._initialise, share)
                 self._recorder.calibrate()
+                self._recorder.project_embeddings()
                 _log.info(f"Using {self._run.trained_model_file().name}.")
         except tf.errors.ResourceExhaustedError as error:
             if disk_full_code(error):
@@ -118,12 +121,17 @@ class Trainer:
         if not progress.step:  # so that no kill leaves a model without a checkpoint
             self._save_checkpoint()
         forecast, reading = Forecast(config, progress, self._validate_every), None
+        profiler = Profiler(
+            self._run.log_dir / TRAIN, config.profile_steps if recorder else 0, progress.step, config.max_steps
+        )
         stopped_by: BaseException = KeyboardInterrupt()
-        with _deferred_interrupt() as interrupted, contextlib.closing(stream):
+        with _deferred_interrupt() as interrupted, contextlib.closing(stream), contextlib.closing(profiler):
             while not progress.limit_reached(config):
                 began = time.monotonic()
-                batches, positions = zip(*(next(stream) for _ in range(config.accumulate)), strict=True)
-                loss, tokens, figures = self._step(gradients, batches)
+                gradients.shows_ops = profiler.is_pending(progress.step + 1)
+                with profiler.step(progress.step + 1):
+                    batches, positions = zip(*(next(stream) for _ in range(config.accumulate)), strict=True)
+                    loss, tokens, figures = self._step(gradients, batches)
                 progress.epoch, progress.pool, progress.batch = positions[-1]
                 meter.add(loss, tokens, seconds := time.monotonic() - began)
                 stop, save = self._agree(origin, interrupted)
@@ -133,8 +141,8 @@ class Trainer:
                 if is_due or progress.step % _LOG_EVERY == 0:
                     reading = loss, speed = meter.read()
                     if recorder:
-                        figures |= {"train/loss": loss, "train/tokens_per_second": speed}
-                        recorder.summaries.scalars(progress.step, figures)
+                        figures |= {"loss": loss, "tokens_per_second": speed}
+                        recorder.summaries.scalars(TRAIN, progress.step, figures)
                 if on_step:
                     is_last = stop or bool(progress.limit_reached(config))
                     try:
@@ -142,6 +150,8 @@ class Trainer:
                     except BaseException as error:  # raised again once a checkpoint has been saved
                         stopped_by, on_step, stop = error, None, stop or self._replicas.worker.of == 1
                         interrupted.set()  # other workers learn of it after the next step
+                if recorder and not (is_due or stop or profiler.is_pending(progress.step + 1)):
+                    recorder.glance_if_due()
                 if is_due or stop or save:
                     # The loss above was from before the update, which may have ruined the weights.
                     if not math.isfinite(gradients(batches[:1], progress.step).loss):
@@ -177,10 +187,10 @@ class Trainer:
             raise self._diverged("the gradient", step)
 
         progress.step = step
-        figures = {"train/learning_rate": rate} | ({} if overflowed else {"train/gradient_norm": norm})
+        figures = {"learning_rate": rate} | ({} if overflowed else {"gradient_norm": norm})
         if is_scaled:
             progress.adjust_loss_scale(overflowed)
-            figures |= {"train/loss_scale": progress.loss_scale, "train/skipped_steps": progress.skipped_steps}
+            figures |= {"loss_scale": progress.loss_scale, "skipped_steps": progress.skipped_steps}
         return gradient.loss, gradient.tokens, figures
 
     def _diverged(self, what: str, step: int) -> UserError:

@@ -2,11 +2,15 @@
 
 import dataclasses
 import functools
+import math
+from collections.abc import Mapping
 from typing import Protocol
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.data.batches import Batch
+from nmt_tf.data.held_out import batches_of
 from nmt_tf.graph.attention_maps import AttentionMaps
 from nmt_tf.graph.built_in import BuiltIn
 from nmt_tf.models.base import TranslationModel
@@ -15,6 +19,7 @@ from nmt_tf.scoring.calibration import LEAST_CONFIDENCE, TERM_UPTAKE, least_conf
 from nmt_tf.scoring.figures import Figures
 from nmt_tf.text.policy import load_policy
 from nmt_tf.text.reader import Reader
+from nmt_tf.training import glances
 from nmt_tf.training.judging import Example, quick_scores, scorer_for, translations_and_confidences
 from nmt_tf.training.summaries import Summaries
 from nmt_tf.training.term_uptake import TermUptake
@@ -32,6 +37,9 @@ class Validator(Protocol):
     def calibrate(self) -> Figures:
         """Those figures that differ with the search which the export will use."""
 
+    def glance(self) -> Mapping[str, Figures]:
+        """Figures of a few pairs, by the name of their run in TensorBoard."""
+
     def show(self, summaries: Summaries, step: int) -> None:
         """Give TensorBoard some of what the model wrote when it was last measured."""
 
@@ -39,8 +47,16 @@ class Validator(Protocol):
 class TextValidator:
     """Greedy search, without any memory, glossary or shortlist, so that the scores are the weights' own."""
 
-    def __init__(self, run: RunFolder, config: RunConfig, pairs: Pairs, model: TranslationModel) -> None:
-        """The run's vocabulary and policy must have been saved."""
+    def __init__(
+        self,
+        run: RunFolder,
+        config: RunConfig,
+        pairs: Pairs,
+        model: TranslationModel,
+        samples: Mapping[str, Pairs] | None = None,
+    ) -> None:
+        """The run's vocabulary and policy must have been saved. `samples` are the pairs to glance at."""
+        self._samples, self._losses = samples or {}, glances.Losses(model, config.training.label_smoothing)
         self._run, self._config, self._pairs, self._model = run, config, pairs, model
         search = dataclasses.replace(config.search, beam_size=1)
         self._translator, self._scorer = Translator(RunModel([run], search, BuiltIn(), model)), scorer_for(config)
@@ -62,20 +78,41 @@ class TextValidator:
         translations, confidences = translations_and_confidences(translator, sources)
         return {LEAST_CONFIDENCE: least_confidence(sources, translations, references, confidences)}
 
+    def glance(self) -> Mapping[str, Figures]:
+        found = {}
+        for name, pairs in self._samples.items():
+            figures = self._losses.of(self._batches[name])
+            if not all(map(math.isfinite, figures.values())):  # which the next step reports
+                return {}
+            if self._config.task == TRANSLATION:
+                self._translator.model.load(optimised=True)  # or a small first call would run op by op
+                scores, _ = quick_scores(self._translator, pairs, self._scorer)
+                figures |= {metric: scores[metric] for metric in TRANSLATION.metrics}
+            found[name] = figures
+        return found
+
     def show(self, summaries: Summaries, step: int) -> None:
-        summaries.texts(
-            step, "valid/translations" if self._config.task == TRANSLATION else "valid/samples", self._examples
-        )
+        summaries.texts(step, "translations" if self._config.task == TRANSLATION else "samples", self._examples)
         if self._model.config.attends:
             maps = (self._maps.of(example["source"], example["translation"]) for example in self._examples)
-            summaries.attention(step, (each.weights for each in maps))
+            summaries.attention(step, maps)
+
+    @functools.cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary.load(self._run.vocabulary_dir)
+
+    @functools.cached_property
+    def _reader(self) -> Reader:
+        return Reader(load_policy(self._run), self._config.search.protect, self._vocabulary.source)
+
+    @functools.cached_property
+    def _batches(self) -> dict[str, list[Batch]]:
+        sizes = glances.BATCH_TOKENS, self._config.data.max_length
+        return {name: batches_of(own, self._reader, self._vocabulary, *sizes) for name, own in self._samples.items()}
 
     @functools.cached_property
     def _uptake(self) -> TermUptake | None:
-        policy, vocabulary = load_policy(self._run), Vocabulary.load(self._run.vocabulary_dir)
-        if not policy.reads_terms:
-            return None
-        return TermUptake(self._pairs, Reader(policy, self._config.search.protect, vocabulary.source), vocabulary)
+        return TermUptake(self._pairs, self._reader, self._vocabulary) if self._reader.policy.reads_terms else None
 
     @functools.cached_property
     def _maps(self) -> AttentionMaps:

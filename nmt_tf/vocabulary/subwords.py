@@ -24,6 +24,7 @@ from nmt_tf.formats.languages import LANGUAGE_PREFIX, matching
 
 SENTENCEPIECE: Any = sentencepiece_model_pb2  # its classes are made at run time
 LANGUAGE_TOKEN = r"__\w+__|[a-z]{3}_[A-Z][a-z]{3}"  # M2M-100's and NLLB-200's
+BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 _CONTROL = re.compile(rf"(?!<0x..>)▁?<[^<>]+>|{LANGUAGE_PREFIX}|{LANGUAGE_TOKEN}|madeupword\d+")
 _MAX_SAMPLE = 500_000  # sentences of each side that the trainer sees
 _RESERVED = 4 + 256  # special tokens and bytes

@@ -81,7 +81,7 @@ def test_unequal_budgets_data_and_search_are_flagged(compared):
 
 
 def test_a_model_without_attention_has_no_pictures_of_it(weak, compared):
-    assert "valid/translations" in read_events(weak) and "attention/1" not in read_events(weak)
+    assert "validation/translations" in read_events(weak) and "validation/attention/1" not in read_events(weak)
     page = compared[1].read_text(encoding="utf-8")
     assert 2 * page.count("has no attention") == page.count('<table class="heat">') > 0
 

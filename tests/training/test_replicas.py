@@ -100,7 +100,7 @@ def test_two_workers_of_which_one_is_killed_resume_and_end_with_the_weights_of_o
         outputs = [process.communicate(timeout=300)[0] for process in processes]
         assert [process.returncode for process in processes] == [0, 0]
     assert "Exported to" in outputs[0] and not outputs[1]
-    assert len(list((run / "tensorboard").iterdir())) == 2  # the chief's, of each start
+    assert len(list((run / "tensorboard" / "train").iterdir())) == 2  # the chief's, of each start
     assert_same_end(run, alone)
 
 
