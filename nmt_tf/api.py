@@ -34,6 +34,9 @@ from nmt_tf.translation.opening import model_of, reranker_of
 from nmt_tf.translation.reports import FileReport
 
 if TYPE_CHECKING:
+    import keras
+    import tensorflow as tf
+
     from nmt_tf.corpus.aligning.encoder import Encoder
     from nmt_tf.training.pace import StepReport
     from nmt_tf.training.result import TrainingResult
@@ -134,6 +137,28 @@ class Run:
         given = keyword_options(flags, (outputs.Folders, DistillationOptions, *OPTION_GROUPS))
         export_dir = user_path(given.pop("export_dir", "") or self._folder.export_dir)
         return distil(self._folder, export_dir, given, glossary, on_step)
+
+    def dataset(self, split: str = "train") -> "tf.data.Dataset":
+        """Batches of token ids for Keras's `fit` and `evaluate`, as `((source, shifted target), target, weights)`.
+
+        Each is [batch, time], and the weights are 0 for padding. A language model's input is the shifted target alone.
+
+        Args:
+            split: "train" gives the batches of training's first epoch, streamed from disk; or "valid" or "test".
+        """
+        from nmt_tf.training.for_keras import dataset_of
+
+        return dataset_of(self._folder, split)
+
+    def model(self, *, trained: bool = True) -> "keras.Model":
+        """The functional Keras model, from the inputs of `dataset` to logits. Changing it does not change the run.
+
+        Args:
+            trained: Whether it has the run's selected weights, or new random ones.
+        """
+        from nmt_tf.training.for_keras import model_of
+
+        return model_of(self._folder, trained)
 
     def export(self, *, glossary: Glossary | None = None, **flags: Any) -> Path:
         """Write the model as the next numbered version, and give that version's folder.

@@ -1,21 +1,20 @@
-"""The input pipeline's last stage: group a pool's pairs by length, and cut them into batches by token count.
+"""The input pipeline as one tf.data dataset: pools of pairs, sorted by length and cut into batches by token count.
 
 A pool's batches depend only on the seed and the pool's number, so a position in the data is three integers.
 (An iterator that holds the SentencePiece op cannot be checkpointed.)
 """
 
-import contextlib
 import dataclasses
-from collections.abc import Generator, Iterator
-from typing import NamedTuple
+from collections.abc import Generator
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from nmt_tf.config.cluster import ALONE, Worker
-from nmt_tf.data.iteration import untuned_iterator
+from nmt_tf.config.training import usable_cores
 from nmt_tf.data.mixture import Mixture
-from nmt_tf.data.pools import Gather, Pools, Tokens
+from nmt_tf.data.pools import NEVER, Gather, Pools, Tokens
 from nmt_tf.data.shapes import LENGTHS, further_padding
 from nmt_tf.errors import UserError
 from nmt_tf.vocabulary.subwords import Vocabulary
@@ -23,6 +22,8 @@ from nmt_tf.vocabulary.tokenizer import with_end
 
 _POOL = 65_536  # pairs sorted together: the more, the less padding
 _PAIRS_A_BATCH_TOKEN = 4  # so that a pool has dozens of batches, however large those are
+_MOST_COUNTED = 16  # pools
+_as_written = tf.autograph.experimental.do_not_convert  # which spares the time of converting a function
 
 
 class Batch(NamedTuple):
@@ -68,24 +69,38 @@ class TrainingBatches:
     ) -> None:
         """Every worker cuts the same batches, and is given only its own rows of each."""
         self._ids, self._batch_tokens, self._max_length, self._seed = vocabulary.ids, batch_tokens, max_length, seed
-        self._worker, self._fixed_shapes = worker, fixed_shapes
+        self._worker, self._fixed_shapes, self._is_sampled = worker, fixed_shapes, bool(sampling)
         size = max(_POOL, _PAIRS_A_BATCH_TOKEN * batch_tokens)
         self._pools = Pools(mixture, vocabulary, size, seed, sampling, worker, gather)
         tokens, key = tf.RaggedTensorSpec([None, None], tf.int32), tf.TensorSpec([2], tf.int64)
         self._cut = tf.function(self._cut_pool, input_signature=[tokens, tokens, key], autograph=False)
-        self._batches = tf.function(self._batches_of, autograph=False, reduce_retracing=True)
-        (first,) = self._pools.stream(0, 1)
-        self._first_pool = self._pool(first, 0)
+        with tf.device("CPU"):
+            ((_, self._first_pool),) = self._read(self._cut_pools(0, 1))
+
+    def dataset(self, position: Position, end: int = NEVER) -> tf.data.Dataset:
+        """The batches from `position` until the pool `end`, each with the position that follows it."""
+        first = position.epoch * self._pools.per_epoch + position.pool
+        with tf.device("CPU"):
+            pools = self._cut_pools(max(1, first), end)
+            if not first:  # which has been read for its statistics
+                pools = tf.data.Dataset.from_tensors((np.int64(0), self._first_pool)).concatenate(pools)
+            # An earlier release counted batches from the start of the epoch, so this may skip whole pools.
+            return pools.flat_map(self._batches_of).skip(position.batch)
 
     def stream(self, position: Position) -> Generator[tuple[Batch, Position], None, None]:
-        """Batches without end, each with the position that follows it. Close it, to stop its threads."""
-        first, used = position.epoch * self._pools.per_epoch + position.pool, position.batch
-        with contextlib.closing(self._pools.stream(max(1, first))) as later:
-            for number in range(first, 2**62):
-                pool = self._pool(next(later), number) if number else self._first_pool
-                for count, batch in enumerate(self._iterate(pool, used), used + 1):
-                    yield batch, Position(*divmod(number, self._pools.per_epoch), count)
-                used = max(0, used - len(pool.turns))  # an earlier release counted from the start of the epoch
+        """`dataset`, without end. Close it, to stop its threads."""
+        for batch, after in self._read(self.dataset(position)):
+            yield batch, Position(*after.numpy().tolist())
+
+    def first_epoch(self) -> tf.data.Dataset:
+        """Its batches alone, for one worker. They are counted, unless that takes long or their number varies."""
+        pools = self._pools.per_epoch
+        with tf.device("CPU"):
+            batches = self.dataset(Position(), pools).map(lambda batch, _: batch)
+            if pools <= _MOST_COUNTED and not self._is_sampled:
+                later = sum(len(pool.turns) for _, pool in self._read(self._cut_pools(1, pools)))
+                batches = batches.apply(tf.data.experimental.assert_cardinality(len(self._first_pool.turns) + later))
+            return batches.with_options(_options())
 
     def statistics(self) -> Statistics:
         source, target, order, bounds, turns = self._first_pool
@@ -98,13 +113,22 @@ class TrainingBatches:
         cells = int(((longest + further_padding(longest).numpy()) * np.diff(bounds)).sum())
         return Statistics(len(turns) * self._pools.per_epoch, 1 - int(lengths.sum()) / cells, self._pools.per_epoch > 1)
 
-    def _pool(self, tokens: Tokens, number: int) -> _Pool:
+    def _read(self, dataset: tf.data.Dataset) -> Generator[Any, None, None]:
         with tf.device("CPU"):
-            return self._cut(*tokens, tf.constant([self._seed, number], tf.int64))
+            elements = iter(dataset.with_options(_options()))
+        try:
+            yield from elements
+        except tf.errors.OpError as error:
+            raise self._pools.failure or error from None
 
-    def _iterate(self, pool: _Pool, used: int) -> Iterator[Batch]:
-        with tf.device("CPU"):
-            return untuned_iterator(self._batches(pool, tf.constant(used)))
+    def _cut_pools(self, first: int, end: int) -> tf.data.Dataset:
+        """Each `_Pool` after its number."""
+
+        @_as_written
+        def cut(number: tf.Tensor, tokens: Tokens) -> tuple[tf.Tensor, _Pool]:
+            return number, self._cut(*tokens, tf.stack([np.int64(self._seed), number]))
+
+        return self._pools.dataset(first, end).enumerate(first).map(cut)
 
     def _cut_pool(self, source: tf.RaggedTensor, target: tf.RaggedTensor, seed: tf.Tensor) -> _Pool:
         source_length, target_length = (tf.cast(side.row_lengths(), tf.int32) + 1 for side in (source, target))
@@ -121,20 +145,35 @@ class TrainingBatches:
         bounds = _batch_bounds(tf.gather(longer, order), self._batch_tokens)
         return _Pool(source, target, order, bounds, _permutation(tf.size(bounds) - 1, seed + [2**32, 0]))  # noqa: RUF005
 
-    def _batches_of(self, pool: _Pool, used: tf.Tensor) -> tf.data.Dataset:
-        def batch(number: tf.Tensor) -> Batch:
-            rows, sides = pool.order[pool.bounds[number] : pool.bounds[number + 1]], (pool.source, pool.target)
-            lengths = tf.stack([tf.reduce_max(tf.gather(side, rows).row_lengths()) + 1 for side in sides])
-            widths = tf.unstack(tf.cast(lengths, tf.int32) + further_padding(tf.cast(lengths, tf.int32)))
-            own = [with_end(tf.gather(side, rows[self._worker.number :: self._worker.of]), self._ids) for side in sides]
-            return Batch(
-                *(
-                    tf.pad(side, [[0, 0], [0, width - tf.shape(side)[1]]], constant_values=self._ids.pad)
-                    for side, width in zip(own, widths, strict=True)
-                )
-            )
+    @_as_written
+    def _batches_of(self, number: tf.Tensor, pool: _Pool) -> tf.data.Dataset:
+        @_as_written
+        def batch(count: tf.Tensor, turn: tf.Tensor) -> tuple[Batch, tf.Tensor]:
+            per_epoch = self._pools.per_epoch
+            return self._batch_of(pool, turn), tf.stack([number // per_epoch, number % per_epoch, count])
 
-        return tf.data.Dataset.from_tensor_slices(pool.turns[used:]).map(batch).prefetch(4)
+        return tf.data.Dataset.from_tensor_slices(pool.turns).enumerate(1).map(batch).prefetch(4)
+
+    def _batch_of(self, pool: _Pool, number: tf.Tensor) -> Batch:
+        rows, sides = pool.order[pool.bounds[number] : pool.bounds[number + 1]], (pool.source, pool.target)
+        lengths = tf.stack([tf.reduce_max(tf.gather(side, rows).row_lengths()) + 1 for side in sides])
+        widths = tf.unstack(tf.cast(lengths, tf.int32) + further_padding(tf.cast(lengths, tf.int32)))
+        own = [with_end(tf.gather(side, rows[self._worker.number :: self._worker.of]), self._ids) for side in sides]
+        return Batch(
+            *(
+                tf.pad(side, [[0, 0], [0, width - tf.shape(side)[1]]], constant_values=self._ids.pad)
+                for side, width in zip(own, widths, strict=True)
+            )
+        )
+
+
+def _options() -> tf.data.Options:
+    """All threads and buffers are given. Autotuning's thread can miss the signal to stop, and sleep for a minute."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    # Workers exchange a pool from inside the pipeline, and that needs one of TensorFlow's shared threads to be free.
+    options.threading.private_threadpool_size = usable_cores()
+    return options
 
 
 def _stable_order(keys: tf.Tensor) -> tf.Tensor:

@@ -37,6 +37,7 @@ class Mixture:
     shares: Sequence[float]
     policy: TextPolicy  # for the raw pairs
     protect: str = ""  # the user's own pattern for spans
+    owner: object = None  # what keeps temporary shards from being deleted
 
     @functools.cached_property
     def draws(self) -> list[int]:

@@ -1,14 +1,13 @@
 """Streaming a mixture's shards as pools of tokenised pairs. Each worker reads and tokenises only its share."""
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
 
 from nmt_tf.config.cluster import Worker
 from nmt_tf.config.training import usable_cores
-from nmt_tf.data.iteration import untuned_iterator
 from nmt_tf.data.mixture import Mixture, Stretch, within
 from nmt_tf.tensors import row_lengths
 from nmt_tf.text.reader import Reader
@@ -16,7 +15,7 @@ from nmt_tf.vocabulary.subwords import Vocabulary
 from nmt_tf.vocabulary.tokenizer import Tokenizer
 
 _SLICE = 8192  # the most pairs that one thread reads and tokenises at a time
-_NEVER = 2**62
+NEVER = 2**62
 
 Gather = Callable[[np.ndarray], np.ndarray]  # joins every worker's whole numbers, in the order of the workers
 Tokens = tuple[tf.RaggedTensor, tf.RaggedTensor]  # of the sources and of the targets
@@ -43,22 +42,36 @@ class Pools:
             self._tokenizers = [Tokenizer(side, vocabulary.ids, sampling) for side in sides]
             self._reader = Reader(mixture.policy, mixture.protect, vocabulary.source) if has_raw else None
         self._tokenise = tf.function(self._tokenised, autograph=False)
+        self.failure: Exception | None = None  # of `gather`, whose type tf.data would lose
 
-    def stream(self, first: int, end: int = _NEVER) -> Generator[Tokens, None, None]:
-        """Whole pools, numbered through all epochs. All workers must take the same pools at the same time."""
-        with tf.device("CPU"):
-            numbers = tf.data.Dataset.range(first * self._slices, min(_NEVER, end * self._slices))
-            threads = min(self._slices, usable_cores())
-            slices = untuned_iterator(numbers.map(self._tokenise, threads, deterministic=True).prefetch(self._slices))
-        for _ in range(first, end):
-            sides = zip(*(next(slices) for _ in range(self._slices)), strict=True)
-            columns = [self._gather(np.concatenate(column)) for column in sides]
-            with tf.device("CPU"):
-                source, target = (
-                    tf.RaggedTensor.from_row_lengths(ids, lengths.astype(np.int64), validate=False)
-                    for ids, lengths in (columns[:2], columns[2:])
-                )
-            yield source, target
+    def dataset(self, first: int, end: int = NEVER) -> tf.data.Dataset:
+        """The `Tokens` of whole pools, numbered through all epochs.
+
+        Workers exchange their shares when a pool is asked for. So they must all ask at the same point of their work,
+        and nothing may prefetch from this dataset.
+        """
+        numbers = tf.data.Dataset.range(first * self._slices, min(NEVER, end * self._slices))
+        slices = numbers.map(self._tokenise, min(self._slices, usable_cores()), deterministic=True)
+        return slices.prefetch(self._slices).ragged_batch(self._slices).map(self._joined)
+
+    @tf.autograph.experimental.do_not_convert
+    def _joined(self, *slices: tf.RaggedTensor) -> Tokens:
+        columns = [column.values for column in slices]
+        if self._worker.of > 1:
+            columns = tf.numpy_function(self._gathered, columns, [column.dtype for column in columns])
+            columns = [tf.ensure_shape(column, [None]) for column in columns]
+        source, target = (
+            tf.RaggedTensor.from_row_lengths(ids, tf.cast(lengths, tf.int64), validate=False)
+            for ids, lengths in (columns[:2], columns[2:])
+        )
+        return source, target
+
+    def _gathered(self, *columns: np.ndarray) -> list[np.ndarray]:
+        try:
+            return list(map(self._gather, columns))
+        except Exception as error:
+            self.failure = error
+            raise
 
     def _tokenised(self, number: tf.Tensor) -> tuple[tf.Tensor, ...]:
         """For each side of a slice, all its ids and each sentence's length."""

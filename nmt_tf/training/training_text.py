@@ -36,7 +36,6 @@ class TrainingText(NamedTuple):
     mixture: Mixture
     corpora: list[Corpus]  # the run's own, and any that is mixed in from the run that it is fine-tuned from
     sample: sample.Sample
-    owner: object  # of the sample's folder, if that is temporary
 
     @property
     def report(self) -> str:
@@ -107,8 +106,9 @@ def training_text(
         shares_of(new, old, config.fine_tuning.old_share, data.language_temperature),
         policy,
         protect,
+        (owner, corpora),
     )
-    return TrainingText(final, mixture, corpora, sampled, owner)
+    return TrainingText(final, mixture, corpora, sampled)
 
 
 def _seen(reader: Reader, pairs: Pairs) -> SeenPairs:

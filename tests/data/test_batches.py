@@ -120,7 +120,7 @@ def test_order_depends_on_seed_and_epoch_and_resumes_anywhere(in_small_pieces, t
     assert take(1, Position(0, 0, 7), 3) == whole[7:10]  # as format 1 counted
 
 
-def test_no_iterator_has_a_tuning_thread_that_the_end_of_an_epoch_would_wait_for(text, monkeypatch):
+def test_no_iterator_has_a_tuning_thread_that_its_end_would_wait_for(text, monkeypatch):
     iterate, tuned = tf.data.Dataset.__iter__, []
 
     def noting(dataset):
@@ -129,7 +129,7 @@ def test_no_iterator_has_a_tuning_thread_that_the_end_of_an_epoch_would_wait_for
 
     monkeypatch.setattr(tf.data.Dataset, "__iter__", noting)
     epochs(pipeline(text, 1000, 100, 1), 2)
-    assert len(tuned) >= 4 and not any(tuned)
+    assert tuned and not any(tuned)
 
 
 def workers_epochs(text, count, *given):
@@ -162,6 +162,20 @@ def test_workers_miss_and_repeat_no_pair_although_their_sampled_cuts_differ(in_s
     assert len(each[0]) == len(each[1]) and sorted(as_pairs(text, each[0] + each[1])) == sorted(PAIRS)
 
 
+def test_a_lost_worker_is_reported_by_tensorflows_own_error(text):
+    def gather(_):
+        raise tf.errors.UnavailableError(None, None, "gone")
+
+    with pytest.raises(tf.errors.UnavailableError):
+        pipeline(text, 200, 100, 1, worker=Worker(0, 2), gather=gather)
+
+
+def test_the_dataset_for_keras_is_trainings_first_epoch_and_knows_its_length(in_small_pieces, tmp_path):
+    own = pipeline(text_of(tmp_path), 1000, 100, 1)
+    dataset, expected = own.first_epoch(), list(map(as_lists, epochs(own)))
+    assert list(map(as_lists, dataset)) == expected and len(dataset) == len(expected)
+
+
 def test_a_worker_reads_only_its_share(in_small_pieces, tmp_path, monkeypatch):
     text, read, sizes = text_of(tmp_path), shards._read, []
     monkeypatch.setattr(shards, "_read", lambda path, *ends: sizes.append((path, *ends)) or read(path, *ends))
@@ -169,7 +183,7 @@ def test_a_worker_reads_only_its_share(in_small_pieces, tmp_path, monkeypatch):
     for number in range(2):
         sizes.clear()
         own = pools.Pools(text.mixture, text.vocabulary, 250, 1, 0.0, Worker(number, 2), np.asarray)
-        assert sum(source.shape[0] for source, _ in own.stream(0, own.per_epoch)) == 300
+        assert sum(source.shape[0] for source, _ in own.dataset(0, own.per_epoch)) == 300
         totals.append(sum(stop - start for path, start, stop in sizes if path.suffix == ".txt"))
     assert sum(totals) == (tmp_path / "0.tsv").stat().st_size and totals[0] == pytest.approx(totals[1], rel=0.05)
 

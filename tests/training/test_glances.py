@@ -12,7 +12,7 @@ from tests.toy_models import BATCH, toy_model
 @pytest.mark.parametrize("name", ["transformer", "ffnn_lm"])
 def test_loss_and_perplexity_are_keras_cross_entropy_over_the_real_tokens(name):
     model = toy_model(model=name, dropout=0.3)
-    logits = model(model.inputs_from(BATCH.source, after_start(BATCH.target, model.ids)))
+    logits = model(model.inputs_from(keras.ops.array(BATCH.source), after_start(BATCH.target, model.ids)))
     labels, is_real = keras.ops.one_hot(BATCH.target, model.ids.size), np.asarray(BATCH.target) != model.ids.pad
     plain, smoothed = (
         keras.losses.categorical_crossentropy(labels, logits, True, smoothing).numpy()[is_real].mean()
