@@ -2,6 +2,7 @@ import fcntl
 import importlib
 import os
 import pickle
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -56,10 +57,13 @@ def export(run_dir):
 
 @pytest.fixture(scope="session", autouse=True)
 def _plain_training():
-    """What a command prints must not depend on how busy the machine is. Glances are left to the `trained` fixture."""
+    """Training must not depend on the machine's load or its processor. Glances are left to the `trained` fixture."""
     with (
-        mock.patch("nmt_tf.training.stages._QUIET", 3600),
-        mock.patch("nmt_tf.training.glances.samples_of", lambda _: {}),
+        mock.patch("nmt_tf.training.devices._CPU_INFO", Path(os.devnull)),
+        (
+            mock.patch("nmt_tf.training.stages._QUIET", 3600),
+            mock.patch("nmt_tf.training.glances.samples_of", lambda _: {}),
+        ),
     ):
         yield
 

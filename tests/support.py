@@ -30,6 +30,7 @@ SMALL_MODEL = [
     "--batch_tokens=512",
     "--warmup_steps=40",
     "--shards=2",
+    "--precision=float32",  # on any processor
 ]
 # For tests of the training loop itself: the graph that validates under this policy is traced in half the time.
 PLAIN_TEXT = "--text_policy=strip_spans"

@@ -14,6 +14,7 @@ class ModelConfig(Options):
     PRESETS: ClassVar[dict[str, dict[str, Any]]]
     COMPILES: ClassVar[bool] = True  # whether XLA can train it
     FITS_FLOAT16: ClassVar[bool] = True
+    GAINS_FROM_BFLOAT16_ON_CPU: ClassVar[bool] = False  # true only where that has been measured
     TASK: ClassVar[Task] = TRANSLATION
     ATTENDS_TO_ITS_TEXT: ClassVar[bool] = False  # whether a language model has attention to show
     IS_RECURRENT: ClassVar[bool] = False
@@ -53,6 +54,7 @@ class TransformerConfig(ModelConfig):
         "student_small": _transformer(6, 256, 8, 1536, **_SMALL_TRAINING, dropout=0.0) | _STUDENT,
         "student_base": _transformer(6, 512, 8, 2048, **_BASE_TRAINING, dropout=0.0) | _STUDENT,
     }
+    GAINS_FROM_BFLOAT16_ON_CPU: ClassVar[bool] = True
 
     encoder_layers: int = option(4, "Encoder layers.", minimum=1)
     decoder_layers: int = option(4, "Decoder layers.", minimum=1)
@@ -88,6 +90,7 @@ class T5Config(ModelConfig):
         "base": _transformer(12, 768, 12, 3072, head_width=64, dropout=0.1, **_BASE_TRAINING),
         "big": _transformer(24, 1024, 16, 4096, head_width=64, dropout=0.1, **_BIG_TRAINING),
     }
+    GAINS_FROM_BFLOAT16_ON_CPU: ClassVar[bool] = True
     FITS_FLOAT16: ClassVar[bool] = False  # the published models' activations pass its largest number
 
     encoder_layers: int = option(4, "Encoder layers.", minimum=1)

@@ -25,7 +25,8 @@ class TrainingConfig(Options):
     patience: int = option(10, "Stop after this many validations without a better score; 0 never does.", minimum=0)
     precision: str = option(
         "auto",
-        "auto is mixed precision on a GPU, and float32 on a CPU. prefer_bfloat16 uses that type if the CPU has it.",
+        "auto is mixed precision on a GPU, and for a Transformer or T5 on a CPU with bfloat16. "
+        "prefer_bfloat16 uses that type on such a CPU for any model.",
         choices=("auto", "prefer_bfloat16", "float32", "mixed_float16", "mixed_bfloat16"),
     )
     batch_tokens: int = option(2048, "Tokens in a batch on its longer side, with padding, on all devices.", minimum=1)

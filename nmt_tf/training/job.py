@@ -201,7 +201,7 @@ class Job:
         initialise = functools.partial(self._initialise, text.vocabulary, config.training.seed)
         with stage("Building the model"):
             trainer = Trainer(run, config, text.mixture, text.vocabulary, initialise, replicas)
-        replicas.require_same({"their checkpoint": trainer.progress, "their precision": trainer.precision})
+        replicas.require_same({"their checkpoint": trainer.progress})
         if not worker.is_chief:
             return trainer.train(None, on_step)
         if worker.of == 1:

@@ -67,7 +67,7 @@ class Trainer:
         epoch_steps = self.statistics.batches // training.accumulate
         self._validate_every = training.validate_every or min(2000, max(100, epoch_steps))
 
-        self.precision = devices.precision(training, config.model.FITS_FLOAT16)
+        self.precision = devices.precision(training, config.model, replicas.exchange)
         keras.utils.set_random_seed(training.seed)
         with replicas.scope():
             self.model = build_model(config.model, vocabulary.ids, self.precision)

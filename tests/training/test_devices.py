@@ -6,16 +6,19 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.python.framework import kernels
 from tensorflow.python.ops.control_flow_util_v2 import get_func_graph
 
+from nmt_tf.config.run import RunConfig
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.training import devices
 from nmt_tf.training.gradients import GradientComputer
-from tests.support import ROOT, command_line, unpacked_run
+from tests.support import PLAIN_TEXT, ROOT, SMALL_MODEL, call_command, command_line, small_corpus_flags, unpacked_run
 from tests.toy_models import VARIANTS, new_model, toy_ids
 
 _WITHOUT_KERNELS = {"Placeholder", "While", "StatelessWhile", "If", "StatelessIf", "IdentityN"}
@@ -97,20 +100,67 @@ def test_a_command_that_is_process_1_stops_on_sigterm(tmp_path):
         assert outer.wait(30) == 128 + signal.SIGTERM
 
 
+NEW_CPU, OLD_CPU, AMPERE, TURING = "avx512f avx512_bf16 amx_bf16", "avx2 avx512f avx512_vnni", (8, 0), (7, 5)
+
+
 @pytest.mark.parametrize(
-    ("asked", "flags", "given"),
+    ("options", "workers", "expected"),
     [
-        ("prefer_bfloat16", "avx512f avx512_bf16 amx_bf16", "mixed_bfloat16"),
-        ("prefer_bfloat16", "avx2 avx512f avx512_vnni", "float32"),
-        ("prefer_bfloat16", None, "float32"),
-        ("auto", "avx512f avx512_bf16", "float32"),
+        ({}, [NEW_CPU], "mixed_bfloat16"),
+        ({"model": "t5"}, [NEW_CPU, NEW_CPU], "mixed_bfloat16"),
+        ({}, [OLD_CPU], "float32"),
+        ({}, [NEW_CPU, OLD_CPU], "float32"),
+        ({"xla": True}, [NEW_CPU], "float32"),
+        ({"model": "rnn"}, [NEW_CPU], "float32"),
+        ({"model": "rnn", "precision": "prefer_bfloat16"}, [NEW_CPU], "mixed_bfloat16"),
+        ({"precision": "prefer_bfloat16"}, [OLD_CPU], "float32"),
+        ({"precision": "float32"}, [NEW_CPU], "float32"),
+        ({"model": "rnn"}, [[AMPERE]], "mixed_bfloat16"),
+        ({}, [[AMPERE, TURING]], "mixed_float16"),
+        ({}, [[AMPERE], [TURING]], "mixed_float16"),
+        ({"model": "t5"}, [[TURING]], "float32"),
+        ({}, [[TURING], OLD_CPU], "float32"),
     ],
 )
-def test_a_cpu_gets_bfloat16_if_that_is_preferred_and_it_has_the_instructions(
-    asked, flags, given, tmp_path, monkeypatch
-):
-    if flags:
-        (tmp_path / "cpuinfo").write_text(f"processor\t: 0\nflags\t\t: {flags}\n")
+def test_all_workers_choose_the_precision_that_suits_all_their_devices(options, workers, expected, tmp_path):
+    """A worker is its CPU's flags, or its GPUs' compute capabilities."""
+    config, said = RunConfig.from_options(options), {}
+
+    def choose(number):
+        def exchange(*own):
+            said[number] = own
+            return np.array(list(said.values()), float)
+
+        is_cpu = isinstance(workers[number], str)
+        (tmp_path / "cpuinfo").write_text(f"flags\t\t: {workers[number] if is_cpu else ''}\n")
+        gpus = [] if is_cpu else [{"compute_capability": each} for each in workers[number]]
+        with mock.patch.multiple(devices, _CPU_INFO=tmp_path / "cpuinfo", has_gpu=lambda: not is_cpu, _gpus=gpus.copy):
+            return devices.precision(config.training, config.model, exchange)
+
+    chosen = list(map(choose, [*range(len(workers))] * 2))  # by the second round, all have spoken
+    assert set(chosen[len(workers) :]) == {expected}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "expected"),
+    [
+        ("TF_ENABLE_ONEDNN_OPTS", "0", False),
+        ("ONEDNN_MAX_CPU_ISA", "AVX2", False),
+        ("ONEDNN_MAX_CPU_ISA", "avx512_core_bf16", True),
+    ],
+)
+def test_bfloat16_counts_only_if_onednn_may_use_it(name, value, expected, tmp_path, monkeypatch):
+    (tmp_path / "cpuinfo").write_text(NEW_CPU)
     monkeypatch.setattr(devices, "_CPU_INFO", tmp_path / "cpuinfo")
-    monkeypatch.setattr(devices, "has_gpu", lambda: False)
-    assert devices.precision(TrainingConfig(precision=asked)) == given
+    monkeypatch.setenv(name, value)
+    assert devices._cpu_has_bfloat16() == expected
+
+
+@pytest.mark.slow
+def test_a_run_resumed_on_another_processor_chooses_its_precision_again(tmp_path, monkeypatch, only_the_loop, capsys):
+    flags = [*small_corpus_flags(tmp_path), *SMALL_MODEL, PLAIN_TEXT, "--precision=auto", "--batch_tokens=32"]
+    for steps, has_bfloat16, expected in ((1, True, "mixed_bfloat16"), (2, False, "float32")):
+        monkeypatch.setattr(devices, "_cpu_has_bfloat16", mock.Mock(return_value=has_bfloat16))
+        assert call_command("train", f"--run_dir={tmp_path / 'run'}", f"--max_steps={steps}", *flags) == 0
+        assert f"parameters, {expected}." in capsys.readouterr().err
+        flags = []
