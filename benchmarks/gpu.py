@@ -128,9 +128,9 @@ def _write_update(folder: Path, model: "TranslationModel", training: TrainingCon
     weights, optimizer = _weights(model), Optimizer(model.trainable_variables, training)
     variables = weights | optimizer.state(list(weights))
     flat = np.zeros(sum(math.prod(weight.shape) for weight in weights.values()), np.float32)
-    update = _compiled(lambda flat, factor, rate: optimizer._update_all([flat], factor, rate))
+    update = _compiled(lambda flat, factor, rate: optimizer._update_all([[flat]], factor, rate))
     return {
-        "norm": _write_program(folder / "norm", _compiled(optimizer._norm), [flat], {}),
+        "norm": _write_program(folder / "norm", _compiled(lambda flat: optimizer._norm([flat])), [flat], {}),
         "update": _write_program(folder / "update", update, [flat, 1.0, 1.0], variables),
     }
 

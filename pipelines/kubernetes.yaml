@@ -65,7 +65,13 @@ spec:
           volumeMounts:
             - name: data
               mountPath: /data
+            - name: shared-memory
+              mountPath: /dev/shm
       volumes:
+        - name: shared-memory  # NCCL needs more than a container's 64 MB
+          emptyDir:
+            medium: Memory
+            sizeLimit: 8Gi
         - name: data
           persistentVolumeClaim:
             claimName: nmt-data  # yours: ReadWriteMany, with the corpus in wmt14/

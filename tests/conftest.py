@@ -60,10 +60,8 @@ def _plain_training():
     """Training must not depend on the machine's load or its processor. Glances are left to the `trained` fixture."""
     with (
         mock.patch("nmt_tf.training.devices._CPU_INFO", Path(os.devnull)),
-        (
-            mock.patch("nmt_tf.training.stages._QUIET", 3600),
-            mock.patch("nmt_tf.training.glances.samples_of", lambda _: {}),
-        ),
+        mock.patch("nmt_tf.training.stages._QUIET", 3600),
+        mock.patch("nmt_tf.training.glances.samples_of", lambda _: {}),
     ):
         yield
 

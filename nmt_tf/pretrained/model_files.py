@@ -1,8 +1,6 @@
 """The files of a model in Hugging Face's layout: in a folder, in that hub's cache, or downloaded from the hub."""
 
 import dataclasses
-import importlib.util
-import pickle
 import re
 from pathlib import Path
 from typing import Any
@@ -119,11 +117,10 @@ def _read_weights(file: Path) -> dict[str, np.ndarray]:
             return safetensors.numpy.load_file(file)
         except safetensors.SafetensorError:
             raise damaged from None
-    if not importlib.util.find_spec("torch"):
-        raise UserError(f"{file} needs PyTorch to be read", "run: pip install 'nmt_tf[torch]'")
-    torch = importlib.import_module("torch")
+
+    from nmt_tf.pretrained.torch_files import read_torch_file
+
     try:
-        tensors = torch.load(file, map_location="cpu", weights_only=True)
-        return {name: tensor.float().numpy() for name, tensor in tensors.items()}
-    except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError):
+        return read_torch_file(file)
+    except ValueError:
         raise damaged from None

@@ -22,6 +22,7 @@ from nmt_tf.data.shapes import fixed_length, padded
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.training.loss import output_loss
 from nmt_tf.training.optimizer import trained_rows
+from nmt_tf.training.pieces import pieces_of
 from nmt_tf.training.replicas import Replicas
 from nmt_tf.vocabulary.tokenizer import after_start
 
@@ -34,12 +35,12 @@ _Rows = tuple[np.ndarray, np.ndarray]  # of the source and of the target
 class Gradient(NamedTuple):
     loss: float  # mean over the target tokens of all workers
     tokens: int
-    copies: Sequence[tf.Tensor]  # a copy of `flat` on each device
+    copies: Sequence[Sequence[tf.Tensor]]  # on each device, the pieces of `flat`
 
     @property
     def flat(self) -> tf.Tensor:
         """The gradient of the mean loss times the loss scale, with all trainable variables joined in one vector."""
-        return self.copies[0]
+        return tf.concat(self.copies[0], 0)
 
 
 class GradientComputer:
@@ -48,6 +49,12 @@ class GradientComputer:
     ) -> None:
         self._model, self._trunk, self._config = model, model.up_to_features(), config
         self._trained_rows = trained_rows(model, config)
+        rows = self._trained_rows
+        sizes = [
+            math.prod([rows[id(each)], *each.shape[1:]] if id(each) in rows else each.shape)
+            for each in model.trainable_variables
+        ]
+        self._pieces = pieces_of(sizes)
         self._replicas = replicas = replicas or Replicas()
         self._on_cores = not (on_gpu or config.xla or replicas.devices > 1)
         self._stripes = config.cpu_stripes if self._on_cores else replicas.devices
@@ -80,7 +87,7 @@ class GradientComputer:
             rows = self._rows(*arrays[number], stripe)
             return [*map(tf.constant, (*rows, self._dropout_seed(step, number, stripe))), weight]
 
-        def run_stripe(stripe: int) -> list[tf.Tensor]:
+        def run_stripe(stripe: int) -> Any:
             with self._executor():
                 return _total(self._on_stripe(*inputs(number, stripe)) for number in range(len(arrays)))
 
@@ -91,7 +98,8 @@ class GradientComputer:
             loss, flat = _total(self._threads.map(run_stripe, range(self._stripes)))
             losses, flats = (loss,), (flat,)
         loss = float(self._replicas.exchange(sum(map(float, losses))).sum())
-        return Gradient(loss / tokens, tokens, self._replicas.sum(flats))
+        sums = [self._replicas.sum(piece) for piece in zip(*flats, strict=True)]
+        return Gradient(loss / tokens, tokens, list(zip(*sums, strict=True)))
 
     def _rows(self, source: np.ndarray, target: np.ndarray, stripe: int) -> _Rows:
         rows, time = 1, max(source.shape[1], target.shape[1])
@@ -115,7 +123,7 @@ class GradientComputer:
 
     def _differentiate(
         self, source: tf.Tensor, target: tf.Tensor, seed: tf.Tensor, weight: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
         model = self._model
         variables = [variable.value for variable in model.trainable_variables]
         generators = [variable for variable in model.variables if variable.name == "seed_generator_state"]
@@ -135,7 +143,7 @@ class GradientComputer:
             if (log_probs := model.factored_log_probs(features, labels)) is not None:
                 loss = -tf.reduce_sum(tf.where(is_real, log_probs, 0.0))
         if log_probs is not None:
-            return loss / self._passes, _end_to_end(map(tf.convert_to_tensor, tape.gradient(loss, variables, weight)))
+            return loss / self._passes, self._joined(map(tf.convert_to_tensor, tape.gradient(loss, variables, weight)))
         table, bias = model.output_weights()
         result = output_loss(
             tf.gather(features, kept),
@@ -155,14 +163,14 @@ class GradientComputer:
         for variable in model.trainable_variables:
             if id(variable) in self._trained_rows:
                 direct.setdefault(id(variable), tf.zeros([self._trained_rows[id(variable)], *variable.shape[1:]]))
-        return result.loss / self._passes, _end_to_end(
+        return result.loss / self._passes, self._joined(
             _add(direct[id(variable)], gradient, variable.shape[0]) if id(variable) in direct else gradient
             for variable, gradient in zip(model.trainable_variables, gradients, strict=True)
         )
 
-
-def _end_to_end(gradients: Iterable[tf.Tensor]) -> tf.Tensor:
-    return tf.concat([tf.reshape(gradient, [-1]) for gradient in gradients], 0)
+    def _joined(self, gradients: Iterable[tf.Tensor]) -> list[tf.Tensor]:
+        vectors = [tf.reshape(gradient, [-1]) for gradient in gradients]
+        return [tf.concat(vectors[piece], 0) for piece in self._pieces]
 
 
 def _add(dense: tf.Tensor, other: tf.Tensor | tf.IndexedSlices | None, all_rows: int) -> tf.Tensor:

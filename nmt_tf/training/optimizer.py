@@ -9,6 +9,7 @@ import tensorflow as tf
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.training.muon import is_hidden_matrix, orthogonalised
+from nmt_tf.training.pieces import pieces_of
 from nmt_tf.training.replicas import copies
 
 ADAM_EPSILON = 1e-8
@@ -47,7 +48,7 @@ class Optimizer:
             for variable, rule in zip(self._variables, self._rules, strict=True)
         ]
         self._updates = tf.Variable(0, dtype=tf.int64)
-        self._norm = tf.function(lambda flat: tf.sqrt(2 * tf.nn.l2_loss(flat)), autograph=False)
+        self._norm = tf.function(lambda pieces: tf.sqrt(2 * tf.add_n([*map(tf.nn.l2_loss, pieces)])), autograph=False)
         self._update = tf.function(self._update_all, autograph=False)
 
     def state(self, names: Sequence[str]) -> dict[str, tf.Variable]:
@@ -58,20 +59,18 @@ class Optimizer:
             for kind, moment in zip(("first", "second"), moments, strict=False)
         }
 
-    def apply(self, flat: tf.Tensor | Sequence[tf.Tensor], learning_rate: float, loss_scale: float = 1.0) -> float:
+    def apply(self, flats: Sequence[Sequence[tf.Tensor]], learning_rate: float, loss_scale: float = 1.0) -> float:
         """Update the variables, and give the gradient's norm before clipping.
 
-        `flat` is the whole summed gradient, or a copy of it for each device. If the norm is not finite, nothing is
-        updated.
+        `flats` has the pieces of the whole summed gradient on each device. A norm that is not finite updates nothing.
         """
-        flats = tf.nest.flatten(flat)
         norm = float(self._norm(flats[0])) / loss_scale
         if math.isfinite(norm):
             clipping = self._config.clip_norm / norm if 0 < self._config.clip_norm < norm else 1.0
             self._update(flats, tf.constant(clipping / loss_scale), tf.constant(learning_rate, tf.float32))
         return norm
 
-    def _update_all(self, flats: Sequence[tf.Tensor], factor: tf.Tensor, rate: tf.Tensor) -> None:
+    def _update_all(self, flats: Sequence[Sequence[tf.Tensor]], factor: tf.Tensor, rate: tf.Tensor) -> None:
         for device, flat in enumerate(flats):
             with tf.device(copies(self._variables[0])[device].device):
                 tables = [[copies(each)[device] for each in pair] for pair in self._tables]
@@ -81,11 +80,13 @@ class Optimizer:
                 for table, part in tables:
                     table.scatter_update(tf.IndexedSlices(part, tf.range(part.shape[0])))
 
-    def _update_copy(self, device: int, flat_gradient: tf.Tensor, factor: tf.Tensor, rate: tf.Tensor) -> None:
+    def _update_copy(self, device: int, flat: Sequence[tf.Tensor], factor: tf.Tensor, rate: tf.Tensor) -> None:
         config = self._config
         updates = tf.cast(copies(self._updates)[device].assign_add(1), tf.float32)
         beta1, beta2 = tf.constant(config.momentum, tf.float32), tf.constant(config.adam_beta2, tf.float32)
-        gradients = tf.split(flat_gradient, [variable.shape.num_elements() for variable in self._variables])
+        sizes, gradients = [variable.shape.num_elements() for variable in self._variables], []
+        for vector, piece in zip(flat, pieces_of(sizes), strict=True):
+            gradients += tf.split(vector, sizes[piece])
         each_variable = zip(self._variables, self._moments, self._decays, self._rules, self._factors, strict=True)
         matrices = []
         for (mirrored, its_moments, decays, rule, rate_factor), gradient in zip(each_variable, gradients, strict=True):

@@ -43,7 +43,7 @@ def test_it_learns_to_reverse_unseen_sentences(options):
     for step in range(STEPS):
         rows = rng.integers(0, len(train.source), 48)
         rate = 0.02 * min((step + 1) / 30, 1 - step / STEPS)
-        optimizer.apply(gradient([Batch(train.source[rows], train.target[rows])], step).flat, rate)
+        optimizer.apply(gradient([Batch(train.source[rows], train.target[rows])], step).copies, rate)
     found = beam_search(model, tf.constant(test.source), Limits(tf.fill([100], 6)), 2, 1.0).tokens_of().to_list()
     assert sum(row == list(wanted[wanted < IDS.end]) for row, wanted in zip(found, test.target, strict=True)) >= 90
 

@@ -72,7 +72,8 @@ def main(devices, *flags):
     replicas = Replicas(Worker.from_environment())
     print(json.dumps(observe(replicas)), flush=True)
     same_replicas = mock.patch("nmt_tf.training.replicas.Replicas", return_value=replicas)
-    with same_replicas, without_export(), without_text_validation():
+    in_pieces = mock.patch("nmt_tf.training.pieces._MOST_VALUES", 20_000)  # as a model of billions is summed
+    with same_replicas, in_pieces, without_export(), without_text_validation():
         return call_command("train", *flags)
 
 

@@ -6,8 +6,10 @@ import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.data.batches import Batch
+from nmt_tf.training import pieces
 from nmt_tf.training.gradients import GradientComputer
 from nmt_tf.training.loss import output_loss
+from nmt_tf.training.optimizer import Optimizer
 from tests.toy_models import BATCH, VARIANTS, by_the_book, toy_model
 
 
@@ -23,6 +25,19 @@ def test_loss_and_gradient_equal_keras_however_the_batch_is_divided(options, smo
         gradient = compute(batches, step=1)
         assert (gradient.loss, gradient.tokens) == (pytest.approx(loss, abs=1e-5), 21)
         np.testing.assert_allclose(gradient.flat, flat, atol=2e-5)
+
+
+def test_a_gradient_that_is_too_long_for_one_vector_moves_each_weight_by_its_own_part(monkeypatch):
+    model = toy_model(encoder_layers=1, decoder_layers=1)
+    monkeypatch.setattr(pieces, "_MOST_VALUES", most := model.count_params() // 3)
+    config = TrainingConfig(shards=2, optimizer="sgd", weight_decay=0.0, clip_norm=0.0)
+    (_, expected), before = by_the_book(model, config.label_smoothing), model.get_weights()
+    copies = GradientComputer(model, config)([BATCH], step=1).copies
+    assert len(copies[0]) > 3 and max(map(len, copies[0])) <= most
+    norm = Optimizer(model.trainable_variables, config).apply(copies, 1.0)
+    moves = [(old - new).ravel() for old, new in zip(before, model.get_weights(), strict=True)]
+    np.testing.assert_allclose(np.concatenate(moves), expected, atol=2e-5)
+    assert norm == pytest.approx(np.linalg.norm(expected), 1e-4)
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ def test_updates_equal_those_of_keras_with_clipping_and_decay(name):
     optimizer = Optimizer(ours, TrainingConfig(optimizer=name))
     for size in (0.01, 5, 0.1, 2):
         flat = rng.normal(0, size, 16).astype("float32")
-        assert optimizer.apply(tf.constant(flat * 8), 0.01, loss_scale=8) == pytest.approx(np.linalg.norm(flat))
+        assert optimizer.apply([[tf.constant(flat * 8)]], 0.01, loss_scale=8) == pytest.approx(np.linalg.norm(flat))
         reference.apply([tf.constant(flat[:12].reshape(3, 4)), tf.constant(flat[12:])], theirs)
     for variable, expected in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(variable.numpy(), expected.numpy(), atol=1e-6)
@@ -33,7 +33,7 @@ def test_updates_equal_those_of_keras_with_clipping_and_decay(name):
 def test_a_relative_rate_moves_each_weight_by_a_share_of_its_size_and_frozen_rows_stay():
     table, kernel = keras.Variable([[3.0, -3.0], [7.0, 9.0]]), keras.Variable([[0.02, -0.02]])
     optimizer = Optimizer([table, kernel], TrainingConfig(relative_rate=True, weight_decay=0), {id(table): 1})
-    optimizer.apply(tf.constant([0.1, 0.2, -0.3, 0.4]), 0.1)  # Adam's first step is the rate times the sign
+    optimizer.apply([[tf.constant([0.1, 0.2, -0.3, 0.4])]], 0.1)  # Adam's first step is the rate times the sign
     np.testing.assert_allclose(table.numpy(), [[2.7, -3.3], [7, 9]], rtol=1e-5)
     np.testing.assert_allclose(kernel.numpy(), [[0.022, -0.022]], rtol=1e-5)
 
@@ -60,7 +60,7 @@ def test_the_rate_warms_up_and_falls(options, step, seconds, factor):
 def test_a_grus_biases_do_not_decay():
     (layer := keras.layers.GRU(2, bias_initializer="ones")).build((1, 1, 2))
     before = layer.get_weights()
-    Optimizer(layer.weights, TrainingConfig(weight_decay=0.5)).apply(tf.zeros(layer.count_params()), 1.0)
+    Optimizer(layer.weights, TrainingConfig(weight_decay=0.5)).apply([[tf.zeros(layer.count_params())]], 1.0)
     for old, new, factor in zip(before, layer.get_weights(), (0.5, 0.5, 1), strict=True):
         np.testing.assert_allclose(new, factor * old)
 
@@ -107,7 +107,7 @@ def test_muon_leaves_embeddings_and_biases_to_adam():
         keras.Variable(np.zeros(shape, "f"), name=name) for name, shape in shapes.items()
     ]
     flat = rng.normal(0, 0.1, 26).astype("float32")
-    Optimizer(variables, TrainingConfig(optimizer="muon")).apply(tf.constant(flat), 0.01)
+    Optimizer(variables, TrainingConfig(optimizer="muon")).apply([[tf.constant(flat)]], 0.01)
     np.testing.assert_allclose(kernel, -0.004 * orthogonalised([tf.constant(flat[:12].reshape(3, 4))])[0], atol=1e-5)
     np.testing.assert_allclose(np.append(table.numpy() / 4, bias), -0.01 * np.sign(flat[12:]), rtol=1e-3)
 
@@ -117,7 +117,7 @@ def test_muon_steps_along_nesterovs_momentum():
     kernel, expected = keras.Variable(np.zeros((3, 4), "f"), name="kernel"), np.zeros((3, 4))
     optimizer = Optimizer([kernel], TrainingConfig(optimizer="muon", momentum=0.8, weight_decay=0))
     for step, gradient in enumerate(gradients):
-        optimizer.apply(tf.constant(gradient.ravel()), 0.01)
+        optimizer.apply([[tf.constant(gradient.ravel())]], 0.01)
         ahead = gradient + sum(0.8 ** (1 + step - then) * gradients[then] for then in range(step + 1))
         expected -= 0.004 * orthogonalised([tf.constant(ahead, tf.float32)])[0].numpy()
     np.testing.assert_allclose(kernel, expected, atol=1e-5)
