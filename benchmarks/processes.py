@@ -24,6 +24,7 @@ _PACKAGES = {
     "marian": ["pymarian==1.12.42"],
     "sockeye": ["sockeye==3.1.34"],
     "ctranslate2": ["ctranslate2==4.9.4"],
+    "transformers": ["torch==2.13.0", "transformers==5.27.1", "sentencepiece", "protobuf"],
     "eflomal": ["eflomal==2.0.0"],
 }
 
