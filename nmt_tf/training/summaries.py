@@ -46,7 +46,7 @@ class Summaries:
 
     def embeddings(self, labels: list[str], vectors: np.ndarray) -> None:
         for name, text in projector_files(labels, vectors).items():
-            with atomic(self._folder / name) as scratch:
+            with atomic(self._folder / VALIDATION / name) as scratch:
                 scratch.write_text(text, encoding="utf-8")
 
     def flush(self) -> None:

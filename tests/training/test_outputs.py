@@ -88,12 +88,12 @@ def test_both_runs_have_a_point_for_each_tenth_and_only_validations_count(run_di
 
 
 def test_the_projector_has_the_selected_embeddings_and_the_profile_has_the_gradients_ops(run_dir, scores):
-    folder = run_dir / "tensorboard"
+    folder = run_dir / "tensorboard" / "validation"
     labels, vectors = (folder / "labels.tsv").read_text().splitlines(), np.loadtxt(folder / "vectors.tsv")
     table = load_model(run_dir / f"{scores['selected']}.keras").embedding.embeddings.numpy()
     token = Vocabulary.load(run_dir / "vocabulary").target.processor().piece_to_id("▁the")
     np.testing.assert_allclose(vectors[labels.index("the")], table[token], rtol=1e-5)
-    (profile,) = folder.glob("train/plugins/profile/*/*.xplane.pb")
+    (profile,) = run_dir.glob("tensorboard/train/plugins/profile/*/*.xplane.pb")
     assert re.search(rb"gradient_tape/[\w/]*decoder_1", profile.read_bytes())
 
 
