@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 from tensorboard.plugins.hparams import api as hparams
 
-from nmt_tf.files import atomic
+from nmt_tf.files import atomic, remove_unfinished
 from nmt_tf.graph.attention_maps import AttentionMap
 from nmt_tf.vocabulary.projector import projector_files
 
@@ -45,6 +45,7 @@ class Summaries:
                 tf.summary.text(f"attention/{number}", attention_table(each))
 
     def embeddings(self, labels: list[str], vectors: np.ndarray) -> None:
+        remove_unfinished(self._folder / VALIDATION)
         for name, text in projector_files(labels, vectors).items():
             with atomic(self._folder / VALIDATION / name) as scratch:
                 scratch.write_text(text, encoding="utf-8")
