@@ -49,7 +49,7 @@ def precision(config: TrainingConfig, model: ModelConfig, exchange: Callable[...
     else:
         gains = model.GAINS_FROM_BFLOAT16_ON_CPU and not config.xla
         suits_bfloat16 = (gains or config.precision == "prefer_bfloat16") and _cpu_has_bfloat16()
-    all_suit_bfloat16, all_have_gpus = exchange(suits_bfloat16, has_gpu()).all(0)
+    all_suit_bfloat16, all_have_gpus = exchange(suits_bfloat16, has_gpu()).min(0)
     if all_suit_bfloat16:
         return "mixed_bfloat16"
     return "mixed_float16" if all_have_gpus and model.FITS_FLOAT16 else "float32"

@@ -57,7 +57,11 @@ class Summaries:
 
 def attention_table(attention: AttentionMap) -> str:
     """As HTML, since an image would need a font for every script. TensorBoard drops colours, so signs shade it."""
-    rows = ["<th></th>" + "".join(f"<th>{html.escape(token)}</th>" for token in attention.source)]
+
+    def heading(token: str) -> str:
+        return f"<th><pre>{html.escape(token)}</pre></th>"  # or a narrow column would break it
+
+    rows = ["<th></th>" + "".join(map(heading, attention.source))]
     for token, shades in zip(attention.target, np.digitize(attention.weights, _SHADE_EDGES), strict=True):
-        rows.append(f"<th>{html.escape(token)}</th>" + "".join(f"<td>{_SHADES[shade]}</td>" for shade in shades))
+        rows.append(heading(token) + "".join(f"<td><pre>{_SHADES[shade]}</pre></td>" for shade in shades))
     return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
