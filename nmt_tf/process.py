@@ -49,7 +49,7 @@ def start_tensorflow(jobs: int = LANES, kernels: int = 16384, optimises: bool = 
     if _may_tune:
         _tune(jobs, kernels)
     wants_logs = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0"
-    with contextlib.nullcontext() if wants_logs else _native_stderr_discarded():
+    with contextlib.nullcontext() if wants_logs else native_stderr_discarded():
         tensorflow = importlib.import_module("tensorflow")
     if _is_command:  # which shows no traceback of bad input, and filtering slows every op that is traced
         tensorflow.debugging.disable_traceback_filtering()
@@ -73,7 +73,7 @@ def _tune(jobs: int, kernels: int) -> None:
 
 
 @contextlib.contextmanager
-def _native_stderr_discarded() -> Iterator[None]:
+def native_stderr_discarded() -> Iterator[None]:
     """Some of TensorFlow's libraries write as they load, before they read the log level."""
     saved = os.dup(2)
     try:

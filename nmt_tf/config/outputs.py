@@ -7,6 +7,7 @@ from nmt_tf.config.options import Options, option, paths
 from nmt_tf.config.translating import ENSEMBLE_HELP
 
 GLOSSARY_HELP = "Terms to build in: source TAB target on each line, or a term alone to keep it."
+LITERT_HELP = "Add the network in int8, for LiteRT, on which nmt_tf translates several times as fast on a CPU."
 SHORTLIST_HELP = "Search only so many translations of each source token, for speed; 0 for all."
 
 
@@ -41,6 +42,7 @@ class ExportOptions(Options):
         0, f"{SHORTLIST_HELP} A student keeps its own, unless this is given.", minimum=0, maximum=1000
     )
     xla: bool = option(False, "Compile the search, for small requests. TF Serving needs --xla_cpu_compilation_enabled.")
+    litert: bool = option(False, LITERT_HELP)
     quantization: str = option("float32", "How ctranslate2 stores the weights.", choices=("float32", "int8"))
     weights: str = option(
         "auto", "auto takes those that training selected.", choices=("auto", "best", "averaged", "mixed")

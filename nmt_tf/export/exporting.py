@@ -29,7 +29,7 @@ from nmt_tf.vocabulary.subwords import Vocabulary
 _log = logging.getLogger(__name__)
 _NOT_FOR = {
     "saved_model": {"quantization"},
-    "ctranslate2": {"glossary", "memory", "shortlist", "ensemble", "xla", *SearchConfig.rules()},
+    "ctranslate2": {"glossary", "memory", "shortlist", "ensemble", "xla", "litert", *SearchConfig.rules()},
 }
 
 
@@ -55,7 +55,7 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
     others = ensemble_runs(str(run.path), options.ensemble)[1:] if options.ensemble else []
     model_files = [model_file, *(other.trained_model_file(options.weights) for other in others)]
     lexicon = _lexicon(run, options.shortlist) if "shortlist" in given else Lexicon.of_run(run)
-    built_in = BuiltIn(terms, lexicon, memory, options.xla)
+    built_in = BuiltIn(terms, lexicon, memory, options.xla, options.litert)
     start_tensorflow()
 
     from nmt_tf.export.saved_model import export_run

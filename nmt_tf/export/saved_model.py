@@ -15,18 +15,21 @@ from nmt_tf.corpus.memory import ambiguous_pairs, load_memory, save_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.export.constants import merge_constants
+from nmt_tf.export.litert import converting
 from nmt_tf.export.model_card import CARD_FILE, model_card
 from nmt_tf.export.warmup import write_warmup
 from nmt_tf.files import write_json
 from nmt_tf.graph.built_in import BuiltIn
-from nmt_tf.graph.modules import Module, module_of
+from nmt_tf.graph.modules import Module, module_of, translation_module
 from nmt_tf.graph.portions import Signature
 from nmt_tf.graph.signatures import TEXT
+from nmt_tf.graph.stages import TextStages
 from nmt_tf.models import load_model
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.models.ensemble import load_models
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
+from nmt_tf.search.hosted import HostedNetwork
 from nmt_tf.text.policy import load_policy
 from nmt_tf.version import __version__
 from nmt_tf.vocabulary.subwords import Vocabulary
@@ -160,14 +163,25 @@ def _export(
         **origin,
         "members": len(model_files),
         "xla": built_in.xla,
+        "litert": built_in.litert,
     }
     if model.config.TASK == LANGUAGE_MODELLING:
         description["language_model"] = True
     built_in = dataclasses.replace(built_in, calibration=run.calibration(model_files[0]))
-    module = module_of(model, vocabulary, policy, search, built_in)
+    languages = description["source_lang"], description["target_lang"]
+
+    def write_with_litert(folder: Path) -> None:
+        stages, own = TextStages(policy, vocabulary, search, built_in), folder / exports.LITERT_DIR
+        with converting(model_files, bool(built_in.lexicon), own / exports.LITERT_NETWORK):
+            save_module(translation_module(model, stages, built_in), folder, languages)
+            hosted = translation_module(HostedNetwork(model), stages, dataclasses.replace(built_in, xla=False))
+            save_module(hosted, own / exports.LITERT_GRAPH, languages)
 
     def write(folder: Path) -> None:
-        save_module(module, folder, (description["source_lang"], description["target_lang"]))
+        if built_in.litert:
+            write_with_litert(folder)
+        else:
+            save_module(module_of(model, vocabulary, policy, search, built_in), folder, languages)
         save_memory(built_in.memory, folder / exports.MEMORY_FILE)
         save_memory(ambiguous_pairs(built_in.memory), folder / exports.AMBIGUOUS_FILE)
         if built_in.terms:

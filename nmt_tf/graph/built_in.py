@@ -18,6 +18,7 @@ class BuiltIn:
     lexicon: Lexicon | None = None  # for a shortlist
     memory: Pairs | None = None  # a translation memory, as raw text
     xla: bool = False  # whether the search is compiled
+    litert: bool = False  # whether an export also holds the network in int8
     calibration: Calibration = dataclasses.field(default_factory=Calibration)
 
     def sizes(self) -> dict[str, int]:

@@ -8,6 +8,7 @@ from nmt_tf.graph.signatures import TranslationModule
 from nmt_tf.graph.stages import TextStages
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.decoder import Decoder
+from nmt_tf.search.hosted import Network
 from nmt_tf.text.policy import TextPolicy
 from nmt_tf.vocabulary.subwords import Vocabulary
 
@@ -20,7 +21,10 @@ def module_of(
     """Validation, a run folder and an export all run this."""
     if model.config.TASK == LANGUAGE_MODELLING:
         return LanguageModelModule(model, vocabulary, policy, search)
-    stages = TextStages(policy, vocabulary, search, built_in)
-    return TranslationModule(
-        stages, Decoder(model, search, stages.token_rules(), built_in.lexicon, built_in.xla), search
-    )
+    return translation_module(model, TextStages(policy, vocabulary, search, built_in), built_in)
+
+
+def translation_module(network: Network, stages: TextStages, built_in: BuiltIn) -> TranslationModule:
+    """Modules that share their `stages` trace them only once."""
+    decoder = Decoder(network, stages.config, stages.token_rules(), built_in.lexicon, built_in.xla)
+    return TranslationModule(stages, decoder, stages.config)

@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from nmt_tf.layers.linear import Linear, Tensor
+from nmt_tf.layers.litert_scope import is_for_litert
 
 _MASKED = -1e9  # only ever added in float32
 
@@ -34,7 +35,17 @@ class FixedPast(NamedTuple):
         return FixedPast(keys, values, self.filled + 1), ops.where(is_filled, 0.0, _MASKED)
 
 
-Past = KeysValues | FixedPast
+class SharedPast(NamedTuple):
+    """The keys and values of all a sentence's beams, in any order. Whoever holds them never has to reorder them."""
+
+    keys: Tensor  # [batch, heads, places, depth]
+    values: Tensor
+    # These two have one more place, at the end, for the position that is being read.
+    visible: Tensor  # [batch, 1, beams, places + 1]: 1 if the beam descends from the one that wrote there, or 0
+    positions: Tensor  # [batch, places + 1]
+
+
+Past = KeysValues | FixedPast | SharedPast
 
 
 def with_room(state: Any, steps: Tensor) -> Any:
@@ -50,10 +61,25 @@ def with_room(state: Any, steps: Tensor) -> Any:
     return keras.tree.traverse(fixed, state)
 
 
-def times_after(past: Past) -> Tensor:
-    """How many positions the next step attends over."""
+def positions_seen(past: Past) -> Tensor:
+    """[1 or batch, places]: the position of each key that the next step attends over."""
+    if isinstance(past, SharedPast):
+        return past.positions
     time = ops.shape(past.keys)[2]
-    return time + 1 if isinstance(past, KeysValues) else time
+    return ops.arange(time + 1 if isinstance(past, KeysValues) else time)[None]
+
+
+def attention_weights(scores: Tensor) -> Tensor:
+    """The softmax of the last axis.
+
+    LiteRT's own adds up its terms in an order that depends on their number. In int8, rounding turns that last bit into
+    other words, so a sentence's translation would depend on how far its neighbours pad it.
+    """
+    if not is_for_litert():
+        return ops.softmax(scores)
+    terms = ops.exp(scores - ops.max(scores, axis=-1, keepdims=True))
+    ones = ops.ones((1,) * (scores.ndim - 2) + (ops.shape(scores)[-1], 1))
+    return terms / ops.matmul(terms, ones)  # a product adds its terms one after another
 
 
 def padding_bias(is_token: Tensor) -> Tensor:
@@ -65,6 +91,10 @@ def causal_bias(length: Tensor) -> Tensor:
     """The [time, time] term that hides later positions."""
     positions = ops.arange(length)
     return ops.where(positions[:, None] >= positions[None, :], 0.0, _MASKED)
+
+
+def _products(queries: Tensor, keys: Tensor) -> Tensor:
+    return ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
 
 
 class _Attention(keras.layers.Layer):
@@ -90,10 +120,12 @@ class _Attention(keras.layers.Layer):
         return ops.unstack(ops.transpose(x, (2, 0, 3, 1, 4)), count)
 
     def _attend(self, queries: Tensor, seen: Past, bias: Tensor | None) -> tuple[Tensor, Tensor]:
-        scores = ops.cast(ops.matmul(queries, ops.transpose(seen.keys, (0, 1, 3, 2))), "float32") * self.depth**-0.5
-        weights = ops.softmax(scores if bias is None else scores + bias)
-        context = ops.matmul(ops.cast(weights, self.compute_dtype), seen.values)
-        return self.merge(ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (-1, self.heads * self.depth))), weights
+        scores = ops.cast(_products(queries, seen.keys), "float32") * self.depth**-0.5
+        weights = attention_weights(scores if bias is None else scores + bias)
+        return self._merged(ops.matmul(ops.cast(weights, self.compute_dtype), seen.values)), weights
+
+    def _merged(self, context: Tensor) -> Tensor:
+        return self.merge(ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (-1, self.heads * self.depth)))
 
 
 class SelfAttention(_Attention):
@@ -108,8 +140,11 @@ class SelfAttention(_Attention):
     def after(self, x: Tensor, past: Past, bias: Tensor | None = None) -> tuple[Tensor, Past, Tensor]:
         """Attend from one new position in each row to the keys and values of the earlier positions, `past`.
 
-        Gives the output, `past` with the new position appended, and the attention weights.
+        Gives the output, `past` with the new position appended, and the attention weights. Of a `SharedPast`, it gives
+        only the new keys and values, as [batch, heads, beams, depth].
         """
+        if isinstance(past, SharedPast):
+            return self._after_shared(x, past, bias)
         queries, keys, values = self._split(self.query_key_value(x), (ops.shape(x)[0], 1))
         if isinstance(past, FixedPast):
             past, hidden = past.with_next(keys, values)
@@ -118,6 +153,17 @@ class SelfAttention(_Attention):
             past = KeysValues(ops.concatenate([past.keys, keys], 2), ops.concatenate([past.values, values], 2))
         output, weights = self._attend(queries, past, bias)
         return output, past, weights
+
+    def _after_shared(self, x: Tensor, past: SharedPast, bias: Tensor | None) -> tuple[Tensor, KeysValues, Tensor]:
+        """The new position is attended to separately, as appending it would copy the whole past."""
+        batch, _, beams, _ = ops.shape(past.visible)
+        queries, keys, values = self._split(self.query_key_value(x), (batch, beams))
+        own_scores = ops.sum(queries * keys, axis=-1, keepdims=True)
+        scores = ops.concatenate([_products(queries, past.keys), own_scores], -1) * self.depth**-0.5
+        hidden = (1 - past.visible) * _MASKED
+        weights = attention_weights(scores + (hidden if bias is None else hidden + bias))
+        context = ops.matmul(weights[..., :-1], past.values) + weights[..., -1:] * values
+        return self._merged(context), KeysValues(keys, values), weights
 
     def empty_past(self, rows: Tensor, time: Tensor = 0) -> KeysValues:
         empty = ops.zeros((rows, self.heads, time, self.depth), self.compute_dtype)

@@ -68,7 +68,7 @@ class _GatedConvolution(keras.layers.Layer):
 class ConvEncoderLayer(_GatedConvolution):
     def call(self, x: Tensor, is_token: Tensor, training: bool = False) -> Tensor:
         """`x` is [batch, time, width], and `is_token` [batch, time]."""
-        unpadded = x * ops.cast(is_token, x.dtype)[:, :, None]
+        unpadded = x * ops.expand_dims(ops.cast(is_token, x.dtype), 2)
         return (x + self._convolve(unpadded, (self.size - 1) // 2, training)) * HALF_VARIANCE
 
 

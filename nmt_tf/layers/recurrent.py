@@ -10,6 +10,7 @@ from keras import ops
 from nmt_tf.layers.cells import Cell, CellState, StackedCells, widened
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.linear import Tensor
+from nmt_tf.layers.litert_scope import is_for_litert
 
 # Rows whose length is a multiple of this fall on the same sets of a CPU's cache, which can halve a product's speed.
 _CACHE_STRIDE, _SPARE_COLUMNS = 256, 16
@@ -22,6 +23,8 @@ def swap_batch_and_time(x: Tensor) -> Tensor:
 
 def states_over_time(advance: Callable[..., Any], first_state: Any, *inputs: Tensor) -> Any:
     """The state after each `advance(state, *inputs)`. Inputs and results are [time, batch, width]."""
+    if is_for_litert():
+        return _states_in_place(advance, first_state, inputs)
     # Keras 3.15's scan fails on more than one input of unknown length, so the inputs are joined and split again.
     bounds = list(itertools.accumulate(x.shape[-1] for x in inputs[:-1]))
 
@@ -30,6 +33,21 @@ def states_over_time(advance: Callable[..., Any], first_state: Any, *inputs: Ten
         return state, state
 
     return ops.scan(scanned, first_state, ops.concatenate(inputs, -1))[1]
+
+
+def _states_in_place(advance: Callable[..., Any], first_state: Any, inputs: tuple[Tensor, ...]) -> Any:
+    """LiteRT converts a scan only for a batch of known size."""
+    length = ops.shape(inputs[0])[0]
+
+    def add_state(time: Tensor, state: Any, states: Any) -> tuple[Tensor, Any, Any]:
+        def with_new(earlier: Tensor, new: Tensor) -> Tensor:
+            return ops.slice_update(earlier, ops.stack([time, 0, 0]), ops.expand_dims(new, 0))
+
+        state = advance(state, *(ops.take(x, time, axis=0) for x in inputs))
+        return time + 1, state, keras.tree.map_structure(with_new, states, state)
+
+    empty = keras.tree.map_structure(lambda part: ops.zeros((length, *ops.shape(part))), first_state)
+    return ops.while_loop(lambda time, *_: time < length, add_state, (0, first_state, empty))[2]
 
 
 def _has_gpu() -> bool:

@@ -39,7 +39,7 @@ class RecurrentEncoder(keras.layers.Layer):
         positions = ops.arange(ops.shape(is_token)[1])
         from_end = ops.sum(ops.cast(is_token, "int32"), axis=1, keepdims=True) - 1 - positions
         # Multiplying by this reverses each row's tokens.
-        reversal = ops.cast(from_end[:, :, None] == positions, x.dtype)
+        reversal = ops.cast(ops.expand_dims(from_end, 2) == positions, x.dtype)
         for n, forward in enumerate(self.forward):
             output = forward.over_sequences(x, training=training)
             if self.backward:
@@ -51,9 +51,11 @@ class RecurrentEncoder(keras.layers.Layer):
 
     def _summarize(self, states: Tensor, is_token: Tensor, is_last: Tensor) -> Tensor:
         if self.summary_kind == "max":
-            return ops.max(ops.where(is_token[:, :, None], states, ops.cast(float("-inf"), states.dtype)), axis=1)
+            return ops.max(
+                ops.where(ops.expand_dims(is_token, 2), states, ops.cast(float("-inf"), states.dtype)), axis=1
+            )
         if self.summary_kind == "mean":
-            weights = ops.cast(is_token, "float32")[:, None]
+            weights = ops.expand_dims(ops.cast(is_token, "float32"), 1)
             return ops.matmul(ops.cast(weights / ops.sum(weights, -1, keepdims=True), states.dtype), states)[:, 0]
         last, half = ops.matmul(is_last, states)[:, 0], self.width // 2
         # The backward direction ends on the first token.

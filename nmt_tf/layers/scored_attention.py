@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from nmt_tf.layers.attention import padding_bias
+from nmt_tf.layers.attention import attention_weights, padding_bias
 from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
 
 
@@ -23,7 +23,7 @@ class Source(NamedTuple):
 
     def read(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """For [batch, queries, source] scores, the contexts as [batch, queries, width], and the weights."""
-        weights = ops.softmax(ops.cast(scores, "float32") + self.bias)
+        weights = attention_weights(ops.cast(scores, "float32") + self.bias)
         return ops.matmul(ops.cast(weights, self.values.dtype), self.values), weights
 
 
@@ -55,7 +55,7 @@ class ScoredAttention(keras.layers.Layer):
             queries = self.query(queries)
         queries = ops.reshape(queries, (ops.shape(source.keys)[0], -1, queries.shape[-1]))
         if self.is_additive:
-            hidden = ops.tanh(queries[:, :, None] + source.keys[:, None])
+            hidden = ops.tanh(ops.expand_dims(queries, 2) + ops.expand_dims(source.keys, 1))
             vector = ops.cast(ops.convert_to_tensor(self.vector), self.compute_dtype)
             scores = ops.reshape(ops.matmul(flatten_tokens(hidden), vector), ops.shape(hidden)[:3])
         else:

@@ -43,15 +43,16 @@ class RelativePositions(keras.layers.Layer):
         """[batch, time] booleans to [batch or 1, heads, time, time], which also hides padding or later positions."""
         positions = ops.arange(ops.shape(is_token)[1])
         hidden = causal_bias(ops.shape(is_token)[1]) if self._is_causal else padding_bias(is_token)
-        return self._of(positions[None] - positions[:, None]) + hidden
+        return ops.expand_dims(ops.transpose(self._of(positions[None] - positions[:, None]), (2, 0, 1)), 0) + hidden
 
-    def at(self, position: Tensor, time: Tensor) -> Tensor:
-        """[1, heads, 1, time]: from `position` to each of the first positions."""
-        return self._of(ops.arange(time)[None] - position)
+    def at(self, position: Tensor, seen: Tensor) -> Tensor:
+        """[batch, heads, 1, places]: from `position` to the positions `seen`, which are [batch, places]."""
+        return ops.expand_dims(ops.transpose(self._of(seen - position), (0, 2, 1)), 2)
 
     def _of(self, offsets: Tensor) -> Tensor:
+        """With a further axis for the heads."""
         buckets = ops.take(self._buckets, ops.clip(offsets + self._max_distance, 0, 2 * self._max_distance))
-        return ops.transpose(ops.take(self.table, buckets, axis=0), (2, 0, 1))[None]
+        return ops.take(self.table, buckets, axis=0)
 
     def compute_output_spec(self, is_token: keras.KerasTensor) -> keras.KerasTensor:
         return keras.KerasTensor((None, self.table.shape[1], None, None), "float32")

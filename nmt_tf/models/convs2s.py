@@ -75,7 +75,7 @@ class ConvS2S(TranslationModel):
         for layer, past in zip(self.decoder, state, strict=True):
             x, past, weights = layer.step(x, embedded, past, encoded)
             next_state.append(past)
-            attention.append(weights[:, None])
+            attention.append(ops.expand_dims(weights, 1))
         features = self.decoder_output(flatten_tokens(x))
         return Step(self._logits(features), tuple(next_state), weights, features, attention)
 

@@ -9,7 +9,7 @@ from keras import ops
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.config.models import T5Config
-from nmt_tf.layers.attention import Past, padding_bias, times_after
+from nmt_tf.layers.attention import Past, padding_bias, positions_seen
 from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.embedding import tied_embedding
 from nmt_tf.layers.linear import Tensor
@@ -66,7 +66,7 @@ class T5(TranslationModel):
     def step(self, tokens: Tensor, position: Tensor, state: tuple[Past, ...], encoded: Encoded) -> Step:
         x, positions = (
             self.embedding(ops.reshape(tokens, (-1,))),
-            self.decoder_positions.at(position, times_after(state[0])),
+            self.decoder_positions.at(position, positions_seen(state[0])),
         )
         next_state, layer_attention = [], []
         for layer, past, keys_values in zip(self.decoder, state, encoded.layers, strict=True):

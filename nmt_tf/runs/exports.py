@@ -15,6 +15,8 @@ FORMATS = {"saved_model": "saved_model.pb", "ctranslate2": "model.bin"}  # each 
 MEMORY_FILE = Path("assets.extra", "memory_pairs.json")  # for `evaluate` and the next export; the graph has a copy
 AMBIGUOUS_FILE = Path("assets.extra", "memory_contexts.json")  # those of its pairs that only a context tells apart
 GLOSSARY_FILE = Path("assets.extra", "glossary.json")  # for the next export that training writes
+LITERT_DIR = Path("assets.extra", "litert")  # holds the next two
+LITERT_NETWORK, LITERT_GRAPH = "model.tflite", "graph"  # the network in int8, and a SavedModel of all the rest
 COMPILING = "compile"  # the signature by which an export with XLA compiles its search for every shape
 _DESCRIPTION = Path("assets.extra", "nmt_tf.json")
 

@@ -8,8 +8,8 @@ import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
 from nmt_tf.data.lexicon import Lexicon
-from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.common import Hypotheses
+from nmt_tf.search.hosted import Network
 from nmt_tf.search.output_layer import TransposedOutput
 from nmt_tf.search.rules import Group, Search, TokenRules, search_group
 from nmt_tf.search.shortlist import Shortlisted
@@ -22,7 +22,7 @@ class CompiledSearch:
     """A sentence whose search outlasts the steps of its shape gets a length and a log-probability of 0."""
 
     def __init__(
-        self, search: Search, model: TranslationModel, rules: TokenRules, config: SearchConfig, lexicon: Lexicon | None
+        self, search: Search, model: Network, rules: TokenRules, config: SearchConfig, lexicon: Lexicon | None
     ) -> None:
         self._search, self._model, self._rules, self._config, self._lexicon = search, model, rules, config, lexicon
         self._whole = None if lexicon else TransposedOutput(model)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from nmt_tf.config.search import SearchConfig
+from nmt_tf.config.search import LANES, SearchConfig
 from nmt_tf.data.lexicon import Lexicon
-from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Hypotheses, Limits, Stepper
 from nmt_tf.search.compiled import MOST_SENTENCES, TIMES, CompiledSearch
 from nmt_tf.search.constrained import NO_TOKEN, Terms, constrained_search
 from nmt_tf.search.groups import Found, search_in_groups, together
 from nmt_tf.search.guard import GUARDED
+from nmt_tf.search.hosted import HostedNetwork, Network
 from nmt_tf.search.links import Links, link
 from nmt_tf.search.rules import Group, TokenRules, search_group
 from nmt_tf.search.sampling import greedy_search, hash_rows, sample
@@ -46,7 +46,7 @@ class Decoder:
 
     def __init__(
         self,
-        model: TranslationModel,
+        model: Network,
         config: SearchConfig,
         rules: TokenRules,
         lexicon: Lexicon | None = None,
@@ -56,6 +56,7 @@ class Decoder:
         self._model, self._config, self._rules, self._lexicon = model, config, rules, None
         self.attends = model.config.attends  # without attention, links only follow the diagonal
         self.variables = [variable.value for variable in model.weights]
+        self._lanes = 1 if isinstance(model, HostedNetwork) else LANES  # a host runs a whole graph on each core
         if lexicon:
             lexicon = _under_rules(lexicon, rules, model.ids.pad)
             candidates = tf.Variable(lexicon.candidates, trainable=False)  # a constant would be copied into each search
@@ -173,7 +174,7 @@ class Decoder:
 
             return search_group(search_these, model, group, self._rules, self._config)
 
-        return search_in_groups(search_members, lengths, Limits(longest), beams, n_best)
+        return search_in_groups(search_members, lengths, Limits(longest), beams, n_best, lanes=self._lanes)
 
     def _longest(self, sources: Sources, room: tf.Tensor | int = 0) -> tf.Tensor:
         config, lengths = self._config, tf.cast(row_lengths(sources.tokens), tf.float32)

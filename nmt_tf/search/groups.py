@@ -59,6 +59,7 @@ def search_in_groups(
     beams: int,
     n_best: tf.Tensor | int = 1,
     singly: bool = False,
+    lanes: int = LANES,
 ) -> Found:
     """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros.
 
@@ -68,8 +69,8 @@ def search_in_groups(
     room = tf.where(lengths > 0, limits.longest, 0)
     weights = tf.ones_like(order) if singly else _weights(tf.gather(lengths, order), tf.gather(room, order))
     ends, count = tf.cumsum(weights), tf.reduce_sum(weights)
-    rounds = divide_up(count, LANES * (1 if singly else _USUAL_WEIGHT * max(1, _GROUP_HYPOTHESES // beams)))
-    size = tf.maximum(divide_up(count, LANES * tf.maximum(1, rounds)), tf.reduce_max(weights))  # no group is empty
+    rounds = divide_up(count, lanes * (1 if singly else _USUAL_WEIGHT * max(1, _GROUP_HYPOTHESES // beams)))
+    size = tf.maximum(divide_up(count, lanes * tf.maximum(1, rounds)), tf.reduce_max(weights))  # no group is empty
     first_places, nothing = starts(room), tf.zeros([tf.size(room), n_best], tf.int32)
     empty = [tf.zeros([tf.reduce_sum(room), n_best], tf.int32), nothing, tf.cast(nothing, tf.float32)]
 
@@ -82,13 +83,13 @@ def search_in_groups(
         places = tf.gather_nd(tf.gather(first_places, members)[:, None] + times, kept)
         found = found._replace(tokens=tf.gather_nd(tf.transpose(found.tokens, [0, 2, 1]), kept))
         fields = zip(results, (places, members, members), found, strict=True)
-        return start + LANES * size, [tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, rows, new in fields]
+        return start + lanes * size, [tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, rows, new in fields]
 
     # Each lane is its own loop, as one loop's iterations would run in turn, whatever its parallel_iterations.
     def lane(first: tf.Tensor) -> list[tf.Tensor]:
         return tf.while_loop(lambda start, _: start < count, add_group, (first, empty), parallel_iterations=1)[1]
 
     shared = lane if tf.executing_eagerly() else tf.function(lane, autograph=False)  # so that it is traced once
-    lanes = [shared(number * size) for number in range(LANES)]
-    tokens, *others = (tf.add_n(list(field)) for field in zip(*lanes, strict=True))
+    results = [shared(number * size) for number in range(lanes)]
+    tokens, *others = (tf.add_n(list(field)) for field in zip(*results, strict=True))
     return Found(tokens, first_places, *others)

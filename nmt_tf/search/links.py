@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_tf.models.base import TranslationModel
 from nmt_tf.search.forced import force
+from nmt_tf.search.hosted import Network
 from nmt_tf.tensors import divide_up, row_lengths, starts, true_places
 from nmt_tf.vocabulary.tokenizer import with_end
 
@@ -23,7 +23,7 @@ class Links(NamedTuple):
 
 
 def link(
-    model: TranslationModel,
+    model: Network,
     sources: tf.RaggedTensor,
     targets: tf.RaggedTensor,
     wanted: tf.Tensor,

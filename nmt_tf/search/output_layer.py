@@ -8,12 +8,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from nmt_tf.models.base import Step, TranslationModel
+from nmt_tf.models.base import Step
 from nmt_tf.search.common import IMPOSSIBLE
+from nmt_tf.search.hosted import Network
 
 
 class TransposedOutput:
-    def __init__(self, model: TranslationModel) -> None:
+    def __init__(self, model: Network) -> None:
         self._model, self.ids = model, model.ids
         table, bias = model.output_rows(tf.range(model.ids.size))
         self.variables = [tf.Variable(value, trainable=False) for value in (tf.transpose(table), bias)]

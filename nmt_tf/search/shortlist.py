@@ -6,8 +6,9 @@ import tensorflow as tf
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.data.lexicon import Lexicon
-from nmt_tf.models.base import Step, TranslationModel
+from nmt_tf.models.base import Step
 from nmt_tf.search.common import IMPOSSIBLE, Hypotheses
+from nmt_tf.search.hosted import Network
 
 # Sizes are rounded to this, as oneDNN compiles a kernel for each size; a multiple of top_k's block width.
 _SIZE_STEP = 256
@@ -24,7 +25,7 @@ class Shortlisted:
     Each sentence may use only its own shortlist, so its result does not depend on the other sentences.
     """
 
-    def __init__(self, model: TranslationModel, lexicon: Lexicon, source: tf.Tensor, fixed_size: bool = False) -> None:
+    def __init__(self, model: Network, lexicon: Lexicon, source: tf.Tensor, fixed_size: bool = False) -> None:
         """With `fixed_size`, the number of tokens depends only on the shape of `source`."""
         self._model, ids = model, model.ids
         self.ids = TokenIds(size=4, pad=0, unknown=1, start=2, end=3)  # how many words follow is known only at run time

@@ -23,6 +23,7 @@ from nmt_tf.translation.model import (
     Model,
     Row,
     as_array,
+    engine_for,
     file_states,
     lacking_signature,
     rows_of,
@@ -31,6 +32,8 @@ from nmt_tf.translation.model import (
 if TYPE_CHECKING:
     import tensorflow as tf
     from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
+
+    from nmt_tf.translation.litert_engine import LiteRtEngine
 
 _TYPES = {"string": str, "int64": int, "float32": float}
 _QUOTED_CHARACTERS = 300
@@ -45,7 +48,7 @@ class _Tensors(NamedTuple):
 
 
 class ExportModel(Model):
-    def __init__(self, export: Path, search_options: Mapping[str, Any]) -> None:
+    def __init__(self, export: Path, search_options: Mapping[str, Any], engine: str = "auto") -> None:
         """An export has its search built in, so only the options of `ANY_EXPORT_TAKES` may differ from that."""
         self.path, self.name, self.description = export, str(export), exports.read_description(export)
         self.task = LANGUAGE_MODELLING if self.description.get("language_model") else TRANSLATION
@@ -66,7 +69,8 @@ class ExportModel(Model):
                     f"--{name}={getattr(built_in, name)}",
                     "export again, or use the run folder",
                 )
-        self._session: tf.compat.v1.Session | None = None
+        self.engine = engine_for(export, bool(self.description.get("litert")), engine)
+        self._session: tf.compat.v1.Session | LiteRtEngine | None = None
         self.definitions: Mapping[str, SignatureDef] = {}  # both are filled by `load`
         self.signatures: dict[str, _Tensors] = {}
 
@@ -83,19 +87,8 @@ class ExportModel(Model):
         if self._session:
             return
         start_tensorflow(optimises=optimised)
-
-        import tensorflow as tf
-        from tensorflow.python.eager import context
-
-        config = context.context().config  # a copy of the caller's settings, such as which GPUs are visible
-        if not optimised or config.graph_options.rewrite_options.disable_meta_optimizer:
-            # A function that is not inlined would be optimised all the same.
-            config.graph_options.rewrite_options.disable_meta_optimizer = True
-            config.graph_options.optimizer_options.do_function_inlining = True
-            config.graph_options.place_pruned_graph = True
-        session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
-        with _loading(self.path) as path, session.graph.as_default():
-            self.definitions = tf.compat.v1.saved_model.load(session, ["serve"], path).signature_def
+        with _loading(self.path) as path:
+            session, self.definitions = _litert(path) if self.engine == "litert" else _session(path, optimised)
         self.signatures = {
             name: _Tensors(
                 {key: tensor.name for key, tensor in definition.inputs.items()},
@@ -119,7 +112,7 @@ class ExportModel(Model):
         return exports.read_terms(self.path)
 
     def identity(self) -> object:
-        return self.search, file_states([self.path / "saved_model.pb"])
+        return self.search, self.engine, file_states([self.path / "saved_model.pb"])
 
     def may_have_term(self, word: str) -> bool:
         if not (file := self.path / exports.GLOSSARY_FILE).is_file():
@@ -128,6 +121,28 @@ class ExportModel(Model):
 
     def prefix_languages(self) -> list[str]:
         return [prefix[2:-2] for prefix in self.description.get("language_prefixes", [])]
+
+
+def _session(export: str, optimised: bool) -> "tuple[tf.compat.v1.Session, Mapping[str, SignatureDef]]":
+    import tensorflow as tf
+    from tensorflow.python.eager import context
+
+    config = context.context().config  # a copy of the caller's settings, such as which GPUs are visible
+    if not optimised or config.graph_options.rewrite_options.disable_meta_optimizer:
+        # A function that is not inlined would be optimised all the same.
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        config.graph_options.optimizer_options.do_function_inlining = True
+        config.graph_options.place_pruned_graph = True
+    session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+    with session.graph.as_default():
+        return session, tf.compat.v1.saved_model.load(session, ["serve"], export).signature_def
+
+
+def _litert(export: str) -> "tuple[LiteRtEngine, Mapping[str, SignatureDef]]":
+    from nmt_tf.translation.litert_engine import LiteRtEngine
+
+    engine = LiteRtEngine(Path(export, exports.LITERT_DIR))
+    return engine, engine.definitions
 
 
 @contextlib.contextmanager

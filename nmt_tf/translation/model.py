@@ -123,6 +123,13 @@ def file_states(files: Sequence[Path]) -> list[tuple[int, int]]:
     return [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
+def engine_for(model: object, has_litert: bool, asked: str) -> str:
+    """`asked` is the value of --engine."""
+    if asked == "litert" and not has_litert:
+        raise UserError(f"{model} has no network for --engine=litert", "give an export that was written with --litert")
+    return "litert" if has_litert and asked != "tensorflow" else "tensorflow"
+
+
 def lacking_signature(signature: str) -> UserError:
     return UserError(f"this export has no {signature} signature", "export the run again")
 

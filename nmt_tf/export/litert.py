@@ -1,0 +1,40 @@
+"""Adding LiteRT to an export: the network in int8, and a second graph, of the text stages and searches around it."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from nmt_tf.config.run import RunConfig
+from nmt_tf.corpus.processes import process_pool
+from nmt_tf.errors import UserError
+from nmt_tf.process import native_stderr_discarded, start_tensorflow, tune_command
+
+
+def check_convertible(config: RunConfig) -> None:
+    if config.architecture.model not in ("transformer", "t5", "rnn", "convs2s"):
+        raise UserError(f"--litert does not apply to --model={config.architecture.model}", "remove it")
+
+
+@contextlib.contextmanager
+def converting(model_files: Sequence[Path], has_shortlist: bool, file: Path) -> Iterator[None]:
+    """Write `file` while the block runs. The converter holds Python's lock and much memory, so it has a process."""
+    pool = process_pool(1)
+    try:
+        conversion = pool.submit(_convert, model_files, has_shortlist)
+        yield
+        file.write_bytes(conversion.result())
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _convert(model_files: Sequence[Path], has_shortlist: bool) -> bytes:
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    tune_command()
+    start_tensorflow()
+
+    from nmt_tf.export.litert_conversion import converted
+    from nmt_tf.models.ensemble import load_models
+
+    with native_stderr_discarded():
+        return converted(load_models(model_files), has_shortlist)
