@@ -87,6 +87,9 @@ class ExportModel(Model):
         if self._session:
             return
         start_tensorflow(optimises=optimised)
+
+        import tensorflow as tf
+
         with _loading(self.path) as path:
             session, self.definitions = _litert(path) if self.engine == "litert" else _session(path, optimised)
         self.signatures = {
