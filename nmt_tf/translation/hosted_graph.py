@@ -11,6 +11,7 @@ from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 _INITIALISER = "__saved_model_init_op"
+_EXECUTOR = "SINGLE_THREADED_EXECUTOR"  # in which an op costs least
 
 
 class HostedGraph:
@@ -25,10 +26,11 @@ class HostedGraph:
         self._lock = threading.Lock()
 
         config = tf.compat.v1.ConfigProto(device_count={"GPU": 0}, inter_op_parallelism_threads=-1)
-        config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"  # in which an op costs least
+        config.experimental.executor_type = _EXECUTOR
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         config.graph_options.optimizer_options.do_function_inlining = True
         config.graph_options.place_pruned_graph = True
+        self._config = config.SerializeToString()
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with self._session.graph.as_default():
             self._tokens = {
@@ -70,6 +72,8 @@ class HostedGraph:
         for node in nodes:
             if node.op.startswith("PyFunc"):
                 node.attr["token"].s = self._tokens[node.attr["token"].s]
+            if node.op.endswith("PartitionedCall"):  # which ignores the session's settings
+                node.attr["config_proto"].s, node.attr["executor_type"].s = self._config, _EXECUTOR.encode()
             yield from self._called_by(node)
 
     def _called_by(self, node: NodeDef) -> Iterator[str]:
