@@ -35,6 +35,7 @@ _PRETRAINED: dict[str, Any] = {
     "original_share": 0.1,
 }
 _PRETRAINED_EPOCHS, _PRETRAINED_ON_CPU = 3, 60_000  # the most tokens for which a CPU trains all those epochs
+STUDENTS_EPOCHS = 2  # for a pretrained model that has lost layers
 
 
 class CorpusSize(NamedTuple):
@@ -85,13 +86,16 @@ def choose_fine_tuning_defaults(
     return _left_open(chosen | {"max_steps": _steps(config, size, device, epochs, fewest=300)}, given)
 
 
-def choose_pretrained_defaults(given: Mapping[str, Any], size: CorpusSize, device: Device) -> dict[str, Any]:
+def choose_pretrained_defaults(
+    given: Mapping[str, Any], size: CorpusSize, device: Device, epochs: float = 0
+) -> dict[str, Any]:
     """For fine-tuning a pretrained model. A --learning_rate alone is taken as it is, and not as a relative one."""
     is_relative = given.get("relative_rate", "learning_rate" not in given)
     chosen = _PRETRAINED | {"relative_rate": is_relative} | ({} if is_relative else {"learning_rate": 1e-4})
     chosen["batch_tokens"] *= 4 if device.has_gpu else 1
     training = RunConfig.from_options(chosen | dict(given)).training
-    epochs = _PRETRAINED_EPOCHS * (1 if device.has_gpu else min(1, math.sqrt(_PRETRAINED_ON_CPU / size.tokens)))
+    if not epochs:
+        epochs = _PRETRAINED_EPOCHS * (1 if device.has_gpu else min(1, math.sqrt(_PRETRAINED_ON_CPU / size.tokens)))
     steps = max(50, min(100_000, int(round(epochs * size.tokens / training.batch_tokens / training.accumulate, -1))))
     chosen["warmup_steps"] = min(_FINE_TUNING_WARMUP, (given.get("max_steps") or steps) // 10)
     return _left_open(chosen | {"max_steps": steps}, given)

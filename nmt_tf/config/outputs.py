@@ -24,6 +24,7 @@ class AfterTraining(Options):
     """After training"""
 
     export: bool = option(True, "Export the model, and score the export. --noexport skips both.")
+    litert: bool = option(False, f"{LITERT_HELP} A new version keeps it, unless --nolitert is given.")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -60,8 +60,6 @@ class RunConfig:
             raise UserError(f"--{unused[0]} does not apply to --model={architecture.model}", "remove it")
         if config.training.consistency and (getattr(config.model, "classes", 0) or not config.options().get("dropout")):
             raise UserError("--consistency needs --dropout above 0, and no --classes", "remove it")
-        if config.training.freeze_embeddings and not config.fine_tuning.init_from:
-            raise UserError("--freeze_embeddings needs trained embeddings", "give --init_from, or remove it")
         if getattr(config.model, "classes", 0) and config.training.label_smoothing:
             raise UserError("--label_smoothing does not go with --classes", "remove one")
         return config

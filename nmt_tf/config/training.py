@@ -44,6 +44,9 @@ class TrainingConfig(Options):
     freeze_embeddings: bool = option(
         False, "In fine-tuning, leave the old tokens' embeddings as they are, which is faster.", fixed=True
     )
+    freeze_encoder: bool = option(
+        False, "In fine-tuning, leave the encoder and all embeddings as they are, which is faster still.", fixed=True
+    )
     warmup_steps: int = option(400, "Steps over which the rate rises to its peak.", minimum=0)
     schedule: str = option(
         "auto",

@@ -18,10 +18,12 @@ from nmt_tf.corpus.memory import load_memory, read_memory
 from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.corpus.sources import read_options
 from nmt_tf.data.lexicon import Lexicon
+from nmt_tf.distillation.cutting_down import can_be_cut_down, cut_down_options, general_text, in_turns
 from nmt_tf.distillation.lessons import Lessons, in_teaching_order, read_sources
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError
 from nmt_tf.export.exporting import lexicon_from
+from nmt_tf.export.litert import check_convertible, is_convertible
 from nmt_tf.files import user_path, write_json
 from nmt_tf.formats import write_pairs
 from nmt_tf.formats.glossary import Glossary, terms_of
@@ -54,13 +56,17 @@ def distil(
         own = DistillationOptions.pick(lessons.flags)
         teacher = _teacher(lessons, own, is_given="teacher" in new)
         if teacher and not run.is_started():
-            given = _student_options(teacher, _for_training(lessons.flags))
+            if not lessons.lines:
+                lessons.is_cut_down = can_be_cut_down(teacher, lessons.flags)
+            given = _student_options(teacher, _for_training(lessons.flags), lessons.is_cut_down)
             config = RunConfig.from_options(given)
         else:
             config = run.config().resumed_with(given := _for_training(new))
         if glossary is not None:
             lessons.terms = terms_of(glossary, config.data.direction)
         scorer_for(config)  # which may lack the language's tokeniser
+        if lessons.flags.get("litert"):
+            check_convertible(config)
         if config.training.xla:
             _log.warning("--xla compiles training, and is meant for GPUs. For a compiled search, use export --xla.")
         data = dataclasses.replace(
@@ -69,14 +75,19 @@ def distil(
         sets = _sets(run, teacher, data, given)
         if teacher and ("text" in new or not lessons.is_whole):
             scored = {source for split in ("valid", "test") for source, _ in sets.get(split) or ()}
-            lessons.translate(teacher, _sources(own.text, teacher, data), scored, own, config)
+            lessons.translate(teacher, _sources(lessons, own.text, teacher, data), scored, own, config)
         lessons.save()
 
         given = {name: value for name, value in given.items() if name not in _ABOUT_FILES}
         given |= _written(run, sets) | {"train": (str(run.distilled_file("train")),)} | lessons.time_left()
-        head_start = _head_start(teacher, lessons.flags) if teacher else None
+        head_start = _head_start(teacher, lessons.flags, lessons.is_cut_down) if teacher else None
         job = Job.prepare(run, given, head_start, lessons.terms, teacher.runs[0].credit() if teacher else None)
-        result = job.carry_out(export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, own.shortlist))
+        # A shortlist knows only the student's text, and would take from a pretrained model the rest of its words.
+        shortlist = own.shortlist if "shortlist" in lessons.flags or not lessons.is_cut_down else 0
+        litert = own.litert and is_convertible(config)
+        result = job.carry_out(
+            export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, shortlist), litert
+        )
         _compare(result, teacher, job)
         return result
 
@@ -87,11 +98,11 @@ def _with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in values.keys() & {"teacher", "text", *FILE_OPTIONS}:
         folder = Path.cwd() if name == "teacher" else start
         values[name] = tuple(str(folder / user_path(each)) for each in values[name])
-    return {name: value for name, value in values.items() if name != "data_dir"}
+    return values | {"data_dir": str(start)} if values.get("data_dir") else values
 
 
 def _for_training(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name not in DistillationOptions.rules()}
+    return {name: value for name, value in options.items() if name not in {*DistillationOptions.rules(), "data_dir"}}
 
 
 def _teacher(lessons: Lessons, own: DistillationOptions, is_given: bool) -> Teacher | None:
@@ -110,11 +121,13 @@ def _teacher(lessons: Lessons, own: DistillationOptions, is_given: bool) -> Teac
     return teacher
 
 
-def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, Any]:
+def _student_options(teacher: Teacher, given: Mapping[str, Any], is_cut_down: bool) -> dict[str, Any]:
     old, model = teacher.config, Architecture.pick(given).model
     MODEL_CONFIGS[model].TASK.require(TRANSLATION, f"--model={model}", "give a translator's architecture")
     options: dict[str, Any] = {"beam_size": 1} | {name: getattr(old.search, name) for name in _SEARCH_KEPT}
-    if model == "transformer":
+    if is_cut_down:
+        options |= cut_down_options(teacher, given)
+    elif model == "transformer":
         options["preset"] = "student"
     if old.data.is_multilingual:
         raise UserError("the teacher has several pairs of languages", "first fine-tune it on one, with --init_from")
@@ -126,21 +139,17 @@ def _student_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, An
             raise UserError(
                 f"--{side}={as_flag(given[side])} contradicts the teacher, which has {as_flag(own)}", "drop the flag"
             )
-    if _head_start(teacher, given):
+    if _head_start(teacher, given, is_cut_down):
         options |= {"vocab_size": old.data.vocab_size, "vocab_type": old.data.vocab_type}
     options["stop_loops"] = (options | dict(given)).get("vocab_type") != "char"  # pairs of letters rightly recur
     return options | {"tokenize": old.training.tokenize} | dict(given)
 
 
-def _head_start(teacher: Teacher, given: Mapping[str, Any]) -> HeadStart | None:
-    """A pretrained model's vocabulary is too large for a student, which then learns its own."""
-    if (
-        teacher.policy.is_pretrained
-        or teacher.vocabulary.source.pieces
-        or given.keys() & {"vocab_size", "vocab_type", "text_policy"}
-    ):
+def _head_start(teacher: Teacher, given: Mapping[str, Any], is_cut_down: bool) -> HeadStart | None:
+    """A pretrained model's vocabulary is too large for a student of another shape, which then learns its own."""
+    if not is_cut_down and (teacher.is_pretrained or given.keys() & {"vocab_size", "vocab_type", "text_policy"}):
         return None
-    return HeadStart(teacher.vocabulary, teacher.policy, teacher.initialise)
+    return HeadStart(teacher.vocabulary, teacher.policy, teacher.initialise, is_cut_down)
 
 
 def _sets(
@@ -171,8 +180,11 @@ def _written(run: RunFolder, sets: Mapping[str, Pairs | None]) -> dict[str, tupl
     return {name: (str(run.distilled_file(name)),) if pairs else () for name, pairs in sets.items()}
 
 
-def _sources(text: tuple[str, ...], teacher: Teacher, data: DataConfig) -> list[str]:
-    if text:
+def _sources(lessons: Lessons, text: tuple[str, ...], teacher: Teacher, data: DataConfig) -> list[str]:
+    if lessons.is_cut_down:
+        texts = [read_sources([name], read_options(data)) for name in text]
+        sources = in_turns(map(in_teaching_order, texts or [general_text(teacher, lessons.flags.get("data_dir", ""))]))
+    elif text:
         sources = in_teaching_order(read_sources(text, read_options(data)))
     elif teacher.corpus:
         sources = in_teaching_order(joined(teacher.corpus.sample(_MOST_OWN_LINES)).sources)

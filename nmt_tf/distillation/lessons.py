@@ -15,6 +15,7 @@ from nmt_tf.config.distillation import DistillationOptions
 from nmt_tf.config.options import stored_options
 from nmt_tf.config.run import OPTION_GROUPS, RunConfig
 from nmt_tf.corpus.reading import as_one_line
+from nmt_tf.distillation.cutting_down import own_pairs
 from nmt_tf.distillation.splicing import spliced_lines
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError, writing_to
@@ -33,6 +34,7 @@ _LEAST_PART, _MOST_PART = 32, 1024  # lines
 _PART_SHARE = 0.25  # of the lines that are done, so that a slow teacher overruns its time by little
 _REPORT_EVERY = 30  # seconds
 _TEACHERS_SHARE = 0.5  # the most of --max_minutes that goes to translating
+_SHARE_IF_CUT_DOWN = 0.4  # which leaves time to train on all of it, and on the teacher's own pairs
 _SPLICES_SHARE = 0.25  # once this much of --max_minutes has gone, no more spliced lines are begun
 _CLOSING_SHARE, _CLOSING_MINUTES = 0.2, 3  # the lesser is kept for starting, the export and the comparison
 _LEAST_MINUTES = 0.01
@@ -81,6 +83,7 @@ class Lessons:
     all_lines: int = 0  # of the text
     lines: int = 0  # that have been translated: those of the text, and then spliced ones
     seconds: float = 0.0  # that this took
+    is_cut_down: bool = False  # the student is the teacher itself, with fewer layers
 
     @classmethod
     def of(cls, run: RunFolder) -> "Lessons":
@@ -126,14 +129,18 @@ class Lessons:
         self.all_lines, parts = len(text), self.run.distillation_dir / "parts"
         self.save()
         parts.mkdir(parents=True, exist_ok=True)
-        sources = [*text, *spliced_lines(text, options.splices, scored, student.search.protect)]
+        splices = options.splices if "splices" in self.flags or not self.is_cut_down else 0
+        sources = [*text, *spliced_lines(text, splices, scored, student.search.protect)]
         spliced = f", and up to {len(sources) - len(text):,} spliced from them" if len(sources) > len(text) else ""
         done = f" {self.lines:,} are done." if self.lines else ""
         _log.info(f"The teacher translates {len(text):,} lines{spliced}.{done}")
         _log.info("Its translations are saved as they come. If you stop it, run the same command to go on.")
         began, reported = time.monotonic() - self.seconds, time.monotonic()
         start_tensorflow(student.training.cpu_stripes)  # with the settings for the training that follows
-        translator = teacher.translator(options.teacher_beam_size)
+        if self.is_cut_down:  # more text teaches it more than better translations do
+            translator = teacher.translator(options.teacher_beam_size or 1, parts / "teacher")
+        else:
+            translator = teacher.translator(options.teacher_beam_size)
         with writing_to(self.run.path):
             while self.lines < len(sources) and self._has_time():
                 size = min(_MOST_PART, max(_LEAST_PART, int(_PART_SHARE * self.lines)))
@@ -147,6 +154,8 @@ class Lessons:
                 if time.monotonic() - reported > _REPORT_EVERY:
                     _log.info(f"{self.lines:,} of {len(sources):,} lines, {self.lines / self.seconds:,.0f} a second.")
                     reported = time.monotonic()
+            if self.is_cut_down and (own := own_pairs(teacher, self.lines)):
+                write_pairs(parts / f"{self.lines:010d}.jsonl", own, ("", ""))
             with atomic(self.run.distilled_file("train")) as scratch, scratch.open("wb") as whole:
                 whole.writelines(path.read_bytes() for path in sorted(parts.glob("[0-9]*.jsonl")))
         shutil.rmtree(parts)
@@ -154,7 +163,8 @@ class Lessons:
             _log.info(f"The teacher had time for the whole text, and for {self.lines - len(text):,} spliced lines.")
 
     def _has_time(self) -> bool:
-        share = _TEACHERS_SHARE if self.lines < self.all_lines else _SPLICES_SHARE
+        share = _SHARE_IF_CUT_DOWN if self.is_cut_down else _TEACHERS_SHARE
+        share = share if self.lines < self.all_lines else _SPLICES_SHARE
         return not self.lines or self.seconds < (60 * share * self.flags.get("max_minutes", 0) or math.inf)
 
     def time_left(self) -> dict[str, float]:

@@ -5,16 +5,19 @@ import functools
 import hashlib
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.loading import load_corpus
 from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.errors import UserError, cause_of
+from nmt_tf.export.litert import is_convertible
 from nmt_tf.files import user_path
 from nmt_tf.graph.members import check_members
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.text.policy import TextPolicy, load_policy
+from nmt_tf.translation.export_model import ExportModel
 from nmt_tf.translation.run_model import RunModel
 from nmt_tf.translation.translator import Translator
 from nmt_tf.vocabulary.subwords import Vocabulary
@@ -46,12 +49,19 @@ class Teacher:
         search = {} if self.protect is None else {"protect": self.protect}
         return RunModel.open(self.runs, search, memory=()).holding(terms={})
 
-    def translator(self, beam_size: int) -> Translator:
-        """0 stands for its own beam."""
-        if beam_size in (0, self.model.search.beam_size):
-            return Translator(self.model)
-        search = dataclasses.replace(self.model.search, beam_size=beam_size)
-        return Translator(RunModel(self.runs, search, self.model.built_in))
+    def translator(self, beam_size: int, litert_dir: Path | None = None) -> Translator:
+        """0 stands for its own beam. With `litert_dir`, it is exported there, which repays the time if it is large."""
+        from nmt_tf.export.saved_model import export_run
+        from nmt_tf.training.devices import has_gpu
+
+        search = dataclasses.replace(self.model.search, beam_size=beam_size or self.model.search.beam_size)
+        if litert_dir and not has_gpu() and all(is_convertible(run.config()) for run in self.runs):
+            built_in = dataclasses.replace(self.model.built_in, litert=True)
+            export = export_run(self.runs[0], self.model.model_files(), litert_dir, search, built_in)
+            return Translator(ExportModel(export, {}))
+        return Translator(
+            self.model if search == self.model.search else RunModel(self.runs, search, self.model.built_in)
+        )
 
     @functools.cached_property
     def policy(self) -> TextPolicy:
@@ -60,6 +70,11 @@ class Teacher:
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.load(self.runs[0].vocabulary_dir)
+
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether it was converted, or fine-tuned from such a model."""
+        return self.policy.is_pretrained or bool(self.vocabulary.source.pieces)
 
     @functools.cached_property
     def corpus(self) -> Corpus | None:

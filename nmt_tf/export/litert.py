@@ -11,8 +11,12 @@ from nmt_tf.errors import UserError
 from nmt_tf.process import native_stderr_discarded, start_tensorflow, tune_command
 
 
+def is_convertible(config: RunConfig) -> bool:
+    return config.architecture.model in ("transformer", "t5", "rnn", "convs2s")
+
+
 def check_convertible(config: RunConfig) -> None:
-    if config.architecture.model not in ("transformer", "t5", "rnn", "convs2s"):
+    if not is_convertible(config):
         raise UserError(f"--litert does not apply to --model={config.architecture.model}", "remove it")
 
 

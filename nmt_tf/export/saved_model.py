@@ -15,7 +15,7 @@ from nmt_tf.corpus.memory import ambiguous_pairs, load_memory, save_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.export.constants import merge_constants
-from nmt_tf.export.litert import converting
+from nmt_tf.export.litert import converting, is_convertible
 from nmt_tf.export.model_card import CARD_FILE, model_card
 from nmt_tf.export.warmup import write_warmup
 from nmt_tf.files import write_json
@@ -38,21 +38,29 @@ _log = logging.getLogger(__name__)
 
 
 def export_after_training(
-    run: RunFolder, export_dir: Path, search: SearchConfig, memory: Pairs | None, terms: Mapping[str, str] | None = None
+    run: RunFolder,
+    export_dir: Path,
+    search: SearchConfig,
+    memory: Pairs | None,
+    terms: Mapping[str, str] | None = None,
+    litert: bool | None = None,
 ) -> Path:
     """Give the export that training last wrote, if nothing has changed since. Otherwise write the next version.
 
     A server takes up the newest version at once, so a new one keeps the glossary of the version that it replaces,
-    unless it is given `terms`, and that version's memory, unless the run's own `memory` has changed.
+    unless it is given `terms`, and that version's memory, unless the run's own `memory` has changed. Unless `litert`
+    says otherwise, it has LiteRT if that version has.
     """
     model_file, versions = run.trained_model_file(), exports.described_versions(export_dir)
-    model, built_in = load_model(model_file), BuiltIn(terms or {}, Lexicon.of_run(run), memory)
-    wanted = _identity(run, model, search) | {"shortlist": built_in.sizes()["shortlist"]}
+    if litert is None:
+        litert = bool(versions and versions[0][1].get("litert")) and is_convertible(run.config())
+    model, built_in = load_model(model_file), BuiltIn(terms or {}, Lexicon.of_run(run), memory, litert=litert)
+    wanted = _identity(run, model, search) | {"shortlist": built_in.sizes()["shortlist"], "litert": litert}
     wanted["run_memory_sha256"] = _checksum(memory)
     for path, description in versions:
         # Earlier releases did not record who wrote an export, but their training built nothing in.
         if description.get("by_training", not (description.get("glossary_terms") or description.get("shortlist"))):
-            stored = {"run_memory_sha256": _run_memory_of(description), "shortlist": 0} | description
+            stored = {"run_memory_sha256": _run_memory_of(description), "shortlist": 0, "litert": False} | description
             stored["search"] = vars(SearchConfig.pick(description["search"]))
             if wanted.items() <= stored.items() and (not terms or terms == exports.read_terms(path)):
                 _log.info(f"Nothing has changed since {path} was written, so there is no new version.")

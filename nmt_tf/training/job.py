@@ -21,6 +21,7 @@ from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.corpus.sources import read_options
 from nmt_tf.corpus.store import Store
 from nmt_tf.errors import UserError, writing_to
+from nmt_tf.export.litert import check_convertible
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import MEMORY_FILE, check_export_dir
 from nmt_tf.runs.folder import Credit, RunFolder
@@ -47,6 +48,7 @@ OnStep = Callable[[StepReport], object]
 
 def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_step: OnStep | None) -> TrainingResult:
     worker, after = Worker.from_environment(), AfterTraining.pick(options)
+    litert = options.get("litert")
     options = {name: value for name, value in options.items() if name not in after.rules()}
     if not worker.is_chief:
         _assist(run, options, worker, on_step)
@@ -57,7 +59,9 @@ def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_s
                 check_export_dir(export_dir, run)
             stack.enter_context(run.claimed())
             job = Job.prepare(run, options)
-        return job.carry_out(export_dir if after.export else None, worker, on_step)
+            if litert:
+                check_convertible(job.config)
+        return job.carry_out(export_dir if after.export else None, worker, on_step, litert=litert)
 
 
 def _assist(run: RunFolder, options: Mapping[str, Any], worker: Worker, on_step: OnStep | None) -> None:
@@ -96,6 +100,7 @@ class HeadStart(NamedTuple):
     vocabulary: Vocabulary
     policy: TextPolicy
     initialise: "Callable[[TranslationModel], None]"
+    is_pretrained: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -137,6 +142,9 @@ class Job:
             origin = Origin.find(given["init_from"], run) if given.get("init_from") else None
             given = origin.completed(given) if origin else given
             config = RunConfig.from_options(given)
+            for name in ("freeze_embeddings", "freeze_encoder"):
+                if given.get(name) and not (origin or head_start):
+                    raise UserError(f"--{name} needs trained weights", "give --init_from, or remove it")
         config = dataclasses.replace(config, data=with_languages(config.data))
         scorer_for(config)  # which may lack the language's tokeniser
         origin = origin.between(config.data.source_lang, config.data.target_lang) if origin else None
@@ -158,8 +166,9 @@ class Job:
         worker: Worker,
         on_step: OnStep | None,
         before_export: Callable[[], None] = lambda: None,
+        litert: bool | None = None,
     ) -> TrainingResult:
-        """For the chief. Without an `export_dir`, nothing is exported."""
+        """For the chief. Without an `export_dir`, nothing is exported. For `litert`, see `export_after_training`."""
         replicas = _joined(worker, self.config.training)
 
         from nmt_tf.export.saved_model import export_after_training
@@ -171,7 +180,7 @@ class Job:
             if not export_dir:
                 return validation_result(self.run, self.corpus)
             before_export()
-            export = export_after_training(self.run, export_dir, self.config.search, self.memory, self.terms)
+            export = export_after_training(self.run, export_dir, self.config.search, self.memory, self.terms, litert)
             memory = load_memory(export / MEMORY_FILE) or self.memory  # it may have kept an earlier export's
             return score_export(self.run, export, self.corpus, self.old_test, memory)
 
@@ -232,6 +241,8 @@ class Job:
         from nmt_tf.training.devices import has_gpu
 
         size, device = size_of(self.corpus, self.policy), defaults.Device(has_gpu(), cores)
+        if self.head_start and self.head_start.is_pretrained:
+            return defaults.choose_pretrained_defaults(self.given, size, device, defaults.STUDENTS_EPOCHS)
         if self.policy.is_pretrained:
             return defaults.choose_pretrained_defaults(self.given, size, device)
         if self.origin:

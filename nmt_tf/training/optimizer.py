@@ -20,7 +20,15 @@ _MATRIX_RATE, _EMBEDDING_RATE = 0.4, 4.0
 
 def trained_rows(model: TranslationModel, config: TrainingConfig) -> dict[int, int]:
     """For each variable that is partly frozen, by its `id`, how many of its first rows are trained."""
-    return {id(weight): model.ids.added for _, weight in model.token_weights() if config.freeze_embeddings}
+    is_frozen = config.freeze_embeddings or config.freeze_encoder
+    return {id(weight): model.ids.added for _, weight in model.token_weights() if is_frozen}
+
+
+def freeze_encoder(model: TranslationModel) -> None:
+    """The embeddings too, or the gradient would still have to go back through the encoder."""
+    encoder = [weight for name, weight in model.named_weights().items() if name.startswith("encoder")]
+    for weight in (*encoder, *(weight for _, weight in model.token_weights())):
+        weight.trainable = False
 
 
 class Optimizer:

@@ -21,7 +21,7 @@ from nmt_tf.runs.folder import RunFolder
 from nmt_tf.training import devices
 from nmt_tf.training.checkpoints import Checkpoints
 from nmt_tf.training.gradients import GradientComputer
-from nmt_tf.training.optimizer import Optimizer, trained_rows
+from nmt_tf.training.optimizer import Optimizer, freeze_encoder, trained_rows
 from nmt_tf.training.pace import Forecast, Meter, StepReport
 from nmt_tf.training.profiling import Profiler
 from nmt_tf.training.progress import Progress, Validation
@@ -71,6 +71,8 @@ class Trainer:
         keras.utils.set_random_seed(training.seed)
         with replicas.scope():
             self.model = build_model(config.model, vocabulary.ids, self.precision)
+            if training.freeze_encoder:
+                freeze_encoder(self.model)
             self._optimizer = Optimizer(self.model.trainable_variables, training, trained_rows(self.model, training))
         self._checkpoints = Checkpoints(run.checkpoint_dir, self.model, self._optimizer)
         restored = self._checkpoints.restore()
