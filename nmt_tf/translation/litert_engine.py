@@ -26,12 +26,12 @@ _lane = threading.local()
 
 class LiteRtEngine:
     def __init__(self, folder: Path) -> None:
-        file, cores = (folder / LITERT_NETWORK).resolve(), usable_cores()
-        size = file.stat().st_size
+        content, cores = (folder / LITERT_NETWORK).read_bytes(), usable_cores()
+        size = len(content)
         self._lanes = min(cores, _MOST_LANES, max(2, _MOST_BYTES // size))
         self._most_threads = min(cores, _MOST_LANES, 1 + size // _BYTES_FOR_A_THREAD)
         self._lane_threads = min(self._most_threads, cores // self._lanes)
-        self._network = functools.cache(lambda lane, threads: LiteRtNetwork(file, threads))
+        self._network = functools.cache(lambda lane, threads: LiteRtNetwork(content, threads))
         self._graph = HostedGraph(folder / LITERT_GRAPH, {name: _in_this_lane(name) for name in _HOST_FUNCTIONS})
         self.definitions = self._graph.definitions
         # The caller's own thread only waits, or Ctrl-C would reach it as an error of a PyFunc op.
