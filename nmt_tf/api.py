@@ -168,9 +168,14 @@ class Run:
             **flags: Any other flag of the export command, such as `beam_size=2` or `format="ctranslate2"`.
         """
         from nmt_tf.export.exporting import export
+        from nmt_tf.translation.int8_cost import report_int8_cost
 
         _refuse_twice(flags, "run_dir")
-        return export(self._folder, keyword_options(flags, (outputs.ExportOptions, SearchConfig)), glossary)
+        given = keyword_options(flags, (outputs.ExportOptions, SearchConfig))
+        version = export(self._folder, given, glossary)
+        if given.get("litert"):
+            report_int8_cost(self._folder, version)
+        return version
 
     def convert(self, model: FilePath, *, source_lang: str = "", target_lang: str = "") -> None:
         """Fill this folder, which must be new, with a pretrained T5, OPUS-MT, M2M-100 or NLLB-200 model.

@@ -53,6 +53,7 @@ def start_tensorflow(jobs: int = LANES, kernels: int = 16384, optimises: bool = 
         tensorflow = importlib.import_module("tensorflow")
     if _is_command:  # which shows no traceback of bad input, and filtering slows every op that is traced
         tensorflow.debugging.disable_traceback_filtering()
+        gc.freeze()  # or each full collection, and the exit, would visit all that TensorFlow has just made
     if _is_command and not optimises:
         tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     if not wants_logs:  # it takes the tracing of several models for a mistake

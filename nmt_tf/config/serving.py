@@ -5,6 +5,7 @@ import os
 import re
 
 from nmt_tf.config.options import Options, option, paths, several
+from nmt_tf.config.translating import ENGINE_HELP, ENGINES
 from nmt_tf.errors import UserError
 
 API_KEY_VARIABLE = "NMT_TF_API_KEY"  # not a flag, as other users can read a process's flags
@@ -28,6 +29,7 @@ class ServeOptions(Options):
         "A folder of numbered exports, a run folder or one export. Several are separated by commas, each as NAME=PATH "
         "or named after its folder. A lone model is named nmt."
     )
+    engine: str = option("auto", ENGINE_HELP, choices=ENGINES)
     host: str = option("127.0.0.1", "The address to listen on; 0.0.0.0 admits other machines.")
     port: int = option(8501, "The port to listen on; 0 picks a free one.", minimum=0, maximum=65535)
     max_body_bytes: int = option(10_000_000, "A larger request is answered with 413.", minimum=1)

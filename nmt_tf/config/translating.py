@@ -12,6 +12,8 @@ BATCH_SIZE = 256
 SET_BATCH_SIZE = 2048  # for a set that is scored or taught, of which nobody awaits the first line
 SERVER_BATCH_SIZE = 32  # a server gives up on a request after 30 seconds
 ENSEMBLE_HELP = "Run folders that share a vocabulary, separated by commas, to search as one model."
+ENGINE_HELP = "What runs an export. auto is LiteRT if the export was written with --litert."
+ENGINES = ("auto", "litert", "tensorflow")
 MODES = ("sample", "alternatives", "align", "score")  # each is a flag and a signature
 
 
@@ -21,6 +23,7 @@ class ModelOptions(Options):
 
     model: str = option("", "A run folder, an export, or a folder of numbered exports.")
     ensemble: tuple[str, ...] = paths(f"{ENSEMBLE_HELP} In place of --model, or beside it.")
+    engine: str = option("auto", ENGINE_HELP, choices=ENGINES)
     source_lang: str = option("", "Of a model that reads several languages, the one that the text is in.")
     target_lang: str = option("", "Of a model that writes several, the one to write; or begin a text with >>de<<.")
     glossary: tuple[str, ...] = paths("Terms to use: source TAB target on each line, or a term alone to keep it.")
@@ -82,6 +85,7 @@ class EvaluationOptions(Options):
     hypotheses: str = option("", "The translations to score.")
     model: str = option("", "Instead of --hypotheses: a run folder or an export that translates --source.")
     ensemble: tuple[str, ...] = paths(f"{ENSEMBLE_HELP} In place of --model, or beside it.")
+    engine: str = option("auto", ENGINE_HELP, choices=ENGINES)
     source: str = option("", "The text that was, or is to be, translated. With it come checks and baselines.")
     test: tuple[str, ...] = paths(f"Instead of --source and --references: test {PAIRS_HELP}")
     memory: tuple[str, ...] = paths("A translation memory for the baseline, and for the model as in translate.")

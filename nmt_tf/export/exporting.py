@@ -15,6 +15,7 @@ from nmt_tf.corpus.pairs import joined
 from nmt_tf.corpus.prepared import Corpus
 from nmt_tf.data.lexicon import MOST_PAIRS, Lexicon, learn_lexicon
 from nmt_tf.errors import UserError, cause_of
+from nmt_tf.export.litert import check_convertible
 from nmt_tf.files import user_path
 from nmt_tf.formats.glossary import Glossary, terms_of
 from nmt_tf.graph.built_in import BuiltIn, memory_for
@@ -54,6 +55,8 @@ def export(run: RunFolder, given: Mapping[str, Any], glossary: Glossary | None) 
     memory = memory_for(run, given.get("memory"))
     others = ensemble_runs(str(run.path), options.ensemble)[1:] if options.ensemble else []
     model_files = [model_file, *(other.trained_model_file(options.weights) for other in others)]
+    for member in [run, *others] if options.litert else []:
+        check_convertible(member.config())
     lexicon = _lexicon(run, options.shortlist) if "shortlist" in given else Lexicon.of_run(run)
     built_in = BuiltIn(terms, lexicon, memory, options.xla, options.litert)
     start_tensorflow()

@@ -8,7 +8,9 @@ from pathlib import Path
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.processes import process_pool
 from nmt_tf.errors import UserError
+from nmt_tf.files import write_json
 from nmt_tf.process import native_stderr_discarded, start_tensorflow, tune_command
+from nmt_tf.vocabulary.subwords import Vocabulary
 
 
 def is_convertible(config: RunConfig) -> bool:
@@ -30,6 +32,17 @@ def converting(model_files: Sequence[Path], has_shortlist: bool, file: Path) -> 
         file.write_bytes(conversion.result())
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def describe_tokens(vocabulary: Vocabulary, banned: Sequence[int], folder: Path) -> None:
+    """For a program that runs the network alone."""
+    ids = vocabulary.ids
+    never = sorted({ids.pad, ids.unknown, ids.start, *map(int, banned)} - {ids.end})
+    sides = {"source": vocabulary.source, "target": vocabulary.target}
+    pieces = {f"{side}_pieces": list(own.all_pieces()) for side, own in sides.items()}
+    write_json(folder / "tokens.json", {"start": ids.start, "end": ids.end, "pad": ids.pad, "never": never, **pieces})
+    for side, own in sides.items():
+        (folder / f"{side}.spm").write_bytes(own.proto)
 
 
 def _convert(model_files: Sequence[Path], has_shortlist: bool) -> bytes:

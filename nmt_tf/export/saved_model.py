@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import logging
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from nmt_tf.corpus.memory import ambiguous_pairs, load_memory, save_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.export.constants import merge_constants
-from nmt_tf.export.litert import converting, is_convertible
+from nmt_tf.export.direct_calls import call_directly
+from nmt_tf.export.litert import converting, describe_tokens, is_convertible
 from nmt_tf.export.model_card import CARD_FILE, model_card
 from nmt_tf.export.warmup import write_warmup
 from nmt_tf.files import write_json
@@ -184,6 +186,9 @@ def _export(
             save_module(translation_module(model, stages, built_in), folder, languages)
             hosted = translation_module(HostedNetwork(model), stages, dataclasses.replace(built_in, xla=False))
             save_module(hosted, own / exports.LITERT_GRAPH, languages)
+            call_directly(own / exports.LITERT_GRAPH)
+            shutil.rmtree(own / exports.LITERT_GRAPH / "assets.extra")  # the warm-up is for TF Serving
+            describe_tokens(vocabulary, stages.token_rules().banned, own)
 
     def write(folder: Path) -> None:
         if built_in.litert:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from nmt_tf.config.search import LANES, SearchConfig
+from nmt_tf.config.search import SearchConfig
 from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Hypotheses, Limits, Stepper
@@ -25,6 +25,7 @@ from nmt_tf.vocabulary.slots import FIRST_TOKEN
 from nmt_tf.vocabulary.tokenizer import with_end
 
 _EXTRA_OUTPUT_TOKENS = 10
+_HOSTED_HYPOTHESES = 64
 _FEWEST_CONSTRAINED_BEAMS = 8  # they are shared among the banks
 
 # It takes a model, a group's input, its limits, and the numbers of its sentences.
@@ -56,7 +57,8 @@ class Decoder:
         self._model, self._config, self._rules, self._lexicon = model, config, rules, None
         self.attends = model.config.attends  # without attention, links only follow the diagonal
         self.variables = [variable.value for variable in model.weights]
-        self._lanes = 1 if isinstance(model, HostedNetwork) else LANES  # a host runs a whole graph on each core
+        # A host runs a whole graph on each core. Its weights are packed already, so small groups cost it little.
+        self._grouping = {"lanes": 1, "hypotheses": _HOSTED_HYPOTHESES} if isinstance(model, HostedNetwork) else {}
         if lexicon:
             lexicon = _under_rules(lexicon, rules, model.ids.pad)
             candidates = tf.Variable(lexicon.candidates, trainable=False)  # a constant would be copied into each search
@@ -174,7 +176,7 @@ class Decoder:
 
             return search_group(search_these, model, group, self._rules, self._config)
 
-        return search_in_groups(search_members, lengths, Limits(longest), beams, n_best, lanes=self._lanes)
+        return search_in_groups(search_members, lengths, Limits(longest), beams, n_best, **self._grouping)
 
     def _longest(self, sources: Sources, room: tf.Tensor | int = 0) -> tf.Tensor:
         config, lengths = self._config, tf.cast(row_lengths(sources.tokens), tf.float32)

@@ -13,7 +13,7 @@ from nmt_tf.config.search import LANES
 from nmt_tf.search.common import Hypotheses, Limits
 from nmt_tf.tensors import count_up_to, divide_up, starts, value_rows
 
-_GROUP_HYPOTHESES, _USUAL_WEIGHT = 128, 16  # in a group of sentences that have so many tokens
+GROUP_HYPOTHESES, _USUAL_WEIGHT = 128, 16  # in a group of sentences that have so many tokens
 _USUAL_LENGTH = 128  # a sentence whose translation may be longer counts as several, as its state takes more memory
 
 
@@ -60,6 +60,7 @@ def search_in_groups(
     n_best: tf.Tensor | int = 1,
     singly: bool = False,
     lanes: int = LANES,
+    hypotheses: int = GROUP_HYPOTHESES,
 ) -> Found:
     """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros.
 
@@ -69,7 +70,7 @@ def search_in_groups(
     room = tf.where(lengths > 0, limits.longest, 0)
     weights = tf.ones_like(order) if singly else _weights(tf.gather(lengths, order), tf.gather(room, order))
     ends, count = tf.cumsum(weights), tf.reduce_sum(weights)
-    rounds = divide_up(count, lanes * (1 if singly else _USUAL_WEIGHT * max(1, _GROUP_HYPOTHESES // beams)))
+    rounds = divide_up(count, lanes * (1 if singly else _USUAL_WEIGHT * max(1, hypotheses // beams)))
     size = tf.maximum(divide_up(count, lanes * tf.maximum(1, rounds)), tf.reduce_max(weights))  # no group is empty
     first_places, nothing = starts(room), tf.zeros([tf.size(room), n_best], tf.int32)
     empty = [tf.zeros([tf.reduce_sum(room), n_best], tf.int32), nothing, tf.cast(nothing, tf.float32)]

@@ -11,7 +11,6 @@ from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 _INITIALISER = "__saved_model_init_op"
-_EXECUTOR = "SINGLE_THREADED_EXECUTOR"  # in which an op costs least
 
 
 class HostedGraph:
@@ -26,11 +25,11 @@ class HostedGraph:
         self._lock = threading.Lock()
 
         config = tf.compat.v1.ConfigProto(device_count={"GPU": 0}, inter_op_parallelism_threads=-1)
-        config.experimental.executor_type = _EXECUTOR
+        config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"  # in which an op costs least
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         config.graph_options.optimizer_options.do_function_inlining = True
+        config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
         config.graph_options.place_pruned_graph = True
-        self._config = config.SerializeToString()
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with self._session.graph.as_default():
             self._tokens = {
@@ -72,14 +71,12 @@ class HostedGraph:
         for node in nodes:
             if node.op.startswith("PyFunc"):
                 node.attr["token"].s = self._tokens[node.attr["token"].s]
-            if node.op.endswith("PartitionedCall"):  # which ignores the session's settings
-                node.attr["config_proto"].s, node.attr["executor_type"].s = self._config, _EXECUTOR.encode()
             yield from self._called_by(node)
 
     def _called_by(self, node: NodeDef) -> Iterator[str]:
         if node.op in self._functions:
             yield node.op
-        elif node.op.endswith(("If", "While", "Case", "PartitionedCall")):
+        elif node.op.endswith(("If", "While", "Case")):
             for value in node.attr.values():
                 yield from filter(None, (function.name for function in (value.func, *value.list.func)))
 

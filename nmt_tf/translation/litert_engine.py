@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from nmt_tf.config.training import usable_cores
+from nmt_tf.process import native_stderr_discarded
 from nmt_tf.runs.exports import LITERT_GRAPH, LITERT_NETWORK
 from nmt_tf.translation.hosted_graph import HostedGraph
 from nmt_tf.translation.litert_network import LiteRtNetwork
@@ -21,7 +22,7 @@ from nmt_tf.translation.litert_network import LiteRtNetwork
 _HOST_FUNCTIONS = ("encode", "step", "logits", "output_rows")
 _MOST_LANES, _MOST_BYTES = 8, 10**9  # beyond two lanes, of weights in all, as each interpreter packs its own copy
 _BYTES_FOR_A_THREAD = 15_000_000  # a step of a smaller network is over before a further thread has helped
-_lane = threading.local()
+_lane, _has_greeted = threading.local(), threading.Event()
 
 
 class LiteRtEngine:
@@ -32,6 +33,7 @@ class LiteRtEngine:
         self._most_threads = min(cores, _MOST_LANES, 1 + size // _BYTES_FOR_A_THREAD)
         self._lane_threads = min(self._most_threads, cores // self._lanes)
         self._network = functools.cache(lambda lane, threads: LiteRtNetwork(content, threads))
+        self._network(0, self._most_threads)  # which refuses a damaged file, and packs nothing yet
         self._graph = HostedGraph(folder / LITERT_GRAPH, {name: _in_this_lane(name) for name in _HOST_FUNCTIONS})
         self.definitions = self._graph.definitions
         # The caller's own thread only waits, or Ctrl-C would reach it as an error of a PyFunc op.
@@ -48,6 +50,10 @@ class LiteRtEngine:
             return self._graph.run(outputs, {name: np.asarray(column)[rows] for name, column in feeds.items()})
 
         with self._lock:
+            if not _has_greeted.is_set():  # XNNPACK announces itself on standard error, once in a process
+                with native_stderr_discarded():
+                    self._network(0, threads).pack_weights()
+                _has_greeted.set()
             results = list(self._threads.map(run_share, range(len(shares)), shares))
         order = np.argsort(np.concatenate(shares))
         return {name: np.concatenate([own[name] for own in results])[order] for name in outputs}

@@ -19,9 +19,7 @@ class LiteRtNetwork:
 
     def __init__(self, content: bytes, threads: int) -> None:
         self._interpreter = Interpreter(model_content=content, num_threads=threads)
-        decode = self._interpreter.get_signature_runner(
-            "decode"
-        )
+        decode = self._interpreter.get_signature_runner("decode")
         self._inputs = {name: details["index"] for name, details in decode.get_input_details().items()}
         self._outputs = {name: details["index"] for name, details in decode.get_output_details().items()}
         self._views = {name: self._interpreter.tensor(index) for name, index in self._inputs.items()}
@@ -29,10 +27,15 @@ class LiteRtNetwork:
             [name for name in self._inputs if name.startswith(kind)] for kind in ("source_", "state_", "past_")
         )
         self._results = [name for name in ("features", "attention", "origin") if name in self._outputs]
+        self._width = decode.get_output_details()["features"]["shape"][-1]
         self._encoded: _Arrays = {}
         self._slots = np.arange(0)  # of the sentences of the last step
         self._free = np.arange(0)  # [sentences, beams]: the places in the cache that the next step fills
         self._slot_count = self._idle_steps = 0
+
+    def pack_weights(self) -> None:
+        """Now, and not at its first use."""
+        self.logits(np.zeros((1, self._width), np.float32))
 
     def encode(self, source: np.ndarray) -> np.ndarray:
         self._encoded = self._run("encode", source=source)

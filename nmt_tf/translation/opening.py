@@ -15,7 +15,7 @@ from nmt_tf.graph.members import ensemble_runs
 from nmt_tf.runs import exports
 from nmt_tf.translation.export_model import ExportModel
 from nmt_tf.translation.memory_files import MemoryFiles
-from nmt_tf.translation.model import Model
+from nmt_tf.translation.model import Model, engine_for
 from nmt_tf.translation.reranking import Reranker
 from nmt_tf.translation.run_model import RunModel
 
@@ -28,11 +28,13 @@ def find_model(
     ensemble: Sequence[str] = (),
     memory: Sequence[str] | None = None,
     asked: Languages = ("", ""),
+    engine: str = "auto",
 ) -> RunModel | ExportModel:
     """A model on disk. The arguments are the values of those flags, and with `ensemble`, `path` may be empty."""
     location = None if ensemble else exports.find_model(user_path(path))
     if isinstance(location, Path):
-        return _with_memory(ExportModel(location, search_options or {}), memory, asked)
+        return _with_memory(ExportModel(location, search_options or {}, engine), memory, asked)
+    engine_for("a run folder", False, engine)
     runs = [location] if location else ensemble_runs(os.fspath(path), ensemble)
     if runs[0].config().data.is_multilingual:
         return _with_memory(RunModel.open(runs, search_options or {}), memory, asked)
@@ -57,7 +59,9 @@ def model_of(given: Mapping[str, Any]) -> Model:
     if bool(options.model or options.ensemble) == bool(server.server):
         raise UserError("give either --model or --server", "see --help")
     if not server.server:
-        return find_model(options.model, search, options.ensemble, given.get("memory"), asked)
+        return find_model(options.model, search, options.ensemble, given.get("memory"), asked, options.engine)
+    if options.engine != "auto":
+        raise UserError("--engine has no effect with --server", "give it to the server")
 
     from nmt_tf.translation.remote_model import RemoteModel  # its HTTP library would slow every command's start
 
