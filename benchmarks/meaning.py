@@ -23,9 +23,13 @@ _TERMS_FOR_TUNING = 100  # lines
 _FEWEST_WORDS = 3
 
 
+def _model(options: argparse.Namespace, **flags: object) -> nmt_tf.Translator:
+    return nmt_tf.Translator(model=options.model, engine=options.engine, glossary=None, **flags)
+
+
 def pairs(options: argparse.Namespace) -> None:
-    """English to French, for a run folder. Each side is translated alone, and with the other side as the memory."""
-    plain = nmt_tf.Translator(model=options.model, memory="")
+    """English to French. Each side is translated alone, and with the other side as the memory."""
+    plain = _model(options, memory="")
     counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
     for side in (0, 1):
         cases = list(dict.fromkeys(pair[side] for pair in minimal_pairs()))
@@ -35,7 +39,7 @@ def pairs(options: argparse.Namespace) -> None:
             lines = (json.dumps({"en": twin.english, "fr": twin.french}) + "\n" for twin in twins)
             (memory := Path(folder, "twins.jsonl")).write_text("".join(lines))
             alone = plain.results(texts)
-            misled = nmt_tf.Translator(model=options.model, memory=memory).results(texts) if options.memory else alone
+            misled = _model(options, memory=memory).results(texts) if options.memory else alone
         for case, first, second in zip(cases, alone, misled, strict=True):
             is_right = case.accepts(first.translation)
             turns = is_right and not case.accepts(second.translation)
@@ -58,7 +62,7 @@ def general(options: argparse.Namespace) -> None:
     sides = (_lines(options.data_dir / "general" / f"{options.split}.{code}.gz") for code in ("en", "fr"))
     rows = list(zip(*sides, strict=True))
     rows = random.Random(0).sample(rows, min(len(rows), options.most))
-    translations = nmt_tf.Translator(model=options.model, memory="").translate([source for source, _ in rows])
+    translations = _model(options, memory="").translate([source for source, _ in rows])
     for name, pattern in (("all", ""), ("with digits", r"\d")):
         own = [(text, row[1]) for text, row in zip(translations, rows, strict=True) if re.search(pattern, row[0])]
         texts, references = ([pair[side].replace("’", "'") for pair in own] for side in (0, 1))
@@ -71,7 +75,7 @@ def terms(options: argparse.Namespace) -> None:
     """English to German, for an export. Each sentence is sent alone with its own terms, and without them."""
     rows = list(map(json.loads, _lines(options.data_dir / "terms" / "en_de.jsonl.gz")))
     rows = rows[:_TERMS_FOR_TUNING] if options.split == "valid" else rows[_TERMS_FOR_TUNING:]
-    model = nmt_tf.load(options.model)
+    model = nmt_tf.load(options.model, engine=options.engine)
     texts: dict[str, list[str]] = collections.defaultdict(list)
     seconds: dict[str, list[float]] = collections.defaultdict(list)
     for row in rows:
@@ -96,7 +100,7 @@ def warnings(options: argparse.Namespace) -> None:
     """On software/SPLIT, English to French: how many strings are flagged, and how many of the worst."""
     held = read_memory([str(options.data_dir / "software" / options.split)], ReadOptions("en", "fr"))
     rows = [pair for pair in dict(held).items() if len(pair[0].split()) >= _FEWEST_WORDS]
-    results = nmt_tf.Translator(model=options.model).results([source for source, _ in rows])
+    results = _model(options).results([source for source, _ in rows])
     chrfs = [sacrebleu.sentence_chrf(own.translation, [row[1]]).score for own, row in zip(results, rows, strict=True)]
     is_flagged = np.array([bool(result.warnings) for result in results])
     worst = np.argsort(chrfs, kind="stable")[: len(rows) // 5]
@@ -113,6 +117,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--model", required=True)
+    parser.add_argument("--engine", default="auto")
     parser.add_argument("--data_dir", type=Path, default=Path(), help="It holds general/, software/ and terms/.")
     parser.add_argument("--split", choices=("valid", "test"), default="test")
     parser.add_argument("--most", type=int, default=3000, help="Sentences of general text, drawn with a fixed seed.")

@@ -40,7 +40,8 @@ def describe_tokens(vocabulary: Vocabulary, banned: Sequence[int], folder: Path)
     never = sorted({ids.pad, ids.unknown, ids.start, *map(int, banned)} - {ids.end})
     sides = {"source": vocabulary.source, "target": vocabulary.target}
     pieces = {f"{side}_pieces": list(own.all_pieces()) for side, own in sides.items()}
-    write_json(folder / "tokens.json", {"start": ids.start, "end": ids.end, "pad": ids.pad, "never": never, **pieces})
+    special = {name: getattr(ids, name) for name in ("start", "end", "pad", "unknown")}
+    write_json(folder / "tokens.json", special | {"never": never} | pieces)
     for side, own in sides.items():
         (folder / f"{side}.spm").write_bytes(own.proto)
 

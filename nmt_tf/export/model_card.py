@@ -29,6 +29,7 @@ def model_card(
     built_in: Mapping[str, int],
     prefixes: Sequence[str] = (),
     xla: bool = False,
+    litert: bool = False,
 ) -> str:
     """Of an ensemble, the data, scores and flags are those of `run`, its first member."""
     config = dataclasses.replace(run.config(), search=search)
@@ -60,6 +61,7 @@ def model_card(
             **{f"{side} language": as_flag(getattr(data, f"{side}_lang")) or "not given" for side in config.task.sides},
             "architecture": members if len(model_files) == 1 else f"an ensemble of {members}; below is only the first",
             **({"search": "compiled by XLA; TF Serving needs --xla_cpu_compilation_enabled"} if xla else {}),
+            **({"also holds": "the network in int8, for LiteRT; the scores below are for float32"} if litert else {}),
             "text policy": run.policy_name(),
             "parameters": f"{parameters:,}",
             **{f"{name.replace('_', ' ')} built in": f"{size:,}" for name, size in built_in.items()},

@@ -160,7 +160,14 @@ def _export(
     vocabulary, policy = Vocabulary.load(run.vocabulary_dir), load_policy(run)
     # The card is made now, as the run's scores may change if it is still training.
     card = model_card(
-        run, model_files, search, model.count_params(), built_in.sizes(), vocabulary.source.prefixes(), built_in.xla
+        run,
+        model_files,
+        search,
+        model.count_params(),
+        built_in.sizes(),
+        vocabulary.source.prefixes(),
+        built_in.xla,
+        built_in.litert,
     )
     description: dict[str, Any] = {
         "nmt_tf": __version__,

@@ -56,8 +56,9 @@ class ServedModel:
     version: Version
     corrections: Corrections | None = None
 
-    def __init__(self, name: str, folder: Path, max_queue: int, metrics: Metrics) -> None:
-        self.name, self._versions, self._max_queue, self._metrics = name, Versions(folder), max_queue, metrics
+    def __init__(self, name: str, folder: Path, max_queue: int, metrics: Metrics, engine: str = "auto") -> None:
+        self.name, self._max_queue, self._metrics = name, max_queue, metrics
+        self._versions = Versions(folder, engine)
         self._batcher = Batcher(metrics.batch_rows.labels(name).observe)
         self._waiting = 0  # texts of the requests that are not answered yet
         metrics.waiting.labels(name).set_function(lambda: self._waiting)

@@ -24,7 +24,10 @@ class RunningServer:
     def __init__(self, options: ServeOptions) -> None:
         """Returns when the models are loaded and the port is open."""
         metrics, keys, folders = Metrics(), _keys(options), named_folders(options.model)
-        models = {name: ServedModel(name, folder, options.max_queue, metrics) for name, folder in folders.items()}
+        models = {
+            name: ServedModel(name, folder, options.max_queue, metrics, options.engine)
+            for name, folder in folders.items()
+        }
         if not (keys[API_KEY_VARIABLE] or is_loopback(options.host)):
             _log.warning(f"Anyone who can reach {options.host} can use this server. Set {API_KEY_VARIABLE}.")
         with contextlib.ExitStack() as opened:

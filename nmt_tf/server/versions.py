@@ -24,10 +24,10 @@ _log = logging.getLogger(__name__)
 
 
 class Version:
-    def __init__(self, export: Path, signatures: Iterable[str]) -> None:
+    def __init__(self, export: Path, signatures: Iterable[str], engine: str) -> None:
         """Loads the export, and warms up its usual signature and `signatures`."""
         self.export, self.number = export, int(export.name) if export.name.isdecimal() else 1
-        self.model = model = ExportModel(export, {})
+        self.model = model = ExportModel(export, {}, engine)
         start_tensorflow(kernels=_KERNELS)
         model.load(optimised=True)
         self._warm = {model.usual_signature, exports.COMPILING, *signatures} & model.signatures.keys()
@@ -36,7 +36,7 @@ class Version:
         for signature in self._warm:
             self._warm_up(signature)
         self.cutter, description = Cutter.of_export(model, export), exports.read_description(export)
-        decisive = [description.get(name) for name in _DECISIVE], model.hidden_terms
+        decisive = [description.get(name) for name in _DECISIVE], model.hidden_terms, model.engine
         self.checksum = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
 
     async def warm_up(self, signature: str) -> None:
@@ -60,14 +60,14 @@ class Version:
 class Versions:
     """Those in a folder of numbered exports, or the one that the folder is."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, engine: str = "auto") -> None:
         """A folder without any export of ours is refused now, before TensorFlow loads."""
-        self._folder = folder
+        self._folder, self._engine = folder, engine
         self._states: dict[Path, object] = {}  # of the version in use, and of newer ones that could not be loaded
         errors = []
         for export in self._newest_first():
             try:
-                ExportModel(export, {})
+                ExportModel(export, {}, engine)
                 return
             except UserError as error:
                 errors.append(error)
@@ -83,7 +83,7 @@ class Versions:
             if (state := _state_of(export)) != self._states.get(export):
                 self._states[export] = state
                 try:
-                    found = Version(export, signatures)
+                    found = Version(export, signatures, self._engine)
                     break
                 except Exception as error:  # whatever is wrong with it, an older version may work
                     failures.append((export, _without_frames(export, error)))

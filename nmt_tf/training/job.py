@@ -48,7 +48,8 @@ OnStep = Callable[[StepReport], object]
 
 def train_run(run: RunFolder, export_dir: Path, options: Mapping[str, Any], on_step: OnStep | None) -> TrainingResult:
     worker, after = Worker.from_environment(), AfterTraining.pick(options)
-    litert = options.get("litert")
+    if (litert := options.get("litert")) and not after.export:
+        raise UserError("--litert has no effect with --noexport", "remove one")
     options = {name: value for name, value in options.items() if name not in after.rules()}
     if not worker.is_chief:
         _assist(run, options, worker, on_step)
