@@ -1,7 +1,7 @@
 """The speed and BLEU of a model's exports and of its students', beside CTranslate2 with the same weights.
 
-All go from raw text to raw text, and take turns. A SavedModel runs in a graph session, as in TF Serving. The first round
-tries each way of dividing the cores, and later rounds only the fastest.
+All go from raw text to raw text, and take turns. A SavedModel runs in a graph session, as in TF Serving. The first
+round tries each way of dividing the cores, and later rounds only the fastest.
 """
 
 import argparse

@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from nmt_tf.layers.linear import Tensor
+from nmt_tf.layers.litert_scope import is_for_litert
 
 
 def tied_embedding(vocab_size: int, width: int, name: str, deviation: float | None = None) -> keras.layers.Layer:
@@ -33,6 +34,8 @@ class AddPositions(keras.layers.Layer):
         width = x.shape[-1]
         if self.layout == "fairseq":
             positions = _fairseqs_sinusoids(start + ops.arange(ops.shape(x)[1]), width)
+        elif is_for_litert():
+            positions = _plain_sinusoids(start + ops.arange(ops.shape(x)[1]), width)
         else:
             positions = self.sinusoids(ops.zeros((1, ops.shape(x)[1], width), "float32"), start_index=start)
         if self.layout == "halves":
@@ -41,6 +44,14 @@ class AddPositions(keras.layers.Layer):
 
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return shape
+
+
+def _plain_sinusoids(positions: Tensor, width: int) -> Tensor:
+    """What keras-nlp's layer gives. LiteRT's converter gets that layer's einsum wrong."""
+    frequencies = (1e-4 ** (np.arange(width) // 2 * 2 / width)).astype(np.float32)
+    angles = ops.cast(positions, "float32")[:, None] * frequencies
+    is_odd = np.arange(width, dtype=np.float32) % 2
+    return ops.sin(angles) * (1 - is_odd) + ops.cos(angles) * is_odd
 
 
 def _fairseqs_sinusoids(positions: Tensor, width: int) -> Tensor:

@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 import nmt_tf
+from nmt_tf.config.data import DataConfig
 from nmt_tf.corpus.loading import load_corpus
+from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.distillation import lessons
+from nmt_tf.distillation.cutting_down import in_turns
 from nmt_tf.distillation.splicing import spliced_lines
+from nmt_tf.distillation.teacher import Teacher
+from nmt_tf.models import load_model
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.translation.translator import Translator
 from tests.servable import assert_servable
@@ -37,7 +42,7 @@ def test_a_student_learns_from_text_alone_and_keeps_spans_terms_and_the_memory(r
     export = tmp_path / "student" / "export" / "1"
     description = json.loads((export / "assets.extra" / "nmt_tf.json").read_text())
     assert (description["search"]["beam_size"], description["shortlist"]) == (1, 10)
-    assert description["search"]["stop_loops"]
+    assert description["search"]["stop_loops"] and description["litert"]
     assert "distilled from: run" in (export / "assets.extra" / "model_card.md").read_text()
     remembered, written = nmt_tf.Translator(model=export).translate(
         ["Où est le sac ?", "Je cherche la valise de {name}."]
@@ -83,7 +88,32 @@ def test_a_teacher_may_be_imported_or_fine_tuned(archive, tmp_path, written_by):
     teacher = unpacked_run(archive, tmp_path)
     expected = json.loads((teacher / "expected.json").read_text(encoding="utf-8"))
     sources = [text for text in expected if text.strip() and "\n" not in text]
-    assert written_by(sources, teacher=teacher) == [expected[text] for text in sources] != []
+    assert written_by(sources, teacher=teacher, preset="student") == [expected[text] for text in sources] != []
+
+
+@pytest.mark.slow
+def test_a_pretrained_teachers_student_is_that_teacher_with_fewer_decoder_layers(tmp_path, only_the_loop, monkeypatch):
+    teacher, student = RunFolder(unpacked_run("format_3_fine_tuned_t5", tmp_path)), RunFolder(tmp_path / "student")
+    monkeypatch.setattr("nmt_tf.distillation.job._compare", lambda *_: None)
+    own_text = {"train": (str(tmp_path / "text.tmx"),), "source_lang": ("en",), "target_lang": ("fr",)}
+    monkeypatch.setattr(Teacher, "corpus", load_corpus(DataConfig.pick(own_text)))
+    monkeypatch.setattr(Teacher, "translator", lambda *_: mock.Mock(translations=lambda texts: ["Oui."] * len(texts)))
+    general = [f"They walked {number} miles." for number in range(30)]
+    monkeypatch.setattr("nmt_tf.corpus.tatoeba.read_split", lambda *_: Pairs(general, general))
+    nmt_tf.Run(student.path).distill(teacher=teacher.path, max_steps=1, warmup_steps=0)
+
+    taught = {pair["source"] for pair in taught_pairs(student.path)}
+    assert taught == {*general, *Teacher.corpus.train.sources} and not student.shortlist_file.exists()
+    theirs, ours = (load_model(run.trained_model_file()).named_weights() for run in (teacher, student))
+    assert "decoder_2/expand/kernel" in theirs.keys() - ours.keys()
+    for name, weight in ours.items():
+        old = theirs[name.replace("decoder_1/", "decoder_2/")].numpy()
+        np.testing.assert_allclose(weight, old, atol=0.01 * np.abs(old).max())
+        assert np.array_equal(weight, old) != name.startswith("decoder")
+
+
+def test_each_text_gets_its_turn_however_large_the_others_are():
+    assert in_turns([["a", "b", "c", "d"], ["x"], ["y", "a", "z"]]) == ["a", "x", "y", "b", "c", "z", "d"]
 
 
 @pytest.mark.slow
@@ -157,7 +187,8 @@ def test_an_interrupted_command_goes_on_and_ends_as_an_uninterrupted_one(tmp_pat
         ("--teacher={run} --text={text} --model=rnn_lm", "language model"),
         ("--teacher={run} --text={text} --test={text}.tsv", "text.tsv"),
         ("--teacher={run} --text={empty}", "empty"),
-        ("--teacher={imported}", "give --text"),
+        ("--teacher={imported} --preset=student", "give --text"),
+        ("--teacher={imported} --data_dir={text}", "needs general text"),
         ("--teacher={run} --text={text} --run_dir={other}", "not a student's folder"),
     ],
 )

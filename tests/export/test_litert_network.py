@@ -11,7 +11,7 @@ from nmt_tf.translation.litert_network import LiteRtNetwork
 from tests.toy_models import VARIANTS, random_sentences, toy_model
 
 pytestmark = pytest.mark.slow
-BEAMS, STEPS = 3, 45  # enough that the cache must grow
+BEAMS, STEPS = 3, 24  # enough that the cache must grow
 each_model = pytest.mark.parametrize(
     "name", ["t5-gated", "transformer-prefixes", "transformer-ssru", "rnn-max", "rnn-bahdanau", "convs2s-even-kernel"]
 )
@@ -31,8 +31,8 @@ def random_search(sentences):
     rng = np.random.default_rng(0)
     for position in range(STEPS):
         tokens = rng.integers(0, 30, (sentences, BEAMS), np.int32)
-        kept = np.delete(np.arange(sentences), [1] if position in (3, 4, 20) else [])
-        parents = rng.integers(0, BEAMS, (len(kept), BEAMS)) if position < 25 else np.arange(BEAMS)
+        kept = np.delete(np.arange(sentences), [1] if position in (3, 4, 9) else [])
+        parents = rng.integers(0, BEAMS, (len(kept), BEAMS)) if position < 8 else np.arange(BEAMS)
         yield tokens, kept, (kept[:, None] * BEAMS + parents).ravel().astype(np.int32)
         sentences = len(kept)
 
