@@ -152,7 +152,9 @@ def _fairness(options: _Options, model: ExportModel, lines: list[str], server: _
     """The long text is one line. Without a pause, each short request waits a whole turn: the worst case."""
     text, sentences = _filling(lines, " ", options.long_bytes), lines[:_ALONE]
     expected, whole = _translations(model, sentences, 1), list[str]()
+    before = time.process_time()
     whole_seconds = min(_timed(lambda: whole.extend(_translations(model, [text], 1))) for _ in range(2))
+    whole_cost = (time.process_time() - before) / (2 * len(text))
     alone, beside = (_Load(server, sentences, expected) for _ in range(2))
     asyncio.run(alone.send(iter(range(_ALONE)), 1))
     long, rounds = _Load(server, [text], whole), math.ceil(options.seconds / whole_seconds / _LONG_CLIENTS)
@@ -162,11 +164,14 @@ def _fairness(options: _Options, model: ExportModel, lines: list[str], server: _
         await beside.send(itertools.takewhile(lambda _: not longs.done(), itertools.count()), 1, options.pause)
         await longs
 
-    seconds = _timed(lambda: asyncio.run(together()))
-    rate, whole_rate = (long.characters + beside.characters) / seconds, len(text) / whole_seconds
+    before = server.metric("process_cpu_seconds_total")
+    seconds, characters = _timed(lambda: asyncio.run(together())), long.characters + beside.characters
+    cost = (server.metric("process_cpu_seconds_total") - before) / characters
+    rate, whole_rate = characters / seconds, len(text) / whole_seconds
     print(f"Short, alone: {alone.summary()}\nShort, beside long ones: {beside.summary()}\nLong: {long.summary()}")
     print(f"The short 95th percentile is {beside.high / statistics.median(alone.seconds):.1f} times the median alone.")
     print(f"The total rate is {rate:,.0f} characters a second, {rate / whole_rate:.0%} of the export's on whole texts.")
+    print(f"By CPU time, it is {whole_cost / cost:.0%}. The server kept {cost * rate:.1f} cores busy.")
     uploaded = _filling(lines, "\n", options.long_bytes)
     for name, request in (("long texts", _prediction(text)), ("uploads", _upload(uploaded, model))):
         stop, later = asyncio.run(_abandon(server, request, lambda: alone.send(iter([0]), 1)))

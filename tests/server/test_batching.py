@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import statistics
 import time
 
 import pytest
@@ -64,9 +65,11 @@ def test_a_turn_comes_to_take_as_long_as_a_few_lone_sentences_whatever_the_model
     pace, lone = Pace(), fixed + 60 * per_character
     for seconds in (100 * lone, lone, lone):  # one call was held up
         pace.note_lone_text(60, seconds)
-    for _ in range(20):
-        pace.note_turn(int(pace.characters), turn := fixed + pace.characters * per_character)
-    assert 4 * lone < turn < 8 * lone
+    rng, turns = random.Random(0), []
+    for _ in range(200):
+        turns.append((fixed + pace.characters * per_character) * rng.uniform(0.6, 1.6))
+        pace.note_turn(int(pace.characters), turns[-1])
+    assert statistics.median(turns) > 4 * lone and statistics.quantiles(turns, n=20)[-1] < 8 * lone
 
 
 def test_only_a_turn_that_was_full_or_too_slow_changes_the_size():
