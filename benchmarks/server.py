@@ -31,6 +31,7 @@ from nmt_tf.config.options import Options, option
 from nmt_tf.formats.lines import read_lines
 from nmt_tf.process import start_tensorflow
 from nmt_tf.runs.exports import add_version, read_description
+from nmt_tf.server.versions import KERNELS
 from nmt_tf.translation.export_model import ExportModel
 
 _TURNS = 5
@@ -250,7 +251,7 @@ def _measure(given: dict[str, Any]) -> None:
     options.require("model", "input")
     lines, model = read_lines(Path(options.input)), ExportModel(Path(options.model), {})
     with _serving(Path(options.model)) as server:
-        start_tensorflow()
+        start_tensorflow(kernels=KERNELS)  # with more, a text that is repeated would find all of its kernels compiled
         model.load(optimised=True)
         {"throughput": _throughput, "fairness": _fairness, "swap": _swap}[options.job](options, model, lines, server)
 

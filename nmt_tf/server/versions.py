@@ -17,7 +17,7 @@ from nmt_tf.runs import exports
 from nmt_tf.translation.cutting import Cutter
 from nmt_tf.translation.export_model import ExportModel
 
-_KERNELS = 2048  # that oneDNN keeps. Requests have ever new shapes, so a larger cache would only grow.
+KERNELS = 2048  # that oneDNN keeps. Requests have ever new shapes, so a larger cache would only grow.
 _DECISIVE = "weights_sha256", "members", "search", "shortlist", "memory_sha256"  # of an export's description
 _QUOTED_CHARACTERS = 300
 _log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ class Version:
         """Loads the export, and warms up its usual signature and `signatures`."""
         self.export, self.number = export, int(export.name) if export.name.isdecimal() else 1
         self.model = model = ExportModel(export, {}, engine)
-        start_tensorflow(kernels=_KERNELS)
+        start_tensorflow(kernels=KERNELS)
         model.load(optimised=True)
         self._warm = {model.usual_signature, exports.COMPILING, *signatures} & model.signatures.keys()
         self._warming: dict[str, asyncio.Future[None]] = {}
