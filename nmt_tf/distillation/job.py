@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -182,7 +182,7 @@ def _written(run: RunFolder, sets: Mapping[str, Pairs | None]) -> dict[str, tupl
 
 def _sources(lessons: Lessons, text: tuple[str, ...], teacher: Teacher, data: DataConfig) -> list[str]:
     if lessons.is_cut_down:
-        texts = [read_sources([name], read_options(data)) for name in text]
+        texts: list[Iterable[str]] = [read_sources([name], read_options(data)) for name in text]
         sources = in_turns(map(in_teaching_order, texts or [general_text(teacher, lessons.flags.get("data_dir", ""))]))
     elif text:
         sources = in_teaching_order(read_sources(text, read_options(data)))

@@ -15,6 +15,7 @@ from nmt_tf.layers.litert_scope import tracing_for_litert
 from nmt_tf.models.base import TranslationModel
 
 _Tensors = dict[str, tf.Tensor]
+_LEAST_SPREAD, _NO_LIMIT = 1e-9, 1e30
 
 
 def converted(model: TranslationModel, has_shortlist: bool) -> bytes:
@@ -113,8 +114,17 @@ def _in_order(kind: str, tensors: _Tensors) -> list[tf.Tensor]:
 
 
 def _logits(table: np.ndarray, bias: np.ndarray) -> tf.types.experimental.ConcreteFunction:
+    """Each row differs from the model's by a constant, which changes no probability.
+
+    A few of T5's features are a hundred times the others, and meet columns that hardly vary. Rounding would leave
+    little of the others, so each column is centred and its spread moved to its feature (as in Xiao et al. 2023).
+    """
+    spreads = table.std(0) + _LEAST_SPREAD
+    even = (table - table.mean(0)) / spreads
+
     def logits(features: tf.Tensor) -> _Tensors:
-        return {"logits": tf.nn.bias_add(tf.matmul(features, table, transpose_b=True), bias)}
+        scaled = tf.minimum(features * spreads, _NO_LIMIT)  # or the converter folds the spreads back into the table
+        return {"logits": tf.nn.bias_add(tf.matmul(scaled, even, transpose_b=True), bias)}
 
     return _traced("logits", logits, {"features": tf.TensorSpec([None, table.shape[1]])})
 

@@ -13,7 +13,7 @@ from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Hypotheses, Limits, Stepper
 from nmt_tf.search.compiled import MOST_SENTENCES, TIMES, CompiledSearch
 from nmt_tf.search.constrained import NO_TOKEN, Terms, constrained_search
-from nmt_tf.search.groups import Found, search_in_groups, together
+from nmt_tf.search.groups import Found, Grouping, search_in_groups, together
 from nmt_tf.search.guard import GUARDED
 from nmt_tf.search.hosted import HostedNetwork, Network
 from nmt_tf.search.links import Links, link
@@ -25,7 +25,6 @@ from nmt_tf.vocabulary.slots import FIRST_TOKEN
 from nmt_tf.vocabulary.tokenizer import with_end
 
 _EXTRA_OUTPUT_TOKENS = 10
-_HOSTED_HYPOTHESES = 64
 _FEWEST_CONSTRAINED_BEAMS = 8  # they are shared among the banks
 
 # It takes a model, a group's input, its limits, and the numbers of its sentences.
@@ -58,7 +57,7 @@ class Decoder:
         self.attends = model.config.attends  # without attention, links only follow the diagonal
         self.variables = [variable.value for variable in model.weights]
         # A host runs a whole graph on each core. Its weights are packed already, so small groups cost it little.
-        self._grouping = {"lanes": 1, "hypotheses": _HOSTED_HYPOTHESES} if isinstance(model, HostedNetwork) else {}
+        self._grouping = Grouping(lanes=1, hypotheses=64) if isinstance(model, HostedNetwork) else Grouping()
         if lexicon:
             lexicon = _under_rules(lexicon, rules, model.ids.pad)
             candidates = tf.Variable(lexicon.candidates, trainable=False)  # a constant would be copied into each search
@@ -176,7 +175,7 @@ class Decoder:
 
             return search_group(search_these, model, group, self._rules, self._config)
 
-        return search_in_groups(search_members, lengths, Limits(longest), beams, n_best, **self._grouping)
+        return search_in_groups(search_members, lengths, Limits(longest), beams, n_best, grouping=self._grouping)
 
     def _longest(self, sources: Sources, room: tf.Tensor | int = 0) -> tf.Tensor:
         config, lengths = self._config, tf.cast(row_lengths(sources.tokens), tf.float32)

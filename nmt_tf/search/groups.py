@@ -13,8 +13,16 @@ from nmt_tf.config.search import LANES
 from nmt_tf.search.common import Hypotheses, Limits
 from nmt_tf.tensors import count_up_to, divide_up, starts, value_rows
 
-GROUP_HYPOTHESES, _USUAL_WEIGHT = 128, 16  # in a group of sentences that have so many tokens
+_USUAL_WEIGHT = 16  # tokens of a sentence
 _USUAL_LENGTH = 128  # a sentence whose translation may be longer counts as several, as its state takes more memory
+
+
+class Grouping(NamedTuple):
+    lanes: int = LANES
+    hypotheses: int = 128  # in a group of sentences of the usual weight
+
+
+_USUAL_GROUPING = Grouping()
 
 
 class Found(NamedTuple):
@@ -59,13 +67,13 @@ def search_in_groups(
     beams: int,
     n_best: tf.Tensor | int = 1,
     singly: bool = False,
-    lanes: int = LANES,
-    hypotheses: int = GROUP_HYPOTHESES,
+    grouping: Grouping = _USUAL_GROUPING,
 ) -> Found:
     """`search` takes the numbers of a group's sentences. Sentences of length 0 are skipped, and get zeros.
 
     The groups have about equal work, unless each sentence is to be searched `singly`.
     """
+    lanes, hypotheses = grouping
     order = tf.argsort(lengths, direction="DESCENDING", stable=True)[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
     room = tf.where(lengths > 0, limits.longest, 0)
     weights = tf.ones_like(order) if singly else _weights(tf.gather(lengths, order), tf.gather(room, order))

@@ -19,6 +19,7 @@ from nmt_tf.runs.exports import LITERT_GRAPH, LITERT_NETWORK
 from nmt_tf.translation.hosted_graph import HostedGraph
 from nmt_tf.translation.litert_network import LiteRtNetwork
 
+_Feeds = Mapping[str, Sequence[Any] | np.ndarray]
 _HOST_FUNCTIONS = ("encode", "step", "logits", "output_rows")
 _MOST_LANES, _MOST_BYTES = 8, 10**9  # beyond two lanes, of weights in all, as each interpreter packs its own copy
 _BYTES_FOR_A_THREAD = 15_000_000  # a step of a smaller network is over before a further thread has helped
@@ -40,7 +41,7 @@ class LiteRtEngine:
         self._threads = concurrent.futures.ThreadPoolExecutor(self._lanes)
         self._lock = threading.Lock()
 
-    def run(self, outputs: Mapping[str, str], feeds: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
+    def run(self, outputs: Mapping[str, str], feeds: _Feeds) -> dict[str, np.ndarray]:
         """As a session's. Each tensor has a row for each text."""
         shares = _shares(_sizes(feeds), self._lanes)
         threads = self._lane_threads if shares[1:] else self._most_threads
@@ -63,7 +64,7 @@ def _in_this_lane(method: str) -> Callable[..., Any]:
     return lambda *arrays: getattr(_lane.network, method)(*arrays)
 
 
-def _sizes(feeds: Mapping[str, Sequence[Any]]) -> np.ndarray:
+def _sizes(feeds: _Feeds) -> np.ndarray:
     """Of each row's texts."""
     return np.array(
         [sum(len(own) for own in row if isinstance(own, bytes)) for row in zip(*feeds.values(), strict=True)]

@@ -55,7 +55,7 @@ def test_int8_follows_the_model_while_beams_are_reordered_and_sentences_end(name
     state, found = model.initial_state(encoded, BEAMS), driven(network_of(name), source, steps)
     for position, ((tokens, kept, parents), (logits, attention)) in enumerate(zip(steps, found, strict=True)):
         step = model.step(tf.constant(tokens), tf.constant(position), state, encoded)
-        assert np.std(logits - step.logits) < 0.05 * np.std(step.logits)
+        assert np.std(logits - step.logits, 1).mean() < 0.05 * np.std(step.logits)
         expected = [own for own in (step.attention, step.origin) if own is not None]
         np.testing.assert_allclose(attention, expected, atol=0.05)
         state = tf.nest.map_structure(functools.partial(tf.gather, indices=parents), step.state)
@@ -72,3 +72,13 @@ def test_neighbours_and_their_padding_do_not_change_one_bit(name):
     own_steps = [(tokens[:1], kept, parents[:BEAMS]) for tokens, kept, parents in steps]
     alone = [logits for logits, _ in driven(network_of(name), source[:1, :29], own_steps)]
     np.testing.assert_array_equal(alone, together)
+
+
+def test_a_huge_feature_whose_column_hardly_varies_does_not_drown_the_others():
+    model = toy_model(vocab_size=200, scale=2, model="t5", encoder_layers=1, decoder_layers=1)
+    table, features = model.output_weights().table, np.random.default_rng(0).normal(size=(8, 32)).astype(np.float32)
+    table.assign(np.where(np.arange(32) == 5, 3 + table.numpy() / 200, table.numpy()))
+    features[:, 5] *= 200
+    expected = features @ table.numpy().T
+    logits = LiteRtNetwork(converted(model, has_shortlist=False), threads=1).logits(features)
+    assert np.std(logits - expected, 1).max() < 0.02 * np.std(expected, 1).mean()
