@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 from nmt_tf.config.run import RunConfig
@@ -30,6 +31,8 @@ def converting(model_files: Sequence[Path], has_shortlist: bool, file: Path) -> 
         conversion = pool.submit(_convert, model_files, has_shortlist)
         yield
         file.write_bytes(conversion.result())
+    except BrokenExecutor:
+        raise UserError("the conversion to LiteRT was killed", "free some memory, or give --nolitert") from None
     finally:
         pool.shutdown(kill_workers=True)
 

@@ -1,10 +1,17 @@
 """What an export loses by running in int8: the same validation sentences, through both its engines."""
 
 import logging
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
+from nmt_tf.config.translating import SET_BATCH_SIZE
 from nmt_tf.corpus.loading import load_corpus
+from nmt_tf.corpus.memory import load_memory
+from nmt_tf.corpus.pairs import Pairs
+from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.errors import UserError, cause_of
+from nmt_tf.runs.exports import MEMORY_FILE
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.text.policy import load_policy
@@ -14,6 +21,7 @@ from nmt_tf.translation.translator import Translator
 _log = logging.getLogger(__name__)
 _MOST_PAIRS = 250
 _WORRYING_CHRF = 1.5  # BLEU is too noisy on so few sentences
+_WORRYING_PERPLEXITY = 1.1  # times that in float32
 
 
 def report_int8_cost(run: RunFolder, export: Path) -> None:
@@ -25,15 +33,45 @@ def report_int8_cost(run: RunFolder, export: Path) -> None:
     except (UserError, OSError) as error:
         _log.info(f"What int8 costs was not measured ({cause_of(error)}). Compare evaluate with --engine=tensorflow.")
         return
-    count = min(len(pairs), _MOST_PAIRS)
-    rows = [number * len(pairs) // count for number in range(count)]
-    sources, references = ([side[row] for row in rows] for side in (pairs.sources, pairs.targets))
-    texts = [Translator(ExportModel(export, {}, engine)).translations(sources) for engine in ("litert", "tensorflow")]
-    scorer = Scorer(config.data.direction[1], tokenize=config.training.tokenize)
-    (bleu, chrf), (float_bleu, float_chrf) = (scorer.bleu_and_chrf(own, references) for own in texts)
-    _log.info(
-        f"On {count:,} validation pairs, int8 scores BLEU {bleu:.2f} and chrF {chrf:.2f}, against {float_bleu:.2f} and "
-        f"{float_chrf:.2f} in float32. {sum(map(str.__eq__, *texts)):,} translations are the same."
-    )
-    if float_chrf - chrf > _WORRYING_CHRF:
+    memory = load_memory(export / MEMORY_FILE) or Pairs([], [])
+    # For a text in the memory, both engines would return the stored translation.
+    unknown = pairs.where(~pairs.has_source_in(set(map(as_one_line, memory.sources))))
+    engines = [Translator(ExportModel(export, {}, engine)) for engine in ("litert", "tensorflow")]
+    if len(unknown) >= min(_MOST_PAIRS, len(pairs) / 2):
+        scorer = Scorer(config.data.direction[1], tokenize=config.training.tokenize)
+        loses_much = _compare_translations(engines, _sample(unknown), scorer)
+    else:
+        loses_much = _compare_perplexities(engines, _sample(pairs))
+    if loses_much:
         _log.warning("This model loses much in int8. Export it again without --litert.")
+
+
+def _sample(pairs: Pairs) -> Pairs:
+    count = min(len(pairs), _MOST_PAIRS)
+    rows = (number * len(pairs) // count for number in range(count))
+    return Pairs.of((pairs.sources[row], pairs.targets[row]) for row in rows)
+
+
+def _compare_translations(engines: Sequence[Translator], pairs: Pairs, scorer: Scorer) -> bool:
+    texts = [engine.translations(pairs.sources) for engine in engines]
+    (bleu, chrf), (float_bleu, float_chrf) = (scorer.bleu_and_chrf(own, pairs.targets) for own in texts)
+    _log.info(
+        f"On {len(pairs):,} validation pairs, int8 scores BLEU {bleu:.2f} and chrF {chrf:.2f}, against "
+        f"{float_bleu:.2f} and {float_chrf:.2f} in float32. {sum(map(str.__eq__, *texts)):,} translations are the same."
+    )
+    return float_chrf - chrf > _WORRYING_CHRF
+
+
+def _compare_perplexities(engines: Sequence[Translator], pairs: Pairs) -> bool:
+    """`score` is the one signature that leaves the memory out."""
+
+    def perplexity(engine: Translator) -> float:
+        rows = list(engine.in_batches("score", {"text": pairs.sources, "translation": pairs.targets}, SET_BATCH_SIZE))
+        return math.exp(-sum(row["log_prob"] for row in rows) / max(1, sum(row["tokens"] for row in rows)))
+
+    in_int8, in_float = map(perplexity, engines)
+    _log.info(
+        f"On {len(pairs):,} validation pairs, int8 has a perplexity of {in_int8:.3f}, against {in_float:.3f} in "
+        "float32. BLEU cannot tell them apart, as the memory holds these pairs."
+    )
+    return in_int8 > _WORRYING_PERPLEXITY * in_float

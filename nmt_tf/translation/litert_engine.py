@@ -44,10 +44,10 @@ class LiteRtEngine:
     def run(self, outputs: Mapping[str, str], feeds: _Feeds) -> dict[str, np.ndarray]:
         """As a session's. Each tensor has a row for each text."""
         shares = _shares(_sizes(feeds), self._lanes)
-        threads = self._lane_threads if shares[1:] else self._most_threads
+        threads, is_over = self._lane_threads if shares[1:] else self._most_threads, threading.Event()
 
         def run_share(lane: int, rows: np.ndarray) -> dict[str, np.ndarray]:
-            _lane.network = self._network(lane, threads)
+            _lane.network, _lane.is_over = self._network(lane, threads), is_over
             return self._graph.run(outputs, {name: np.asarray(column)[rows] for name, column in feeds.items()})
 
         with self._lock:
@@ -55,13 +55,23 @@ class LiteRtEngine:
                 with native_stderr_discarded():
                     self._network(0, threads).pack_weights()
                 _has_greeted.set()
-            results = list(self._threads.map(run_share, range(len(shares)), shares))
+            running = [self._threads.submit(run_share, *share) for share in enumerate(shares)]
+            try:
+                results = [lane.result() for lane in running]
+            finally:  # after Ctrl-C or one lane's failure, the others must leave their interpreters to the next request
+                is_over.set()
+                concurrent.futures.wait(running)
         order = np.argsort(np.concatenate(shares))
         return {name: np.concatenate([own[name] for own in results])[order] for name in outputs}
 
 
 def _in_this_lane(method: str) -> Callable[..., Any]:
-    return lambda *arrays: getattr(_lane.network, method)(*arrays)
+    def call(*arrays: np.ndarray) -> Any:
+        if _lane.is_over.is_set():
+            raise concurrent.futures.CancelledError
+        return getattr(_lane.network, method)(*arrays)
+
+    return call
 
 
 def _sizes(feeds: _Feeds) -> np.ndarray:

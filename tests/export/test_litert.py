@@ -5,11 +5,13 @@ import logging
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
 import nmt_tf
+from nmt_tf.export import litert
 from nmt_tf.translation.opening import find_model
 from tests.support import ROOT, call_command, phrases, unpacked_run, write_lines
 
@@ -161,3 +163,10 @@ def test_training_on_keeps_litert_unless_told_otherwise(exported, run_dir, tmp_p
 def test_what_litert_cannot_run_is_refused(archive, command, message, tmp_path, capsys):
     assert call_command(*command.format(run=unpacked_run(archive, tmp_path)).split()) == 1
     assert message in capsys.readouterr().err
+
+
+def test_a_converter_that_is_killed_gives_one_line(tmp_path, monkeypatch):
+    pool = mock.Mock(**{"submit.return_value.result.side_effect": BrokenExecutor})
+    monkeypatch.setattr(litert, "process_pool", lambda _: pool)
+    with pytest.raises(nmt_tf.UserError, match="--nolitert"), litert.converting([], False, tmp_path / "file"):
+        pass
