@@ -108,3 +108,10 @@ def test_the_console_script_runs_any_command():
     script = Path(sys.executable).with_name("nmt-tf")
     result = subprocess.run([script, "analyze", "cells", "--help"], capture_output=True, text=True, check=True)
     assert "--cell" in result.stdout
+
+
+@pytest.mark.parametrize("references", [["A dog runs.", "Oui"], ["A dog runs.", ""]])
+def test_a_small_set_is_scored_though_some_resamples_hold_only_its_hopeless_line(references):
+    hypotheses = ["A dog runs.", "xyz"]
+    scores = nmt_tf.scores(hypotheses, references)
+    assert scores["chrf"] == sacrebleu.corpus_chrf(hypotheses, [references]).score and scores["margins"]["chrf"] == 50

@@ -14,6 +14,7 @@ from nmt_tf.corpus import tatoeba
 from nmt_tf.corpus.pairs import Pairs, joined
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError, cause_of
+from nmt_tf.formats.languages import primary_code
 
 _LAYERS_KEPT = 1 / 3
 _RATE = 0.003  # relative; higher than in fine-tuning, as the decoder starts far from where it must end
@@ -36,7 +37,7 @@ def cut_down_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, An
 
 def general_text(teacher: Teacher, data_dir: str) -> list[str]:
     """For a teacher that is given no --text."""
-    language = teacher.config.data.direction[0]
+    language = primary_code(teacher.config.data.direction[0])
     try:
         if language not in tatoeba.LANGUAGES:
             raise UserError(f"Tatoeba is read only in {', '.join(tatoeba.LANGUAGES)}")

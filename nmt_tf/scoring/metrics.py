@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.metrics.base import Metric
 
 from nmt_tf.errors import UserError
 from nmt_tf.formats.languages import primary_code
@@ -44,6 +45,23 @@ class Scores(dict[str, Any]):
         return Scores({**self, **values}, "\n".join(filter(None, (self._text, text))))
 
 
+class _InPlainFloats(Metric):
+    """A resample's score is a float32, unless it is a bound such as 0, and sacrebleu cannot average the two types."""
+
+    def _compute_score_from_stats(self, stats: Any) -> Any:
+        score = super()._compute_score_from_stats(stats)  # type: ignore[safe-super]
+        score.score = float(score.score)
+        return score
+
+
+class _Chrf(_InPlainFloats, CHRF):
+    pass
+
+
+class _Ter(_InPlainFloats, TER):
+    pass
+
+
 class Scorer:
     def __init__(self, target_lang: str = "", lowercase: bool = False, tokenize: str = "auto") -> None:
         """`tokenize` names one of sacrebleu's tokenisers for BLEU. With "auto", the language decides."""
@@ -56,9 +74,9 @@ class Scorer:
             raise UserError(
                 f"BLEU for {language} needs its tokeniser", f"run: pip install 'sacrebleu[{language}]'"
             ) from None
-        self._chrf = CHRF(lowercase=lowercase)
+        self._chrf = _Chrf(lowercase=lowercase)
         unspaced = language in ("zh", "ja")
-        self._ter = TER(normalized=unspaced, asian_support=unspaced)
+        self._ter = _Ter(normalized=unspaced, asian_support=unspaced)
 
     def for_language(self, target_lang: str) -> "Scorer":
         return Scorer(target_lang, *self._options)
