@@ -40,7 +40,7 @@ def general_text(teacher: Teacher, data_dir: str) -> list[str]:
     language = primary_code(teacher.config.data.direction[0])
     try:
         if language not in tatoeba.LANGUAGES:
-            raise UserError(f"Tatoeba is read only in {', '.join(tatoeba.LANGUAGES)}")
+            raise UserError(f"Tatoeba is read only in {', '.join(tatoeba.LANGUAGES)}", "give --text")
         return list(tatoeba.read_split("train", language, "fr" if language == "en" else "en", data_dir).sources)
     except UserError as error:
         raise UserError(

@@ -28,7 +28,7 @@ def report_int8_cost(run: RunFolder, export: Path) -> None:
     config = run.config()
     try:
         if not config.data.has_training_text:
-            raise UserError("an imported model has no validation set")
+            raise UserError("an imported model has no validation set", "evaluate it on a set of your own")
         pairs = load_corpus(config.data, load_policy(run).corpus_view, store=run.shards()).valid
     except (UserError, OSError) as error:
         _log.info(f"What int8 costs was not measured ({cause_of(error)}). Compare evaluate with --engine=tensorflow.")
