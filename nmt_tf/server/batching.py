@@ -1,4 +1,4 @@
-"""Joining the requests of many clients into few calls of a model, and serving long ones in turns with short ones."""
+"""Joining the requests of many clients into few calls of a model, and serving short ones beside long ones."""
 
 import asyncio
 import concurrent.futures
@@ -12,7 +12,9 @@ from nmt_tf.translation.model import Columns, Model, Row
 
 MOST_ROWS = 128  # in one call
 _SHORT = 500  # characters of a request that goes before the next turn
+_MOST_BESIDE = 1000  # characters of a call beside a turn, which has only one thread
 _STRETCH = 1.3  # times its size, for a turn that ends a request, as a small rest would be slow
+_REST = 2  # after a call beside a turn, times its length; or one eager client would take a third of the cores
 _PATIENCE, _LONGEST_WAIT = 0.25, 0.05  # for clients to return: a share of the last call's time, and seconds
 
 
@@ -43,9 +45,9 @@ class _Text(NamedTuple):
 
 
 class Batcher:
-    """One call runs at a time, as a call keeps the cores busy.
+    """The short requests that are waiting share a call. Then the next long request has a turn, and so on.
 
-    The short requests that are waiting share a call. Then the next long request has a turn, and so on.
+    A call keeps the cores busy, so only the short requests that arrive during a turn run beside another call.
     """
 
     def __init__(self, on_call: Callable[[int], object]) -> None:
@@ -67,7 +69,7 @@ class Batcher:
 
     async def run(self) -> None:
         expected, deadline = 1, 0.0
-        with concurrent.futures.ThreadPoolExecutor(1) as thread:
+        with concurrent.futures.ThreadPoolExecutor(1) as thread, concurrent.futures.ThreadPoolExecutor(1) as other:
             while True:
                 await self._gather(expected, deadline)
                 began, answered = time.monotonic(), 0
@@ -77,7 +79,20 @@ class Batcher:
                 # those that are waiting would take turns for good, in calls of half the size.
                 expected, ended = answered + len(self._short), time.monotonic()
                 deadline = ended + min(_PATIENCE * (ended - began), _LONGEST_WAIT)
-                await self._call(thread, _taken(self._long, self._pace.characters), is_turn=True)
+                if texts := _taken(self._long, self._pace.characters):
+                    await self._beside(asyncio.ensure_future(self._call(thread, texts, is_turn=True)), other)
+
+    async def _beside(self, turn: asyncio.Future[int], thread: concurrent.futures.Executor) -> None:
+        """Serve short requests until `turn` has ended."""
+        turn.add_done_callback(lambda _: self._arrival.set())
+        while not turn.done():
+            self._arrival.clear()
+            if not self._short:
+                await self._arrival.wait()
+                continue
+            began = time.monotonic()
+            await self._call(thread, _taken(self._short, _MOST_BESIDE))
+            await asyncio.wait([turn], timeout=_REST * (time.monotonic() - began))
 
     async def _gather(self, expected: int, deadline: float) -> None:
         def awaits_more() -> bool:
@@ -98,11 +113,8 @@ class Batcher:
         self._on_call(len(texts))
         began = time.monotonic()
         await asyncio.wait([call := asyncio.wrap_future(thread.submit(model.call, signature, columns))])
-        characters, seconds = sum(map(len, columns["text"])), time.monotonic() - began
         if is_turn:
-            self._pace.note_turn(characters, seconds)
-        if len(texts) == 1:
-            self._pace.note_lone_text(characters, seconds)
+            self._pace.note_turn(sum(map(len, columns["text"])), time.monotonic() - began)
         error = call.exception()
         for place, (request, number) in enumerate(texts):
             if request.answer.done():

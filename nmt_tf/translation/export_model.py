@@ -4,7 +4,8 @@ import contextlib
 import dataclasses
 import functools
 import tempfile
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,13 +31,14 @@ from nmt_tf.translation.model import (
 )
 
 if TYPE_CHECKING:
-    import tensorflow as tf
     from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
-
-    from nmt_tf.translation.litert_engine import LiteRtEngine
 
 _TYPES = {"string": str, "int64": int, "float32": float}
 _QUOTED_CHARACTERS = 300
+# A call that holds this uses all the cores. Any other runs in one thread beside it, and so never waits for it.
+_cores = threading.Lock()
+# It takes a session's fetches and feeds, and whether the call holds `_cores`.
+_Run = Callable[[Mapping[str, str], Mapping[str, Any], bool], Mapping[str, Any]]
 
 
 class _Tensors(NamedTuple):
@@ -70,7 +72,7 @@ class ExportModel(Model):
                     "export again, or use the run folder",
                 )
         self.engine = engine_for(export, bool(self.description.get("litert")), engine)
-        self._session: tf.compat.v1.Session | LiteRtEngine | None = None
+        self._run: _Run | None = None
         self.definitions: Mapping[str, SignatureDef] = {}  # both are filled by `load`
         self.signatures: dict[str, _Tensors] = {}
 
@@ -78,20 +80,25 @@ class ExportModel(Model):
         self.load()
         if signature not in self.signatures:
             raise lacking_signature(signature)
-        assert self._session
         inputs, outputs, types = self.signatures[signature]
         feeds = {inputs[name]: as_array(column, types[name] is str) for name, column in columns.items()}
-        return rows_of(self._session.run(outputs, feeds))
+        assert self._run
+        has_the_cores = _cores.acquire(blocking=False)
+        try:
+            return rows_of(self._run(outputs, feeds, has_the_cores))
+        finally:
+            if has_the_cores:
+                _cores.release()
 
     def load(self, optimised: bool = False) -> None:
-        if self._session:
+        if self._run:
             return
         start_tensorflow(optimises=optimised)
 
         import tensorflow as tf
 
         with _loading(self.path) as path:
-            session, self.definitions = _litert(path) if self.engine == "litert" else _session(path, optimised)
+            run, self.definitions = _litert(path) if self.engine == "litert" else _session(path, optimised)
         self.signatures = {
             name: _Tensors(
                 {key: tensor.name for key, tensor in definition.inputs.items()},
@@ -101,7 +108,7 @@ class ExportModel(Model):
             for name, definition in self.definitions.items()
             if definition.inputs
         }
-        self._session = session
+        self._run = run
 
     def reads_matches(self) -> bool:
         self.load()
@@ -126,7 +133,7 @@ class ExportModel(Model):
         return [prefix[2:-2] for prefix in self.description.get("language_prefixes", [])]
 
 
-def _session(export: str, optimised: bool) -> "tuple[tf.compat.v1.Session, Mapping[str, SignatureDef]]":
+def _session(export: str, optimised: bool) -> "tuple[_Run, Mapping[str, SignatureDef]]":
     import tensorflow as tf
     from tensorflow.python.eager import context
 
@@ -137,15 +144,20 @@ def _session(export: str, optimised: bool) -> "tuple[tf.compat.v1.Session, Mappi
         config.graph_options.optimizer_options.do_function_inlining = True
         config.graph_options.place_pruned_graph = True
     session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+    in_own_thread = tf.compat.v1.RunOptions(inter_op_thread_pool=-1)
+
+    def run(outputs: Mapping[str, str], feeds: Mapping[str, Any], has_the_cores: bool) -> Mapping[str, Any]:
+        return session.run(outputs, feeds, None if has_the_cores else in_own_thread)
+
     with session.graph.as_default():
-        return session, tf.compat.v1.saved_model.load(session, ["serve"], export).signature_def
+        return run, tf.compat.v1.saved_model.load(session, ["serve"], export).signature_def
 
 
-def _litert(export: str) -> "tuple[LiteRtEngine, Mapping[str, SignatureDef]]":
+def _litert(export: str) -> "tuple[_Run, Mapping[str, SignatureDef]]":
     from nmt_tf.translation.litert_engine import LiteRtEngine
 
     engine = LiteRtEngine(Path(export, exports.LITERT_DIR))
-    return engine, engine.definitions
+    return engine.run, engine.definitions
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """An export's signatures with the network in LiteRT. The text stages and the searches are the SavedModel's own code.
 
 A request's rows are dealt out to lanes, each a thread with its own core and interpreter. A request that cannot be
-divided gets an interpreter with several threads instead.
+divided gets an interpreter with several threads instead. One more lane serves the requests that arrive meanwhile.
 """
 
 import concurrent.futures
@@ -23,7 +23,7 @@ _Feeds = Mapping[str, Sequence[Any] | np.ndarray]
 _HOST_FUNCTIONS = ("encode", "step", "logits", "output_rows")
 _MOST_LANES, _MOST_BYTES = 8, 10**9  # beyond two lanes, of weights in all, as each interpreter packs its own copy
 _BYTES_FOR_A_THREAD = 15_000_000  # a step of a smaller network is over before a further thread has helped
-_lane, _has_greeted = threading.local(), threading.Event()
+_lane, _has_greeted, _greeting = threading.local(), threading.Event(), threading.Lock()
 
 
 class LiteRtEngine:
@@ -38,29 +38,31 @@ class LiteRtEngine:
         self._graph = HostedGraph(folder / LITERT_GRAPH, {name: _in_this_lane(name) for name in _HOST_FUNCTIONS})
         self.definitions = self._graph.definitions
         # The caller's own thread only waits, or Ctrl-C would reach it as an error of a PyFunc op.
-        self._threads = concurrent.futures.ThreadPoolExecutor(self._lanes)
-        self._lock = threading.Lock()
+        self._threads = [concurrent.futures.ThreadPoolExecutor(1) for _ in range(self._lanes + 1)]
 
-    def run(self, outputs: Mapping[str, str], feeds: _Feeds) -> dict[str, np.ndarray]:
+    def run(self, outputs: Mapping[str, str], feeds: _Feeds, has_the_cores: bool) -> dict[str, np.ndarray]:
         """As a session's. Each tensor has a row for each text."""
-        shares = _shares(_sizes(feeds), self._lanes)
-        threads, is_over = self._lane_threads if shares[1:] else self._most_threads, threading.Event()
+        is_over = threading.Event()
 
-        def run_share(lane: int, rows: np.ndarray) -> dict[str, np.ndarray]:
+        def run_share(lane: int, threads: int, rows: np.ndarray) -> dict[str, np.ndarray]:
             _lane.network, _lane.is_over = self._network(lane, threads), is_over
+            if not _has_greeted.is_set():  # XNNPACK announces itself on standard error, once in a process
+                with _greeting, native_stderr_discarded():
+                    _lane.network.pack_weights()
+                    _has_greeted.set()
             return self._graph.run(outputs, {name: np.asarray(column)[rows] for name, column in feeds.items()})
 
-        with self._lock:
-            if not _has_greeted.is_set():  # XNNPACK announces itself on standard error, once in a process
-                with native_stderr_discarded():
-                    self._network(0, threads).pack_weights()
-                _has_greeted.set()
-            running = [self._threads.submit(run_share, *share) for share in enumerate(shares)]
-            try:
-                results = [lane.result() for lane in running]
-            finally:  # after Ctrl-C or one lane's failure, the others must leave their interpreters to the next request
-                is_over.set()
-                concurrent.futures.wait(running)
+        shares = _shares(_sizes(feeds), self._lanes if has_the_cores else 1)
+        threads = 1 if not has_the_cores else self._lane_threads if shares[1:] else self._most_threads
+        first_lane = 0 if has_the_cores else self._lanes
+        jobs = [
+            self._threads[lane].submit(run_share, lane, threads, own) for lane, own in enumerate(shares, first_lane)
+        ]
+        try:
+            results = [job.result() for job in jobs]
+        finally:  # after Ctrl-C or one lane's failure, the others stop at their next step
+            is_over.set()
+            concurrent.futures.wait(jobs)
         order = np.argsort(np.concatenate(shares))
         return {name: np.concatenate([own[name] for own in results])[order] for name in outputs}
 

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import statistics
+import threading
 import time
 
 import pytest
@@ -57,29 +58,51 @@ def test_requests_that_wait_together_share_a_call():
 def test_long_requests_take_turns_and_short_ones_go_first():
     model = Recorder()
     answers([*((model, "a", [name * 100] * 100) for name in "xy"), (model, "a", ["small"]), (model, "b", ["other"])])
-    assert "".join(texts[0][0] for _, texts in model.calls[:-1]) == "soxyxyxyxy"
+    assert "".join(texts[0][0] for _, texts in model.calls[:-1]).startswith("soxyxy")
 
 
-@pytest.mark.parametrize(("fixed", "per_character"), [(0.01, 5e-5), (0.3, 1e-3), (0.002, 3e-5)])
-def test_a_turn_comes_to_take_as_long_as_a_few_lone_sentences_whatever_the_models_speed(fixed, per_character):
-    pace, lone = Pace(), fixed + 60 * per_character
-    for seconds in (100 * lone, lone, lone):  # one call was held up
-        pace.note_lone_text(60, seconds)
-    rng, turns = random.Random(0), []
+def test_a_short_request_is_answered_while_a_turn_is_still_running():
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    class Held(Recorder):
+        def call(self, signature, columns):
+            if len(columns["text"][0]) > 500:
+                has_begun.set()
+                assert may_end.wait(30)
+            return super().call(signature, columns)
+
+    async def send():
+        batcher, model = Batcher(lambda rows: None), Held()
+        running = asyncio.create_task(batcher.run())
+        long = asyncio.create_task(batcher.call(model, "a", {"text": ["x" * 900]}))
+        await asyncio.to_thread(has_begun.wait)
+        for text in ("one", "two"):
+            assert await batcher.call(model, "a", {"text": [text]}) == [{"own": (id(model), "a", text)}]
+        assert not long.done()
+        may_end.set()
+        await long
+        running.cancel()
+
+    asyncio.run(send())
+
+
+@pytest.mark.parametrize(("fixed", "per_character"), [(0.01, 5e-5), (0.1, 1e-4), (0.002, 3e-5)])
+def test_a_turn_comes_to_take_well_under_a_second_whatever_the_models_speed(fixed, per_character):
+    pace, rng, turns = Pace(), random.Random(0), []
     for _ in range(200):
-        turns.append((fixed + pace.characters * per_character) * rng.uniform(0.6, 1.6))
+        turns.append((fixed + pace.characters * per_character) * rng.uniform(0.7, 1.4))
         pace.note_turn(int(pace.characters), turns[-1])
-    assert statistics.median(turns) > 4 * lone and statistics.quantiles(turns, n=20)[-1] < 8 * lone
+    assert statistics.median(turns) > 0.4 and max(turns) < 1
 
 
 def test_only_a_turn_that_was_full_or_too_slow_changes_the_size():
-    pace, size = Pace(), Pace().characters
-    pace.note_lone_text(60, 0.01)
-    for characters, seconds in ((100, 0.02), (0, 1.0)):
-        pace.note_turn(characters, seconds)
-    assert pace.characters == size
-    pace.note_turn(1000, 0.2)  # of many tiny texts
-    assert pace.characters < 1000
+    pace = Pace()
+    pace.note_turn(2000, 0.02)
+    size = pace.characters
+    pace.note_turn(100, 0.02)
+    assert pace.characters == size > 5000
+    pace.note_turn(1000, 1.0)  # of many tiny texts
+    assert pace.characters < size / 2
 
 
 def test_a_call_that_fails_does_not_stop_the_others():

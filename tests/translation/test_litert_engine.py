@@ -36,7 +36,7 @@ def test_a_request_that_ends_early_leaves_no_lane_in_an_interpreter(tmp_path, mo
     monkeypatch.setattr(litert_engine, "_has_greeted", threading.Event())
     (tmp_path / LITERT_NETWORK).write_bytes(b"weights")
     with pytest.raises(KeyboardInterrupt):
-        litert_engine.LiteRtEngine(tmp_path).run({}, {"text": [b"interrupted", b"searching"]})
+        litert_engine.LiteRtEngine(tmp_path).run({}, {"text": [b"interrupted", b"searching"]}, True)
     assert has_left.is_set() and len(steps) < 1000
 
 
