@@ -150,7 +150,7 @@ def _throughput(options: _Options, model: ExportModel, lines: list[str], server:
 
 
 def _fairness(options: _Options, model: ExportModel, lines: list[str], server: _Server) -> None:
-    """The long text is one line. Without a pause, each short request waits a whole turn: the worst case."""
+    """The long text is one line. A short client that never pauses is the worst case."""
     text, sentences = _filling(lines, " ", options.long_bytes), lines[:_ALONE]
     expected, whole = _translations(model, sentences, 1), list[str]()
     before = time.process_time()

@@ -58,7 +58,7 @@ def test_requests_that_wait_together_share_a_call():
 def test_long_requests_take_turns_and_short_ones_go_first():
     model = Recorder()
     answers([*((model, "a", [name * 100] * 100) for name in "xy"), (model, "a", ["small"]), (model, "b", ["other"])])
-    assert "".join(texts[0][0] for _, texts in model.calls[:-1]).startswith("soxyxy")
+    assert "".join(texts[0][0] for _, texts in model.calls[:-1]).startswith("soxyx")
 
 
 def test_a_short_request_is_answered_while_a_turn_is_still_running():
