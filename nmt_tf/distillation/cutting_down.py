@@ -24,7 +24,8 @@ _OWN_MODEL = {"model", "preset", "vocab_size", "vocab_type", "text_policy", *rul
 
 def can_be_cut_down(teacher: Teacher, given: Mapping[str, Any]) -> bool:
     """Unless `given` asks for another model."""
-    return teacher.is_pretrained and not given.keys() & _OWN_MODEL - {"decoder_layers", "dropout"}
+    shaping = given.keys() & _OWN_MODEL - {"decoder_layers", "dropout", "ssru"}
+    return teacher.is_pretrained and not shaping and not given.get("ssru")
 
 
 def cut_down_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, Any]:

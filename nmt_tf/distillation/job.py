@@ -23,7 +23,7 @@ from nmt_tf.distillation.lessons import Lessons, in_teaching_order, read_sources
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError
 from nmt_tf.export.exporting import lexicon_from
-from nmt_tf.export.litert import check_convertible, is_convertible
+from nmt_tf.export.litert import check_convertible, is_convertible, is_small_enough
 from nmt_tf.files import user_path, write_json
 from nmt_tf.formats import write_pairs
 from nmt_tf.formats.glossary import Glossary, terms_of
@@ -67,6 +67,8 @@ def distil(
         scorer_for(config)  # which may lack the language's tokeniser
         if lessons.flags.get("litert"):
             check_convertible(config)
+        elif not is_convertible(config) or (lessons.is_cut_down and not is_small_enough(_weights_of(run, teacher))):
+            own = dataclasses.replace(own, litert=False)
         if config.training.xla:
             _log.warning("--xla compiles training, and is meant for GPUs. For a compiled search, use export --xla.")
         data = dataclasses.replace(
@@ -84,9 +86,8 @@ def distil(
         job = Job.prepare(run, given, head_start, lessons.terms, teacher.runs[0].credit() if teacher else None)
         # A shortlist knows only the student's text, and would take from a pretrained model the rest of its words.
         shortlist = own.shortlist if "shortlist" in lessons.flags or not lessons.is_cut_down else 0
-        litert = own.litert and is_convertible(config)
         result = job.carry_out(
-            export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, shortlist), litert
+            export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, shortlist), own.litert
         )
         _compare(result, teacher, job)
         return result
@@ -99,6 +100,11 @@ def _with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
         folder = Path.cwd() if name == "teacher" else start
         values[name] = tuple(str(folder / user_path(each)) for each in values[name])
     return values | {"data_dir": str(start)} if values.get("data_dir") else values
+
+
+def _weights_of(run: RunFolder, teacher: Teacher | None) -> list[Path]:
+    """The teacher's, or if it is gone, a checkpoint of the student's."""
+    return teacher.model.model_files() if teacher else sorted(run.checkpoint_dir.glob("step-*"))[-1:]
 
 
 def _for_training(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -126,6 +132,7 @@ def _student_options(teacher: Teacher, given: Mapping[str, Any], is_cut_down: bo
     MODEL_CONFIGS[model].TASK.require(TRANSLATION, f"--model={model}", "give a translator's architecture")
     options: dict[str, Any] = {"beam_size": 1} | {name: getattr(old.search, name) for name in _SEARCH_KEPT}
     if is_cut_down:
+        given = {name: value for name, value in given.items() if name != "ssru"}  # which can only be off here
         options |= cut_down_options(teacher, given)
     elif model == "transformer":
         options["preset"] = "student"

@@ -138,7 +138,9 @@ class Lessons:
         began, reported = time.monotonic() - self.seconds, time.monotonic()
         start_tensorflow(student.training.cpu_stripes)  # with the settings for the training that follows
         if self.is_cut_down:  # more text teaches it more than better translations do
-            translator = teacher.translator(options.teacher_beam_size or 1, parts / "teacher")
+            translator = teacher.translator(
+                options.teacher_beam_size or 1, parts / "teacher" if options.litert else None
+            )
         else:
             translator = teacher.translator(options.teacher_beam_size)
         with writing_to(self.run.path):

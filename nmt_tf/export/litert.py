@@ -18,6 +18,11 @@ def is_convertible(config: RunConfig) -> bool:
     return config.architecture.model in ("transformer", "t5", "rnn", "convs2s")
 
 
+def is_small_enough(model_files: Sequence[Path]) -> bool:
+    """For LiteRT to be used unasked. The converter holds several copies of the weights."""
+    return sum(file.stat().st_size for file in model_files) < 10**9
+
+
 def check_convertible(config: RunConfig) -> None:
     if not is_convertible(config):
         raise UserError(f"--litert does not apply to --model={config.architecture.model}", "remove it")
@@ -30,9 +35,13 @@ def converting(model_files: Sequence[Path], has_shortlist: bool, file: Path) -> 
     try:
         conversion = pool.submit(_convert, model_files, has_shortlist)
         yield
+        if isinstance(error := conversion.exception(), BrokenExecutor):
+            raise UserError("the conversion to LiteRT was killed", "free some memory, or give --nolitert")
+        if error:
+            raise UserError(
+                f"LiteRT cannot convert this model ({' '.join(str(error).split())[:200]})", "give --nolitert"
+            )
         file.write_bytes(conversion.result())
-    except BrokenExecutor:
-        raise UserError("the conversion to LiteRT was killed", "free some memory, or give --nolitert") from None
     finally:
         pool.shutdown(kill_workers=True)
 

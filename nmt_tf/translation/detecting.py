@@ -15,15 +15,24 @@ from nmt_tf.translation.translator import Translator
 
 _READ, _JUDGED = 20_000, 1000  # characters of a text, with and without its markup
 _TEXTS = 200  # of a file or a list, that stand for all of it
+_A_FEW_WORDS, _MANY = range(2, 7), 5
 _CODE = re.compile(r"<(pre|code|script|style)\b.*?(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
 
 
 def detected(texts: Sequence[str], expected: Sequence[str]) -> list[Identified]:
-    """A text that is too short to tell is taken to be in the language of them all."""
+    """A text that is too short to tell is taken to be in the language of them all.
+
+    So are a few words that seem foreign, as among many labels some do by chance.
+    """
     if not texts:
         return []
     of_all = detected_in_all(texts, expected)
-    return [of_all if is_too_short(own) else identify(own, expected) for own in map(_prose, texts)]
+
+    def of_one(text: str) -> Identified:
+        found = of_all if is_too_short(text) else identify(text, expected)
+        return of_all if found.is_foreign and len(text.split()) in _A_FEW_WORDS and len(texts) >= _MANY else found
+
+    return [of_one(_prose(text)) for text in texts]
 
 
 def detected_in_all(texts: Sequence[str], expected: Sequence[str]) -> Identified:

@@ -100,7 +100,7 @@ def test_a_pretrained_teachers_student_is_that_teacher_with_fewer_decoder_layers
     monkeypatch.setattr(Teacher, "translator", lambda *_: mock.Mock(translations=lambda texts: ["Oui."] * len(texts)))
     general = [f"They walked {number} miles." for number in range(30)]
     monkeypatch.setattr("nmt_tf.corpus.tatoeba.read_split", lambda *_: Pairs(general, general))
-    nmt_tf.Run(student.path).distill(teacher=teacher.path, max_steps=1, warmup_steps=0)
+    nmt_tf.Run(student.path).distill(teacher=teacher.path, max_steps=1, warmup_steps=0, ssru=False)
 
     taught = {pair["source"] for pair in taught_pairs(student.path)}
     assert taught == {*general, *Teacher.corpus.train.sources} and not student.shortlist_file.exists()
