@@ -20,7 +20,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +37,7 @@ from nmt_tf.translation.export_model import ExportModel
 _TURNS = 5
 _HOST = "127.0.0.1"
 _LONG_CLIENTS = 4
+_GLANCE = 0.1  # seconds
 _ALONE = 100  # short requests
 
 
@@ -175,7 +176,7 @@ def _fairness(options: _Options, model: ExportModel, lines: list[str], server: _
     print(f"By CPU time, it is {whole_cost / cost:.0%}. The server kept {cost * rate:.1f} cores busy.")
     uploaded = _filling(lines, "\n", options.long_bytes)
     for name, request in (("long texts", _prediction(text)), ("uploads", _upload(uploaded, model))):
-        stop, later = asyncio.run(_abandon(server, request, lambda: alone.send(iter([0]), 1)))
+        stop, later = asyncio.run(_abandon(server, request))
         print(f"After {_LONG_CLIENTS} {name} are abandoned, work stops within {stop:.2f} s; {later} calls follow.")
 
 
@@ -185,8 +186,8 @@ def _filling(lines: Sequence[str], joint: str, size: int) -> str:
     return joint.join(itertools.islice(itertools.cycle(lines), count))
 
 
-async def _abandon(server: _Server, request: bytes, send_short: Callable[[], Awaitable[None]]) -> tuple[float, int]:
-    """The seconds until nothing waits and a short request has been answered, and the model's calls after that."""
+async def _abandon(server: _Server, request: bytes) -> tuple[float, int]:
+    """The seconds until the server is idle, and the model's calls after that."""
     writers = [(await asyncio.open_connection(_HOST, server.port))[1] for _ in range(_LONG_CLIENTS)]
     for writer in writers:
         writer.write(request)
@@ -201,10 +202,17 @@ async def _abandon(server: _Server, request: bytes, send_short: Callable[[], Awa
     await asyncio.sleep(0)
     while server.metric("nmt_tf_waiting_texts"):
         await asyncio.sleep(0.01)
-    await send_short()  # which waits for the call that is under way
+    while await _is_busy(server):  # with the turn that is under way
+        pass
     seconds, calls = time.perf_counter() - began, server.metric("nmt_tf_batch_texts_count")
     await asyncio.sleep(1)
     return seconds, int(server.metric("nmt_tf_batch_texts_count") - calls)
+
+
+async def _is_busy(server: _Server) -> bool:
+    before = server.metric("process_cpu_seconds_total")
+    await asyncio.sleep(_GLANCE)
+    return server.metric("process_cpu_seconds_total") - before > _GLANCE / 2
 
 
 def _swap(options: _Options, model: ExportModel, lines: list[str], server: _Server) -> None:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from nmt_tf.server.pacing import MOST_CHARACTERS, Pace
 from nmt_tf.translation.model import Columns, Model, Row
 
-MOST_ROWS = 128  # in one call
+MOST_ROWS = 256  # in one call
 _SHORT = 500  # characters of a request that goes before the next turn
 _MOST_BESIDE = 1000  # characters of a call beside a turn, which has only one thread
 _STRETCH = 1.3  # times its size, for a turn that ends a request, as a small rest would be slow
-_REST = 2  # after a call beside a turn, times its length; or one eager client would take a third of the cores
+_REST = 2.5  # after a call beside a turn, times its length; or one eager client would take a third of the cores
 _PATIENCE, _LONGEST_WAIT = 0.25, 0.05  # for clients to return: a share of the last call's time, and seconds
 
 

@@ -5,7 +5,7 @@ Small calls are slow for their size. But a call cannot be interrupted, so it goe
 
 MOST_CHARACTERS = 20_000  # in any call
 _LEAST_CHARACTERS = 2000  # even if a slow model takes seconds over them, as it would be slower still over fewer
-_TURN_SECONDS = 0.5
+_TURN_SECONDS = 0.65
 
 
 class Pace:
