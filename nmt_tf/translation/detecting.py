@@ -15,14 +15,14 @@ from nmt_tf.translation.translator import Translator
 
 _READ, _JUDGED = 20_000, 1000  # characters of a text, with and without its markup
 _TEXTS = 200  # of a file or a list, that stand for all of it
-_A_FEW_WORDS, _MANY = range(2, 7), 5
+_A_FEW_WORDS, _MANY = 6, 5
 _CODE = re.compile(r"<(pre|code|script|style)\b.*?(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
 
 
 def detected(texts: Sequence[str], expected: Sequence[str]) -> list[Identified]:
     """A text that is too short to tell is taken to be in the language of them all.
 
-    So are a few words that seem foreign, as among many labels some do by chance.
+    So are a few words in Latin letters that seem foreign, as among many labels some do by chance.
     """
     if not texts:
         return []
@@ -30,7 +30,8 @@ def detected(texts: Sequence[str], expected: Sequence[str]) -> list[Identified]:
 
     def of_one(text: str) -> Identified:
         found = of_all if is_too_short(text) else identify(text, expected)
-        return of_all if found.is_foreign and len(text.split()) in _A_FEW_WORDS and len(texts) >= _MANY else found
+        is_a_label = len(text.split()) <= _A_FEW_WORDS and re.search("[A-Za-z]", text) and len(texts) >= _MANY
+        return of_all if found.is_foreign and is_a_label else found
 
     return [of_one(_prose(text)) for text in texts]
 

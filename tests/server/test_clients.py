@@ -61,6 +61,14 @@ def test_a_text_that_no_model_reads_is_refused_unless_its_source_is_named(server
     assert post(server, "/translate", q=texts, source="en", target="fr").ok
 
 
+def test_one_label_that_seems_foreign_does_not_refuse_a_list_unless_its_script_differs(server):
+    def status(*texts):
+        return post(server, "/translate", q=list(texts), source="auto", target="fr").status_code
+
+    label, others = "Maximum simultaneous &transfers:", [ENGLISH] * 4
+    assert (status(label), status(label, *others), status("Где мой красный чемодан?", *others)) == (400, 200, 400)
+
+
 def test_a_files_language_is_that_of_its_texts(server):
     keys = "the_first_and_only_heading_of_the_welcome_screen_that_everybody_should_read"
     assert upload(server, "es.json", f'{{"{keys}": "{SPANISH}"}}', target="fr").json()["name"] == "fr.json"

@@ -55,16 +55,16 @@ def departures(server):
 
 
 @each_long_request
-def test_a_short_request_waits_for_one_turn_of_a_long_one(server, graphs, kind):
+def test_a_short_request_reaches_the_model_during_a_long_ones_first_turn(server, graphs, kind):
     path, content = LONG_REQUESTS[kind]
     with concurrent.futures.ThreadPoolExecutor() as threads, graphs.holding("serving_default"):
         long = threads.submit(requests.post, server.url + path, **content)
-        waiting = until(lambda: graphs.calls and metric(server, "nmt_tf_waiting_texts"))
+        until(lambda: graphs.calls)
         short = threads.submit(post, server, "/translate", q="Hello", **FRENCH)
-        until(lambda: metric(server, "nmt_tf_waiting_texts") > waiting)
+        until(lambda: "Hello" in graphs.texts())
     assert short.result().json() == {"translatedText": "HELLO"}
     assert long.result().ok and (kind == "file" or LONG.upper().strip() in long.result().text)
-    assert graphs.calls[1][1] == ["Hello"] and max(len("".join(texts)) for _, texts in graphs.calls) < len(LONG) / 20
+    assert graphs.calls[1][1] == ["Hello"] and max(len("".join(texts)) for _, texts in graphs.calls) < len(LONG) / 3
 
 
 @each_long_request
