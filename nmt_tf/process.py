@@ -10,6 +10,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from nmt_tf.config.search import LANES
 from nmt_tf.config.training import usable_cores
@@ -58,6 +59,13 @@ def start_tensorflow(jobs: int = LANES, kernels: int = 16384, optimises: bool = 
         tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     if not wants_logs:  # it takes the tracing of several models for a mistake
         tensorflow.get_logger().setLevel("ERROR")
+
+
+def turn_off_optimising(session_config: Any) -> None:
+    options = session_config.graph_options
+    options.rewrite_options.disable_meta_optimizer = True
+    options.optimizer_options.do_function_inlining = True  # or each function would be optimised all the same
+    options.place_pruned_graph = True
 
 
 def _tune(jobs: int, kernels: int) -> None:

@@ -216,5 +216,9 @@ class TokenIds:
         for name in ("source_prefix", "target_prefix"):  # JSON has only lists
             object.__setattr__(self, name, tuple(getattr(self, name)))
 
+    def never_written(self, banned: Sequence[int]) -> list[int]:
+        """`banned`, and the special tokens. The end token stays, even if it shares its id with one of those."""
+        return sorted({self.pad, self.unknown, self.start, *map(int, banned)} - {self.end})
+
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"source_prefix": list(self.source_prefix), "target_prefix": list(self.target_prefix)}

@@ -35,8 +35,7 @@ def write_ctranslate2(model: TranslationModel, vocabulary: Vocabulary, quantizat
     spec.decoder.embeddings.weight, spec.decoder.projection.weight = model.embedding.embeddings.numpy(), table.numpy()
     spec.decoder.projection.bias = np.zeros(ids.size, np.float32) if bias is None else bias.numpy()
     # Our searches never write these tokens either.
-    never = {ids.pad, ids.unknown, ids.start, *vocabulary.target.control_tokens()} - {ids.end}
-    spec.decoder.projection.bias[list(never)] = _NEVER
+    spec.decoder.projection.bias[ids.never_written(vocabulary.target.control_tokens())] = _NEVER
     spec.config.add_source_eos = True
     spec.config.unk_token, spec.config.eos_token = pieces[ids.unknown], pieces[ids.end]
     spec.config.bos_token = spec.config.decoder_start_token = pieces[(*ids.target_prefix, ids.start)[0]]

@@ -49,11 +49,10 @@ def converting(model_files: Sequence[Path], has_shortlist: bool, file: Path) -> 
 def describe_tokens(vocabulary: Vocabulary, banned: Sequence[int], folder: Path) -> None:
     """For a program that runs the network alone."""
     ids = vocabulary.ids
-    never = sorted({ids.pad, ids.unknown, ids.start, *map(int, banned)} - {ids.end})
     sides = {"source": vocabulary.source, "target": vocabulary.target}
     pieces = {f"{side}_pieces": list(own.all_pieces()) for side, own in sides.items()}
     special = {name: getattr(ids, name) for name in ("start", "end", "pad", "unknown")}
-    write_json(folder / "tokens.json", special | {"never": never} | pieces)
+    write_json(folder / "tokens.json", special | {"never": ids.never_written(banned)} | pieces)
     for side, own in sides.items():
         (folder / f"{side}.spm").write_bytes(own.proto)
 

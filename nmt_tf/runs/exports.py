@@ -59,8 +59,8 @@ def read_terms(export: Path) -> dict[str, str]:
 
 def described_versions(export_dir: Path) -> list[tuple[Path, dict[str, Any]]]:
     """The SavedModels that nmt_tf wrote there, newest first, each with its description."""
-    versions = (path for path in _numbered(export_dir) if is_export(path) and (path / _DESCRIPTION).is_file())
-    return [(path, read_json(path / _DESCRIPTION)) for path in sorted(versions, key=lambda path: -int(path.name))]
+    versions = (path for path in newest_first(export_dir) if (path / _DESCRIPTION).is_file())
+    return [(path, read_json(path / _DESCRIPTION)) for path in versions]
 
 
 def check_export_dir(export_dir: Path, run: RunFolder, format: str = "saved_model") -> None:

@@ -81,7 +81,7 @@ def penalized(log_probs: tf.Tensor, lengths: tf.Tensor, length_penalty: float) -
 def allowed_logits(logits: tf.Tensor, position: tf.Tensor, ids: TokenIds, limits: Limits) -> tf.Tensor:
     """Rule out the tokens that are not text, and an end that comes too early."""
     never = np.zeros(ids.size, np.float32)
-    never[list({ids.pad, ids.unknown, ids.start, *limits.banned} - {ids.end})] = IMPOSSIBLE
+    never[ids.never_written(limits.banned)] = IMPOSSIBLE
     not_yet = never.copy()
     not_yet[ids.end] = IMPOSSIBLE
     bias = tf.where(position < limits.shortest, not_yet, never)

@@ -15,11 +15,10 @@ from nmt_tf.export.warmup import warmup_value
 from nmt_tf.process import release_freed_memory, start_tensorflow
 from nmt_tf.runs import exports
 from nmt_tf.translation.cutting import Cutter
-from nmt_tf.translation.export_model import ExportModel
+from nmt_tf.translation.export_model import ExportModel, cannot_be_loaded
 
 KERNELS = 2048  # that oneDNN keeps. Requests have ever new shapes, so a larger cache would only grow.
 _DECISIVE = "weights_sha256", "members", "search", "shortlist", "memory_sha256"  # of an export's description
-_QUOTED_CHARACTERS = 300
 _log = logging.getLogger(__name__)
 
 
@@ -35,8 +34,8 @@ class Version:
         self._thread = concurrent.futures.ThreadPoolExecutor(1)
         for signature in self._warm:
             self._warm_up(signature)
-        self.cutter, description = Cutter.of_export(model, export), exports.read_description(export)
-        decisive = [description.get(name) for name in _DECISIVE], model.hidden_terms, model.engine
+        self.cutter = Cutter.of_export(model)
+        decisive = [model.description.get(name) for name in _DECISIVE], model.hidden_terms, model.engine
         self.checksum = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
 
     async def warm_up(self, signature: str) -> None:
@@ -108,8 +107,7 @@ def _without_frames(export: Path, error: Exception) -> UserError:
     """Its traceback would hold the model."""
     if isinstance(error, UserError):
         return UserError(error.cause, error.remedy)
-    cause = " ".join(str(error).split())[:_QUOTED_CHARACTERS]
-    return UserError(f"{export} cannot be loaded ({cause})", "if it is damaged, copy or export it again")
+    return cannot_be_loaded(export, str(error))
 
 
 def _state_of(export: Path) -> object:

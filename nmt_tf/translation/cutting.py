@@ -9,7 +9,6 @@ as for the whole text, and stands for the next sentence when the space between s
 import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import re2
@@ -21,6 +20,7 @@ from nmt_tf.corpus.memory import load_memory
 from nmt_tf.formats.languages import split_prefix, with_prefix
 from nmt_tf.runs import exports
 from nmt_tf.text import software_spans, spans
+from nmt_tf.translation.export_model import ExportModel
 from nmt_tf.translation.model import Call, Model, Row
 from nmt_tf.translation.rejoining import Piece, rejoined
 
@@ -51,9 +51,9 @@ class Cutter:
         self._span_patterns = [re2.compile(own + pattern) for pattern in (software_spans.SPAN, spans.SPAN)]
 
     @classmethod
-    def of_export(cls, model: Model, export: Path) -> "Cutter":
+    def of_export(cls, model: ExportModel) -> "Cutter":
         """The first release split no sentences, and others kept no copy of the memory or the glossary."""
-        memory, description = load_memory(export / exports.MEMORY_FILE), exports.read_description(export)
+        memory, description = load_memory(model.path / exports.MEMORY_FILE), model.description
         lacks_terms = description.get("glossary_terms") and not model.hidden_terms
         if "split_sentences" not in description["search"] or lacks_terms or (model.may_have_memory and not memory):
             return cls(model, None)

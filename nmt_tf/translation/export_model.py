@@ -16,7 +16,7 @@ from nmt_tf.corpus.memory import load_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.errors import UserError
 from nmt_tf.files import read_json
-from nmt_tf.process import start_tensorflow
+from nmt_tf.process import start_tensorflow, turn_off_optimising
 from nmt_tf.runs import exports
 from nmt_tf.translation.model import (
     ANY_EXPORT_TAKES,
@@ -139,10 +139,7 @@ def _session(export: str, optimised: bool) -> "tuple[_Run, Mapping[str, Signatur
 
     config = context.context().config  # a copy of the caller's settings, such as which GPUs are visible
     if not optimised or config.graph_options.rewrite_options.disable_meta_optimizer:
-        # A function that is not inlined would be optimised all the same.
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
-        config.graph_options.optimizer_options.do_function_inlining = True
-        config.graph_options.place_pruned_graph = True
+        turn_off_optimising(config)
     session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
     in_own_thread = tf.compat.v1.RunOptions(inter_op_thread_pool=-1)
 
@@ -172,7 +169,9 @@ def _loading(export: Path) -> Iterator[str]:
         try:
             yield str(link)
         except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError) as error:
-            cause = " ".join(str(error).replace(str(link), str(export)).split())[:_QUOTED_CHARACTERS]
-            raise UserError(
-                f"{export} cannot be loaded ({cause})", "if it is damaged, copy or export it again"
-            ) from None
+            raise cannot_be_loaded(export, str(error).replace(str(link), str(export))) from None
+
+
+def cannot_be_loaded(export: Path, message: str) -> UserError:
+    cause = " ".join(message.split())[:_QUOTED_CHARACTERS]
+    return UserError(f"{export} cannot be loaded ({cause})", "if it is damaged, copy or export it again")

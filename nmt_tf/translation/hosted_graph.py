@@ -10,6 +10,8 @@ import tensorflow as tf
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
+from nmt_tf.process import turn_off_optimising
+
 _INITIALISER = "__saved_model_init_op"
 
 
@@ -26,10 +28,8 @@ class HostedGraph:
 
         config = tf.compat.v1.ConfigProto(device_count={"GPU": 0}, inter_op_parallelism_threads=-1)
         config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"  # in which an op costs least
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
-        config.graph_options.optimizer_options.do_function_inlining = True
+        turn_off_optimising(config)
         config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
-        config.graph_options.place_pruned_graph = True
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with self._session.graph.as_default():
             self._tokens = {

@@ -1,6 +1,6 @@
 """Running an export's int8 network a step at a time, for the searches of `search/hosted.py`.
 
-Copying what attention has cached would take a third of a step. So the cache stays in the interpreter's own inputs. A
+What attention has cached is too large to copy at each step. So the cache stays in the interpreter's own inputs. A
 sentence's beams share it, and only the flags of what each beam may see are reordered. New keys and values take the
 places of those that no beam can see any more. A sentence that is done idles in its slot, until laying out the batch
 anew costs less than that.
@@ -30,7 +30,6 @@ class LiteRtNetwork:
         self._width = decode.get_output_details()["features"]["shape"][-1]
         self._encoded: _Arrays = {}
         self._slots = np.arange(0)  # of the sentences of the last step
-        self._free = np.arange(0)  # [sentences, beams]: the places in the cache that the next step fills
         self._slot_count = self._idle_steps = 0
 
     def pack_weights(self) -> None:
@@ -50,12 +49,12 @@ class LiteRtNetwork:
             self._follow(parents.reshape(tokens.shape))
         if self._pasts:
             # The first free places, whatever the room, so that the order of a sum depends only on its own sentence.
-            self._free = np.argsort(self._taken_places(), axis=1, kind="stable")[:, :beams]
+            free = np.argsort(self._taken_places(), axis=1, kind="stable")[:, :beams]
         self._views["tokens"]()[self._slots] = tokens
         self._interpreter.set_tensor(self._inputs["position"], position)
         self._interpreter.invoke()
         for name in self._pasts:
-            self._views[name]()[self._slots[:, None], :, self._free] = self._output(name)[self._slots].swapaxes(1, 2)
+            self._views[name]()[self._slots[:, None], :, free] = self._output(name)[self._slots].swapaxes(1, 2)
         results = [self._output(name) for name in self._results]
         if len(self._slots) < self._slot_count:
             results = [own.reshape(self._slot_count, beams, -1)[self._slots] for own in results]
