@@ -1,4 +1,4 @@
-"""The settings that follow from the corpus's size and the device. docs/training.md has the rules in words."""
+"""The settings that follow from the corpus, the run's length and the device. docs/training.md has them in words."""
 
 import math
 from collections.abc import Mapping
@@ -8,10 +8,13 @@ from nmt_tf.config.run import RunConfig
 
 SHOWN = (
     "preset",
+    "decoder_layers",
     "vocab_size",
     "batch_tokens",
+    "optimizer",
     "relative_rate",
     "learning_rate",
+    "weight_decay",
     "warmup_steps",
     "dropout",
     "max_steps",
@@ -22,6 +25,13 @@ _MOST_PIECES = {"tiny": 8000, "student": 8000, "small": 16_000}
 _FEWEST_BATCHES, _SMALLEST_BATCH = 50, 512  # in an epoch; in tokens
 _EPOCHS, _FINE_TUNING_EPOCHS = 30, 10
 _FULL_EPOCHS_ON_CPU = 500_000  # the most tokens for which a CPU trains all the epochs; a larger corpus gets fewer
+_SHORT_RUN = 6000  # steps of the preset's batch
+_FEWEST_TIMED_STEPS, _SMALLEST_TIMED_BATCH = 1500, 1024  # with --max_minutes; smaller batches cost more for a token
+# Dropout only slows a run that ends before it could overfit. Four epochs teach almost as new text would (Muennighoff
+# et al. 2023).
+_FRESH_EPOCHS, _LIGHT_EPOCHS, _LIGHT_DROPOUT = 4, 20, 0.1
+# Rough speeds in tokens a second. A measured speed would give the same command other settings each time.
+_SPEED_OF_A_CORE, _GAIN_OF_CORES, _SPEED_OF_A_GPU = {"tiny": 5000, "small": 1000}, 0.75, 50_000
 _FINE_TUNING_RATE, _FINE_TUNING_WARMUP = 1 / 3, 100
 _ENOUGH_FOR_FULL_RATE = 100_000  # pairs
 # Chosen on t5-small.
@@ -55,18 +65,35 @@ class Device(NamedTuple):
 
 
 def choose_defaults(given: Mapping[str, Any], size: CorpusSize, device: Device) -> dict[str, Any]:
-    """Values for what `given` leaves open. A --preset that is given keeps its own batch, warm-up and dropout."""
+    """Values for what `given` leaves open. A --preset that is given keeps its own training options and dropout."""
     chosen: dict[str, Any] = {"preset": _preset(size, device)}
-    config = RunConfig.from_options(chosen | dict(given))
-    most = _MOST_PIECES.get(config.architecture.preset, 32_000)
+
+    def so_far() -> RunConfig:
+        return RunConfig.from_options(_left_open(chosen, given) | dict(given))
+
+    most = _MOST_PIECES.get(so_far().architecture.preset, 32_000)
     chosen["vocab_size"] = int(round(max(1000, min(most, 3 * math.sqrt(size.bytes))) + size.characters, -2))
-    if "preset" not in given:
-        chosen["batch_tokens"] = _batch_tokens(config, size, device)
-        chosen["dropout"] = 0.3 if size.pairs < 10_000 else 0.2 if size.pairs < 100_000 else 0.1
-    steps = _steps(RunConfig.from_options(chosen | dict(given)), size, device, _EPOCHS, fewest=1000)
-    if "preset" not in given:
-        chosen["warmup_steps"] = min(config.training.warmup_steps, (given.get("max_steps") or steps) // 5)
-    return _left_open(chosen | {"max_steps": steps}, given)
+    if "preset" in given:
+        return _left_open(chosen | {"max_steps": _steps(so_far(), size, device, _EPOCHS, fewest=1000)}, given)
+
+    is_short = chosen["preset"] == "tiny" and _expected_steps(so_far(), device) < _SHORT_RUN
+    if is_short and "learning_rate" not in given:  # a rate that is given may suit only Adam
+        chosen |= so_far().model.SHORT_RUN
+    chosen["batch_tokens"] = _batch_tokens(so_far(), size, device)
+    while chosen["batch_tokens"] > _SMALLEST_TIMED_BATCH and _timed_steps(so_far(), device) < _FEWEST_TIMED_STEPS:
+        chosen["batch_tokens"] //= 2
+    usual_steps = chosen["max_steps"] = _steps(so_far(), size, device, _EPOCHS, fewest=1000)
+    steps = _expected_steps(so_far(), device) if so_far().training.has_limit else usual_steps
+    chosen["warmup_steps"] = min(so_far().training.warmup_steps, int(steps) // 5)
+    return _left_open(chosen | {"dropout": choose_dropout(so_far(), size, device)}, given)
+
+
+def choose_dropout(config: RunConfig, size: CorpusSize, device: Device) -> float:
+    training = config.training
+    epochs = _expected_steps(config, device) * training.batch_tokens * training.accumulate / size.tokens
+    if epochs < _LIGHT_EPOCHS:
+        return 0.0 if epochs < _FRESH_EPOCHS and not training.consistency else _LIGHT_DROPOUT
+    return 0.3 if size.pairs < 10_000 else 0.2 if size.pairs < 100_000 else _LIGHT_DROPOUT
 
 
 def choose_fine_tuning_defaults(
@@ -83,7 +110,9 @@ def choose_fine_tuning_defaults(
     }
     config = RunConfig.from_options(chosen | dict(given))
     epochs = _FINE_TUNING_EPOCHS / (1 - config.fine_tuning.old_share)
-    return _left_open(chosen | {"max_steps": _steps(config, size, device, epochs, fewest=300)}, given)
+    chosen["max_steps"] = _steps(config, size, device, epochs, fewest=300)
+    config = RunConfig.from_options(_left_open(chosen, given) | dict(given))
+    return _left_open(chosen | {"dropout": choose_dropout(config, size, device)}, given)
 
 
 def choose_pretrained_defaults(
@@ -124,3 +153,15 @@ def _steps(config: RunConfig, size: CorpusSize, device: Device, epochs: float, f
         epochs *= min(1, math.sqrt(_FULL_EPOCHS_ON_CPU / size.tokens))
     steps = epochs * size.tokens / (config.training.batch_tokens * config.training.accumulate)
     return max(fewest, min(100_000, int(round(steps, -2))))
+
+
+def _timed_steps(config: RunConfig, device: Device) -> float:
+    """About how many steps fit into --max_minutes. Without that flag, infinitely many."""
+    training = config.training
+    on_a_core = _SPEED_OF_A_CORE.get(config.architecture.preset, min(_SPEED_OF_A_CORE.values()))
+    speed = _SPEED_OF_A_GPU if device.has_gpu else on_a_core * device.cores**_GAIN_OF_CORES
+    return 60 * training.max_minutes * speed / (training.batch_tokens * training.accumulate) or math.inf
+
+
+def _expected_steps(config: RunConfig, device: Device) -> float:
+    return min(config.training.max_steps or math.inf, _timed_steps(config, device))

@@ -143,6 +143,10 @@ class RunFolder:
             return Credit(**stored)
         return Credit(name, "not recorded") if (name := self.imported_from()) else None
 
+    def is_dropout_chosen(self) -> bool:
+        """Whether its dropout is a default, which suits only a run of its length."""
+        return bool(self._stored().get("is_dropout_chosen"))
+
     def check_corpus(self, fingerprint: str, files_checksum: str) -> None:
         """Other pairs are accepted if they come from the same files. An older run has no checksum of its files."""
         if self.corpus_fingerprint() == fingerprint:
@@ -176,6 +180,7 @@ class RunFolder:
         imported_from: str = "",
         files_checksum: str = "",
         credit: Credit | None = None,
+        is_dropout_chosen: bool = False,
     ) -> None:
         content = {
             "format_version": FORMAT_VERSION,
@@ -183,6 +188,7 @@ class RunFolder:
             "corpus_sha256": fingerprint,
             "files_sha256": files_checksum,
             "options": config.options(),
+            "is_dropout_chosen": is_dropout_chosen,
             **({"pretrained": credit._asdict()} if credit else {}),
         }
         write_json(self.config_file, content | ({"imported_from": imported_from} if imported_from else {}))

@@ -23,7 +23,7 @@ def introduce(
     chosen: dict[str, Any],
     memory: Pairs | None,
 ) -> None:
-    """`chosen` are the flags that were chosen for this corpus and device."""
+    """`chosen` are the flags that the user left open, with their defaults for this run."""
     corpus, statistics, architecture = text.corpora[0], trainer.statistics, config.architecture
     _log.info(text.report)
     paths = [run.path / DROPPED_FILE]
@@ -38,7 +38,7 @@ def introduce(
         _log.info(f"Mixture: {'; '.join(shares)}.")
     if chosen:
         flags = " ".join(f"--{name}={chosen[name]}" for name in defaults.SHOWN if name in chosen)
-        _log.info(f"Chosen for this corpus and device: {flags}")
+        _log.info(f"Chosen for this run: {flags}")
     about = "about " if statistics.is_estimate else ""
     _log.info(f"Batches: {about}{statistics.batches:,} an epoch, {statistics.padding_share:.1%} padding.")
     _log.info(

@@ -194,11 +194,12 @@ class Job:
         from nmt_tf.training.validation import TextValidator
 
         run, corpus, worker, cores = self.run, self.corpus, replicas.worker, cores or usable_cores()
-        chosen = {} if run.is_started() else self._choose_defaults(cores)
-        config = self.config.with_options(self.given | chosen) if chosen else self.config
+        chosen = self._choose_defaults(cores) if worker.is_chief else {}
+        settled = self.config.options() if run.is_started() else self.given
+        config = self.config.with_options(settled | chosen) if chosen else self.config
         text = training_text(config, self.policy, self._earlier_vocabulary(), corpus, self.old_corpus, self.store)
         if worker.is_chief and worker.of > 1:
-            self._save(config, text)
+            self._save(config, text, chosen)
             replicas.exchange(cores)  # which the others are waiting for
         replicas.require_same({"--model": config.architecture.model})  # which decides how many options follow
         replicas.require_same(
@@ -215,7 +216,7 @@ class Job:
         if not worker.is_chief:
             return trainer.train(None, on_step)
         if worker.of == 1:
-            self._save(config, text)
+            self._save(config, text, chosen)
         introduce(run, config, text, trainer, chosen, self.memory)
         if replicas.description:
             _log.info(f"Each batch is shared among {replicas.description}.")
@@ -224,10 +225,15 @@ class Job:
             limit = "training's share of --max_minutes"
         return f"{limit} at step {trainer.progress.step:,}"
 
-    def _save(self, config: RunConfig, text: "TrainingText") -> None:
+    def _save(self, config: RunConfig, text: "TrainingText", chosen: Mapping[str, Any]) -> None:
         run, corpus = self.run, self.corpus
         run.save_config(
-            config, self.policy.name, corpus.fingerprint, files_checksum=corpus.files_checksum, credit=self.credit
+            config,
+            self.policy.name,
+            corpus.fingerprint,
+            files_checksum=corpus.files_checksum,
+            credit=self.credit,
+            is_dropout_chosen="dropout" in chosen,
         )
         if not run.vocabulary_dir.is_dir():
             save_policy(self.policy, run)
@@ -239,9 +245,14 @@ class Job:
         self.store.keep_only([text.sample.folder, *(each.folder for each in text.corpora)])
 
     def _choose_defaults(self, cores: int) -> dict[str, Any]:
+        """A resumed run chooses only its dropout again, as its limit may have been raised."""
         from nmt_tf.training.devices import has_gpu
 
+        if self.run.is_started() and ("dropout" in self.given or not self.run.is_dropout_chosen()):
+            return {}
         size, device = size_of(self.corpus, self.policy), defaults.Device(has_gpu(), cores)
+        if self.run.is_started():
+            return {"dropout": defaults.choose_dropout(self.config, size, device)}
         if self.head_start and self.head_start.is_pretrained:
             return defaults.choose_pretrained_defaults(self.given, size, device, defaults.STUDENTS_EPOCHS)
         if self.policy.is_pretrained:

@@ -96,6 +96,8 @@ class Origin:
                 raise UserError(
                     f"--{name}={given[name]} contradicts --init_from, which has {shape[name]}", "drop the flag"
                 )
+        if isinstance(self.source, RunFolder) and self.source.is_dropout_chosen():
+            del shape["dropout"]
         languages = {"source_lang": old.data.source_lang, "target_lang": old.data.target_lang}
         if given.get("prepared"):  # whose own languages count, where it has them
             prepared = Corpus.load(user_path(given["prepared"]))
