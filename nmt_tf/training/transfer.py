@@ -10,7 +10,10 @@ from nmt_tf.pretrained.adapting import old_tokens
 from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import Vocabulary
 
-_NOISE = 0.3  # times the table's deviation, so that an added token differs from the old token that it starts as
+# An added token must differ from the old token that it starts as. The noise is a share of each column's own spread:
+# some of T5's columns hardly vary and meet huge features, so even noise would make a token likely everywhere.
+_NOISE = 0.3
+_FADING = 0.1  # how far an added character starts towards the mean, so that "å" is at first less likely than "a"
 _LAYER = re.compile(r"(encoder|decoder)_(\d+)/")
 _BRANCH_ENDS = ("merge/kernel", "contract/kernel")
 
@@ -25,9 +28,11 @@ def transfer_weights(
         if id(ours) in sides:
             sources, mean = old_tokens(old_vocabulary, vocabulary, sides[id(ours)]), value.mean(0)
             value = np.stack([value[tokens].mean(0) if tokens else mean for tokens in sources])
+            characters = value[slots.FIRST_TOKEN + slots.COUNT : new.ids.added]
+            characters += _FADING * (mean - characters)
             if value.ndim == 2:
                 added = value[slots.FIRST_TOKEN : new.ids.added]
-                added += rng.normal(0, _NOISE * value.std(), added.shape)
+                added += rng.normal(0, _NOISE * value.std(0), added.shape)
         ours.assign(value)
 
 
