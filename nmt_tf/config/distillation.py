@@ -28,13 +28,14 @@ class DistillationOptions(Options):
         "Tatoeba for a pretrained teacher."
     )
     teacher_beam_size: int = option(
-        0, "The teacher's beam for the text. 0 is its own, or 1 for a pretrained teacher.", minimum=0, maximum=256
+        0,
+        "The teacher's beam for the text. 0 is its own. A pretrained teacher's is 1 by default.",
+        minimum=0,
+        maximum=256,
     )
     splices: int = option(
         5, "For each line of a short text, the teacher also translates this many that are spliced from two.", minimum=0
     )
-    shortlist: int = option(
-        50, f"{SHORTLIST_HELP} A pretrained teacher's student has none unless it is given.", minimum=0, maximum=1000
-    )
+    shortlist: int = option(50, SHORTLIST_HELP, minimum=0, maximum=1000)
     litert: bool = option(True, LITERT_HELP)
     glossary: tuple[str, ...] = paths(GLOSSARY_HELP)

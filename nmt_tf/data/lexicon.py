@@ -17,6 +17,8 @@ from nmt_tf.vocabulary.subwords import Subwords, Vocabulary
 
 MOST_PAIRS = 500_000  # no more pairs are tokenised
 _MOST_LINKS = 30_000_000  # pairs of tokens within the sentences learned from; this bounds time and memory
+_LOST_WORDS = 5  # the percentage of the target language's further tokens that a fine-tuned model's shortlist lacks
+_OFTEN = 5  # occurrences in the targets; such a token is kept, whatever its language
 _LONGEST = 256  # later tokens of a sentence are ignored
 
 
@@ -44,8 +46,12 @@ class Lexicon(NamedTuple):
             raise UserError(f"{run.shortlist_file} is damaged", "restore it, or delete it to do without") from None
 
 
-def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int) -> Lexicon:
-    """Each token's `size` likeliest translations, and the `size` most frequent target tokens."""
+def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int, table: np.ndarray | None = None) -> Lexicon:
+    """Each token's `size` likeliest translations, and the `size` most frequent target tokens.
+
+    `table` is the output layer, [vocabulary, width], of a model that knows more words than `pairs` has. Any sentence
+    may then use all the tokens of the target language.
+    """
     chosen = random.Random(0).sample(range(len(pairs)), min(len(pairs), MOST_PAIRS))
     sources, targets = (
         _encode([texts[number] for number in chosen], subwords, vocabulary.ids.unknown)
@@ -60,8 +66,27 @@ def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int) -> Lexicon:
     rank = _rank_among_equals(source)
     candidates = np.repeat(np.arange(count, dtype=np.int32)[:, None], 1 + min(size, count), 1)
     candidates[source[rank < size], 1 + rank[rank < size]] = target[rank < size]
-    frequent = np.argsort(-np.bincount(_joined(targets), minlength=count), kind="stable")[:size]
+    in_sources, in_targets = (np.bincount(_joined(side), minlength=count) for side in (sources, targets))
+    frequent = np.argsort(-in_targets, kind="stable")[:size]
+    if table is not None:
+        frequent = np.union1d(frequent, target_language_tokens(table, in_sources, in_targets))
     return Lexicon(candidates, frequent.astype(np.int32))
+
+
+def target_language_tokens(table: np.ndarray, in_sources: np.ndarray, in_targets: np.ndarray) -> np.ndarray:
+    """Also those that the text lacks. The two arrays count each token in that side of the text.
+
+    A model's embeddings show their language, so a linear regression can learn it from the text's tokens. It is not
+    told of those that occur once. They stand for the tokens that do not occur (Good 1953), and so give its threshold.
+    The worse the regression does, the more tokens are kept.
+    """
+    is_own, centred = in_targets > 2 * in_sources, table - table.mean(0)
+    is_learned, is_held_out = is_own & (in_targets > 1), is_own & (in_targets == 1)
+    if not is_held_out.any():
+        return np.arange(len(table))
+    scores = centred @ np.linalg.lstsq(centred.T @ centred, centred[is_learned].sum(0))[0]
+    is_alike = scores >= np.percentile(scores[is_held_out], _LOST_WORDS, method="lower")
+    return np.flatnonzero(is_alike | is_own | (in_targets >= _OFTEN))
 
 
 def _covering(sources: Sentences, targets: Sentences) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The student of a pretrained teacher is that teacher, with most decoder layers removed (Shleifer and Rush 2020).
+"""The student of a pretrained teacher is that teacher, with fewer decoder layers (Shleifer and Rush 2020).
 
 A student that starts from nothing never learns what pretraining gave. One that is cut down keeps the encoder as it is,
 but its decoder must learn to write again, on general text too, or it can write only about its own field.
@@ -16,8 +16,10 @@ from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError, cause_of
 from nmt_tf.formats.languages import primary_code
 
-_LAYERS_KEPT = 1 / 3
-_RATE = 0.003  # relative; higher than in fine-tuning, as the decoder starts far from where it must end
+# More text teaches such a student more than better translations do, and general text is never short.
+DISTILLATION_DEFAULTS = {"teacher_beam_size": 1, "splices": 0}
+_LAYERS_KEPT, _FEWEST_LAYERS = 1 / 3, 3  # with two, t5-small garbles rare words even after an hour
+_RATE = 0.006  # relative; higher than in fine-tuning, as the decoder starts far from where it must end
 _FEWEST_OWN_PAIRS = 20_000
 _OWN_MODEL = {"model", "preset", "vocab_size", "vocab_type", "text_policy", *rules_of(MODEL_CONFIGS.values())}
 
@@ -31,7 +33,8 @@ def can_be_cut_down(teacher: Teacher, given: Mapping[str, Any]) -> bool:
 def cut_down_options(teacher: Teacher, given: Mapping[str, Any]) -> dict[str, Any]:
     old = teacher.config
     options = {**vars(old.architecture), **vars(old.model), "dropout": 0.0}
-    options["decoder_layers"] = max(1, round(_LAYERS_KEPT * options["decoder_layers"]))
+    layers = options["decoder_layers"]
+    options["decoder_layers"] = max(1, round(_LAYERS_KEPT * layers), min(_FEWEST_LAYERS, layers // 2))
     options |= {"freeze_encoder": True, "original_share": 0.0}
     return options if "learning_rate" in given else options | {"relative_rate": True, "learning_rate": _RATE}
 

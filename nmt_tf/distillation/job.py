@@ -53,8 +53,7 @@ def distil(
     with run.claimed():
         lessons = Lessons.of(run)
         lessons.flags |= (new := _with_absolute_paths(options))
-        own = DistillationOptions.pick(lessons.flags)
-        teacher = _teacher(lessons, own, is_given="teacher" in new)
+        teacher = _teacher(lessons, is_given="teacher" in new)
         if teacher and not run.is_started():
             if not lessons.lines:
                 lessons.is_cut_down = can_be_cut_down(teacher, lessons.flags)
@@ -65,6 +64,7 @@ def distil(
         if glossary is not None:
             lessons.terms = terms_of(glossary, config.data.direction)
         scorer_for(config)  # which may lack the language's tokeniser
+        own = lessons.options()
         if lessons.flags.get("litert"):
             check_convertible(config)
         elif not is_convertible(config) or (lessons.is_cut_down and not is_small_enough(_weights_of(run, teacher))):
@@ -84,10 +84,8 @@ def distil(
         given |= _written(run, sets) | {"train": (str(run.distilled_file("train")),)} | lessons.time_left()
         head_start = _head_start(teacher, lessons.flags, lessons.is_cut_down) if teacher else None
         job = Job.prepare(run, given, head_start, lessons.terms, teacher.runs[0].credit() if teacher else None)
-        # A shortlist knows only the student's text, and would take from a pretrained model the rest of its words.
-        shortlist = own.shortlist if "shortlist" in lessons.flags or not lessons.is_cut_down else 0
         result = job.carry_out(
-            export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, shortlist), own.litert
+            export_dir, Worker.from_environment(), on_step, lambda: _shortlist(job, own.shortlist), own.litert
         )
         _compare(result, teacher, job)
         return result
@@ -111,9 +109,9 @@ def _for_training(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in {*DistillationOptions.rules(), "data_dir"}}
 
 
-def _teacher(lessons: Lessons, own: DistillationOptions, is_given: bool) -> Teacher | None:
+def _teacher(lessons: Lessons, is_given: bool) -> Teacher | None:
     """A student that has a checkpoint can do without it."""
-    own.require("teacher")
+    (own := lessons.options()).require("teacher")
     try:
         teacher = Teacher.find(own.teacher, lessons.flags.get("protect"))
         lessons.require_same("teacher", teacher.checksum())
@@ -148,6 +146,8 @@ def _student_options(teacher: Teacher, given: Mapping[str, Any], is_cut_down: bo
             )
     if _head_start(teacher, given, is_cut_down):
         options |= {"vocab_size": old.data.vocab_size, "vocab_type": old.data.vocab_type}
+    elif frozen := [name for name in ("freeze_embeddings", "freeze_encoder") if given.get(name)]:
+        raise UserError(f"--{frozen[0]} needs the teacher's weights, and this student starts without", "remove it")
     options["stop_loops"] = (options | dict(given)).get("vocab_type") != "char"  # pairs of letters rightly recur
     return options | {"tokenize": old.training.tokenize} | dict(given)
 

@@ -15,7 +15,7 @@ from nmt_tf.config.distillation import DistillationOptions
 from nmt_tf.config.options import stored_options
 from nmt_tf.config.run import OPTION_GROUPS, RunConfig
 from nmt_tf.corpus.reading import as_one_line
-from nmt_tf.distillation.cutting_down import own_pairs
+from nmt_tf.distillation.cutting_down import DISTILLATION_DEFAULTS, own_pairs
 from nmt_tf.distillation.splicing import spliced_lines
 from nmt_tf.distillation.teacher import Teacher
 from nmt_tf.errors import UserError, writing_to
@@ -34,7 +34,7 @@ _LEAST_PART, _MOST_PART = 32, 1024  # lines
 _PART_SHARE = 0.25  # of the lines that are done, so that a slow teacher overruns its time by little
 _REPORT_EVERY = 30  # seconds
 _TEACHERS_SHARE = 0.5  # the most of --max_minutes that goes to translating
-_SHARE_IF_CUT_DOWN = 0.4  # less, as such a student is slow to train
+_SHARE_IF_CUT_DOWN = 0.3  # less, or such a slow student could not read all the translations even once
 _SPLICES_SHARE = 0.25  # once this much of --max_minutes has gone, no more spliced lines are begun
 _CLOSING_SHARE, _CLOSING_MINUTES = 0.2, 3  # the lesser is kept for starting, the export and the comparison
 _LEAST_MINUTES = 0.01
@@ -100,6 +100,9 @@ class Lessons:
         """Whether the teacher has done its part."""
         return self.run.distilled_file("train").is_file()
 
+    def options(self) -> DistillationOptions:
+        return DistillationOptions.pick((DISTILLATION_DEFAULTS if self.is_cut_down else {}) | self.flags)
+
     def save(self) -> None:
         write_json(self.run.distillation_file, {name: value for name, value in vars(self).items() if name != "run"})
 
@@ -129,20 +132,15 @@ class Lessons:
         self.all_lines, parts = len(text), self.run.distillation_dir / "parts"
         self.save()
         parts.mkdir(parents=True, exist_ok=True)
-        splices = options.splices if "splices" in self.flags or not self.is_cut_down else 0
-        sources = [*text, *spliced_lines(text, splices, scored, student.search.protect)]
+        sources = [*text, *spliced_lines(text, options.splices, scored, student.search.protect)]
         spliced = f", and up to {len(sources) - len(text):,} spliced from them" if len(sources) > len(text) else ""
         done = f" {self.lines:,} are done." if self.lines else ""
         _log.info(f"The teacher translates {len(text):,} lines{spliced}.{done}")
         _log.info("Its translations are saved as they come. If you stop it, run the same command to go on.")
         began, reported = time.monotonic() - self.seconds, time.monotonic()
         start_tensorflow(student.training.cpu_stripes)  # with the settings for the training that follows
-        if self.is_cut_down:  # more text teaches it more than better translations do
-            translator = teacher.translator(
-                options.teacher_beam_size or 1, parts / "teacher" if options.litert else None
-            )
-        else:
-            translator = teacher.translator(options.teacher_beam_size)
+        litert_dir = parts / "teacher" if self.is_cut_down and options.litert else None
+        translator = teacher.translator(options.teacher_beam_size, litert_dir)
         with writing_to(self.run.path):
             while self.lines < len(sources) and self._has_time():
                 size = min(_MOST_PART, max(_LEAST_PART, int(_PART_SHARE * self.lines)))

@@ -77,8 +77,6 @@ def _lexicon(run: RunFolder, size: int) -> Lexicon | None:
         run.check_corpus(corpus.fingerprint, corpus.files_checksum)
     except (UserError, OSError) as error:
         raise UserError(f"{need}: {cause_of(error)}", "put it back, or drop the flag") from None
-    if run.config().fine_tuning.init_from:
-        _log.warning("The shortlist knows only the fine-tuning text, so words outside it will be mistranslated.")
     return lexicon_from(corpus, run, size)
 
 
@@ -86,12 +84,17 @@ def lexicon_from(corpus: Corpus, run: RunFolder, size: int) -> Lexicon:
     """Learned from `corpus` as the run's model sees it."""
     start_tensorflow()
 
+    from nmt_tf.models import load_model
     from nmt_tf.text.pairs import seen_pairs
     from nmt_tf.text.reader import Reader
 
-    vocabulary = Vocabulary.load(run.vocabulary_dir)
-    reader = Reader(load_policy(run), run.config().search.protect, vocabulary.source)
-    return learn_lexicon(seen_pairs(reader, joined(corpus.sample(MOST_PAIRS))).pairs, vocabulary, size)
+    config, policy, vocabulary = run.config(), load_policy(run), Vocabulary.load(run.vocabulary_dir)
+    pairs = seen_pairs(
+        Reader(policy, config.search.protect, vocabulary.source), joined(corpus.sample(MOST_PAIRS))
+    ).pairs
+    knows_more = config.fine_tuning.init_from or policy.is_pretrained or vocabulary.source.pieces
+    table = load_model(run.trained_model_file()).output_weights().table.numpy() if knows_more else None
+    return learn_lexicon(pairs, vocabulary, size, table)
 
 
 def _ctranslate2(run: RunFolder, model_file: Path, export_dir: Path, quantization: str) -> Path:

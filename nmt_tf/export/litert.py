@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
+import numpy as np
+
 from nmt_tf.config.run import RunConfig
 from nmt_tf.corpus.processes import process_pool
 from nmt_tf.errors import UserError
@@ -29,11 +31,11 @@ def check_convertible(config: RunConfig) -> None:
 
 
 @contextlib.contextmanager
-def converting(model_files: Sequence[Path], has_shortlist: bool, file: Path) -> Iterator[None]:
+def converting(model_files: Sequence[Path], common_tokens: np.ndarray | None, file: Path) -> Iterator[None]:
     """Write `file` while the block runs. The converter holds Python's lock and much memory, so it has a process."""
     pool = process_pool(1)
     try:
-        conversion = pool.submit(_convert, model_files, has_shortlist)
+        conversion = pool.submit(_convert, model_files, common_tokens)
         yield
         if isinstance(error := conversion.exception(), BrokenExecutor):
             raise UserError("the conversion to LiteRT was killed", "free some memory, or give --nolitert")
@@ -57,7 +59,7 @@ def describe_tokens(vocabulary: Vocabulary, banned: Sequence[int], folder: Path)
         (folder / f"{side}.spm").write_bytes(own.proto)
 
 
-def _convert(model_files: Sequence[Path], has_shortlist: bool) -> bytes:
+def _convert(model_files: Sequence[Path], common_tokens: np.ndarray | None) -> bytes:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     tune_command()
     start_tensorflow()
@@ -66,4 +68,4 @@ def _convert(model_files: Sequence[Path], has_shortlist: bool) -> bytes:
     from nmt_tf.models.ensemble import load_models
 
     with native_stderr_discarded():
-        return converted(load_models(model_files), has_shortlist)
+        return converted(load_models(model_files), common_tokens)

@@ -18,17 +18,17 @@ _Tensors = dict[str, tf.Tensor]
 _LEAST_SPREAD, _NO_LIMIT = 1e-9, 1e30
 
 
-def converted(model: TranslationModel, has_shortlist: bool) -> bytes:
-    """This leaves the embeddings of `model` in int8."""
-    table, bias = (part.numpy() for part in model.output_rows(tf.range(model.ids.size)))
+def converted(model: TranslationModel, common_tokens: np.ndarray | None = None) -> bytes:
+    """`common_tokens` are those of its shortlist, if it has one. This leaves the embeddings of `model` in int8."""
+    output = _OutputLayer(*(part.numpy() for part in model.output_rows(tf.range(model.ids.size))))
     # The converter would give a table that is looked up one scale for all its rows. Keras gives each row its own.
     for layer in model._flatten_layers():
         if isinstance(layer, keras.layers.Embedding):
             layer.quantize("int8", type_check=False)
     with tracing_for_litert():
-        functions = [*_Network(model).functions(), _logits(table, bias)]
-    if has_shortlist:
-        functions.append(_output_rows(table, bias))
+        functions = [*_Network(model).functions(), output.logits("logits", slice(None))]
+    if common_tokens is not None:
+        functions += [output.logits("common_logits", common_tokens), output.rows()]
     holder = tf.Module()
     holder.model_variables = [variable.value for variable in model.variables]
     converter = tf.lite.TFLiteConverter.from_concrete_functions(functions, holder)
@@ -113,30 +113,33 @@ def _in_order(kind: str, tensors: _Tensors) -> list[tf.Tensor]:
     return [tensors[name] for name in (f"{kind}_{number}" for number in range(len(tensors))) if name in tensors]
 
 
-def _logits(table: np.ndarray, bias: np.ndarray) -> tf.types.experimental.ConcreteFunction:
-    """Each row differs from the model's by a constant, which changes no probability.
+class _OutputLayer:
+    """Each row of its logits differs from the model's by a constant, which changes no probability.
 
     A few of T5's features are a hundred times the others, and meet columns that hardly vary. Rounding would leave
     little of the others, so each column is centred and its spread moved to its feature (as in Xiao et al. 2023).
     """
-    spreads = table.std(0) + _LEAST_SPREAD
-    even = (table - table.mean(0)) / spreads
 
-    def logits(features: tf.Tensor) -> _Tensors:
-        scaled = tf.minimum(features * spreads, _NO_LIMIT)  # or the converter folds the spreads back into the table
-        return {"logits": tf.nn.bias_add(tf.matmul(scaled, even, transpose_b=True), bias)}
+    def __init__(self, table: np.ndarray, bias: np.ndarray) -> None:
+        self._spreads = table.std(0) + _LEAST_SPREAD
+        self._even, self._bias = (table - table.mean(0)) / self._spreads, bias
 
-    return _traced("logits", logits, {"features": tf.TensorSpec([None, table.shape[1]])})
+    def logits(self, name: str, tokens: np.ndarray | slice) -> tf.types.experimental.ConcreteFunction:
+        def logits(features: tf.Tensor) -> _Tensors:
+            scaled = tf.minimum(features * self._spreads, _NO_LIMIT)  # or the converter folds them back into the table
+            product = tf.matmul(scaled, self._even[tokens], transpose_b=True)
+            return {"logits": tf.nn.bias_add(product, self._bias[tokens])}
 
+        return _traced(name, logits, {"features": tf.TensorSpec([None, len(self._spreads)])})
 
-def _output_rows(table: np.ndarray, bias: np.ndarray) -> tf.types.experimental.ConcreteFunction:
-    values, scales = keras.quantizers.abs_max_quantize(table, axis=-1, to_numpy=True)
+    def rows(self) -> tf.types.experimental.ConcreteFunction:
+        values, scales = keras.quantizers.abs_max_quantize(self._even, axis=-1, to_numpy=True)
 
-    def output_rows(tokens: tf.Tensor) -> _Tensors:
-        rows = tf.cast(tf.gather(values, tokens), tf.float32) / tf.gather(scales, tokens)
-        return {"table": rows, "bias": tf.gather(bias, tokens)}
+        def output_rows(tokens: tf.Tensor) -> _Tensors:
+            even = tf.cast(tf.gather(values, tokens), tf.float32) / tf.gather(scales, tokens)
+            return {"table": even * self._spreads, "bias": tf.gather(self._bias, tokens)}
 
-    return _traced("output_rows", output_rows, {"tokens": tf.TensorSpec([None], tf.int32)})
+        return _traced("output_rows", output_rows, {"tokens": tf.TensorSpec([None], tf.int32)})
 
 
 def _traced(

@@ -32,6 +32,7 @@ from nmt_tf.models.ensemble import load_models
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.search.hosted import HostedNetwork
+from nmt_tf.search.shortlist import common_tokens
 from nmt_tf.text.policy import load_policy
 from nmt_tf.version import __version__
 from nmt_tf.vocabulary.subwords import Vocabulary
@@ -189,13 +190,15 @@ def _export(
 
     def write_with_litert(folder: Path) -> None:
         stages, own = TextStages(policy, vocabulary, search, built_in), folder / exports.LITERT_DIR
-        with converting(model_files, bool(built_in.lexicon), own / exports.LITERT_NETWORK):
+        rules, lexicon = stages.token_rules(), built_in.lexicon
+        common = common_tokens(lexicon, model.ids, rules.banned, bool(rules.slot_tokens)) if lexicon else None
+        with converting(model_files, common, own / exports.LITERT_NETWORK):
             save_module(translation_module(model, stages, built_in), folder, languages)
             hosted = translation_module(HostedNetwork(model), stages, dataclasses.replace(built_in, xla=False))
             save_module(hosted, own / exports.LITERT_GRAPH, languages)
             call_directly(own / exports.LITERT_GRAPH)
             shutil.rmtree(own / exports.LITERT_GRAPH / "assets.extra")  # the warm-up is for TF Serving
-            describe_tokens(vocabulary, stages.token_rules().banned, own)
+            describe_tokens(vocabulary, rules.banned, own)
 
     def write(folder: Path) -> None:
         if built_in.litert:

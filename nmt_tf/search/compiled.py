@@ -7,12 +7,11 @@ are left to the plain graph: it drops finished sentences and keeps two cores bus
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
-from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.search.common import Hypotheses
 from nmt_tf.search.hosted import Network
 from nmt_tf.search.output_layer import TransposedOutput
 from nmt_tf.search.rules import Group, Search, TokenRules, search_group
-from nmt_tf.search.shortlist import Shortlisted
+from nmt_tf.search.shortlist import Shortlist, Shortlisted
 
 TIMES = (16, 24, 48)  # tokens of the source, with its end token
 MOST_SENTENCES = 4  # of a request; more are faster as a batch
@@ -22,10 +21,10 @@ class CompiledSearch:
     """A sentence whose search outlasts the steps of its shape gets a length and a log-probability of 0."""
 
     def __init__(
-        self, search: Search, model: Network, rules: TokenRules, config: SearchConfig, lexicon: Lexicon | None
+        self, search: Search, model: Network, rules: TokenRules, config: SearchConfig, shortlist: Shortlist | None
     ) -> None:
-        self._search, self._model, self._rules, self._config, self._lexicon = search, model, rules, config, lexicon
-        self._whole = None if lexicon else TransposedOutput(model)
+        self._search, self._model, self._rules, self._config = search, model, rules, config
+        self._shortlist, self._whole = shortlist, None if shortlist else TransposedOutput(model)
         self.variables = self._whole.variables if self._whole else []
         self._traced: tf.types.experimental.ConcreteFunction | None = None
         self._example: Group | None = None
@@ -62,7 +61,7 @@ class CompiledSearch:
             return tf.pad(field, [[0, 0], [0, time - tf.shape(field)[1]]], constant_values=self._model.ids.pad)
 
         group = Group(*map(padded, group))
-        model = Shortlisted(self._model, self._lexicon, group.inputs, fixed_size=True) if self._lexicon else self._whole
+        model = Shortlisted(self._shortlist, group.inputs, fixed_size=True) if self._shortlist else self._whole
         assert model
 
         @tf.function(autograph=False, jit_compile=True)

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 from nmt_tf.config.search import SearchConfig
@@ -14,14 +13,12 @@ from nmt_tf.search.common import Hypotheses, Limits, Stepper
 from nmt_tf.search.compiled import MOST_SENTENCES, TIMES, CompiledSearch
 from nmt_tf.search.constrained import NO_TOKEN, Terms, constrained_search
 from nmt_tf.search.groups import Found, Grouping, search_in_groups, together
-from nmt_tf.search.guard import GUARDED
 from nmt_tf.search.hosted import HostedNetwork, Network
 from nmt_tf.search.links import Links, link
 from nmt_tf.search.rules import Group, TokenRules, search_group
 from nmt_tf.search.sampling import greedy_search, hash_rows, sample
-from nmt_tf.search.shortlist import Shortlisted
+from nmt_tf.search.shortlist import Shortlist, Shortlisted
 from nmt_tf.tensors import row_lengths, traced
-from nmt_tf.vocabulary.slots import FIRST_TOKEN
 from nmt_tf.vocabulary.tokenizer import with_end
 
 _EXTRA_OUTPUT_TOKENS = 10
@@ -53,21 +50,18 @@ class Decoder:
         xla: bool = False,
     ) -> None:
         """With a `lexicon`, greedy and beam search use a shortlist. With `xla`, `best` is compiled."""
-        self._model, self._config, self._rules, self._lexicon = model, config, rules, None
+        self._model, self._config, self._rules = model, config, rules
         self.attends = model.config.attends  # without attention, links only follow the diagonal
         self.variables = [variable.value for variable in model.weights]
         # A host runs a whole graph on each core. Its weights are packed already, so small groups cost it little.
         self._grouping = Grouping(lanes=1, hypotheses=64) if isinstance(model, HostedNetwork) else Grouping()
-        if lexicon:
-            lexicon = _under_rules(lexicon, rules, model.ids.pad)
-            candidates = tf.Variable(lexicon.candidates, trainable=False)  # a constant would be copied into each search
-            self._lexicon = lexicon._replace(candidates=candidates)
-            self.variables.append(candidates)
+        self._shortlist = Shortlist(model, lexicon, rules.banned, bool(rules.slot_tokens)) if lexicon else None
+        self.variables += self._shortlist.variables if self._shortlist else []
         self.compiled: CompiledSearch | None = None
         if xla:
             beam = functools.partial(beam_search, beams=config.beam_size, length_penalty=config.length_penalty)
             search = beam if config.beam_size > 1 else greedy_search
-            self.compiled = CompiledSearch(search, model, rules, config, self._lexicon)
+            self.compiled = CompiledSearch(search, model, rules, config, self._shortlist)
             self.variables += self.compiled.variables
 
     def best(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Found:
@@ -80,7 +74,7 @@ class Decoder:
         def search(model: Stepper, source: tf.Tensor, limits: Limits, _: tf.Tensor) -> Hypotheses:
             return greedy_search(model, source, limits)
 
-        return self._in_groups(search, sources, wanted, lexicon=self._lexicon)
+        return self._in_groups(search, sources, wanted, shortlist=self._shortlist)
 
     @traced
     def beam(self, sources: Sources, wanted: tf.Tensor, n_best: tf.Tensor) -> Found:
@@ -89,7 +83,7 @@ class Decoder:
         def search(model: Stepper, source: tf.Tensor, limits: Limits, _: tf.Tensor) -> Hypotheses:
             return beam_search(model, source, limits, beams, penalty, n_best)
 
-        return self._in_groups(search, sources, wanted, beams, n_best, lexicon=self._lexicon)
+        return self._in_groups(search, sources, wanted, beams, n_best, shortlist=self._shortlist)
 
     def sample(self, sources: Sources, wanted: tf.Tensor, seeds: tf.Tensor, temperatures: tf.Tensor) -> Found:
         """Each sentence has a seed and a temperature."""
@@ -161,14 +155,14 @@ class Decoder:
         beams: int = 1,
         n_best: tf.Tensor | int = 1,
         room: tf.Tensor | int = 0,
-        lexicon: Lexicon | None = None,
+        shortlist: Shortlist | None = None,
     ) -> Found:
         """`room` is how many further tokens each translation may have."""
         longest, lengths = self._longest(sources, room), tf.where(wanted, row_lengths(sources.tokens), 0)
 
         def search_members(members: tf.Tensor) -> Hypotheses:
             group = self._group(sources, longest, members)
-            model = Shortlisted(self._model, lexicon, group.inputs) if lexicon else self._model
+            model = Shortlisted(shortlist, group.inputs) if shortlist else self._model
 
             def search_these(stepper: Stepper, source: tf.Tensor, limits: Limits) -> Hypotheses:
                 return search(stepper, source, limits, members)
@@ -195,12 +189,3 @@ class Decoder:
             suggested=padded(sources.suggested),
             bans_digits=sources.bans_digits,
         )
-
-
-def _under_rules(lexicon: Lexicon, rules: TokenRules, pad: int) -> Lexicon:
-    """Without the tokens that are never written. The guarded ones come first, so a shortlist keeps their numbers."""
-    if not rules.banned:
-        return lexicon
-    candidates, frequent = (np.where(np.isin(tokens, rules.banned), pad, tokens) for tokens in lexicon)
-    guarded = np.arange(FIRST_TOKEN, GUARDED if rules.slot_tokens else 0, dtype=np.int32)
-    return Lexicon(candidates, np.concatenate([guarded, frequent]))

@@ -103,11 +103,11 @@ def test_a_pretrained_teachers_student_is_that_teacher_with_fewer_decoder_layers
     nmt_tf.Run(student.path).distill(teacher=teacher.path, max_steps=1, warmup_steps=0, ssru=False)
 
     taught = {pair["source"] for pair in taught_pairs(student.path)}
-    assert taught == {*general, *Teacher.corpus.train.sources} and not student.shortlist_file.exists()
+    assert taught == {*general, *Teacher.corpus.train.sources}
     theirs, ours = (load_model(run.trained_model_file()).named_weights() for run in (teacher, student))
     assert "decoder_2/expand/kernel" in theirs.keys() - ours.keys()
     for name, weight in ours.items():
-        old = theirs[name.replace("decoder_1/", "decoder_2/")].numpy()
+        old = theirs[name].numpy()
         np.testing.assert_allclose(weight, old, atol=0.01 * np.abs(old).max())
         assert np.array_equal(weight, old) != name.startswith("decoder")
 

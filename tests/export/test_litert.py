@@ -168,5 +168,5 @@ def test_what_litert_cannot_run_is_refused(archive, command, message, tmp_path, 
 def test_a_converter_that_is_killed_gives_one_line(tmp_path, monkeypatch):
     pool = mock.Mock(**{"submit.return_value.exception.return_value": BrokenExecutor()})
     monkeypatch.setattr(litert, "process_pool", lambda _: pool)
-    with pytest.raises(nmt_tf.UserError, match="--nolitert"), litert.converting([], False, tmp_path / "file"):
+    with pytest.raises(nmt_tf.UserError, match="--nolitert"), litert.converting([], None, tmp_path / "file"):
         pass

@@ -12,6 +12,7 @@ from tests.toy_models import VARIANTS, random_sentences, toy_model
 
 pytestmark = pytest.mark.slow
 BEAMS, STEPS = 3, 24  # enough that the cache must grow
+COMMON = np.array([0, 1, 2, 3, 9, 30], np.int32)
 each_model = pytest.mark.parametrize(
     "name", ["t5-gated", "transformer-prefixes", "transformer-ssru", "rnn-max", "rnn-bahdanau", "convs2s-even-kernel"]
 )
@@ -23,7 +24,7 @@ def model_of(name):
 
 @functools.cache
 def network_of(name):
-    return LiteRtNetwork(converted(model_of(name), has_shortlist=True), threads=1)
+    return LiteRtNetwork(converted(model_of(name), COMMON), threads=1)
 
 
 def random_search(sentences):
@@ -60,9 +61,11 @@ def test_int8_follows_the_model_while_beams_are_reordered_and_sentences_end(name
         np.testing.assert_allclose(attention, expected, atol=0.05)
         state = tf.nest.map_structure(functools.partial(tf.gather, indices=parents), step.state)
         encoded = tf.nest.map_structure(functools.partial(tf.gather, indices=kept), encoded)
-    chosen = np.array([7, 2, 31], np.int32)
-    for ours, theirs in zip(network_of(name).output_rows(chosen), model.output_rows(chosen), strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=np.abs(theirs).max() / 127)
+    # A shortlist joins its two parts, so their logits must differ from the model's by the same constant.
+    features, called = step.features.numpy(), np.array([7, 5, 31], np.int32)
+    table, bias = network_of(name).output_rows(called)
+    listed = np.concatenate([network_of(name).common_logits(features), features @ table.T + bias], 1)
+    assert np.std(listed - step.logits.numpy()[:, [*COMMON, *called]], 1).mean() < 0.05 * np.std(step.logits)
 
 
 @each_model
@@ -80,5 +83,5 @@ def test_a_huge_feature_whose_column_hardly_varies_does_not_drown_the_others():
     table.assign(np.where(np.arange(32) == 5, 3 + table.numpy() / 200, table.numpy()))
     features[:, 5] *= 200
     expected = features @ table.numpy().T
-    logits = LiteRtNetwork(converted(model, has_shortlist=False), threads=1).logits(features)
+    logits = LiteRtNetwork(converted(model), threads=1).logits(features)
     assert np.std(logits - expected, 1).max() < 0.02 * np.std(expected, 1).mean()

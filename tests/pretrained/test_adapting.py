@@ -2,16 +2,19 @@
 
 import dataclasses
 
+import numpy as np
 import pytest
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.pretrained.adapting import adapted_vocabulary, old_tokens
 from nmt_tf.text.policy import SLOTS
+from nmt_tf.training.transfer import transfer_weights
 from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import Subwords, Vocabulary
 from tests.pretrained.seeded_models import both_sides, learn, pieces_of
 from tests.support import phrases
+from tests.toy_models import new_model
 
 OTHER_WORDS = [f"{stem}{ending}" for stem in ("вокзал", "statio") for ending in ("", *"abcdefghijkl")] * 30
 CORPUS = Pairs.of([*phrases("train", 2000), *[("Êtes-vous {sûr}\xa0?", "…sure?")] * 20, ("a ‹", "a ‹")])
@@ -66,6 +69,23 @@ def test_each_token_starts_from_itself_or_its_like(old, new):
     assert all(starts[piece] == [piece] for piece in pieces[new.ids.added :])
     assert [starts[piece] for piece in ("\xa0", "…", "<s>", "</s>")] == [["▁"], ["."] * 3, ["eng_Latn"], ["</s>"]]
     assert [pieces[token] for token in (*new.ids.source_prefix, *new.ids.target_prefix)] == ["fra_Latn", "</s>"]
+
+
+def test_an_added_letter_does_not_start_by_displacing_its_like(old, new):
+    """As in T5, a column that hardly varies meets a huge feature. Even noise there made "aussi" into "åussi"."""
+    shape = {"model": "t5", "width": 256, "encoder_layers": 1, "decoder_layers": 1}
+    before, after = new_model(old.ids, "float32", **shape), new_model(new.ids, "float32", **shape)
+    table = np.random.default_rng(0).normal(size=(old.ids.size, 256)).astype(np.float32)
+    table[:, 0] /= 1000
+    before.output_weights().table.assign(table)
+    likes, letters = old_tokens(old, new, "both"), range(slots.FIRST_TOKEN + slots.COUNT, new.ids.added)
+    single = [(letter, likes[letter][0]) for letter in letters if len(likes[letter]) == 1]
+    transfer_weights(before, old, after, new, seed=1)
+    rows = after.output_weights().table.numpy()
+    for letter, like in single:
+        features = np.r_[300, table[like, 1:]]  # where the model is sure of the old token
+        assert 0.8 < rows[letter] @ features / (table[like] @ features) < 1
+    assert len(single) > 3
 
 
 def test_each_side_keeps_its_own_way_of_cutting(old):

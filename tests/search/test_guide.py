@@ -6,7 +6,7 @@ from nmt_tf.data.lexicon import Lexicon
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import Limits
 from nmt_tf.search.guide import BONUSES, Guided
-from nmt_tf.search.shortlist import Shortlisted
+from nmt_tf.search.shortlist import Shortlist, Shortlisted
 from tests.toy_models import random_sentences, toy_model
 
 
@@ -49,7 +49,9 @@ def test_a_token_is_favoured_by_how_much_of_the_match_before_it_was_just_written
 def test_a_shortlist_of_every_token_changes_nothing(model):
     source, limits = random_sentences(model.ids, [2, 5, 4]), Limits(tf.fill([3], 5))
     matches = tf.constant(random_sentences(model.ids, [4, 3, 2], 1))
-    short = Shortlisted(model, Lexicon(np.zeros((8, 1), np.int32), np.arange(8, dtype=np.int32)[::-1]), source)
+    short = Shortlisted(
+        Shortlist(model, Lexicon(np.tile(np.int32([4, 0]), (8, 1)), np.int32([7, 6, 5, 3, 2, 1]))), source
+    )
     search = tf.function(lambda stepper: beam_search(stepper, source, limits, 2, 1.0), autograph=False)
     found, expected = search(Guided(short, short.in_own_ids(matches))), search(Guided(model, matches))
     assert short.in_the_models_ids(found).tokens_of().to_list() == expected.tokens_of().to_list()

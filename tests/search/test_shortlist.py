@@ -5,11 +5,11 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.data import lexicon
-from nmt_tf.data.lexicon import Lexicon, learn_lexicon, model_one
+from nmt_tf.data.lexicon import Lexicon, learn_lexicon, model_one, target_language_tokens
 from nmt_tf.search.beam import beam_search
 from nmt_tf.search.common import IMPOSSIBLE, Limits
 from nmt_tf.search.sampling import greedy_search
-from nmt_tf.search.shortlist import Shortlisted
+from nmt_tf.search.shortlist import Shortlist, Shortlisted
 from nmt_tf.vocabulary.subwords import learn_vocabulary
 from tests.support import phrases
 from tests.toy_models import random_sentences, toy_model
@@ -35,10 +35,11 @@ def test_each_sentence_is_searched_as_if_alone_with_only_its_own_list(search, na
     candidates = np.random.default_rng(0).integers(0, 400, (400, 30), np.int32)
     candidates[model.ids.pad] = model.ids.pad
     source = random_sentences(model.ids, [9, 1, 6, 8])
+    shortlist = Shortlist(model, Lexicon(candidates, np.array([5, 7], np.int32)))
 
     @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)], autograph=False)
     def shortlisted(source):
-        short = Shortlisted(model, Lexicon(candidates, np.array([5, 7], np.int32)), source)
+        short = Shortlisted(shortlist, source)
         return short.in_the_models_ids(search(short, source, Limits(tf.fill([4], 4))))
 
     found = shortlisted(source)
@@ -74,3 +75,14 @@ def test_a_words_translation_is_listed_even_if_only_some_pairs_fit(monkeypatch):
         assert listed[:2] == [french, english]
     used = sorted({token for tokens in processor.encode(pairs.sources) for token in tokens})
     assert (learned.candidates[used, 1:] != np.array(used)[:, None]).any(1).all()
+
+
+@pytest.mark.parametrize(("distance", "most_foreign"), [(6, 0.02), (0, 1)])
+def test_the_target_languages_tokens_are_kept_though_the_text_lacks_them(distance, most_foreign):
+    """Of three languages, the first is the target's. Where embeddings do not show the language, little is left out."""
+    rng, languages = np.random.default_rng(0), np.arange(9000) % 3
+    table = rng.normal(size=(9000, 24)) + distance * np.eye(3, 24)[languages]
+    counts = rng.poisson(1, 9000)
+    kept = np.isin(range(9000), target_language_tokens(table, counts * (languages == 1), counts * (languages == 0)))
+    assert kept[(languages == 0) & (counts > 0)].all() and kept[(languages == 0) & (counts == 0)].mean() > 0.92
+    assert kept[languages > 0].mean() <= most_foreign

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from nmt_tf.training.transfer import shrink_into
 from tests.toy_models import BATCH, new_model, toy_model
@@ -11,11 +12,13 @@ def test_a_deeper_encoder_starts_by_computing_what_the_teachers_does():
     np.testing.assert_allclose(student(list(BATCH)), teacher(list(BATCH)), atol=1e-5)
 
 
-def test_a_shallower_decoder_takes_the_first_and_last_layers():
-    teacher = toy_model(decoder_layers=4)
-    student = new_model(teacher.ids, ssru=True)
+@pytest.mark.parametrize(("model", "own", "kept"), [("transformer", {"ssru": True}, [0, 5]), ("t5", {}, [0, 2, 4])])
+def test_a_shallower_decoder_takes_layers_spread_over_the_teachers(model, own, kept):
+    teacher = toy_model(model=model, decoder_layers=6)
+    student = new_model(teacher.ids, model=model, decoder_layers=len(kept), **own)
     shrink_into(teacher, student)
-    for ours, theirs in zip(student.decoder, teacher.decoder[::3], strict=True):
+    for ours, number in zip(student.decoder, kept, strict=True):
+        theirs = teacher.decoder[number]
         np.testing.assert_array_equal(ours.cross_attention.query.kernel, theirs.cross_attention.query.kernel)
 
 
