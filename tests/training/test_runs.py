@@ -106,6 +106,18 @@ def test_minutes_count_across_restarts_and_a_raised_limit_continues(train, folde
         assert last_checkpoint(folder)[1]["step"] == steps
 
 
+def test_only_a_default_dropout_follows_a_raised_limit(folder, tmp_path, only_the_loop):
+    flags = [*small_corpus_flags(tmp_path), *(flag for flag in SMALL_MODEL if "dropout" not in flag), PLAIN_TEXT]
+
+    def dropout_after(*more):
+        assert call_command("train", f"--run_dir={folder}", *more) == 0
+        return nmt_tf.Run(folder).options["dropout"]
+
+    assert dropout_after(*flags, "--max_steps=2") == 0
+    assert dropout_after("--max_steps=20") == 0.1  # several epochs
+    assert dropout_after("--dropout=0.1", "--max_steps=2") == dropout_after() == 0.1
+
+
 def test_a_run_that_stops_improving_stops_early_and_may_skip_its_export(train, folder, capsys):
     with without_text_validation():
         assert train("--learning_rate=1e-20", "--validate_every=4", "--patience=2", "--noexport") == 0
