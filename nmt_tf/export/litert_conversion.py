@@ -28,7 +28,7 @@ def converted(model: TranslationModel, common_tokens: np.ndarray | None = None) 
     with tracing_for_litert():
         functions = [*_Network(model).functions(), output.logits("logits", slice(None))]
     if common_tokens is not None:
-        functions += [output.logits("common_logits", common_tokens), output.rows()]
+        functions += [output.logits("shortlist_logits", common_tokens), output.rows()]
     holder = tf.Module()
     holder.model_variables = [variable.value for variable in model.variables]
     converter = tf.lite.TFLiteConverter.from_concrete_functions(functions, holder)
@@ -45,7 +45,7 @@ class _Network:
         self._state: Any = None
 
     def functions(self) -> list[tf.types.experimental.ConcreteFunction]:
-        """`step` is the first, as Python can write in place only to the inputs of a file's first signature."""
+        """Python can write in place only to the inputs of a file's first signature, and the converter sorts them."""
         encode = _traced("encode", self._encode, {"source": tf.TensorSpec([None, None], tf.int32)})
         specs = {"tokens": tf.TensorSpec([None, None], tf.int32), "position": tf.TensorSpec([], tf.int32)}
         for name, tensor in encode.structured_outputs.items():

@@ -39,9 +39,9 @@ class HostedNetwork:
         (logits,) = _call_host("logits", [features], [tf.TensorSpec([None, self.ids.size])], is_stateless=True)
         return Step(logits, tf.range(tf.size(tokens)), attention.get("attention"), features)._replace(**attention)
 
-    def common_logits(self, features: tf.Tensor, count: int) -> tf.Tensor:
+    def shortlist_logits(self, features: tf.Tensor, count: int) -> tf.Tensor:
         """Of the `count` common tokens of the shortlist that the network was converted with."""
-        return _call_host("common_logits", [features], [tf.TensorSpec([None, count])])[0]
+        return _call_host("shortlist_logits", [features], [tf.TensorSpec([None, count])])[0]
 
     def output_rows(self, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         table, bias = _call_host("output_rows", [tokens], [tf.TensorSpec([None, self._width]), tf.TensorSpec([None])])

@@ -46,7 +46,7 @@ class Shortlist:
 
     def common_logits(self, features: tf.Tensor) -> tf.Tensor:
         if isinstance(self.model, HostedNetwork):
-            return self.model.common_logits(features, len(self.common))
+            return self.model.shortlist_logits(features, len(self.common))
         table, bias = self._weights
         return tf.nn.bias_add(tf.matmul(features, table), bias)
 

@@ -63,8 +63,8 @@ class LiteRtNetwork:
     def logits(self, features: np.ndarray) -> np.ndarray:
         return self._run("logits", features=features)["logits"]
 
-    def common_logits(self, features: np.ndarray) -> np.ndarray:
-        return self._run("common_logits", features=features)["logits"]
+    def shortlist_logits(self, features: np.ndarray) -> np.ndarray:
+        return self._run("shortlist_logits", features=features)["logits"]
 
     def output_rows(self, tokens: np.ndarray) -> list[np.ndarray]:
         rows = self._run("output_rows", tokens=tokens)

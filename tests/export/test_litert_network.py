@@ -64,7 +64,7 @@ def test_int8_follows_the_model_while_beams_are_reordered_and_sentences_end(name
     # A shortlist joins its two parts, so their logits must differ from the model's by the same constant.
     features, called = step.features.numpy(), np.array([7, 5, 31], np.int32)
     table, bias = network_of(name).output_rows(called)
-    listed = np.concatenate([network_of(name).common_logits(features), features @ table.T + bias], 1)
+    listed = np.concatenate([network_of(name).shortlist_logits(features), features @ table.T + bias], 1)
     assert np.std(listed - step.logits.numpy()[:, [*COMMON, *called]], 1).mean() < 0.05 * np.std(step.logits)
 
 
