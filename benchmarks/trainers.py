@@ -25,6 +25,7 @@ class Measure(NamedTuple):
 def nmt_tf_command(workload: Workload, folder: Path, **flags: object) -> list[str]:
     files = {"train_source": "source", "train_target": "target", "valid_source": "few_source"}
     values = {
+        "preset": "tiny",  # with Adam, as the peers have, however short the run
         **workload.model_options,
         **{flag: workload.folder / f"{name}.txt" for flag, name in (files | {"valid_target": "few_target"}).items()},
         "run_dir": folder,

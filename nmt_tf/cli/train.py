@@ -1,7 +1,7 @@
 """Train a translator on parallel text, or a language model on plain text, and export it as one SavedModel.
 
-Unless given, --preset, --vocab_size, --batch_tokens, --warmup_steps, --dropout and --max_steps follow from the corpus's
-size and the device, in place of the defaults below.
+Unless given, the model's size, the vocabulary, the optimiser and its rate, the batch, the warm-up, dropout and the
+limit follow from the corpus, the run's length and the device, in place of the defaults below. Training prints them.
 
 Run the same command again to resume. Raise a limit to continue a finished run.
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from nmt_tf.config.models import ModelConfig
 from nmt_tf.config.run import RunConfig
 
 SHOWN = (
@@ -25,7 +26,9 @@ _MOST_PIECES = {"tiny": 8000, "student": 8000, "small": 16_000}
 _FEWEST_BATCHES, _SMALLEST_BATCH = 50, 512  # in an epoch; in tokens
 _EPOCHS, _FINE_TUNING_EPOCHS = 30, 10
 _FULL_EPOCHS_ON_CPU = 500_000  # the most tokens for which a CPU trains all the epochs; a larger corpus gets fewer
-_SHORT_RUN = 6000  # steps of the preset's batch
+_SHORT_RUN = 12_000_000  # tokens
+# Chosen on Multi30k. At first Muon learns more in a step than Adam, which later catches up.
+_SHORT_TRAINING = {"optimizer": "muon", "learning_rate": 0.004, "weight_decay": 0.3, "warmup_steps": 150}
 _FEWEST_TIMED_STEPS, _SMALLEST_TIMED_BATCH = 1500, 1024  # with --max_minutes; smaller batches cost more for a token
 # Dropout only slows a run that ends before it could overfit. Four epochs teach almost as new text would (Muennighoff
 # et al. 2023).
@@ -76,23 +79,28 @@ def choose_defaults(given: Mapping[str, Any], size: CorpusSize, device: Device) 
     if "preset" in given:
         return _left_open(chosen | {"max_steps": _steps(so_far(), size, device, _EPOCHS, fewest=1000)}, given)
 
-    is_short = chosen["preset"] == "tiny" and _expected_steps(so_far(), device) < _SHORT_RUN
-    if is_short and "learning_rate" not in given:  # a rate that is given may suit only Adam
-        chosen |= so_far().model.SHORT_RUN
+    if chosen["preset"] == "tiny" and _expected_tokens(so_far(), device) < _SHORT_RUN:
+        chosen |= _for_a_short_run(so_far().model, given)
     chosen["batch_tokens"] = _batch_tokens(so_far(), size, device)
     while chosen["batch_tokens"] > _SMALLEST_TIMED_BATCH and _timed_steps(so_far(), device) < _FEWEST_TIMED_STEPS:
         chosen["batch_tokens"] //= 2
     usual_steps = chosen["max_steps"] = _steps(so_far(), size, device, _EPOCHS, fewest=1000)
     steps = _expected_steps(so_far(), device) if so_far().training.has_limit else usual_steps
-    chosen["warmup_steps"] = min(so_far().training.warmup_steps, int(steps) // 5)
+    chosen["warmup_steps"] = int(min(so_far().training.warmup_steps, steps / 5))
     return _left_open(chosen | {"dropout": choose_dropout(so_far(), size, device)}, given)
 
 
+def _for_a_short_run(model: ModelConfig, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A rate that is given alone was likely meant for Adam."""
+    optimizer = given.get("optimizer", "adam" if "learning_rate" in given else "muon")
+    training = _SHORT_TRAINING if model.GAINS_FROM_MUON and optimizer == "muon" else {}
+    return training | ({} if "encoder_layers" in given else model.SHORT_RUN_SHAPE)
+
+
 def choose_dropout(config: RunConfig, size: CorpusSize, device: Device) -> float:
-    training = config.training
-    epochs = _expected_steps(config, device) * training.batch_tokens * training.accumulate / size.tokens
+    epochs = _expected_tokens(config, device) * (1 - config.fine_tuning.old_share) / size.tokens
     if epochs < _LIGHT_EPOCHS:
-        return 0.0 if epochs < _FRESH_EPOCHS and not training.consistency else _LIGHT_DROPOUT
+        return 0.0 if epochs < _FRESH_EPOCHS and not config.training.consistency else _LIGHT_DROPOUT
     return 0.3 if size.pairs < 10_000 else 0.2 if size.pairs < 100_000 else _LIGHT_DROPOUT
 
 
@@ -165,3 +173,7 @@ def _timed_steps(config: RunConfig, device: Device) -> float:
 
 def _expected_steps(config: RunConfig, device: Device) -> float:
     return min(config.training.max_steps or math.inf, _timed_steps(config, device))
+
+
+def _expected_tokens(config: RunConfig, device: Device) -> float:
+    return _expected_steps(config, device) * config.training.batch_tokens * config.training.accumulate

@@ -12,10 +12,11 @@ from nmt_tf.errors import UserError
 class ModelConfig(Options):
     # A preset gives defaults to any option, so that a shape comes with a learning rate that suits it.
     PRESETS: ClassVar[dict[str, dict[str, Any]]]
-    SHORT_RUN: ClassVar[dict[str, Any]] = {}  # further defaults of the tiny preset, for a run with little time
+    SHORT_RUN_SHAPE: ClassVar[dict[str, int]] = {}  # makes the tiny preset's steps cheaper, for a run with little time
     COMPILES: ClassVar[bool] = True  # whether XLA can train it
     FITS_FLOAT16: ClassVar[bool] = True
     GAINS_FROM_BFLOAT16_ON_CPU: ClassVar[bool] = False  # true only where that has been measured
+    GAINS_FROM_MUON: ClassVar[bool] = False  # in a short run; likewise
     TASK: ClassVar[Task] = TRANSLATION
     ATTENDS_TO_ITS_TEXT: ClassVar[bool] = False  # whether a language model has attention to show
     IS_RECURRENT: ClassVar[bool] = False
@@ -37,8 +38,6 @@ def _stacks(encoder: int, decoder: int, width: int, embedding_width: int, **othe
 _SMALL_TRAINING = {"learning_rate": 0.0015, "warmup_steps": 1000, "batch_tokens": 4096}
 _BASE_TRAINING = {"learning_rate": 7e-4, "warmup_steps": 4000, "batch_tokens": 8192}
 _BIG_TRAINING = _BASE_TRAINING | {"learning_rate": 5e-4}
-# Chosen on Multi30k. At first Muon learns more in a step than Adam, which later catches up.
-_SHORT_TRAINING = {"optimizer": "muon", "learning_rate": 0.004, "weight_decay": 0.3, "warmup_steps": 150}
 _STUDENT = {"decoder_layers": 2, "ssru": True}
 
 
@@ -57,7 +56,8 @@ class TransformerConfig(ModelConfig):
         "student_small": _transformer(6, 256, 8, 1536, **_SMALL_TRAINING, dropout=0.0) | _STUDENT,
         "student_base": _transformer(6, 512, 8, 2048, **_BASE_TRAINING, dropout=0.0) | _STUDENT,
     }
-    SHORT_RUN: ClassVar[dict[str, Any]] = _SHORT_TRAINING | {"decoder_layers": 2}  # which makes each step cheaper
+    SHORT_RUN_SHAPE: ClassVar[dict[str, int]] = {"decoder_layers": 2}
+    GAINS_FROM_MUON: ClassVar[bool] = True
     GAINS_FROM_BFLOAT16_ON_CPU: ClassVar[bool] = True
 
     encoder_layers: int = option(4, "Encoder layers.", minimum=1)
@@ -125,7 +125,7 @@ class RnnConfig(ModelConfig):
         "base": _stacks(4, 4, 512, 512, cell="lstm", **_BASE_TRAINING),
         "big": _stacks(4, 4, 1024, 1024, cell="lstm", **_BIG_TRAINING),  # about the size of Luong et al. 2015
     }
-    SHORT_RUN: ClassVar[dict[str, Any]] = _SHORT_TRAINING
+    GAINS_FROM_MUON: ClassVar[bool] = True
     COMPILES: ClassVar[bool] = False  # cuDNN's recurrent ops lie outside XLA
     IS_RECURRENT: ClassVar[bool] = True
 
@@ -175,7 +175,7 @@ class ConvS2SConfig(ModelConfig):
         "base": _stacks(8, 8, 512, 512, dropout=0.1, **_BASE_TRAINING),
         "big": _stacks(15, 15, 768, 768, **_BIG_TRAINING),  # as deep as Gehring et al. 2017 for English-German
     }
-    SHORT_RUN: ClassVar[dict[str, Any]] = _SHORT_TRAINING
+    GAINS_FROM_MUON: ClassVar[bool] = True
 
     encoder_layers: int = option(4, "Encoder layers.", minimum=1)
     decoder_layers: int = option(3, "Decoder layers, each with its own attention.", minimum=1)

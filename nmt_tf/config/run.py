@@ -99,7 +99,7 @@ class RunConfig:
             if given.get(name) and values.get(name, "").startswith("/"):  # even if that folder is gone
                 given[name] = str(user_path(given[name]).absolute())
         fixed = {name for name, rules in rules_of(OPTION_GROUPS).items() if rules.fixed}
-        for name in sorted((fixed | self.model.rules().keys()) & given.keys() & values.keys()):
+        for name in sorted((fixed | self.model.rules().keys() - {"dropout"}) & given.keys() & values.keys()):
             if given[name] != values[name]:
                 raise UserError(
                     f"--{name}={flag_value(given[name])} contradicts the run folder, "

@@ -20,6 +20,8 @@ from nmt_tf.vocabulary.subwords import SENTENCEPIECE, Subwords, Vocabulary, loss
 _PIECE = SENTENCEPIECE.ModelProto.SentencePiece
 _SPECIAL = {"<pad>": _PIECE.CONTROL, "<unk>": _PIECE.UNKNOWN, "<s>": _PIECE.CONTROL, "</s>": _PIECE.CONTROL}
 _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
+# From this id up to `TokenIds.added` lie the added characters, after at most a few bytes.
+FIRST_CHARACTER = slots.FIRST_TOKEN + len(slots.RESERVED_PIECES) + len(_BYTES)
 _NOT_KEPT = re.compile(f".+▁|.*[{re.escape(''.join(slots.GUARDED_SIGNS))}]", re.DOTALL)
 _LEARNED_SIGN = 20  # occurrences; a rarer sign that the model lacks gets no token, and is copied instead
 _MOST_PAIRS = 500_000  # that trimming looks at

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
 from nmt_tf.models.base import TranslationModel
+from nmt_tf.pretrained.adapting import FIRST_CHARACTER
 from nmt_tf.training.muon import is_hidden_matrix, orthogonalised
 from nmt_tf.training.pieces import pieces_of
 from nmt_tf.training.replicas import copies
@@ -16,6 +17,9 @@ ADAM_EPSILON = 1e-8
 _LEAST_SIZE = 1e-3  # so that a weight of zeros moves too (Shazeer and Stern 2018, section 8)
 # Under Muon, these multiply the rate, so that one which suits Adam suits it too. They were chosen on Multi30k.
 _MATRIX_RATE, _EMBEDDING_RATE = 0.4, 4.0
+# This multiplies a relative rate for the characters that fine-tuning adds. At the rate which suits pretrained weights,
+# t5-small does not learn "À" from a hundred examples.
+_CHARACTERS_RATE = 20.0
 
 
 def trained_rows(model: TranslationModel, config: TrainingConfig) -> dict[int, int]:
@@ -86,7 +90,14 @@ class Optimizer:
                     part.assign(table.sparse_read(tf.range(part.shape[0])))
                 self._update_copy(device, flat, factor, rate)
                 for table, part in tables:
-                    table.scatter_update(tf.IndexedSlices(part, tf.range(part.shape[0])))
+                    table.scatter_update(tf.IndexedSlices(self._hastened(table, part), tf.range(part.shape[0])))
+
+    def _hastened(self, table: tf.Variable, part: tf.Variable) -> tf.Tensor:
+        """`part` is the first rows of `table` after a step. The added characters take a longer step."""
+        if not self._config.relative_rate or part.shape[0] <= FIRST_CHARACTER:
+            return tf.convert_to_tensor(part)
+        before = table.sparse_read(tf.range(FIRST_CHARACTER, part.shape[0]))
+        return tf.concat([part[:FIRST_CHARACTER], before + _CHARACTERS_RATE * (part[FIRST_CHARACTER:] - before)], 0)
 
     def _update_copy(self, device: int, flat: Sequence[tf.Tensor], factor: tf.Tensor, rate: tf.Tensor) -> None:
         config = self._config

@@ -7,14 +7,14 @@ import numpy as np
 
 from nmt_tf.models.base import TranslationModel
 from nmt_tf.models.t5 import T5
-from nmt_tf.pretrained.adapting import old_tokens
+from nmt_tf.pretrained.adapting import FIRST_CHARACTER, old_tokens
 from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import Vocabulary
 
 # An added token must differ from the old token that it starts as. The noise is a share of each column's own spread:
 # some of T5's columns hardly vary and meet huge features, so even noise would make a token likely everywhere.
 _NOISE = 0.3
-_FADING = 0.1  # how far an added character starts towards the mean, so that "å" is at first less likely than "a"
+_FADING = 0.2  # how far an added character starts towards the mean, so that "å" is at first less likely than "a"
 _LAYER = re.compile(r"(encoder|decoder)_(\d+)/")
 _BRANCH_ENDS = ("merge/kernel", "contract/kernel")
 
@@ -29,7 +29,7 @@ def transfer_weights(
         if id(ours) in sides:
             sources, mean = old_tokens(old_vocabulary, vocabulary, sides[id(ours)]), value.mean(0)
             value = np.stack([value[tokens].mean(0) if tokens else mean for tokens in sources])
-            characters = value[slots.FIRST_TOKEN + slots.COUNT : new.ids.added]
+            characters = value[FIRST_CHARACTER : new.ids.added]
             characters += _FADING * (mean - characters)
             if value.ndim == 2:
                 added = value[slots.FIRST_TOKEN : new.ids.added]

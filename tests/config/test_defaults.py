@@ -62,5 +62,13 @@ def test_the_same_minutes_are_a_longer_run_on_a_faster_device():
 
 
 def test_a_short_run_keeps_the_optimiser_that_its_rate_was_given_for_and_the_dropout_that_r_drop_needs():
-    assert chosen_for(max_steps=100, learning_rate=0.008).training.optimizer == "adam"
+    usual, with_a_rate = chosen_for(max_steps=100), chosen_for(max_steps=100, learning_rate=0.008)
+    assert with_a_rate.training.optimizer == "adam" and with_a_rate.model == usual.model
+    assert chosen_for(max_steps=100, optimizer="muon", learning_rate=0.004) == usual
+    assert chosen_for(max_steps=100, optimizer="sgd").training.weight_decay == chosen_for().training.weight_decay
     assert chosen_for(max_steps=100, consistency=2.5).model.dropout > 0
+
+
+@pytest.mark.parametrize("given", [{"max_steps": 5000, "accumulate": 8}, {"max_minutes": 1e308}])
+def test_a_runs_length_is_its_tokens_and_not_its_steps(given):
+    assert chosen_for(**given).model == chosen_for().model

@@ -7,7 +7,7 @@ import pytest
 
 from nmt_tf.config.data import TokenIds
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.pretrained.adapting import adapted_vocabulary, old_tokens
+from nmt_tf.pretrained.adapting import FIRST_CHARACTER, adapted_vocabulary, old_tokens
 from nmt_tf.text.policy import SLOTS
 from nmt_tf.training.transfer import transfer_weights
 from nmt_tf.vocabulary import slots
@@ -78,14 +78,14 @@ def test_an_added_letter_does_not_start_by_displacing_its_like(old, new):
     table = np.random.default_rng(0).normal(size=(old.ids.size, 256)).astype(np.float32)
     table[:, 0] /= 1000
     before.output_weights().table.assign(table)
-    likes, letters = old_tokens(old, new, "both"), range(slots.FIRST_TOKEN + slots.COUNT, new.ids.added)
+    likes, letters = old_tokens(old, new, "both"), range(FIRST_CHARACTER, new.ids.added)
     single = [(letter, likes[letter][0]) for letter in letters if len(likes[letter]) == 1]
     transfer_weights(before, old, after, new, seed=1)
     rows = after.output_weights().table.numpy()
     for letter, like in single:
         features = np.r_[300, table[like, 1:]]  # where the model is sure of the old token
-        assert 0.8 < rows[letter] @ features / (table[like] @ features) < 1
-    assert len(single) > 3
+        assert 0.7 < rows[letter] @ features / (table[like] @ features) < 1
+    assert len(single) > 2
 
 
 def test_each_side_keeps_its_own_way_of_cutting(old):

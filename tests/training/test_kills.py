@@ -28,6 +28,7 @@ pytestmark = pytest.mark.slow
 
 def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(tmp_path, capsys):
     flags = [*small_corpus_flags(tmp_path), *SMALL_MODEL, "--max_steps=90", "--validate_every=13", "--patience=0"]
+    flags += ["--optimizer=adam"]
     broken, unbroken = tmp_path / "broken", tmp_path / "unbroken"
 
     def step_saved():

@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 
 from nmt_tf.config.training import TrainingConfig
+from nmt_tf.pretrained.adapting import FIRST_CHARACTER
 from nmt_tf.training.muon import orthogonalised
 from nmt_tf.training.optimizer import ADAM_EPSILON, Optimizer
 from nmt_tf.training.progress import Progress, Validation
@@ -36,6 +37,13 @@ def test_a_relative_rate_moves_each_weight_by_a_share_of_its_size_and_frozen_row
     optimizer.apply([[tf.constant([0.1, 0.2, -0.3, 0.4])]], 0.1)  # Adam's first step is the rate times the sign
     np.testing.assert_allclose(table.numpy(), [[2.7, -3.3], [7, 9]], rtol=1e-5)
     np.testing.assert_allclose(kernel.numpy(), [[0.022, -0.022]], rtol=1e-5)
+
+
+def test_the_characters_that_fine_tuning_adds_learn_faster_than_the_slots():
+    table = keras.Variable(np.ones((FIRST_CHARACTER + 3, 2), np.float32))
+    optimizer = Optimizer([table], TrainingConfig(relative_rate=True, weight_decay=0), {id(table): FIRST_CHARACTER + 2})
+    optimizer.apply([[tf.ones(2 * FIRST_CHARACTER + 4)]], 0.001)
+    np.testing.assert_allclose(1 - table.numpy()[:, 0], [*[0.001] * FIRST_CHARACTER, 0.02, 0.02, 0], rtol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_only_a_default_dropout_follows_a_raised_limit(folder, tmp_path, only_th
 
     assert dropout_after(*flags, "--max_steps=2") == 0
     assert dropout_after("--max_steps=20") == 0.1  # several epochs
-    assert dropout_after("--dropout=0.1", "--max_steps=2") == dropout_after() == 0.1
+    assert dropout_after("--dropout=0.25") == dropout_after("--max_steps=2") == 0.25
 
 
 def test_a_run_that_stops_improving_stops_early_and_may_skip_its_export(train, folder, capsys):
