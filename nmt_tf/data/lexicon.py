@@ -70,7 +70,21 @@ def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int, table: np.nda
     frequent = np.argsort(-in_targets, kind="stable")[:size]
     if table is not None:
         frequent = np.union1d(frequent, target_language_tokens(table, in_sources, in_targets))
+        _add_respellings(candidates, vocabulary)
     return Lexicon(candidates, frequent.astype(np.int32))
+
+
+def _add_respellings(candidates: np.ndarray, vocabulary: Vocabulary) -> None:
+    """A word is cut into other tokens where no space is before it. Without those, "d'Oxford" became "d'Oxbridge".
+
+    They replace its least likely translations.
+    """
+    room = candidates.shape[1] // 2
+    words = {token: piece[1:] for token, piece in enumerate(vocabulary.source.all_pieces()) if piece.startswith("▁")}
+    spellings = _encode([f"'{word}" for word in words.values()], vocabulary.target, vocabulary.ids.unknown)
+    for token, spelling in zip(words, spellings, strict=True):
+        parts = spelling[-room:]
+        candidates[token, -len(parts) :] = parts
 
 
 def target_language_tokens(table: np.ndarray, in_sources: np.ndarray, in_targets: np.ndarray) -> np.ndarray:

@@ -86,3 +86,12 @@ def test_the_target_languages_tokens_are_kept_though_the_text_lacks_them(distanc
     kept = np.isin(range(9000), target_language_tokens(table, counts * (languages == 1), counts * (languages == 0)))
     assert kept[(languages == 0) & (counts > 0)].all() and kept[(languages == 0) & (counts == 0)].mean() > 0.92
     assert kept[languages > 0].mean() <= most_foreign
+
+
+def test_a_fine_tuned_model_can_copy_any_word_after_an_apostrophe():
+    vocabulary = learn_vocabulary(phrases("train", 3000), 900)
+    processor, table = vocabulary.source.processor(), np.random.default_rng(0).normal(size=(vocabulary.ids.size, 8))
+    learned = learn_lexicon(phrases("train", 20), vocabulary, 30, table)
+    for word in ("valise", "suitcase", "rouge", "station"):
+        (token,) = processor.encode(word)
+        assert set(processor.encode(f"'{word}")) <= set(learned.candidates[token])
