@@ -73,7 +73,7 @@ def _calls(feature: Feature, pairs: Pairs, model: Path, url: str, folder: Path) 
     file.write_text(_FILE_FORMS[feature.form](pairs.sources), encoding="utf-8")
     (folder / "references").write_text(_FILE_FORMS["txt"](pairs.targets), encoding="utf-8")
     is_lines = feature.form.endswith("txt")
-    flags = (feature.file_flags or {}) | ({} if is_lines else {"overwrite": True})
+    flags: dict[str, Any] = (feature.file_flags or {}) | ({} if is_lines else {"overwrite": True})
     all_flags = as_flags({"model": model, "input": file, "output": output, **dict(feature.model_flags), **flags})
     local, remote = _translators(model, url, feature.model_flags)
     return [
