@@ -19,7 +19,7 @@ _LEAST_SIZE = 1e-3  # so that a weight of zeros moves too (Shazeer and Stern 201
 _MATRIX_RATE, _EMBEDDING_RATE = 0.4, 4.0
 # This multiplies a relative rate for the characters that fine-tuning adds. At the rate which suits pretrained weights,
 # t5-small does not learn "À" from a hundred examples.
-_CHARACTERS_RATE = 20.0
+_CHARACTERS_RATE, _HIGHEST_CHARACTERS_RATE = 20.0, 0.025  # it is never raised beyond the second
 
 
 def trained_rows(model: TranslationModel, config: TrainingConfig) -> dict[int, int]:
@@ -94,10 +94,11 @@ class Optimizer:
 
     def _hastened(self, table: tf.Variable, part: tf.Variable) -> tf.Tensor:
         """`part` is the first rows of `table` after a step. The added characters take a longer step."""
-        if not self._config.relative_rate or part.shape[0] <= FIRST_CHARACTER:
+        factor = min(_CHARACTERS_RATE, _HIGHEST_CHARACTERS_RATE / self._config.learning_rate)
+        if not self._config.relative_rate or factor <= 1 or part.shape[0] <= FIRST_CHARACTER:
             return tf.convert_to_tensor(part)
         before = table.sparse_read(tf.range(FIRST_CHARACTER, part.shape[0]))
-        return tf.concat([part[:FIRST_CHARACTER], before + _CHARACTERS_RATE * (part[FIRST_CHARACTER:] - before)], 0)
+        return tf.concat([part[:FIRST_CHARACTER], before + factor * (part[FIRST_CHARACTER:] - before)], 0)
 
     def _update_copy(self, device: int, flat: Sequence[tf.Tensor], factor: tf.Tensor, rate: tf.Tensor) -> None:
         config = self._config

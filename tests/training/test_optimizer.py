@@ -41,7 +41,8 @@ def test_a_relative_rate_moves_each_weight_by_a_share_of_its_size_and_frozen_row
 
 def test_the_characters_that_fine_tuning_adds_learn_faster_than_the_slots():
     table = keras.Variable(np.ones((FIRST_CHARACTER + 3, 2), np.float32))
-    optimizer = Optimizer([table], TrainingConfig(relative_rate=True, weight_decay=0), {id(table): FIRST_CHARACTER + 2})
+    config = TrainingConfig(relative_rate=True, learning_rate=0.001, weight_decay=0)
+    optimizer = Optimizer([table], config, {id(table): FIRST_CHARACTER + 2})
     optimizer.apply([[tf.ones(2 * FIRST_CHARACTER + 4)]], 0.001)
     np.testing.assert_allclose(1 - table.numpy()[:, 0], [*[0.001] * FIRST_CHARACTER, 0.02, 0.02, 0], rtol=1e-3)
 
