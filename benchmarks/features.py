@@ -10,7 +10,6 @@ import json
 import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from typing import Any, NamedTuple
 import requests
 
 import nmt_tf
-from benchmarks.processes import as_flags, run
+from benchmarks.processes import as_flags, run, seconds_of
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.formats import write_pairs
 from nmt_tf.formats.lines import read_lines
@@ -90,12 +89,6 @@ def _translators(model: Path, url: str, flags: _Flags) -> tuple[nmt_tf.Translato
     return nmt_tf.load(model, **dict(flags)), nmt_tf.connect(f"{url}/v1/models/nmt", **dict(flags))
 
 
-def _seconds(call: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    call()
-    return time.perf_counter() - began
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True, type=Path, help="an export")
@@ -113,9 +106,9 @@ def main() -> None:
             if options.only and feature.name not in options.only:
                 continue
             command, *others = _calls(feature, one, options.model, server.url, Path(folder))
-            small = [_seconds(command)]
-            small += [statistics.median([_seconds(call) for _ in range(1 + _SMALL_ROUNDS)][1:]) for call in others]
-            large = map(_seconds, _calls(feature, many, options.model, server.url, Path(folder)))
+            small = [seconds_of(command)]
+            small += [statistics.median([seconds_of(call) for _ in range(1 + _SMALL_ROUNDS)][1:]) for call in others]
+            large = map(seconds_of, _calls(feature, many, options.model, server.url, Path(folder)))
             cells = (f"{own:.3f}; {other:.2f} |" for own, other in zip(small, large, strict=True))
             print(f"| {feature.name} |", *cells, flush=True)
 

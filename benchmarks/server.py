@@ -26,6 +26,7 @@ from typing import Any, NamedTuple
 
 import requests
 
+from benchmarks.processes import seconds_of
 from nmt_tf.cli.command import Command
 from nmt_tf.config.options import Options, option
 from nmt_tf.formats.lines import read_lines
@@ -120,12 +121,6 @@ def _upload(text: str, model: ExportModel) -> bytes:
     return _request("/translate_file", form.body, str(form.headers["Content-Type"]))
 
 
-def _timed(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
 def _translations(model: ExportModel, texts: Sequence[str], size: int) -> list[str]:
     batches = (texts[start : start + size] for start in range(0, len(texts), size))
     return [row["translation"] for batch in batches for row in model.call("serving_default", {"text": batch})]
@@ -143,7 +138,7 @@ def _throughput(options: _Options, model: ExportModel, lines: list[str], server:
     for work in ways.values():
         work()
     load.seconds.clear()
-    turns = [[_timed(work) for work in ways.values()] for _ in range(_TURNS)]
+    turns = [[seconds_of(work) for work in ways.values()] for _ in range(_TURNS)]
     rates = [len(lines) / statistics.median(seconds) for seconds in zip(*turns, strict=True)]
     for name, rate in zip(ways, rates, strict=True):
         print(f"{name}: {rate:.0f} sentences a second; the server has {rates[-1] / rate:.0%} of that")
@@ -155,7 +150,7 @@ def _fairness(options: _Options, model: ExportModel, lines: list[str], server: _
     text, sentences = _filling(lines, " ", options.long_bytes), lines[:_ALONE]
     expected, whole = _translations(model, sentences, 1), list[str]()
     before = time.process_time()
-    whole_seconds = min(_timed(lambda: whole.extend(_translations(model, [text], 1))) for _ in range(2))
+    whole_seconds = min(seconds_of(lambda: whole.extend(_translations(model, [text], 1))) for _ in range(2))
     whole_cost = (time.process_time() - before) / (2 * len(text))
     alone, beside = (_Load(server, sentences, expected) for _ in range(2))
     asyncio.run(alone.send(iter(range(_ALONE)), 1))
@@ -167,7 +162,7 @@ def _fairness(options: _Options, model: ExportModel, lines: list[str], server: _
         await longs
 
     before = server.metric("process_cpu_seconds_total")
-    seconds, characters = _timed(lambda: asyncio.run(together())), long.characters + beside.characters
+    seconds, characters = seconds_of(lambda: asyncio.run(together())), long.characters + beside.characters
     cost = (server.metric("process_cpu_seconds_total") - before) / characters
     rate, whole_rate = characters / seconds, len(text) / whole_seconds
     print(f"Short, alone: {alone.summary()}\nShort, beside long ones: {beside.summary()}\nLong: {long.summary()}")
