@@ -103,7 +103,7 @@ def test_a_pretrained_teachers_student_is_that_teacher_with_fewer_decoder_layers
     nmt_tf.Run(student.path).distill(teacher=teacher.path, max_steps=1, warmup_steps=0, ssru=False)
 
     taught = {pair["source"] for pair in taught_pairs(student.path)}
-    assert taught == {*general, *Teacher.corpus.train.sources}
+    assert taught == {*general, *Teacher.corpus.train.sources} and student.shortlist_file.exists()
     theirs, ours = (load_model(run.trained_model_file()).named_weights() for run in (teacher, student))
     assert "decoder_2/expand/kernel" in theirs.keys() - ours.keys()
     for name, weight in ours.items():
