@@ -68,10 +68,10 @@ def lengths(texts: list[str]) -> np.ndarray:
     return np.fromiter(map(len, texts), np.int32, len(texts))
 
 
-def measure(pairs: Pairs, count: int) -> CorpusSize:
-    """Of a corpus of `count` pairs, judged from these."""
+def measure(pairs: Pairs, count: int, words_of: Callable[[str], str]) -> CorpusSize:
+    """Of a corpus of `count` pairs, judged from the words of these."""
     step = 1 + len(pairs) // _MEASURED
-    sample = "".join(pairs.sources[::step] + pairs.targets[::step])
+    sample = "".join(map(words_of, pairs.sources[::step] + pairs.targets[::step]))
     return CorpusSize(count, step * len(sample.encode()) * count // len(pairs), len(set(sample)))
 
 

@@ -60,7 +60,7 @@ def learn_lexicon(pairs: Pairs, vocabulary: Vocabulary, size: int, table: np.nda
     count, kept = vocabulary.ids.size, _covering(sources, targets)
     # The end token stands for the model's empty word, and is in every source.
     with_empty = [[*sources[number], vocabulary.ids.end] for number in kept]
-    source, target, probability = model_one(with_empty, [targets[number] for number in kept], count)
+    source, target, probability, _ = model_one(with_empty, [targets[number] for number in kept], count)
     order = np.lexsort((-probability, source))
     source, target = source[order], target[order]
     rank = _rank_among_equals(source)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,17 @@ _ITERATIONS = 5
 Sentences = Sequence[Sequence[int]]
 
 
-def model_one(sources: Sentences, targets: Sentences, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+class Translations(NamedTuple):
     """The source and target tokens that occur together, and for each such pair p(target | source)."""
+
+    source: np.ndarray
+    target: np.ndarray
+    probability: np.ndarray
+    in_the_text: np.ndarray  # the probabilities as each sentence's [target, source] table, flat and one after another
+
+
+def model_one(sources: Sentences, targets: Sentences, count: int) -> Translations:
+    """The tokens are numbers below `count`."""
     # For each target token in the text, how many source tokens it could come from, and where the first of those is.
     source_lengths, target_lengths = (np.array(list(map(len, side))) for side in (sources, targets))
     choices = np.repeat(source_lengths, target_lengths)
@@ -26,4 +36,4 @@ def model_one(sources: Sentences, targets: Sentences, count: int) -> tuple[np.nd
         shares /= np.repeat(np.add.reduceat(shares, starts), choices)
         counts = np.bincount(links_entry, shares)
         probability = counts / np.bincount(source, counts)[source]
-    return source, target, probability
+    return Translations(source, target, probability, probability[links_entry])

@@ -3,13 +3,14 @@
 import collections
 import random
 from collections.abc import Container, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.data.model_one import model_one
+from nmt_tf.data.model_one import Sentences, model_one
 from nmt_tf.text.spans import UNSPACED
 
 _MOST_PAIRS, _MOST_WORDS = 30_000, 60
@@ -67,6 +68,21 @@ def without_overlaps(phrases: Sequence[Phrase]) -> list[Phrase]:
     return sorted(chosen, key=lambda phrase: phrase.source.start)
 
 
+class _Direction:
+    """How likely each word on one side of a pair is, given each word on the other side."""
+
+    def __init__(self, given: Sentences, written: Sentences, count: int) -> None:
+        with_empty = [[*words, 0] for words in given]  # 0 is the model's empty word
+        self._probabilities = model_one(with_empty, written, count).in_the_text
+        sizes = np.array(list(map(len, with_empty))) * list(map(len, written))
+        self._starts = np.cumsum(sizes) - sizes
+
+    def tables(self, pairs: list[int], given: int, written: int) -> np.ndarray:
+        """[pairs, written, given], for pairs that all have so many words."""
+        places = self._starts[pairs, None] + np.arange(written * (given + 1))
+        return self._probabilities[places].reshape(-1, written, given + 1)[:, :, :-1]
+
+
 def _links(pairs: Sequence[tuple[Units, Units]]) -> list[dict[int, int]]:
     """For each pair, the source words whose likeliest translation has them as its likeliest source, with that word."""
     if not pairs:
@@ -76,22 +92,14 @@ def _links(pairs: Sequence[tuple[Units, Units]]) -> list[dict[int, int]]:
         [[numbers.setdefault(unit[0].lower(), len(numbers) + 1) for unit in pair[side]] for pair in pairs]
         for side in (0, 1)
     ]
-    count, tables = len(numbers) + 1, []
-    for given, written in (sides, sides[::-1]):  # 0 is the model's empty word
-        firsts, seconds, probabilities = model_one([[*words, 0] for words in given], written, count)
-        tables.append((firsts * count + seconds, probabilities))
+    with ThreadPoolExecutor(2) as threads:  # NumPy does nearly all the work
+        directions = list(threads.map(_Direction, sides, sides[::-1], [len(numbers) + 1] * 2))
     by_shape, links = collections.defaultdict(list), [dict[int, int]() for _ in pairs]
     for number, (source, target) in enumerate(pairs):
         by_shape[len(source), len(target)].append(number)
     for (height, width), alike in by_shape.items():  # the arrays are [pairs, source, target]
-        rows, columns = (
-            np.array([sides[0][n] for n in alike])[:, :, None],
-            np.array([sides[1][n] for n in alike])[:, None],
-        )
-        keys = rows * count + columns, columns * count + rows
-        forward, backward = (
-            table[np.searchsorted(known, key)] for (known, table), key in zip(tables, keys, strict=True)
-        )
+        forward = directions[0].tables(alike, height, width).swapaxes(1, 2)
+        backward = directions[1].tables(alike, width, height)
         distances = np.abs(np.linspace(0, 1, height)[:, None] - np.linspace(0, 1, width))
         strengths = np.sqrt(forward * backward) * np.exp(-distances)  # which also tells repeated words apart
         targets, sources = strengths.argmax(2), strengths.argmax(1)

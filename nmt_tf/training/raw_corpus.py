@@ -42,7 +42,7 @@ def sample_of(corpus: Corpus, config: RunConfig) -> list[Pairs]:
 
 
 def size_of(corpus: Corpus, policy: TextPolicy) -> CorpusSize:
-    return measure(joined(corpus.sample(SAMPLE)).map(policy.corpus_view.words_of), corpus.size)
+    return measure(joined(corpus.sample(SAMPLE)), corpus.size, policy.corpus_view.words_of)
 
 
 def _possible_policies(config: RunConfig, run: RunFolder, origin: Origin | None) -> list[TextPolicy]:

@@ -62,7 +62,10 @@ def test_model_one_equals_the_textbook_loops():
                 for origin in source:
                     counts[origin, word] += table[origin, word] / sum(table[other, word] for other in source)
         table = {key: n / sum(m for other, m in counts.items() if other[0] == key[0]) for key, n in counts.items()}
-    assert {(s, t): p for s, t, p in zip(*model_one(sources, targets, 9), strict=True)} == pytest.approx(table)
+    *entries, in_the_text = model_one(sources, targets, 9)
+    assert {(s, t): p for s, t, p in zip(*entries, strict=True)} == pytest.approx(table)
+    pairs = zip(sources, targets, strict=True)
+    assert list(in_the_text) == pytest.approx([table[s, t] for source, target in pairs for t in target for s in source])
 
 
 def test_a_words_translation_is_listed_even_if_only_some_pairs_fit(monkeypatch):
