@@ -11,7 +11,7 @@ from nmt_tf.corpus.memory import load_memory
 from nmt_tf.corpus.pairs import Pairs
 from nmt_tf.corpus.reading import as_one_line
 from nmt_tf.errors import UserError, cause_of
-from nmt_tf.runs.exports import MEMORY_FILE
+from nmt_tf.runs.exports import LITERT_DIR, LITERT_NETWORK, MEMORY_FILE
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.scoring.metrics import Scorer
 from nmt_tf.text.policy import load_policy
@@ -19,7 +19,8 @@ from nmt_tf.translation.export_model import ExportModel
 from nmt_tf.translation.translator import Translator
 
 _log = logging.getLogger(__name__)
-_MOST_PAIRS = 250
+_MOST_PAIRS, _FEWEST_PAIRS = 250, 100
+_MOST_WORK = 8 * 10**9  # pairs times bytes of the network, or a large model's report would outlast its export
 _WORRYING_CHRF = 1.5  # BLEU is too noisy on so few sentences
 _WORRYING_PERPLEXITY = 1.1  # times that in float32
 
@@ -37,17 +38,18 @@ def report_int8_cost(run: RunFolder, export: Path) -> None:
     # For a text in the memory, both engines would return the stored translation.
     unknown = pairs.where(~pairs.has_source_in(set(map(as_one_line, memory.sources))))
     engines = [Translator(ExportModel(export, {}, engine)) for engine in ("litert", "tensorflow")]
-    if len(unknown) >= min(_MOST_PAIRS, len(pairs) / 2):
+    most = max(_FEWEST_PAIRS, min(_MOST_PAIRS, _MOST_WORK // (export / LITERT_DIR / LITERT_NETWORK).stat().st_size))
+    if len(unknown) >= min(most, len(pairs) / 2):
         scorer = Scorer(config.data.direction[1], tokenize=config.training.tokenize)
-        loses_much = _compare_translations(engines, _sample(unknown), scorer)
+        loses_much = _compare_translations(engines, _sample(unknown, most), scorer)
     else:
-        loses_much = _compare_perplexities(engines, _sample(pairs))
+        loses_much = _compare_perplexities(engines, _sample(pairs, most))
     if loses_much:
         _log.warning("This model loses much in int8. Export it again without --litert.")
 
 
-def _sample(pairs: Pairs) -> Pairs:
-    count = min(len(pairs), _MOST_PAIRS)
+def _sample(pairs: Pairs, most: int) -> Pairs:
+    count = min(len(pairs), most)
     rows = (number * len(pairs) // count for number in range(count))
     return Pairs.of((pairs.sources[row], pairs.targets[row]) for row in rows)
 

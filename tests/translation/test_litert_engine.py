@@ -9,7 +9,7 @@ import pytest
 
 from nmt_tf.corpus import phrasebook
 from nmt_tf.corpus.memory import save_memory
-from nmt_tf.runs.exports import LITERT_NETWORK, MEMORY_FILE
+from nmt_tf.runs.exports import LITERT_DIR, LITERT_NETWORK, MEMORY_FILE
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.translation import int8_cost, litert_engine
 from tests.support import unpacked_run
@@ -25,7 +25,7 @@ def test_a_request_that_ends_early_leaves_no_lane_in_an_interpreter(tmp_path, mo
         has_begun.set()
         try:
             while len(steps) < 1000 and not has_left.wait(0.01):
-                steps.append(graph.call_args.args[1]["step"]())
+                steps.append(graph.call_args.args[1]["step_to_logits"]())
         finally:
             has_left.set()
 
@@ -55,7 +55,8 @@ def test_the_memory_does_not_hide_what_int8_costs(held_share, figure, tmp_path, 
     monkeypatch.setattr(int8_cost, "ExportModel", lambda export, search, engine: engine)
     monkeypatch.setattr(int8_cost, "Translator", translator)
     monkeypatch.setattr(int8_cost, "load_corpus", lambda *_, **__: mock.Mock(valid=valid))
-    (tmp_path / MEMORY_FILE).parent.mkdir()
+    (tmp_path / LITERT_DIR).mkdir(parents=True)
+    (tmp_path / LITERT_DIR / LITERT_NETWORK).write_bytes(b"weights")
     save_memory(memory, tmp_path / MEMORY_FILE)
     with caplog.at_level(logging.INFO, "nmt_tf"):
         int8_cost.report_int8_cost(RunFolder(unpacked_run("format_1_rnn", tmp_path)), tmp_path)
