@@ -4,6 +4,7 @@ Its graph calls the host's functions by name, through `PyFunc` ops. The host kee
 hypothesis's state. The graph holds only row numbers, so a search that reorders its state tells the host how it did.
 """
 
+import copy
 from collections.abc import Sequence
 
 import tensorflow as tf
@@ -21,6 +22,7 @@ class HostedNetwork:
         token = tf.constant([[model.ids.end]])
         encoded = model.encode(token)
         step = model.step(token, tf.constant(0), model.initial_state(encoded, 1), encoded)
+        self._step_function, self._logit_count = "step_to_logits", model.ids.size
         self._width = step.features.shape[1]
         self._attention_fields = [name for name in ("attention", "origin") if getattr(step, name) is not None]
 
@@ -31,17 +33,17 @@ class HostedNetwork:
         return tf.range(tf.size(encoded) * beams)
 
     def step(self, tokens: tf.Tensor, position: tf.Tensor, state: tf.Tensor, encoded: tf.Tensor) -> Step:
-        specs = [tf.TensorSpec([None, self._width])]
+        specs = [tf.TensorSpec([None, self._logit_count]), tf.TensorSpec([None, self._width])]
         specs += [tf.TensorSpec([None, tokens.shape[1], None])] * len(self._attention_fields)
-        features, *others = _call_host("step", [tokens, position, state], specs)
+        logits, features, *others = _call_host(self._step_function, [tokens, position, state], specs)
         attention = dict(zip(self._attention_fields, others, strict=True))
-        # A shortlist does not use these logits, and a stateless op is then left out.
-        (logits,) = _call_host("logits", [features], [tf.TensorSpec([None, self.ids.size])], is_stateless=True)
         return Step(logits, tf.range(tf.size(tokens)), attention.get("attention"), features)._replace(**attention)
 
-    def shortlist_logits(self, features: tf.Tensor, count: int) -> tf.Tensor:
-        """Of the `count` common tokens of the shortlist that the network was converted with."""
-        return _call_host("shortlist_logits", [features], [tf.TensorSpec([None, count])])[0]
+    def with_shortlist(self, count: int) -> "HostedNetwork":
+        """Its logits are those of the `count` common tokens that the network was converted with."""
+        network = copy.copy(self)
+        network._step_function, network._logit_count = "step_to_shortlist_logits", count
+        return network
 
     def output_rows(self, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         table, bias = _call_host("output_rows", [tokens], [tf.TensorSpec([None, self._width]), tf.TensorSpec([None])])
@@ -51,11 +53,8 @@ class HostedNetwork:
 Network = TranslationModel | HostedNetwork
 
 
-def _call_host(
-    name: str, inputs: Sequence[tf.Tensor], specs: Sequence[tf.TensorSpec], is_stateless: bool = False
-) -> list[tf.Tensor]:
-    op = tf.raw_ops.PyFuncStateless if is_stateless else tf.raw_ops.PyFunc
-    outputs = op(input=inputs, token=name, Tout=[spec.dtype for spec in specs])
+def _call_host(name: str, inputs: Sequence[tf.Tensor], specs: Sequence[tf.TensorSpec]) -> list[tf.Tensor]:
+    outputs = tf.raw_ops.PyFunc(input=inputs, token=name, Tout=[spec.dtype for spec in specs])
     for output, spec in zip(outputs, specs, strict=True):
         output.set_shape(spec.shape)
     return outputs

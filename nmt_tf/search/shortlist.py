@@ -39,16 +39,18 @@ class Shortlist:
         candidates = np.where(np.isin(lexicon.candidates, [*self.common, *banned]), model.ids.pad, lexicon.candidates)
         self.candidates = tf.Variable(candidates, trainable=False)  # a constant would be copied into each search
         self._weights: list[tf.Variable] = []
-        if not isinstance(model, HostedNetwork):
+        if isinstance(model, HostedNetwork):
+            self.model = model.with_shortlist(len(self.common))
+        else:
             table, bias = model.output_rows(tf.constant(self.common))
             self._weights = [tf.Variable(value, trainable=False) for value in (tf.transpose(table), bias)]
         self.variables = [self.candidates, *self._weights]
 
-    def common_logits(self, features: tf.Tensor) -> tf.Tensor:
+    def common_logits(self, step: Step) -> tf.Tensor:
         if isinstance(self.model, HostedNetwork):
-            return self.model.shortlist_logits(features, len(self.common))
+            return step.logits
         table, bias = self._weights
-        return tf.nn.bias_add(tf.matmul(features, table), bias)
+        return tf.nn.bias_add(tf.matmul(step.features, table), bias)
 
 
 class _Encoded(NamedTuple):
@@ -91,7 +93,7 @@ class Shortlisted:
         step = self._model.step(tf.gather(self.tokens, tokens), position, state, encoded.model)
         size = tf.shape(self._table)[1]
         called = tf.reshape(tf.matmul(step.features, self._table), [-1, tf.shape(tokens)[1], size]) + encoded.bias
-        parts = self._shortlist.common_logits(step.features), tf.reshape(called, [-1, size])
+        parts = self._shortlist.common_logits(step), tf.reshape(called, [-1, size])
         return step._replace(logits=tf.concat(parts, 1))
 
     def in_own_ids(self, tokens: tf.Tensor) -> tf.Tensor:

@@ -20,7 +20,7 @@ from nmt_tf.translation.hosted_graph import HostedGraph
 from nmt_tf.translation.litert_network import LiteRtNetwork
 
 _Feeds = Mapping[str, Sequence[Any] | np.ndarray]
-_HOST_FUNCTIONS = ("encode", "step", "logits", "shortlist_logits", "output_rows")
+_HOST_FUNCTIONS = [name for name in vars(LiteRtNetwork) if not name.startswith("_")]  # a stored graph may call any
 _MOST_LANES, _MOST_BYTES = 8, 10**9  # beyond two lanes, of weights in all, as each interpreter packs its own copy
 _BYTES_FOR_A_THREAD = 15_000_000  # a step of a smaller network is over before a further thread has helped
 _lane, _has_greeted, _greeting = threading.local(), threading.Event(), threading.Lock()

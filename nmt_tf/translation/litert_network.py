@@ -9,6 +9,8 @@ anew costs less than that.
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from nmt_tf.translation.litert_encoding import encode_by_length
+
 _Arrays = dict[str, np.ndarray]
 _ROOM = 16  # spare places in the cache; attention reads the empty ones too
 _IDLE_STEPS = 0.5  # for each live sentence, as many cost about what a new layout does
@@ -30,6 +32,7 @@ class LiteRtNetwork:
         self._width = decode.get_output_details()["features"]["shape"][-1]
         self._encoded: _Arrays = {}
         self._slots = np.arange(0)  # of the sentences of the last step
+        self._free = np.arange(0)  # for each of their beams, the place of its next key and value
         self._slot_count = self._idle_steps = 0
 
     def pack_weights(self) -> None:
@@ -37,7 +40,7 @@ class LiteRtNetwork:
         self.logits(np.zeros((1, self._width), np.float32))
 
     def encode(self, source: np.ndarray) -> np.ndarray:
-        self._encoded = self._run("encode", source=source)
+        self._encoded = encode_by_length(lambda rows: self._run("encode", source=rows), source)
         return np.arange(len(source), dtype=np.int32)
 
     def step(self, tokens: np.ndarray, position: np.ndarray, parents: np.ndarray) -> list[np.ndarray]:
@@ -47,18 +50,22 @@ class LiteRtNetwork:
             self._begin(beams)
         else:
             self._follow(parents.reshape(tokens.shape))
-        if self._pasts:
-            # The first free places, whatever the room, so that the order of a sum depends only on its own sentence.
-            free = np.argsort(self._taken_places(), axis=1, kind="stable")[:, :beams]
         self._views["tokens"]()[self._slots] = tokens
         self._interpreter.set_tensor(self._inputs["position"], position)
         self._interpreter.invoke()
         for name in self._pasts:
-            self._views[name]()[self._slots[:, None], :, free] = self._output(name)[self._slots].swapaxes(1, 2)
-        results = [self._output(name) for name in self._results]
-        if len(self._slots) < self._slot_count:
-            results = [own.reshape(self._slot_count, beams, -1)[self._slots] for own in results]
-        return [results[0].reshape(tokens.size, -1), *results[1:]]
+            self._views[name]()[self._slots[:, None], :, self._free] = self._of_live(name).swapaxes(1, 2)
+        features, *others = map(self._of_live, self._results)
+        return [features.reshape(tokens.size, -1), *others]
+
+    def step_to_logits(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        """`logits` and then what `step` gives. Each call from the graph has a fixed cost."""
+        results = self.step(*inputs)
+        return [self.logits(results[0]), *results]
+
+    def step_to_shortlist_logits(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        results = self.step(*inputs)
+        return [self.shortlist_logits(results[0]), *results]
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         return self._run("logits", features=features)["logits"]
@@ -77,8 +84,21 @@ class LiteRtNetwork:
     def _output(self, name: str) -> np.ndarray:
         return self._interpreter.get_tensor(self._outputs[name])
 
-    def _taken_places(self) -> np.ndarray:
-        return self._views["past_visible"]()[self._slots].any(1)
+    def _of_live(self, name: str) -> np.ndarray:
+        """An output, without the sentences that idle."""
+        output = self._output(name)
+        if len(self._slots) == self._slot_count:
+            return output
+        return output.reshape(self._slot_count, -1, *output.shape[1:])[self._slots].reshape(-1, *output.shape[1:])
+
+    def _find_free_places(self, visible: np.ndarray) -> bool:
+        """Whether each beam got one. `visible` is [sentences, beams, places].
+
+        They are the first, whatever the room, so that the order of a sum depends only on its own sentence.
+        """
+        is_taken, beams = visible.any(1), visible.shape[1]
+        self._free = is_taken.argsort(1, kind="stable")[:, :beams]
+        return is_taken.sum(1).max() + beams <= visible.shape[2]
 
     def _begin(self, beams: int) -> None:
         inputs, self._encoded = self._encoded, {}
@@ -91,19 +111,22 @@ class LiteRtNetwork:
         """Give each beam its parent's state. `parents` is [sentences, beams]."""
         beams, more_places = parents.shape[1], 0
         slots = self._slots = self._slots[parents[:, 0] // beams]
-        own_rows, parent_rows = (slots[:, None] * beams + each for each in (np.arange(beams), parents % beams))
         for name, state in [(name, self._output(name)) for name in self._states]:
-            self._views[name]()[own_rows] = state[parent_rows]
+            self._views[name]()[self._rows(np.arange(beams))] = state[self._rows(parents % beams)]
         if self._pasts:
-            visible = self._views["past_visible"]
-            visible()[slots] = visible()[slots[:, None], parents % beams]
-            if (~self._taken_places()).sum(1).min() < beams:
+            visible = self._views["past_visible"]()[slots[:, None], parents % beams]
+            self._views["past_visible"]()[slots] = visible
+            if not self._find_free_places(visible):
                 more_places = beams + _ROOM
         self._idle_steps += self._slot_count - len(slots)
         if more_places or self._idle_steps > _IDLE_STEPS * len(slots):
             inputs = {name: self._views[name]()[slots] for name in (*self._sources, *self._pasts)}
-            inputs |= {name: self._views[name]()[own_rows.ravel()] for name in self._states}
+            inputs |= {name: self._views[name]()[self._rows(np.arange(beams))] for name in self._states}
             self._lay_out(inputs, beams, more_places)
+
+    def _rows(self, beams: np.ndarray) -> np.ndarray:
+        """Where those beams of each live sentence are in a state."""
+        return (self._slots[:, None] * beams.shape[-1] + beams).ravel()
 
     def _lay_out(self, inputs: _Arrays, beams: int, more_places: int) -> None:
         sentences = len(inputs["source_0"])
@@ -121,3 +144,5 @@ class LiteRtNetwork:
                 self._views[name]()[:, :, array.shape[2] :] = 0
             else:
                 self._views[name]()[...] = array
+        if self._pasts:
+            self._find_free_places(self._views["past_visible"]())

@@ -1,12 +1,14 @@
 """The int8 network, driven as a search drives it, against the model's own steps."""
 
 import functools
+from unittest import mock
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from nmt_tf.export.litert_conversion import converted
+from nmt_tf.translation import litert_encoding
 from nmt_tf.translation.litert_network import LiteRtNetwork
 from tests.toy_models import VARIANTS, random_sentences, toy_model
 
@@ -85,3 +87,14 @@ def test_a_huge_feature_whose_column_hardly_varies_does_not_drown_the_others():
     expected = features @ table.numpy().T
     logits = LiteRtNetwork(converted(model), threads=1).logits(features)
     assert np.std(logits - expected, 1).max() < 0.02 * np.std(expected, 1).mean()
+
+
+@each_model
+def test_encoding_in_parts_of_like_length_does_not_change_one_bit(name, monkeypatch):
+    lengths, steps = [3, 70, 4, 30, 70, 3, 29, 30, 5], list(random_search(9))[:2]
+    source, network = random_sentences(model_of(name).ids, lengths), network_of(name)
+    with mock.patch.object(network, "_run", wraps=network._run) as run:
+        in_parts = [logits for logits, _ in driven(network, source, steps)]
+    assert sum(call.kwargs["source"].size for call in run.mock_calls if "encode" in call.args) < source.size / 2
+    monkeypatch.setattr(litert_encoding, "_WORTH_A_CALL", source.size)
+    np.testing.assert_array_equal(in_parts, [logits for logits, _ in driven(network, source, steps)])
