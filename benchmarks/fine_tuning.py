@@ -67,9 +67,11 @@ def main() -> None:
         }
         request |= {"sources": sources, "targets": targets, "steps": steps, "precision": arguments.precision}
         request |= {"tokens": own.options["batch_tokens"], "max_length": own.options["max_length"]}
-        file.write_text(json.dumps(request), encoding="utf-8")
-        theirs = _theirs(python, file, untimed)
-    print(f"nmt_tf {ours:,.0f}, transformers {theirs:,.0f} target tokens a second: {ours / theirs:.2f} times")
+        print(f"nmt_tf: {ours:,.0f} target tokens a second")
+        for name, is_tuned in (("transformers", False), ("transformers, tuned", True)):
+            file.write_text(json.dumps(request | {"is_tuned": is_tuned}), encoding="utf-8")
+            theirs = _theirs(python, file, untimed)
+            print(f"{name}: {theirs:,.0f}; nmt_tf is {ours / theirs:.2f} times as fast")
 
 
 if __name__ == "__main__":
