@@ -17,6 +17,7 @@ class ModelConfig(Options):
     FITS_FLOAT16: ClassVar[bool] = True
     GAINS_FROM_BFLOAT16_ON_CPU: ClassVar[bool] = False  # true only where that has been measured
     GAINS_FROM_MUON: ClassVar[bool] = False  # in a short run; likewise
+    SPARE_LAYERS: ClassVar[int] = 0  # at the end of its decoder; a student does better with the layer below them
     TASK: ClassVar[Task] = TRANSLATION
     ATTENDS_TO_ITS_TEXT: ClassVar[bool] = False  # whether a language model has attention to show
     IS_RECURRENT: ClassVar[bool] = False
@@ -96,6 +97,7 @@ class T5Config(ModelConfig):
     }
     GAINS_FROM_BFLOAT16_ON_CPU: ClassVar[bool] = True
     FITS_FLOAT16: ClassVar[bool] = False  # the published models' activations pass its largest number
+    SPARE_LAYERS: ClassVar[int] = 1
 
     encoder_layers: int = option(4, "Encoder layers.", minimum=1)
     decoder_layers: int = option(4, "Decoder layers.", minimum=1)

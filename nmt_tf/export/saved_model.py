@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import logging
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,9 +21,9 @@ from nmt_tf.export.model_card import CARD_FILE, model_card
 from nmt_tf.export.warmup import write_warmup
 from nmt_tf.files import write_json
 from nmt_tf.graph.built_in import BuiltIn
-from nmt_tf.graph.modules import Module, module_of, translation_module
+from nmt_tf.graph.modules import Module, decoder_of, module_of
 from nmt_tf.graph.portions import Signature
-from nmt_tf.graph.signatures import TEXT
+from nmt_tf.graph.signatures import TEXT, TranslationModule
 from nmt_tf.graph.stages import TextStages
 from nmt_tf.models import load_model
 from nmt_tf.models.base import TranslationModel
@@ -32,7 +31,6 @@ from nmt_tf.models.ensemble import load_models
 from nmt_tf.runs import exports
 from nmt_tf.runs.folder import RunFolder
 from nmt_tf.search.hosted import HostedNetwork
-from nmt_tf.search.shortlist import common_tokens
 from nmt_tf.text.policy import load_policy
 from nmt_tf.version import __version__
 from nmt_tf.vocabulary.subwords import Vocabulary
@@ -190,15 +188,13 @@ def _export(
 
     def write_with_litert(folder: Path) -> None:
         stages, own = TextStages(policy, vocabulary, search, built_in), folder / exports.LITERT_DIR
-        rules, lexicon = stages.token_rules(), built_in.lexicon
-        common = common_tokens(lexicon, model.ids, rules.banned, bool(rules.slot_tokens)) if lexicon else None
-        with converting(model_files, common, own / exports.LITERT_NETWORK):
-            save_module(translation_module(model, stages, built_in), folder, languages)
-            hosted = translation_module(HostedNetwork(model), stages, dataclasses.replace(built_in, xla=False))
-            save_module(hosted, own / exports.LITERT_GRAPH, languages)
+        hosted = decoder_of(HostedNetwork(model), stages, dataclasses.replace(built_in, xla=False))
+        with converting(model_files, hosted.common_tokens, own / exports.LITERT_NETWORK):
+            # The two modules share their stages, which are then traced only once.
+            save_module(TranslationModule(stages, decoder_of(model, stages, built_in), search), folder, languages)
+            _save_graph(TranslationModule(stages, hosted, search), own / exports.LITERT_GRAPH, languages)
             call_directly(own / exports.LITERT_GRAPH)
-            shutil.rmtree(own / exports.LITERT_GRAPH / "assets.extra")  # the warm-up is for TF Serving
-            describe_tokens(vocabulary, rules.banned, own)
+            describe_tokens(vocabulary, stages.token_rules().banned, own)
 
     def write(folder: Path) -> None:
         if built_in.litert:
@@ -225,8 +221,12 @@ def _languages_signature(source_lang: str, target_lang: str) -> Signature:
 
 
 def save_module(module: Module, folder: Path, languages: tuple[str, str] = ("", "")) -> None:
+    write_warmup(folder, _save_graph(module, folder, languages))
+
+
+def _save_graph(module: Module, folder: Path, languages: tuple[str, str]) -> dict[str, Signature]:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     signatures = module.signature_functions() | {"languages": _languages_signature(*languages)}
     tf.saved_model.save(module, str(folder), signatures, options)
     merge_constants(folder)
-    write_warmup(folder, signatures)
+    return signatures

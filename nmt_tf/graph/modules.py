@@ -21,10 +21,9 @@ def module_of(
     """Validation, a run folder and an export all run this."""
     if model.config.TASK == LANGUAGE_MODELLING:
         return LanguageModelModule(model, vocabulary, policy, search)
-    return translation_module(model, TextStages(policy, vocabulary, search, built_in), built_in)
+    stages = TextStages(policy, vocabulary, search, built_in)
+    return TranslationModule(stages, decoder_of(model, stages, built_in), search)
 
 
-def translation_module(network: Network, stages: TextStages, built_in: BuiltIn) -> TranslationModule:
-    """Modules that share their `stages` trace them only once."""
-    decoder = Decoder(network, stages.config, stages.token_rules(), built_in.lexicon, built_in.xla)
-    return TranslationModule(stages, decoder, stages.config)
+def decoder_of(network: Network, stages: TextStages, built_in: BuiltIn) -> Decoder:
+    return Decoder(network, stages.config, stages.token_rules(), built_in.lexicon, built_in.xla)

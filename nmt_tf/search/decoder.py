@@ -57,6 +57,7 @@ class Decoder:
         self._grouping = Grouping(lanes=1, hypotheses=64) if isinstance(model, HostedNetwork) else Grouping()
         self._shortlist = Shortlist(model, lexicon, rules.banned, bool(rules.slot_tokens)) if lexicon else None
         self.variables += self._shortlist.variables if self._shortlist else []
+        self.common_tokens = self._shortlist.common if self._shortlist else None
         self.compiled: CompiledSearch | None = None
         if xla:
             beam = functools.partial(beam_search, beams=config.beam_size, length_penalty=config.length_penalty)

@@ -22,7 +22,7 @@ from nmt_tf.vocabulary.slots import FIRST_TOKEN
 _SIZE_STEP = 256
 
 
-def common_tokens(lexicon: Lexicon, ids: TokenIds, banned: Sequence[int] = (), has_slots: bool = False) -> np.ndarray:
+def _common_tokens(lexicon: Lexicon, ids: TokenIds, banned: Sequence[int], has_slots: bool) -> np.ndarray:
     """The special tokens and the guarded ones come first, so that the search's rules find them in their usual places.
 
     Two special tokens may share an id, yet each has its own place.
@@ -35,7 +35,7 @@ class Shortlist:
     """What all the searches of a model share."""
 
     def __init__(self, model: Network, lexicon: Lexicon, banned: Sequence[int] = (), has_slots: bool = False) -> None:
-        self.model, self.common = model, common_tokens(lexicon, model.ids, banned, has_slots)
+        self.model, self.common = model, _common_tokens(lexicon, model.ids, banned, has_slots)
         candidates = np.where(np.isin(lexicon.candidates, [*self.common, *banned]), model.ids.pad, lexicon.candidates)
         self.candidates = tf.Variable(candidates, trainable=False)  # a constant would be copied into each search
         self._weights: list[tf.Variable] = []

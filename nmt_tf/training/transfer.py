@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from nmt_tf.models.base import TranslationModel
-from nmt_tf.models.t5 import T5
 from nmt_tf.pretrained.adapting import FIRST_CHARACTER, old_tokens
 from nmt_tf.vocabulary import slots
 from nmt_tf.vocabulary.subwords import Vocabulary
@@ -50,9 +49,8 @@ def mix_into(original: TranslationModel, tuned: Sequence[np.ndarray], share: flo
 def shrink_into(teacher: TranslationModel, student: TranslationModel) -> None:
     """Copy the weights that have the same name and shape, if the embeddings do. Both models share a vocabulary.
 
-    A shallower stack takes layers spread over the teacher's, with its first and last (Shleifer and Rush 2020). T5's
-    last decoder layer is left out, as the one below it serves a student better. The further layers of a deeper stack
-    start by changing nothing.
+    A shallower stack takes layers spread over the teacher's, with its first and last (Shleifer and Rush 2020), apart
+    from any `SPARE_LAYERS`. The further layers of a deeper stack start by changing nothing.
     """
     theirs, ours = teacher.named_weights(), student.named_weights()
     if teacher.output_weights().table.shape != student.output_weights().table.shape:
@@ -65,7 +63,7 @@ def shrink_into(teacher: TranslationModel, student: TranslationModel) -> None:
         if layer := _LAYER.match(name):
             old, new, number = depth(theirs, layer[1]), depth(ours, layer[1]), int(layer[2])
             if new < old:
-                last = old - 1 if isinstance(teacher, T5) and layer[1] == "decoder" else old
+                last = old - teacher.config.SPARE_LAYERS if layer[1] == "decoder" else old
                 number = last - round((new - number) * (last - 1) / max(1, new - 1))
             name = f"{layer[1]}_{number}/{name[layer.end() :]}"
             if type(teacher) is type(student) and number > old and name.endswith(_BRANCH_ENDS):
