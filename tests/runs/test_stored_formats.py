@@ -113,3 +113,8 @@ def test_a_format_3_run_has_its_mixed_weights_its_settings_and_its_memorys_conte
     assert run.trained_model_file().name == "mixed.keras"
     assert policy.reads_numbers and policy.reads_terms and not policy.writes_bytes
     assert list(zip(memory.contexts, memory.targets, strict=True))[:2] == [("noun", "Liste"), ("verb", "Lister")]
+
+
+def test_a_format_3_run_knows_whether_its_dropout_was_chosen_for_it(tmp_path):
+    names = "format_3", "format_3_litert_shortlist"
+    assert [RunFolder(unpacked_run(name, tmp_path / name)).is_dropout_chosen() for name in names] == [False, True]
