@@ -61,7 +61,7 @@ def _plain_training():
     with (
         mock.patch("nmt_tf.training.devices._CPU_INFO", Path(os.devnull)),
         mock.patch("nmt_tf.training.stages._QUIET", 3600),
-        mock.patch("nmt_tf.training.glances.samples_of", lambda _: {}),
+        mock.patch("nmt_tf.training.glances.samples_of", lambda *_: {}),
     ):
         yield
 

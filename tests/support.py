@@ -108,7 +108,7 @@ class WeightsValidator:
     def calibrate(self):
         return {}
 
-    def glance(self):
+    def glance(self, count):
         return {}
 
     def show(self, summaries, step):

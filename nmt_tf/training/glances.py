@@ -3,8 +3,10 @@
 A glance costs far less than a validation, and decides nothing.
 """
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 
 import tensorflow as tf
 
@@ -20,16 +22,17 @@ from nmt_tf.vocabulary.tokenizer import after_start
 
 BATCH_TOKENS = 1024  # whose logits exist at once
 _PAIRS, _POINTS, _FEWEST_STEPS = 64, 10, 4  # of each set; in a run; between two points
+_FEWEST_PAIRS, _STEPS_FOR_A_PAIR = 16, 5  # with these, glances take about a twelfth of a run's time
 _LARGEST_EXPONENT = 80  # keeps a perplexity within float32
 
 
-def samples_of(corpus: Corpus) -> Mapping[str, Pairs]:
-    """The pairs to glance at, by the name of their run in TensorBoard. They never change."""
+def samples_of(corpus: Corpus, count: int) -> Mapping[str, Pairs]:
+    """About `count` pairs of each set to glance at, by the name of their run in TensorBoard. They never change."""
     train: Sets = {}
-    for part, pairs in zip(corpus.parts, corpus.sample(_PAIRS), strict=True):
+    for part, pairs in zip(corpus.parts, corpus.sample(count), strict=True):
         if pairs:
             train[part.direction] = joined([train.get(part.direction, Pairs([], [])), pairs])
-    step = math.ceil(len(corpus.valid) / _PAIRS)
+    step = math.ceil(len(corpus.valid) / count)
     valid = {way: Pairs(pairs.sources[::step], pairs.targets[::step]) for way, pairs in corpus.valid_sets.items()}
     languages = corpus.source_lang, corpus.target_lang
     return {TRAIN: as_one_set(train, *languages), VALIDATION: as_one_set(valid, *languages)}
@@ -70,7 +73,18 @@ class GlanceSchedule:
     def note_glance(self) -> None:
         self._last_step, self._last_tenths = self._progress.step, self._tenths()
 
+    @functools.cached_property
+    def pairs(self) -> int:
+        """How many of each sample to score, from the first glance on. A run of few steps has no time for all."""
+        share, pairs = self._share_done(), _PAIRS
+        while pairs > _FEWEST_PAIRS and share * pairs * _STEPS_FOR_A_PAIR > self._progress.step:
+            pairs //= 2
+        return pairs
+
     def _tenths(self) -> int:
+        return int(_POINTS * self._share_done())
+
+    def _share_done(self) -> Fraction:
         config, progress = self._config, self._progress
         limits = (progress.step, config.max_steps), (progress.seconds, 60 * config.max_minutes)
-        return max((int(_POINTS * done / limit) for done, limit in limits if limit), default=0)
+        return max((Fraction(done) / Fraction(limit) for done, limit in limits if limit), default=Fraction(0))

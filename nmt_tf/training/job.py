@@ -220,7 +220,8 @@ class Job:
         introduce(run, config, text, trainer, chosen, self.memory)
         if replicas.description:
             _log.info(f"Each batch is shared among {replicas.description}.")
-        limit = trainer.train(TextValidator(run, config, corpus.valid, trainer.model, samples_of(corpus)), on_step)
+        validator = TextValidator(run, config, corpus.valid, trainer.model, functools.partial(samples_of, corpus))
+        limit = trainer.train(validator, on_step)
         if run.distillation_file.is_file() and limit.startswith("--max_minutes"):  # the user gave a larger value
             limit = "training's share of --max_minutes"
         return f"{limit} at step {trainer.progress.step:,}"

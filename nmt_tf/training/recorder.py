@@ -51,7 +51,7 @@ class Recorder:
 
     def _glance(self) -> None:
         self._glances.note_glance()
-        for run, figures in self._validator.glance().items():
+        for run, figures in self._validator.glance(self._glances.pairs).items():
             if run == TRAIN:  # whose loss is that of the steps
                 figures = {name: value for name, value in figures.items() if name != "loss"}
             self.summaries.scalars(run, self._progress.step, figures)

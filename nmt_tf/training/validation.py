@@ -3,13 +3,12 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from nmt_tf.config.run import RunConfig
 from nmt_tf.config.tasks import TRANSLATION
 from nmt_tf.corpus.pairs import Pairs
-from nmt_tf.data.batches import Batch
 from nmt_tf.data.held_out import batches_of
 from nmt_tf.graph.attention_maps import AttentionMaps
 from nmt_tf.graph.built_in import BuiltIn
@@ -37,8 +36,8 @@ class Validator(Protocol):
     def calibrate(self) -> Figures:
         """Those figures that differ with the search which the export will use."""
 
-    def glance(self) -> Mapping[str, Figures]:
-        """Figures of a few pairs, by the name of their run in TensorBoard."""
+    def glance(self, count: int) -> Mapping[str, Figures]:
+        """Figures of `count` pairs of each set, by the name of their run in TensorBoard."""
 
     def show(self, summaries: Summaries, step: int) -> None:
         """Give TensorBoard some of what the model wrote when it was last measured."""
@@ -53,10 +52,10 @@ class TextValidator:
         config: RunConfig,
         pairs: Pairs,
         model: TranslationModel,
-        samples: Mapping[str, Pairs] | None = None,
+        samples: Callable[[int], Mapping[str, Pairs]] = lambda _: {},
     ) -> None:
-        """The run's vocabulary and policy must have been saved. `samples` are the pairs to glance at."""
-        self._samples, self._losses = samples or {}, glances.Losses(model, config.training.label_smoothing)
+        """The run's vocabulary and policy must have been saved. `samples` gives so many pairs to glance at."""
+        self._samples, self._losses = functools.cache(samples), glances.Losses(model, config.training.label_smoothing)
         self._run, self._config, self._pairs, self._model = run, config, pairs, model
         search = dataclasses.replace(config.search, beam_size=1)
         self._translator, self._scorer = Translator(RunModel([run], search, BuiltIn(), model)), scorer_for(config)
@@ -78,10 +77,10 @@ class TextValidator:
         translations, confidences = translations_and_confidences(translator, sources)
         return {LEAST_CONFIDENCE: least_confidence(sources, translations, references, confidences)}
 
-    def glance(self) -> Mapping[str, Figures]:
-        found = {}
-        for name, pairs in self._samples.items():
-            figures = self._losses.of(self._batches[name])
+    def glance(self, count: int) -> Mapping[str, Figures]:
+        found, sizes = {}, (glances.BATCH_TOKENS, self._config.data.max_length)
+        for name, pairs in self._samples(count).items():
+            figures = self._losses.of(batches_of(pairs, self._reader, self._vocabulary, *sizes))
             if not all(map(math.isfinite, figures.values())):  # which the next step reports
                 return {}
             if self._config.task == TRANSLATION:
@@ -104,11 +103,6 @@ class TextValidator:
     @functools.cached_property
     def _reader(self) -> Reader:
         return Reader(load_policy(self._run), self._config.search.protect, self._vocabulary.source)
-
-    @functools.cached_property
-    def _batches(self) -> dict[str, list[Batch]]:
-        sizes = glances.BATCH_TOKENS, self._config.data.max_length
-        return {name: batches_of(own, self._reader, self._vocabulary, *sizes) for name, own in self._samples.items()}
 
     @functools.cached_property
     def _uptake(self) -> TermUptake | None:

@@ -41,3 +41,15 @@ def test_a_glance_is_due_at_each_tenth_of_the_nearer_limit(limits, first, expect
             schedule.note_glance()
             steps.append(progress.step)
     assert steps == list(expected)
+
+
+@pytest.mark.parametrize(
+    ("limits", "pairs"),
+    [({"max_steps": 320}, 64), ({"max_steps": 319}, 32), ({"max_minutes": 5}, 16), ({"max_minutes": 30}, 64), ({}, 64)],
+)
+def test_a_run_of_few_steps_glances_at_fewer_pairs_and_keeps_to_them(limits, pairs):
+    progress = Progress(step=6, seconds=30)
+    schedule = GlanceSchedule(TrainingConfig(**limits), progress)
+    assert schedule.pairs == pairs
+    progress.step = 300
+    assert schedule.pairs == pairs
