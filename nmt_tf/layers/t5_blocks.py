@@ -12,6 +12,8 @@ from nmt_tf.layers.dropout import Dropout
 from nmt_tf.layers.linear import Linear, Tensor, flatten_tokens, unflatten_tokens
 from nmt_tf.layers.normalization import RmsNorm
 
+_ALARMING_RISE = 10.0  # from one bucket's term to the next; in the published decoders the last one rises by over 20
+
 
 def position_buckets(buckets: int, max_distance: int, is_causal: bool) -> np.ndarray:
     """The bucket of each offset from a query to a key, from -max_distance to max_distance.
@@ -29,6 +31,17 @@ def position_buckets(buckets: int, max_distance: int, is_causal: bool) -> np.nda
     return (first_of_set + within_set).astype(np.int32)
 
 
+def without_length_limit(table: np.ndarray) -> np.ndarray:
+    """A decoder's position terms, [buckets, heads], with which it can write on for any length.
+
+    T5 was pretrained on targets of 114 tokens, so only their end reached the last bucket, which begins at 113. It
+    learned huge terms there as a signal to stop, and so ends any translation at that length, even within a word.
+    """
+    if (table[-1] - table[-2]).max() < _ALARMING_RISE:
+        return table
+    return np.concatenate([table[:-1], table[-2:-1]])
+
+
 class RelativePositions(keras.layers.Layer):
     """The term that self-attention adds for each distance. All layers of a stack share it, and it is always float32."""
 
@@ -38,6 +51,11 @@ class RelativePositions(keras.layers.Layer):
         self._buckets = position_buckets(config.position_buckets, config.max_distance, is_causal)
         self.table = self.add_weight(name="table", shape=(config.position_buckets, config.heads), initializer="normal")
         self.built = True
+
+    def load_own_variables(self, store: Any) -> None:
+        super().load_own_variables(store)
+        if self._is_causal:  # earlier releases stored the published terms
+            self.table.assign(without_length_limit(self.table.numpy()))
 
     def call(self, is_token: Tensor) -> Tensor:
         """[batch, time] booleans to [batch or 1, heads, time, time], which also hides padding or later positions."""

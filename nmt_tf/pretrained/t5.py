@@ -59,6 +59,8 @@ class T5Family(Family):
         return f"{self.files.name} does not list {' to '.join(languages)} among its tasks, so it may need fine-tuning."
 
     def assignments(self, model: Any, weights: Weights) -> Assignments:
+        from nmt_tf.layers.t5_blocks import without_length_limit
+
         def joined(prefix: str, *names: str) -> np.ndarray:
             scales = {"q": model.config.head_width**0.5}  # see models/t5.py
             parts = (weights[f"{prefix}.{name}.weight"].astype(np.float32) * scales.get(name, 1) for name in names)
@@ -69,7 +71,10 @@ class T5Family(Family):
             yield model.output_layer.embeddings, first_of(weights, "lm_head.weight", *_TABLE)
         for side in ("encoder", "decoder"):
             positions = weights[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
-            yield getattr(model, f"{side}_positions").table, positions
+            yield (
+                getattr(model, f"{side}_positions").table,
+                without_length_limit(positions) if side == "decoder" else positions,
+            )
             yield getattr(model, f"{side}_norm").gain, weights[f"{side}.final_layer_norm.weight"]
             for number, layer in enumerate(getattr(model, side)):
                 own, cross, last = (f"{side}.block.{number}.layer.{n}" for n in (0, 1, 1 + (side == "decoder")))

@@ -51,6 +51,19 @@ def assert_searches_as(model, source, logits_after, first_tokens):
     assert found.tokens_of().to_list() == [expected[len(first_tokens) :]]
 
 
+def test_a_t5_loses_its_signal_to_stop_at_113_tokens_when_it_is_imported_or_loaded(tmp_path):
+    folder, weights = seeded_models.t5(tmp_path / "model")
+    terms = weights["decoder.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
+    terms[-1], expected = (48, -33), terms[[*range(len(terms) - 1), -2]]  # as in t5-small
+    model = Pretrained.find(str(seeded_models.write(folder, weights))).between("fr", "en").model()
+    np.testing.assert_array_equal(model.decoder_positions.table, expected)
+    for layer in (model.encoder_positions, model.decoder_positions):
+        layer.table.assign(terms)
+    model.save(tmp_path / "earlier.keras")
+    loaded = load_model(tmp_path / "earlier.keras")
+    np.testing.assert_array_equal([loaded.encoder_positions.table, loaded.decoder_positions.table], [terms, expected])
+
+
 @pytest.mark.parametrize(("is_madlad", "prompt"), [(False, "translate French to English: "), (True, "<2en> ")])
 def test_a_t5_is_told_its_task_and_computes_as_the_paper_says(is_madlad, prompt, tmp_path):
     folder, weights = seeded_models.t5(tmp_path / "model", is_madlad)
