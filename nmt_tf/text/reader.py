@@ -36,6 +36,8 @@ class Reader(tf.Module):
         if policy.substitute is Substitute.STAND_IN:
             assert subwords, "what gets a stand-in depends on what the vocabulary can spell"
             words, self._copied = WordList.of_pieces(subwords.all_pieces()), copied_pattern(subwords)
+        if subwords and policy.has_slots:
+            words = words.spelled_with(_characters(subwords))
         if policy.spans is Spans.SOFTWARE:
             self._normalizer, self._known = Normalizer(), KnownWords(words, folds_titles=not policy.is_pretrained)
         self._unknown_sign = _unknown_sign(subwords) if subwords and policy.has_slots else ""
@@ -120,10 +122,14 @@ class Reader(tf.Module):
         return Sentences(errors, masked.spans, segments, rows, _has_letter(segments), accelerators)
 
 
+def _characters(subwords: Subwords) -> set[str]:
+    """Those that have a token of their own."""
+    return {character for piece in subwords.all_pieces() if len(character := piece.removeprefix("▁")) == 1}
+
+
 def _unknown_sign(subwords: Subwords) -> str:
     """A pattern for a sign that has no token of its own. Training never showed the model its bytes."""
-    known = {character for piece in subwords.all_pieces() if len(character := piece.removeprefix("▁")) == 1}
-    signs = "".join(rf"\x{{{ord(sign):X}}}" for sign in sorted(known) if not sign.isalnum())
+    signs = "".join(rf"\x{{{ord(sign):X}}}" for sign in sorted(_characters(subwords)) if not sign.isalnum())
     return rf"[^\pL\pN\pM\p{{Cf}}{SPACES}▁{MARKS}{signs}]"
 
 

@@ -7,7 +7,7 @@ import collections
 import dataclasses
 import functools
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import regex
@@ -47,6 +47,11 @@ class WordList:
         usual = {word.lower(): word for word in content["usual"]}
         others = content["letters"], content["has_uncased_script"], content["copies_names"]
         return cls(usual, frozenset(content["other_spellings"]), *others)
+
+    def spelled_with(self, characters: Container[str]) -> "WordList":
+        """Without the letters that have a token only in their other case. A model that knows "å" cannot read "Åsa"."""
+        letters = (letter for letter in self.letters if letter in characters or letter.swapcase() not in characters)
+        return dataclasses.replace(self, letters="".join(letters))
 
     def extended(self, pairs: Pairs) -> "WordList":
         """With the words of `pairs`, which have no spans or accelerators left."""

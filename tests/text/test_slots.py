@@ -100,6 +100,12 @@ def test_a_pretrained_model_reads_capitals_prices_and_contractions_as_they_are_w
     assert seen([*rows, "OPEN THE FILE"], policy=pretrained) == [*rows, "Open the file"]
 
 
+def test_a_name_is_copied_if_its_capital_has_no_token_although_its_small_letter_has():
+    words = dataclasses.replace(POLICY.words, copies_names=False)
+    policy = dataclasses.replace(POLICY, is_pretrained=True, words=words)
+    assert seen(["Open Élan", "Open Célan"], policy=policy) == ["Open ⟨word 1⟩", "Open Célan"]
+
+
 def test_a_sentence_with_any_number_of_placeholders_has_a_slot_for_each():
     names = [f"{{n{number}}}" for number in range(30)]
     sentences = read(["Open " + ", and open ".join(names), "Open " + " with ".join(names)]).sentences
