@@ -3,7 +3,6 @@
 import collections
 import random
 from collections.abc import Container, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -92,8 +91,7 @@ def _links(pairs: Sequence[tuple[Units, Units]]) -> list[dict[int, int]]:
         [[numbers.setdefault(unit[0].lower(), len(numbers) + 1) for unit in pair[side]] for pair in pairs]
         for side in (0, 1)
     ]
-    with ThreadPoolExecutor(2) as threads:  # NumPy does nearly all the work
-        directions = list(threads.map(_Direction, sides, sides[::-1], [len(numbers) + 1] * 2))
+    directions = [_Direction(given, written, len(numbers) + 1) for given, written in (sides, sides[::-1])]
     by_shape, links = collections.defaultdict(list), [dict[int, int]() for _ in pairs]
     for number, (source, target) in enumerate(pairs):
         by_shape[len(source), len(target)].append(number)
