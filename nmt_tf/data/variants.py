@@ -61,15 +61,9 @@ def variants_of(seen: Pairs, policy: TextPolicy, languages: Languages, seed: int
 def _with_matches(seen: Pairs, threshold: float, step: int) -> dict[int, tuple[str, str]]:
     """Of every `step`th pair, those that have a near match among the others, with that match after the source."""
     memory = commonest(seen)
-    index = NearIndex(list(memory))
-
-    # In a graph, as each eager op would wait for Python's lock, which the caller's thread holds.
-    @tf.function(autograph=False)
-    def suffixes_of(sentences: tf.Tensor, all_targets: tf.Tensor) -> tf.Tensor:
-        entries, similarities = index.best(sentences, others_only=True)
-        targets = tf.where(similarities >= threshold, tf.gather(all_targets, entries), "")
-        return shown(SentenceMatches(targets, index.differences(sentences, entries), similarities))
-
-    found = suffixes_of(tf.constant(seen.sources[::step], tf.string), tf.constant([*memory.values(), ""]))
-    suffixes = zip(range(0, len(seen), step), as_list(found), strict=True)
+    index, sentences = NearIndex(list(memory)), tf.constant(seen.sources[::step], tf.string)
+    entries, similarities = index.best(sentences, others_only=True)
+    targets = tf.where(similarities >= threshold, tf.gather([*memory.values(), ""], entries), "")
+    matches = SentenceMatches(targets, index.differences(sentences, entries), similarities)
+    suffixes = zip(range(0, len(seen), step), as_list(shown(matches)), strict=True)
     return {n: (seen.sources[n] + suffix, seen.targets[n]) for n, suffix in suffixes if suffix}
