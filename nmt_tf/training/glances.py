@@ -27,7 +27,7 @@ _LARGEST_EXPONENT = 80  # keeps a perplexity within float32
 
 
 def samples_of(corpus: Corpus, count: int) -> Mapping[str, Pairs]:
-    """About `count` pairs of each set to glance at, by the name of their run in TensorBoard. They are the same at each call."""
+    """About `count` pairs of each set to glance at, by the name of their run in TensorBoard."""
     train: Sets = {}
     for part, pairs in zip(corpus.parts, corpus.sample(count), strict=True):
         if pairs:
